@@ -1,0 +1,3 @@
+//! A syntax tree to register bytecode.
+
+#![forbid(unsafe_code)]

@@ -1,0 +1,3 @@
+//! Source to tokens to a syntax tree with resolved names.
+
+#![forbid(unsafe_code)]

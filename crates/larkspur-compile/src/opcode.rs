@@ -19,6 +19,12 @@
 //! The callee's slot is needed only by `LoadMethod` and `CallSite`. The receiver's is always
 //! reserved: a called Starlark function is kept there.
 
+use crate::table::opcodes;
+use crate::{
+    AttrId, CaptureId, CompareOp, ConstId, Divisor, Form, FunctionId, GlobalId, Label, LoadId, Reg, Regs, Run,
+    ShiftCount, ShortReg, SiteId, UnaryOp,
+};
+
 opcodes! {
     /// `dst = src`. Also copies a cell, or an unbound marker, as it is.
     Move { dst: Reg, src: Reg },

@@ -1,0 +1,76 @@
+//! What the compiler knows about the names that a host predeclares.
+
+use crate::Instr;
+
+/// The names that a file may use without binding them.
+pub trait Environment {
+    /// What a name stands for, if it is predeclared.
+    fn lookup(&self, name: &str) -> Option<Predeclared>;
+
+    /// Every predeclared name, for suggestions.
+    fn names(&self) -> Vec<&str>;
+
+    /// The name of the value that [`lookup`](Self::lookup) gave this `id`, for the disassembler.
+    fn name(&self, id: u32) -> &str;
+}
+
+/// The meaning of a predeclared name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Predeclared {
+    /// `None`
+    None,
+    /// `True` or `False`
+    Bool(bool),
+    /// Any other value.
+    Value {
+        /// The environment's number for it.
+        id: u32,
+        /// Set if it is a built-in function that has an instruction of its own.
+        intrinsic: Option<Intrinsic>,
+    },
+}
+
+/// A built-in function whose calls can be done in line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Intrinsic {
+    /// `len(x)`
+    Len,
+    /// `type(x)`
+    Type,
+    /// `min(x, y)`
+    Min,
+    /// `max(x, y)`
+    Max,
+    /// `range(...)`, as what a loop iterates over.
+    Range,
+}
+
+impl Intrinsic {
+    /// Every intrinsic.
+    pub const ALL: [Self; 5] = [Self::Len, Self::Type, Self::Min, Self::Max, Self::Range];
+
+    /// The function's name in Starlark.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Len => "len",
+            Self::Type => "type",
+            Self::Min => "min",
+            Self::Max => "max",
+            Self::Range => "range",
+        }
+    }
+}
+
+impl Instr {
+    /// The built-in function that this instruction is a call of, if any.
+    pub const fn intrinsic(&self) -> Option<Intrinsic> {
+        match self {
+            Self::Len { .. } => Some(Intrinsic::Len),
+            Self::Type { .. } => Some(Intrinsic::Type),
+            Self::Min { .. } => Some(Intrinsic::Min),
+            Self::Max { .. } => Some(Intrinsic::Max),
+            Self::IterRange { .. } => Some(Intrinsic::Range),
+            _ => None,
+        }
+    }
+}

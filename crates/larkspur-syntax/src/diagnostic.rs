@@ -1,0 +1,85 @@
+//! Errors in a source file, and how they are shown.
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use bstr::ByteSlice;
+
+use crate::{Pos, Source};
+
+/// An excerpt shows at most this many bytes on each side of the position.
+const CONTEXT: usize = 100;
+
+/// Longer names get no suggestion, and messages quote only their start.
+const LONGEST_NAME: usize = 100;
+
+/// An error that is found before a file runs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic {
+    /// What is wrong.
+    pub message: String,
+    /// The token at fault.
+    pub pos: Pos,
+    /// How it might be put right.
+    pub help: Option<String>,
+}
+
+impl Diagnostic {
+    /// Shows the error as [`render`] does.
+    pub fn render(&self, source: &Source, color: bool) -> String {
+        render(source, self.pos, &self.message, self.help.as_deref(), color)
+    }
+}
+
+/// Shows an error with its place and an excerpt that underlines the token at `pos`. There is no final newline.
+pub fn render(source: &Source, pos: Pos, message: &str, help: Option<&str>, color: bool) -> String {
+    let (line, column) = source.line_column(pos);
+    let text = source.line_text(line);
+    let (before, rest) = text.split_at((pos.0 as usize).saturating_sub(source.line_start(line)).min(text.len()));
+
+    let mut excerpt = String::new();
+    let cut = char_boundary(before, before.len().saturating_sub(CONTEXT));
+    if cut > 0 {
+        excerpt += "...";
+    }
+    excerpt += &before[cut..].to_str_lossy();
+    let start = excerpt.len();
+    let shown = &rest[..char_boundary(rest, CONTEXT.min(rest.len()))];
+    let (token, after) = shown.split_at(shown.len().min(1));
+    excerpt += &token.to_str_lossy();
+    let end = excerpt.len();
+    excerpt += &after.to_str_lossy();
+    if shown.len() < rest.len() {
+        excerpt += "...";
+    }
+
+    // The place is given apart from the excerpt, whose own columns are off when it is cut.
+    let origin = Origin::path(source.name()).line(line as usize).char_column(column as usize);
+    let snippet =
+        Snippet::source(excerpt).line_start(line as usize).annotation(AnnotationKind::Primary.span(start..end));
+    let group = Group::with_title(Level::ERROR.primary_title(message))
+        .element(origin)
+        .element(snippet)
+        .elements(help.map(|help| Level::HELP.message(help)));
+    let renderer = if color { Renderer::styled() } else { Renderer::plain() };
+    renderer.term_width(4 * CONTEXT).render(&[group])
+}
+
+/// Moves an offset forward, out of the middle of a character.
+fn char_boundary(text: &[u8], offset: usize) -> usize {
+    offset + text[offset..].iter().take(3).take_while(|&&byte| byte & 0xc0 == 0x80).count()
+}
+
+/// The candidate that `name` is most likely a misspelling of, if any is close. Their order does not matter.
+pub fn did_you_mean<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    if name.len() > LONGEST_NAME {
+        return None;
+    }
+    let folded = name.to_lowercase();
+    let limit = (name.chars().count() + 1) / 3;
+    candidates
+        .into_iter()
+        .filter(|&candidate| candidate != name && candidate.len().abs_diff(name.len()) <= limit)
+        .map(|candidate| (strsim::osa_distance(&folded, &candidate.to_lowercase()), candidate))
+        .filter(|&(distance, _)| distance <= limit)
+        .min()
+        .map(|(_, candidate)| candidate)
+}

@@ -1,0 +1,86 @@
+//! The switches that say which language one file is written in.
+
+use std::str::FromStr;
+
+/// What a file may do beyond the specification, and which parts of it the file may use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Dialect {
+    /// `while` loops.
+    pub while_loops: bool,
+    /// A function may be called while it is running. This is checked at run time.
+    pub recursion: bool,
+    /// `if`, `for` and `while` statements outside any function.
+    pub top_level_control: bool,
+    /// A global may be bound more than once.
+    pub global_reassignment: bool,
+    /// f-strings.
+    pub f_strings: bool,
+    /// Type annotations, which are parsed and otherwise ignored.
+    pub type_annotations: bool,
+    /// Indenting with tabs.
+    pub tab_indentation: bool,
+    /// `assert` is a name, not a reserved word.
+    pub assert_as_name: bool,
+    /// Source that is not UTF-8, and octal escapes above `\177` in strings, one byte each.
+    pub raw_bytes: bool,
+    /// `def` and `lambda`.
+    pub functions: bool,
+    /// `*args` and `**kwargs` in a call.
+    pub star_arguments: bool,
+}
+
+impl Dialect {
+    /// The specification, and every extension that leaves its programs' meaning alone.
+    pub const DEFAULT: Self = Self {
+        while_loops: true,
+        recursion: true,
+        top_level_control: true,
+        global_reassignment: true,
+        f_strings: true,
+        type_annotations: true,
+        tab_indentation: true,
+        assert_as_name: true,
+        ..Self::STRICT
+    };
+
+    /// The specification.
+    pub const STRICT: Self = Self {
+        while_loops: false,
+        recursion: false,
+        top_level_control: false,
+        global_reassignment: false,
+        f_strings: false,
+        type_annotations: false,
+        tab_indentation: false,
+        assert_as_name: false,
+        raw_bytes: false,
+        functions: true,
+        star_arguments: true,
+    };
+
+    /// Bazel's `.bzl` files.
+    pub const BAZEL: Self = Self { type_annotations: true, raw_bytes: true, ..Self::STRICT };
+
+    /// Bazel's `BUILD` files.
+    pub const BUILD: Self =
+        Self { global_reassignment: true, raw_bytes: true, functions: false, star_arguments: false, ..Self::STRICT };
+}
+
+impl Default for Dialect {
+    fn default() -> Self {
+        Self::DEFAULT
+    }
+}
+
+impl FromStr for Dialect {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        match name {
+            "default" => Ok(Self::DEFAULT),
+            "strict" => Ok(Self::STRICT),
+            "bazel" => Ok(Self::BAZEL),
+            _ => Err(format!("unknown dialect `{name}`, want default, strict or bazel")),
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! `larkspur report`: explain profiles that were written earlier.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use larkspur_profile::report::Text;
+use larkspur_profile::{Profile, Report};
+
+use crate::failure::Failure;
+use crate::outputs::Outputs;
+
+/// Show where a profile's time or memory went
+///
+/// With no option, prints the costliest functions.
+#[derive(clap::Args)]
+pub struct Args {
+    /// pprof files of one kind; several are added up
+    #[arg(required = true, value_name = "PROFILE")]
+    profiles: Vec<PathBuf>,
+    /// Print the costliest lines, and source with each line's cost
+    #[arg(long)]
+    lines: bool,
+    /// Print the functions at which the work fans out
+    #[arg(long)]
+    roots: bool,
+    /// Print the cost of each function that a file's top level calls
+    #[arg(long)]
+    macros: bool,
+    /// Print the cost of each value of a label, such as package, rule or type
+    #[arg(long, value_name = "KEY")]
+    label: Vec<String>,
+    /// Print folded stacks, for other flame graph tools
+    #[arg(long, conflicts_with_all = ["lines", "roots", "macros", "label"])]
+    folded: bool,
+    /// Write a self-contained web page with a flame graph, a table and source
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Show what changed since this earlier profile; repeat it to add up several
+    #[arg(long, value_name = "PROFILE")]
+    base: Vec<PathBuf>,
+    /// What to measure, such as calls or alloc_space [default: the profile's choice]
+    #[arg(long, value_name = "NAME")]
+    metric: Option<String>,
+    /// The most rows in a table, and the most files of source
+    #[arg(long, value_name = "N", default_value_t = 30)]
+    top: usize,
+}
+
+impl Args {
+    pub fn run(self) -> Result<(), Failure> {
+        let page = Outputs::sparing(self.profiles.iter().chain(&self.base)).claim(self.html.as_deref())?;
+        let profile = read_merged(&self.profiles)?;
+        let mut report = match self.base.is_empty() {
+            true => Report::new(&profile),
+            false => Report::compare(&profile, &read_merged(&self.base)?)?,
+        };
+        if let Some(metric) = &self.metric {
+            report = report.with_metric(metric)?;
+        }
+        if let Some(page) = page {
+            page.write(|out| report.write_html(&self.title(), out))?;
+        }
+        let mut out = BufWriter::new(io::stdout().lock());
+        self.print(&report, &mut out)?;
+        Ok(out.flush()?)
+    }
+
+    fn print(&self, report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
+        if self.folded {
+            return report.folded().iter().try_for_each(|line| writeln!(out, "{line}"));
+        }
+        let chose_a_view = self.lines || self.roots || self.macros || !self.label.is_empty();
+        if !chose_a_view && self.html.is_some() {
+            return Ok(());
+        }
+        let mut text = Text::new(out);
+        text.totals(report)?;
+        if !chose_a_view {
+            text.functions(report, self.top)?;
+        }
+        if self.roots {
+            text.roots(report, self.top)?;
+        }
+        if self.macros {
+            text.macros(report, self.top)?;
+        }
+        for key in &self.label {
+            text.label(report, key, self.top)?;
+        }
+        if self.lines {
+            text.lines(report, self.top)?;
+            text.listings(report, self.top)?;
+        }
+        Ok(())
+    }
+
+    fn title(&self) -> String {
+        let name = |paths: &[PathBuf]| match paths {
+            [only] => only.display().to_string(),
+            _ => format!("{} profiles", paths.len()),
+        };
+        match self.base.is_empty() {
+            true => name(&self.profiles),
+            false => format!("{} against {}", name(&self.profiles), name(&self.base)),
+        }
+    }
+}
+
+fn read_merged(paths: &[PathBuf]) -> Result<Profile, Failure> {
+    let (first, rest) = paths.split_first().expect("an argument names at least one profile");
+    let mut merged = read(first)?;
+    for path in rest {
+        merged.merge(&read(path)?).map_err(|error| Failure::file("merge", path, error))?;
+    }
+    Ok(merged)
+}
+
+fn read(path: &Path) -> Result<Profile, Failure> {
+    let profile = File::open(path).map_err(Into::into).and_then(Profile::read_pprof);
+    profile.map_err(|error| Failure::file("read", path, error))
+}

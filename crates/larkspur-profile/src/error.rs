@@ -1,0 +1,48 @@
+//! What can go wrong in starting a profiler or using a profile.
+
+use std::{fmt, io};
+
+/// Why a profiler could not start, or a profile could not be read or used.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Error {
+    /// The system refused an operation.
+    Io(io::Error),
+    /// The bytes are not a whole pprof profile, for the reason given.
+    Malformed(String),
+    /// Two profiles measure different things. Each string lists one's metrics.
+    Mismatch(String, String),
+    /// The profile does not measure what was asked for.
+    NoSuchMetric {
+        /// What was asked for.
+        wanted: String,
+        /// The metrics that it has.
+        available: String,
+    },
+    /// The values add up to more than can be represented.
+    Overflow,
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Error::Io(error) => error.fmt(f),
+            Error::Malformed(reason) => write!(f, "not a valid pprof profile: {reason}"),
+            Error::Mismatch(ours, theirs) => {
+                write!(f, "the profiles are of different kinds: one has {ours}, the other has {theirs}")
+            }
+            Error::NoSuchMetric { wanted, available } => {
+                write!(f, "the profile has no metric named {wanted}; it has {available}")
+            }
+            Error::Overflow => f.write_str("the profile's values are too large to add up"),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Error::Io(error)
+    }
+}

@@ -1,0 +1,153 @@
+//! Putting two profiles together: as a sum, or side by side for a comparison.
+//!
+//! They may come from different versions of the code. The other profile's lines are then moved to
+//! where a diff of the two texts says they are now, so that an edit above a function does not make
+//! it a different function.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use cranelift_entity::EntityRef;
+use foldhash::HashMap;
+use similar::Algorithm;
+
+use super::{Function, FunctionId, Location, Profile, check_magnitude};
+use crate::Error;
+
+/// Files of another profile, and the names that they have in this one.
+type Renames = HashMap<Arc<str>, Arc<str>>;
+
+impl Profile {
+    /// Adds the samples of `other`, which must measure the same things.
+    pub fn merge(&mut self, other: &Profile) -> Result<(), Error> {
+        self.check_fits(other)?;
+        self.import(other, &Renames::default(), 0);
+        self.start = self.start.into_iter().chain(other.start).min();
+        self.duration = self.duration.saturating_add(other.duration);
+        if other.period.as_ref().map(|period| period.0) > self.period.as_ref().map(|period| period.0) {
+            self.period.clone_from(&other.period);
+        }
+        for note in &other.notes {
+            if !self.notes.contains(note) {
+                self.notes.push(note.clone());
+            }
+        }
+        Ok(())
+    }
+
+    /// A profile whose metrics are this one's, followed by the same ones as `base` measured them.
+    pub(crate) fn beside(&self, base: &Profile) -> Result<Profile, Error> {
+        self.check_fits(base)?;
+        let width = self.metrics.len();
+        let mut both = self.clone();
+        both.metrics.extend_from_within(..);
+        both.values = self.values.chunks(width).flat_map(|values| [values, &vec![0; width]].concat()).collect();
+        both.import(base, &self.renames_from(base), width);
+        Ok(both)
+    }
+
+    fn check_fits(&self, other: &Profile) -> Result<(), Error> {
+        if self.metrics != other.metrics {
+            return Err(Error::Mismatch(self.metric_names(), other.metric_names()));
+        }
+        check_magnitude([&self.values[..], &other.values].into_iter())
+    }
+
+    /// Adds the samples of `other` to the metrics from `first_metric` on.
+    fn import(&mut self, other: &Profile, renames: &Renames, first_metric: usize) {
+        let rename = |file: &Arc<str>| renames.get(file).unwrap_or(file).clone();
+        let mut moves = HashMap::default();
+        for (file, text) in &other.sources {
+            let ours = self.sources.entry(rename(file)).or_insert_with(|| text.clone());
+            if ours != text {
+                moves.insert(file, LineMoves::between(text, ours));
+            }
+        }
+        let move_line = |file: &Arc<str>, line| moves.get(file).map_or(line, |moves| moves.apply(line));
+
+        let (our_names, their_names) = (self.functions_by_name(), other.functions_by_name());
+        let import_function = |theirs: &Function| {
+            let file = rename(&theirs.file);
+            // A `def` that was moved looks deleted to a diff, but its name still finds it.
+            let may_have_moved = moves.contains_key(&theirs.file) || !other.sources.contains_key(&theirs.file);
+            let alone = their_names[&(theirs.name.clone(), theirs.file.clone())].is_some();
+            match our_names.get(&(theirs.name.clone(), file.clone())) {
+                Some(&Some(ours)) if may_have_moved && alone && &*theirs.name != "lambda" => ours,
+                _ => self.add_function(Function { file, line: move_line(&theirs.file, theirs.line), ..theirs.clone() }),
+            }
+        };
+        let functions: Vec<_> = other.functions().map(import_function).collect();
+        let import_location = |&Location { function, line, column }| {
+            let line = move_line(&other.function(function).file, line);
+            self.add_location(Location { function: functions[function.index()], line, column })
+        };
+        let locations: Vec<_> = other.locations().map(import_location).collect();
+        let stacks = self.stacks.graft(&other.stacks, |location| locations[location.index()], |_, _| {});
+        let labels: Vec<_> = other.label_sets.iter().map(|labels| self.add_labels(labels.iter().cloned())).collect();
+
+        let mut values = vec![0; self.metrics.len()];
+        for sample in other.samples() {
+            values[first_metric..].copy_from_slice(sample.values);
+            self.add_sample(stacks[sample.stack.index()], labels[sample.labels.index()], &values);
+        }
+    }
+
+    /// The function with each name and file, or none if there are several.
+    fn functions_by_name(&self) -> HashMap<(Arc<str>, Arc<str>), Option<FunctionId>> {
+        let mut functions = HashMap::default();
+        for (index, function) in self.functions().enumerate() {
+            let key = (function.name.clone(), function.file.clone());
+            functions.entry(key).and_modify(|only| *only = None).or_insert(Some(FunctionId::new(index)));
+        }
+        functions
+    }
+
+    /// Pairs the files that only `base` has with those that only this has: `old/a.star` with
+    /// `new/a.star` by the ends of their paths, and then the last two if no others are left.
+    fn renames_from(&self, base: &Profile) -> Renames {
+        let files = |profile: &Profile| -> BTreeSet<_> {
+            profile.functions().filter(|function| function.has_source()).map(|function| function.file.clone()).collect()
+        };
+        let (ours, theirs) = (files(self), files(base));
+        let (mut ours, mut theirs) = (&ours - &theirs, &theirs - &ours);
+        let mut renames = Renames::default();
+        let longest = ours.iter().map(|file| file.split('/').count()).max().unwrap_or(0);
+        for length in (0..=longest).rev() {
+            let mut by_ending = HashMap::<Vec<&str>, [Vec<&Arc<str>>; 2]>::default();
+            for (side, file) in ours.iter().map(|file| (0, file)).chain(theirs.iter().map(|file| (1, file))) {
+                by_ending.entry(file.rsplit('/').take(length).collect()).or_default()[side].push(file);
+            }
+            let pairs = by_ending.values().filter(|sides| sides.iter().all(|files| files.len() == 1));
+            let pairs: Vec<_> = pairs.map(|[ours, theirs]| (ours[0].clone(), theirs[0].clone())).collect();
+            for (new, old) in pairs {
+                ours.remove(&new);
+                theirs.remove(&old);
+                renames.insert(old, new);
+            }
+        }
+        renames
+    }
+}
+
+/// For each line of an old text, its number in a new one. An edited line goes to what replaced it,
+/// and a deleted one to 0, which is no line.
+struct LineMoves(Vec<u32>);
+
+impl LineMoves {
+    fn between(old: &str, new: &str) -> Self {
+        let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
+        let deadline = Instant::now() + Duration::from_secs(1);
+        let mut moves = vec![0; old.len()];
+        for operation in similar::capture_diff_slices_deadline(Algorithm::Patience, &old, &new, Some(deadline)) {
+            for (from, to) in operation.old_range().zip(operation.new_range()) {
+                moves[from] = to as u32 + 1;
+            }
+        }
+        LineMoves(moves)
+    }
+
+    fn apply(&self, line: u32) -> u32 {
+        line.checked_sub(1).and_then(|index| self.0.get(index as usize)).copied().unwrap_or(0)
+    }
+}

@@ -1,0 +1,114 @@
+//! Reports for a terminal.
+
+use std::io::{self, Write};
+
+use super::table::{Table, excerpt};
+use super::{Report, printable};
+
+/// Prints sections of reports, with a blank line between them.
+///
+/// Each `limit` is the most rows or files to show.
+#[derive(Debug)]
+pub struct Text<W> {
+    out: W,
+    started: bool,
+}
+
+impl<W: Write> Text<W> {
+    /// A printer that has printed nothing yet.
+    pub fn new(out: W) -> Self {
+        Text { out, started: false }
+    }
+
+    /// Starts a section of the caller's own.
+    pub fn section(&mut self) -> io::Result<&mut W> {
+        if std::mem::replace(&mut self.started, true) {
+            writeln!(self.out)?;
+        }
+        Ok(&mut self.out)
+    }
+
+    /// The total, and the profile's notes on how it was made.
+    pub fn totals(&mut self, report: &Report<'_>) -> io::Result<()> {
+        const MAX_NOTES: usize = 6;
+        let (out, notes) = (self.section()?, &report.profile.notes);
+        writeln!(out, "{}", report.headline())?;
+        for note in notes.iter().take(MAX_NOTES) {
+            writeln!(out, "  {}", printable(note))?;
+        }
+        write_omitted(out, notes.len().saturating_sub(MAX_NOTES))
+    }
+
+    /// The costliest functions. See [`Report::functions`].
+    pub fn functions(&mut self, report: &Report<'_>, limit: usize) -> io::Result<()> {
+        self.table(&report.function_table(limit))
+    }
+
+    /// The costliest lines, with their source. See [`Report::lines`].
+    pub fn lines(&mut self, report: &Report<'_>, limit: usize) -> io::Result<()> {
+        self.table(&report.line_table(limit))
+    }
+
+    /// Where the work fans out. See [`Report::roots`].
+    pub fn roots(&mut self, report: &Report<'_>, limit: usize) -> io::Result<()> {
+        let table = report.root_table(limit);
+        if table.rows.is_empty() && table.omitted == 0 {
+            return writeln!(self.section()?, "no roots: the stacks never branch");
+        }
+        self.table(&table)
+    }
+
+    /// The cost by outermost macro. See [`Report::macros`].
+    pub fn macros(&mut self, report: &Report<'_>, limit: usize) -> io::Result<()> {
+        self.table(&report.macro_table(limit))
+    }
+
+    /// The cost by the values of one label. See [`Report::label`].
+    pub fn label(&mut self, report: &Report<'_>, key: &str, limit: usize) -> io::Result<()> {
+        self.table(&report.label_table(key, limit))
+    }
+
+    /// The source of the costliest files, with each line's cost in the margin.
+    pub fn listings(&mut self, report: &Report<'_>, limit: usize) -> io::Result<()> {
+        for listing in report.listings(limit, 2) {
+            let out = self.section()?;
+            writeln!(out, "{:>10} {:>10}  {}", "self", "total", printable(listing.file))?;
+            if listing.lines.is_empty() {
+                writeln!(out, "{:>10} {:>10}  (no source)", report.margin(listing.own), "")?;
+            }
+            for line in listing.lines {
+                if line.after_gap {
+                    writeln!(out, "{:>27}", "…")?;
+                }
+                let (own, total) = (report.margin(line.cost.own), report.margin(line.cost.total));
+                let text = format!("{own:>10} {total:>10} {:>5}  {}", line.number, excerpt(line.text));
+                writeln!(out, "{}", text.trim_end())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn table(&mut self, table: &Table) -> io::Result<()> {
+        if table.rows.is_empty() {
+            return Ok(());
+        }
+        let mut lines: Vec<Vec<&str>> = vec![table.headings.iter().map(String::as_str).collect()];
+        lines.extend(table.rows.iter().map(|row| row.iter().map(|cell| cell.text.as_str()).collect()));
+        // One very long name should not push every other row off the screen.
+        let width = |column: usize| lines.iter().map(|line| line[column].chars().count().min(60)).max().unwrap_or(0);
+        let widths: Vec<_> = (0..table.headings.len()).map(width).collect();
+        let out = self.section()?;
+        for line in &lines {
+            let pad = |(column, (text, &width))| match column < table.figures {
+                true => format!("  {text:>width$}"),
+                false => format!("  {text:width$}"),
+            };
+            writeln!(out, "{}", line.iter().zip(&widths).enumerate().map(pad).collect::<String>().trim_end())?;
+        }
+        write_omitted(out, table.omitted)
+    }
+}
+
+fn write_omitted(out: &mut impl Write, count: usize) -> io::Result<()> {
+    if count == 0 { Ok(()) } else { writeln!(out, "  … and {count} more") }
+}

@@ -1,0 +1,5 @@
+//! Tests of the profilers and reports through their public interface.
+
+mod fixtures;
+mod pprof;
+mod report;

@@ -1,5 +1,7 @@
 //! What the compiler knows about the names that a host predeclares.
 
+use larkspur_syntax::Universe;
+
 use crate::Instr;
 
 /// The names that a file may use without binding them.
@@ -28,6 +30,23 @@ pub enum Predeclared {
         /// Set if it is a built-in function that has an instruction of its own.
         intrinsic: Option<Intrinsic>,
     },
+}
+
+/// Answers the resolver from an environment, and keeps what each predeclared name that the file uses means.
+pub(crate) struct UsedNames<'a> {
+    pub environment: &'a dyn Environment,
+    pub meanings: Vec<Predeclared>,
+}
+
+impl Universe for UsedNames<'_> {
+    fn lookup(&mut self, name: &str) -> Option<u32> {
+        self.meanings.push(self.environment.lookup(name)?);
+        Some(self.meanings.len() as u32 - 1)
+    }
+
+    fn names(&self) -> Vec<&str> {
+        self.environment.names()
+    }
 }
 
 /// A built-in function whose calls can be done in line.

@@ -77,6 +77,9 @@ pub(crate) trait Operand {
 
     /// The text in a listing, where the table calls the operand `field`. It is empty if there is nothing to say.
     fn show(&self, field: &str, listing: &Listing<'_>) -> String;
+
+    #[inline(always)]
+    fn set_label(&mut self, _: Label) {}
 }
 
 macro_rules! operands {
@@ -132,9 +135,24 @@ operands! {
     Reg: |reg, limits| limits.holds(reg, 1), |_, listing| listing.register(reg);
     ShortReg: |reg, limits| limits.holds(Reg(reg.0.into()), 1), |_, listing| listing.register(Reg(reg.0.into()));
     Run: |run, limits| limits.holds_run(run), |_, listing| format!("[{}]", listing.run(run));
-    Label: |label, limits| limits.lands(label), |_, listing| listing.label(label);
     Divisor: |Divisor(value), _| value > 0, |_, _| value.to_string();
     ShiftCount: |ShiftCount(value), _| value < ShiftCount::LIMIT, |_, _| value.to_string();
+}
+
+impl Operand for Label {
+    #[inline(always)]
+    fn fits(&self, limits: &Limits) -> bool {
+        limits.lands(*self)
+    }
+
+    fn show(&self, _: &str, listing: &Listing<'_>) -> String {
+        listing.label(*self)
+    }
+
+    #[inline(always)]
+    fn set_label(&mut self, label: Label) {
+        *self = label;
+    }
 }
 
 impl<const N: u32> Operand for Regs<N> {

@@ -30,6 +30,13 @@ macro_rules! opcodes {
                 }
             }
 
+            /// Sets where the instruction jumps to, if it is a jump.
+            pub(crate) fn set_label(&mut self, label: $crate::Label) {
+                match self {
+                    $(Self::$name { $($field),* } => { $($crate::operand::Operand::set_label($field, label);)* })*
+                }
+            }
+
             /// Visits the operands with their names, in order.
             pub(crate) fn for_each_operand(&self, mut visit: impl FnMut(&str, &dyn $crate::operand::Operand)) {
                 match self {

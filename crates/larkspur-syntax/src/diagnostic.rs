@@ -3,6 +3,7 @@
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use bstr::ByteSlice;
 
+use crate::lexer::Lexer;
 use crate::{Pos, Source};
 
 /// An excerpt shows at most this many bytes on each side of the position.
@@ -23,6 +24,16 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
+    /// Makes an error that has no help.
+    pub fn new(pos: Pos, message: impl Into<String>) -> Self {
+        Self { message: message.into(), pos, help: None }
+    }
+
+    /// Adds help.
+    pub fn with_help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
     /// Shows the error as [`render`] does.
     pub fn render(&self, source: &Source, color: bool) -> String {
         render(source, self.pos, &self.message, self.help.as_deref(), color)
@@ -43,7 +54,7 @@ pub fn render(source: &Source, pos: Pos, message: &str, help: Option<&str>, colo
     excerpt += &before[cut..].to_str_lossy();
     let start = excerpt.len();
     let shown = &rest[..char_boundary(rest, CONTEXT.min(rest.len()))];
-    let (token, after) = shown.split_at(shown.len().min(1));
+    let (token, after) = shown.split_at(Lexer::token_len(shown));
     excerpt += &token.to_str_lossy();
     let end = excerpt.len();
     excerpt += &after.to_str_lossy();
@@ -63,6 +74,12 @@ pub fn render(source: &Source, pos: Pos, message: &str, help: Option<&str>, colo
     renderer.term_width(4 * CONTEXT).render(&[group])
 }
 
+/// Puts a name or token in backticks, for a message.
+pub(crate) fn quote(text: &[u8]) -> String {
+    let shown = &text[..char_boundary(text, LONGEST_NAME.min(text.len()))];
+    format!("`{}{}`", shown.as_bstr(), if shown.len() < text.len() { "..." } else { "" })
+}
+
 /// Moves an offset forward, out of the middle of a character.
 fn char_boundary(text: &[u8], offset: usize) -> usize {
     offset + text[offset..].iter().take(3).take_while(|&&byte| byte & 0xc0 == 0x80).count()
@@ -74,7 +91,10 @@ pub fn did_you_mean<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str
         return None;
     }
     let folded = name.to_lowercase();
-    let limit = (name.chars().count() + 1) / 3;
+    let limit = match name.chars().count() {
+        ..3 => 0,
+        len => (len + 1) / 3,
+    };
     candidates
         .into_iter()
         .filter(|&candidate| candidate != name && candidate.len().abs_diff(name.len()) <= limit)

@@ -1,0 +1,81 @@
+//! Calls. The layout of their registers is drawn with the instruction set.
+
+use larkspur_syntax::Pos;
+use larkspur_syntax::ast::{Call, Expr};
+use larkspur_syntax::scope::Binding;
+
+use super::{Generator, Value};
+use crate::{GlobalId, Instr, Intrinsic, Predeclared, Reg, Regs, Site};
+
+impl<'a> Generator<'a, '_> {
+    #[inline(never)]
+    pub(super) fn call(&mut self, call: &Call<'a>, dst: Reg, pos: Pos) -> Value {
+        let instr = match (self.intrinsic(call), call.arguments) {
+            (Some(Intrinsic::Len), [x]) => Instr::Len { dst, src: self.register(x) },
+            (Some(Intrinsic::Type), [x]) => Instr::Type { dst, src: self.register(x) },
+            (Some(Intrinsic::Min), [x, y]) => Instr::Min { dst, lhs: self.register(x), rhs: self.register(y) },
+            (Some(Intrinsic::Max), [x, y]) => Instr::Max { dst, lhs: self.register(x), rhs: self.register(y) },
+            _ => match u16::try_from(call.arguments.len()) {
+                Ok(count) if call.positional() == call.arguments.len() => self.positional_call(call, count, dst, pos),
+                _ => self.general_call(call, dst),
+            },
+        };
+        self.result(instr, dst, pos)
+    }
+
+    /// The built-in that this calls with only positional arguments, if it may be done in line.
+    pub(super) fn intrinsic(&self, call: &Call<'a>) -> Option<Intrinsic> {
+        if let Expr::Name(name) = call.callee
+            && let Binding::Predeclared(index) = self.binding(name)
+            && let Predeclared::Value { intrinsic, .. } = self.predeclared[index as usize]
+        {
+            return intrinsic.filter(|_| self.optimize && call.positional() == call.arguments.len());
+        }
+        None
+    }
+
+    fn positional_call(&mut self, call: &Call<'a>, count: u16, dst: Reg, pos: Pos) -> Instr {
+        if let Expr::Name(name) = call.callee
+            && let global @ Binding::Global(index) = self.binding(name)
+            && self.is_bound(global)
+        {
+            return Instr::CallGlobal { count, dst, args: self.arguments(call), callee: GlobalId::from_u32(index) };
+        }
+        let callee = self.method(&call.callee).map_or_else(|| self.operand(&call.callee), Value::Reg);
+        if let Some(known) = self.known(callee) {
+            return Instr::CallConst { count, dst, args: self.arguments(call), callee: self.constant(known) };
+        }
+        let callee = self.in_register(callee, pos);
+        Instr::Call { count, dst, args: self.arguments(call), callee }
+    }
+
+    fn general_call(&mut self, call: &Call<'a>, dst: Reg) -> Instr {
+        if self.method(&call.callee).is_none() {
+            self.push(&call.callee);
+        }
+        let args = self.arguments(call);
+        let site = Site {
+            positional: call.positional() as u32,
+            names: self.names(call.keywords.iter().map(|&(_, name)| name)),
+            args: call.args.is_some(),
+            kwargs: call.kwargs.is_some(),
+        };
+        Instr::CallSite { dst, args, site: self.unit.sites.push(site) }
+    }
+
+    /// If the callee is a dot expression, selects it without binding it, and takes the callee's slot.
+    fn method(&mut self, callee: &Expr<'a>) -> Option<Reg> {
+        let (&Expr::Dot(pos, object, name), true) = (callee, self.optimize) else { return None };
+        let (slot, object, attr) = (self.free(), self.register(object), self.attr(name));
+        self.keep(slot);
+        self.result(Instr::LoadMethod { dst: Regs(slot.0), object, attr }, self.free(), pos);
+        Some(slot)
+    }
+
+    /// Takes the receiver's slot, and pushes the arguments.
+    fn arguments(&mut self, call: &Call<'a>) -> Reg {
+        self.temporary();
+        self.cover(self.free());
+        self.push_all(call.arguments)
+    }
+}

@@ -1,0 +1,200 @@
+//! One pass from a resolved tree to bytecode.
+//!
+//! This file has the state, and makes functions. [`expression`] sets the conventions for registers that the other
+//! files follow.
+
+mod assign;
+mod bound;
+mod call;
+mod condition;
+mod constant;
+mod emit;
+mod expression;
+mod loops;
+mod operator;
+mod statement;
+
+use larkspur_syntax::ast::{self, Module, Name, Stmt};
+use larkspur_syntax::scope::{Binding, LocalKind, Resolution, Scope};
+use larkspur_syntax::{Bump, Pos, Symbols, with_stack};
+
+use self::bound::Bound;
+use self::constant::{Known, Pool};
+use self::emit::Code;
+use self::expression::Value;
+use self::loops::OpenLoop;
+use crate::{
+    CaptureId, ConstId, Function, FunctionId, Global, Instr, Local, LoopSpan, Options, Predeclared, Reg, Signature,
+    Unit,
+};
+
+/// Compiles a module. `predeclared` is what its [`Binding::Predeclared`]s index.
+pub(crate) fn generate<'a>(
+    module: Module<'a>,
+    resolution: &Resolution,
+    predeclared: &[Predeclared],
+    options: &Options<'_>,
+) -> Unit<'a> {
+    let Module { source, arena, body, symbols, .. } = module;
+    let mut unit = Unit::default();
+    let globals = resolution.globals.iter();
+    unit.globals = globals.map(|global| Global { name: symbols.name(global.symbol), loaded: global.loaded }).collect();
+    unit.constants.reserve(symbols.count());
+    unit.runs.reserve(symbols.count());
+    let mut generator = Generator {
+        optimize: options.optimize,
+        arena,
+        resolution,
+        predeclared,
+        unit,
+        pool: Pool::new(symbols.count()),
+        symbols,
+        elements: Vec::with_capacity(32),
+        code: Code::with_capacity((source.text().len() / 32).min(1 << 12) + 4),
+        bound: Bound::new(resolution.globals.len()),
+        body: Body::new(&resolution.top_level, 0, 0),
+        depth: 0,
+    };
+    generator.routine("<toplevel>", Pos(0), &resolution.top_level, Signature::default(), |generator| match body {
+        [earlier @ .., Stmt::Expr(last)] if options.return_last_expression => {
+            generator.statements(earlier);
+            if generator.body.reachable {
+                generator.return_expr(last, last.pos());
+            }
+        }
+        _ => generator.statements(body),
+    });
+    generator.unit
+}
+
+struct Generator<'a, 'r> {
+    optimize: bool,
+    arena: &'a Bump,
+    symbols: Symbols<'a>,
+    resolution: &'r Resolution,
+    predeclared: &'r [Predeclared],
+    unit: Unit<'a>,
+    pool: Pool,
+    /// The elements so far of each open list or tuple that may yet prove to be constant.
+    elements: Vec<ConstId>,
+    code: Code,
+    bound: Bound,
+    body: Body<'r>,
+    depth: u32,
+}
+
+/// The function that is being compiled.
+struct Body<'r> {
+    scope: &'r Scope,
+    /// Where its instructions start in [`Code`].
+    start: usize,
+    /// Where its locals start in [`Bound`].
+    first_variable: u32,
+    /// The first free register.
+    top: u32,
+    frame_size: u32,
+    /// Whether control can get to the next instruction. Nothing is compiled where it cannot.
+    reachable: bool,
+    loops: Vec<OpenLoop>,
+    spans: Vec<LoopSpan>,
+}
+
+impl<'r> Body<'r> {
+    fn new(scope: &'r Scope, start: usize, first_variable: u32) -> Self {
+        let top = scope.locals.len() as u32;
+        Self { scope, start, first_variable, top, frame_size: top, reachable: true, loops: vec![], spans: vec![] }
+    }
+}
+
+impl<'a, 'r> Generator<'a, 'r> {
+    #[inline(always)]
+    fn nested<R>(&mut self, compile: impl FnOnce(&mut Self) -> R) -> R {
+        self.depth += 1;
+        let result = with_stack(self.depth, || compile(self));
+        self.depth -= 1;
+        result
+    }
+
+    #[inline(always)]
+    fn binding(&self, name: Name) -> Binding {
+        self.resolution.bindings[name.id]
+    }
+
+    /// Makes the function of a `def`, which has a name, or of a `lambda`.
+    #[inline(never)]
+    fn new_function(&mut self, function: &ast::Function<'a>, name: Option<Name>, dst: Reg) -> Value {
+        let ast::Function { pos, block, parameters, body } = *function;
+        let scope = &self.resolution.functions[block];
+        let operands = self.free();
+        let mut defaults = Vec::new();
+        for (index, (_, default)) in parameters.named.iter().enumerate() {
+            if let Some(default) = default {
+                defaults.push(index as u32);
+                self.push(default);
+            }
+        }
+        for capture in &scope.captures {
+            let dst = self.temporary();
+            match capture.outer {
+                Binding::Local(local) => self.put(Value::Reg(Reg(local)), dst, pos),
+                Binding::Capture(index) => {
+                    self.emit(Instr::LoadCapture { dst, capture: CaptureId::from_u32(index) }, pos)
+                }
+                _ => unreachable!("only locals are captured"),
+            }
+        }
+        let signature = Signature {
+            positional: parameters.positional as u32,
+            names: self.names(parameters.named.iter().map(|(name, _)| name.symbol)),
+            defaults,
+            args: parameters.args.is_some(),
+            kwargs: parameters.kwargs.is_some(),
+        };
+        let text = name.map_or("lambda", |name| self.symbols.name(name.symbol));
+        let function = self.routine(text, pos, scope, signature, |generator| {
+            // Nothing can call the function before its own global is bound.
+            if let Some(global @ Binding::Global(_)) = name.map(|name| generator.binding(name)) {
+                generator.now_bound(global);
+            }
+            generator.statements(body);
+        });
+        self.cover(operands);
+        self.result(Instr::NewFunction { dst, function, operands }, dst, pos)
+    }
+
+    /// Compiles a function's code. The globals that are certain to be bound here are so whenever it runs.
+    fn routine(
+        &mut self,
+        name: &'a str,
+        pos: Pos,
+        scope: &'r Scope,
+        signature: Signature,
+        statements: impl FnOnce(&mut Self),
+    ) -> FunctionId {
+        let (mark, first_variable) = (self.bound.mark(), self.bound.add_variables(scope.locals.len()));
+        let outer = std::mem::replace(&mut self.body, Body::new(scope, self.code.len(), first_variable));
+        for parameter in 0..signature.names.len + u32::from(signature.args) + u32::from(signature.kwargs) {
+            self.now_bound(Binding::Local(parameter));
+        }
+        for (index, local) in scope.locals.iter().enumerate() {
+            if local.in_cell() && local.kind == LocalKind::Assigned {
+                self.emit(Instr::NewCell { local: Reg(index as u32) }, pos);
+            }
+        }
+        statements(self);
+        if self.body.reachable {
+            self.return_value(Value::Known(Known::None), self.last_pos().unwrap_or(pos));
+        }
+        self.bound.undo(mark);
+        self.bound.remove_variables(first_variable);
+
+        let Body { start, frame_size, spans, .. } = std::mem::replace(&mut self.body, outer);
+        let (code, positions, live) = self.code.take_from(start);
+        let variable = |symbol, in_cell| Local { name: self.symbols.name(symbol), in_cell };
+        let locals = scope.locals.iter().map(|local| variable(local.symbol, local.in_cell())).collect();
+        let captures = scope.captures.iter().map(|capture| variable(capture.symbol, capture.in_cell)).collect();
+        let function =
+            Function { name, pos, signature, locals, captures, frame_size, code, positions, live, loops: spans };
+        self.unit.functions.push(function)
+    }
+}

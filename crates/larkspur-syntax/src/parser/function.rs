@@ -1,0 +1,162 @@
+//! Definitions of functions, and calls of them.
+
+use bumpalo::collections::Vec;
+
+use super::{Parsed, Parser, finish};
+use crate::Pos;
+use crate::ast::{Call, Expr, Function, Name, Parameters, Stmt};
+use crate::lexer::{Failed, Token};
+
+impl<'a> Parser<'a> {
+    pub(super) fn def(&mut self) -> Parsed<Stmt<'a>> {
+        let pos = self.advance();
+        let name = self.name()?;
+        self.expect(Token::OpenParen)?;
+        let parameters = self.parameters(Token::CloseParen)?;
+        self.annotation(Token::Arrow)?;
+        let function = Function { pos, block: self.new_block(), parameters, body: self.suite()? };
+        Ok(Stmt::Def(name, self.arena.alloc(function)))
+    }
+
+    #[inline(never)]
+    pub(super) fn lambda(&mut self, body: fn(&mut Self) -> Parsed<Expr<'a>>) -> Parsed<Expr<'a>> {
+        self.nested(|parser| {
+            let pos = parser.advance();
+            let parameters = parser.parameters(Token::Colon)?;
+            let value = body(parser)?;
+            let body = parser.arena.alloc([Stmt::Return(value.pos(), Some(value))]);
+            let function = Function { pos, block: parser.new_block(), parameters, body };
+            Ok(Expr::Lambda(pos, parser.arena.alloc(function)))
+        })
+    }
+
+    /// Passes over a type annotation, if `introducer` is next.
+    pub(super) fn annotation(&mut self, introducer: Token) -> Parsed<()> {
+        if self.at(introducer) {
+            if !self.lexer.dialect.type_annotations {
+                return Err(self.not_in_dialect("type annotations"));
+            }
+            self.advance();
+            self.in_annotation = true;
+            self.expression()?;
+            self.in_annotation = false;
+        }
+        Ok(())
+    }
+
+    /// Reads parameters, and passes `close`.
+    fn parameters(&mut self, close: Token) -> Parsed<Parameters<'a>> {
+        let mut parameters = Parameters::default();
+        let mut named = Vec::new_in(self.arena);
+        let mut star = None;
+        while !self.at(close) {
+            let pos = self.lexer.pos();
+            if parameters.kwargs.is_some() && matches!(self.lexer.token, Token::Name | Token::STAR | Token::StarStar) {
+                return Err(self.fail(pos, "no parameter may follow `**kwargs`"));
+            } else if self.eat(Token::StarStar) {
+                parameters.kwargs = Some(self.parameter(close)?);
+            } else if self.eat(Token::STAR) {
+                if star.replace(pos).is_some() {
+                    return Err(self.fail(pos, "a function may have only one `*` parameter"));
+                }
+                if self.at(Token::Name) {
+                    parameters.args = Some(self.parameter(close)?);
+                }
+            } else {
+                let name = self.parameter(close)?;
+                let default = if self.eat(Token::Equals) { Some(self.expression()?) } else { None };
+                if star.is_none() {
+                    if default.is_none() && matches!(named.last(), Some((_, Some(_)))) {
+                        return Err(self.fail(pos, "a required parameter cannot follow an optional one"));
+                    }
+                    parameters.positional += 1;
+                }
+                named.push((name, default));
+            }
+            self.separator(close)?;
+        }
+        if let Some(star) = star
+            && parameters.args.is_none()
+            && named.len() == parameters.positional
+        {
+            return Err(self.fail(star, "a bare `*` must be followed by a keyword-only parameter"));
+        }
+        self.advance();
+        Ok(Parameters { named: named.into_bump_slice(), ..parameters })
+    }
+
+    fn parameter(&mut self, close: Token) -> Parsed<Name> {
+        let name = self.name()?;
+        if close != Token::Colon {
+            self.annotation(Token::Colon)?;
+        }
+        Ok(name)
+    }
+
+    /// Reads a call's arguments, after the parenthesis at `open`.
+    #[inline(never)]
+    pub(super) fn call(&mut self, callee: Expr<'a>, open: Pos) -> Parsed<Expr<'a>> {
+        let (first_argument, first_keyword) = (self.exprs.len(), self.keywords.len());
+        let (mut args, mut kwargs) = (None, None);
+        while !self.at(Token::CloseParen) {
+            let pos = self.lexer.pos();
+            let kind = match self.lexer.token {
+                Token::Name if self.lexer.next_is_equals() => Argument::Keyword,
+                Token::STAR => Argument::Args,
+                Token::StarStar => Argument::Kwargs,
+                _ => Argument::Positional,
+            };
+            let previous = match (args, kwargs) {
+                (_, Some(_)) => Argument::Kwargs,
+                (Some(_), _) => Argument::Args,
+                _ if self.keywords.len() > first_keyword => Argument::Keyword,
+                _ => Argument::Positional,
+            };
+            match kind {
+                Argument::Positional => {}
+                Argument::Keyword => {
+                    self.keywords.push((pos, self.lexer.symbol));
+                    self.advance();
+                    self.advance();
+                }
+                Argument::Args => args = Some(self.advance()),
+                Argument::Kwargs => kwargs = Some(self.advance()),
+            }
+            let value = self.expression()?;
+            self.exprs.push(value);
+            self.separator(Token::CloseParen)?;
+            // This comes last, because a missing parenthesis is the likelier fault.
+            if kind < previous || (kind == previous && kind >= Argument::Args) {
+                return Err(self.misplaced(pos, kind, previous));
+            }
+        }
+        self.advance();
+        let arguments = finish(self.arena, &mut self.exprs, first_argument);
+        let keywords = finish(self.arena, &mut self.keywords, first_keyword);
+        let pos = if let Expr::Name(_) | Expr::Dot(..) = callee { callee.pos() } else { open };
+        Ok(Expr::Call(pos, self.arena.alloc(Call { callee, arguments, keywords, args, kwargs })))
+    }
+
+    #[cold]
+    fn misplaced(&mut self, pos: Pos, kind: Argument, previous: Argument) -> Failed {
+        let describe = |kind| match kind {
+            Argument::Positional => "a positional argument",
+            Argument::Keyword => "a keyword argument",
+            Argument::Args => "`*args`",
+            Argument::Kwargs => "`**kwargs`",
+        };
+        if kind == previous {
+            return self.fail(pos, &format!("a call may have only one {}", describe(kind)));
+        }
+        self.fail(pos, &format!("{} cannot follow {}", describe(kind), describe(previous)))
+    }
+}
+
+/// The kinds of argument, in the order in which they must come.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Argument {
+    Positional,
+    Keyword,
+    Args,
+    Kwargs,
+}

@@ -1,0 +1,197 @@
+//! Tokens to a syntax tree, by recursive descent with one token of lookahead. It stops at the first error.
+
+mod error;
+mod expression;
+mod fstring;
+mod function;
+mod statement;
+
+use bstr::ByteSlice;
+
+use crate::ast::{BlockId, Expr, Module, Name, NameId, Stmt};
+use crate::lexer::{Failed, Lexer, Token};
+use crate::{Bump, Diagnostic, Dialect, MAX_NESTING, Pos, Source, Symbol, with_stack};
+
+/// Reads a file into a tree that lives in `arena`.
+pub fn parse<'a>(source: &'a Source, arena: &'a Bump, dialect: Dialect) -> Result<Module<'a>, Diagnostic> {
+    let mut parser = Parser::new(source, arena, dialect);
+    match parser.file() {
+        Ok(body) => Ok(Module { source, arena, dialect, body, symbols: parser.lexer.symbols, names: parser.names }),
+        Err(Failed) => Err(parser.lexer.error.expect("a failure leaves an error")),
+    }
+}
+
+/// Checks a file against the grammar alone, so that it need not be known which names are predeclared.
+pub fn check_syntax(source: &Source, dialect: Dialect) -> Result<(), Diagnostic> {
+    parse(source, &Bump::new(), dialect).map(drop)
+}
+
+/// Whether a REPL should read another line before it runs this input, which is lines joined by `\n`.
+///
+/// That is so inside brackets or triple quotes, after a backslash, and in a compound statement until a blank line
+/// ends it. It is not so once there is an error that no further line could mend.
+pub fn is_incomplete(source: &Source, dialect: Dialect) -> bool {
+    let arena = Bump::new();
+    let mut parser = Parser::new(source, &arena, dialect);
+    let after_blank_line = source.text().rsplit_str("\n").next().is_some_and(|line| line.trim_ascii().is_empty());
+    match parser.file() {
+        Ok([.., Stmt::Def(..) | Stmt::If(..) | Stmt::For(..) | Stmt::While(..)]) => !after_blank_line,
+        Ok(_) => false,
+        Err(Failed) => parser.lexer.incomplete || (parser.wants_block && !after_blank_line),
+    }
+}
+
+type Parsed<T> = Result<T, Failed>;
+
+struct Parser<'a> {
+    lexer: Lexer<'a>,
+    arena: &'a Bump,
+    /// The elements of the sequences that are being read, innermost last. Each moves to the arena once it is whole.
+    exprs: Vec<Expr<'a>>,
+    keywords: Vec<(Pos, Symbol)>,
+    stmts: Vec<Stmt<'a>>,
+    names: u32,
+    blocks: u32,
+    depth: u32,
+    /// The greatest depth within the current primary expression. Each suffix pushes all before it one level down.
+    deepest: u32,
+    in_annotation: bool,
+    /// Whether the text ended where a block should have started.
+    wants_block: bool,
+}
+
+impl<'a> Parser<'a> {
+    fn new(source: &'a Source, arena: &'a Bump, dialect: Dialect) -> Self {
+        Self {
+            lexer: Lexer::new(source.text(), source.start(), arena, dialect),
+            arena,
+            exprs: Vec::with_capacity(32),
+            keywords: Vec::with_capacity(16),
+            stmts: Vec::with_capacity(16),
+            names: 0,
+            blocks: 0,
+            depth: 0,
+            deepest: 0,
+            in_annotation: false,
+            wants_block: false,
+        }
+    }
+
+    fn file(&mut self) -> Parsed<&'a [Stmt<'a>]> {
+        check_encoding(self.lexer.text, self.lexer.dialect).map_err(|error| self.lexer.fail(error))?;
+        self.lexer.advance();
+        self.statements_until(Token::End)
+    }
+
+    #[inline(always)]
+    fn at(&self, token: Token) -> bool {
+        self.lexer.token == token
+    }
+
+    /// Passes the current token, and gives its position.
+    #[inline(always)]
+    fn advance(&mut self) -> Pos {
+        let pos = self.lexer.pos();
+        self.lexer.advance();
+        pos
+    }
+
+    #[inline(always)]
+    fn eat(&mut self, token: Token) -> bool {
+        let found = self.at(token);
+        if found {
+            self.lexer.advance();
+        }
+        found
+    }
+
+    /// Passes a keyword or punctuation mark that must come next.
+    #[inline(always)]
+    fn expect(&mut self, token: Token) -> Parsed<Pos> {
+        if self.at(token) { Ok(self.advance()) } else { Err(self.expected_one_of(&[token])) }
+    }
+
+    /// After an element in brackets, passes a comma or makes sure that `close` is next.
+    #[inline(always)]
+    fn separator(&mut self, close: Token) -> Parsed<()> {
+        if self.eat(Token::Comma) || self.at(close) {
+            Ok(())
+        } else {
+            Err(self.expected_one_of(&[Token::Comma, close]))
+        }
+    }
+
+    #[inline(always)]
+    fn identifier(&mut self) -> Parsed<(Pos, Symbol)> {
+        if !self.at(Token::Name) {
+            return Err(self.expected("a name"));
+        }
+        let symbol = self.lexer.symbol;
+        Ok((self.advance(), symbol))
+    }
+
+    #[inline(always)]
+    fn name(&mut self) -> Parsed<Name> {
+        let (pos, symbol) = self.identifier()?;
+        Ok(self.new_name(pos, symbol))
+    }
+
+    #[inline(always)]
+    fn new_name(&mut self, pos: Pos, symbol: Symbol) -> Name {
+        self.names += 1;
+        Name { pos, symbol, id: NameId::from_u32(self.names - 1) }
+    }
+
+    fn new_block(&mut self) -> BlockId {
+        self.blocks += 1;
+        BlockId::from_u32(self.blocks - 1)
+    }
+
+    /// Reads something one level deeper. Every cycle in the grammar passes through here.
+    #[inline(always)]
+    fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        self.depth += 1;
+        self.reach(self.depth)?;
+        let result = with_stack(self.depth, || read(self));
+        self.depth -= 1;
+        result
+    }
+
+    #[inline(always)]
+    fn reach(&mut self, depth: u32) -> Parsed<()> {
+        self.deepest = self.deepest.max(depth);
+        if depth > MAX_NESTING { Err(self.too_deep()) } else { Ok(()) }
+    }
+}
+
+/// Moves the top of a stack, from `start`, into the arena.
+#[inline(always)]
+fn finish<'a, T: Copy>(arena: &'a Bump, stack: &mut Vec<T>, start: usize) -> &'a [T] {
+    let items = arena.alloc_slice_copy(&stack[start..]);
+    stack.truncate(start);
+    items
+}
+
+/// Refuses a file that is too large for a [`Pos`], or was saved in a form that would be misread.
+fn check_encoding(text: &[u8], dialect: Dialect) -> Result<(), Diagnostic> {
+    if u32::try_from(text.len()).is_err() {
+        return Err(Diagnostic::new(Pos(0), "the file is too large: it must be under 4 GiB"));
+    }
+    if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] = text {
+        return Err(Diagnostic::new(Pos(0), "the file is encoded as UTF-16").with_help("save it as UTF-8"));
+    }
+    if !dialect.raw_bytes
+        && let Err(error) = str::from_utf8(text)
+    {
+        let pos = Pos(error.valid_up_to() as u32);
+        return Err(Diagnostic::new(pos, "the file is not valid UTF-8").with_help("save it as UTF-8"));
+    }
+    // A carriage return is mere white space, so a comment would swallow the rest of such a file.
+    if text.find_byte(b'\n').is_none()
+        && let Some(offset) = text.trim_ascii_end().find_byte(b'\r')
+    {
+        let error = Diagnostic::new(Pos(offset as u32), "the file's lines end in a carriage return alone");
+        return Err(error.with_help("save it with LF or CR LF line ends"));
+    }
+    Ok(())
+}

@@ -62,16 +62,20 @@ pub fn render(source: &Source, pos: Pos, message: &str, help: Option<&str>, colo
         excerpt += "...";
     }
 
-    // The place is given apart from the excerpt, whose own columns are off when it is cut.
-    let origin = Origin::path(source.name()).line(line as usize).char_column(column as usize);
-    let snippet =
+    let mut snippet =
         Snippet::source(excerpt).line_start(line as usize).annotation(AnnotationKind::Primary.span(start..end));
-    let group = Group::with_title(Level::ERROR.primary_title(message))
-        .element(origin)
-        .element(snippet)
-        .elements(help.map(|help| Level::HELP.message(help)));
+    let mut group = Group::with_title(Level::ERROR.primary_title(message));
+    let mut groups = Vec::new();
+    if cut == 0 {
+        snippet = snippet.path(source.name());
+    } else {
+        // The excerpt would miscount the column, so the place goes above it.
+        groups.push(group.element(Origin::path(source.name()).line(line as usize).char_column(column as usize)));
+        group = Group::with_level(Level::ERROR);
+    }
+    groups.push(group.element(snippet).elements(help.map(|help| Level::HELP.message(help))));
     let renderer = if color { Renderer::styled() } else { Renderer::plain() };
-    renderer.term_width(4 * CONTEXT).render(&[group])
+    renderer.term_width(4 * CONTEXT).render(&groups)
 }
 
 /// Puts a name or token in backticks, for a message.

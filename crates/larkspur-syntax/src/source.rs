@@ -50,7 +50,9 @@ impl Source {
     pub fn line_column(&self, pos: Pos) -> (u32, u32) {
         let line = self.line(pos);
         let start = self.line_start(line);
-        let end = (pos.0 as usize).clamp(start, self.text.len());
+        let mut end = (pos.0 as usize).clamp(start, self.text.len());
+        // CR LF is one line end.
+        end -= usize::from(end > start && self.text[end - 1..].starts_with(b"\r\n"));
         let before = match end - start {
             ..BLOCK => self.text[start..end].chars().count(),
             _ => self.characters_before(end) - self.characters_before(start),

@@ -5,7 +5,6 @@ use std::hash::{BuildHasher, Hasher};
 use cranelift_entity::{PrimaryMap, entity_impl};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
 
 /// A name, or the contents of a literal. Within a file, equal texts have the same symbol.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -17,7 +16,7 @@ entity_impl!(Symbol);
 #[derive(Debug, Default)]
 pub struct Symbols<'a> {
     texts: PrimaryMap<Symbol, &'a [u8]>,
-    /// Each symbol with the low half of its hash, so that growing reads no text.
+    /// Each symbol with the low half of its hash, so that neither growing nor a near miss reads any text.
     table: HashTable<(Symbol, u32)>,
     hasher: RandomState,
 }
@@ -32,16 +31,19 @@ impl<'a> Symbols<'a> {
     }
 
     /// The symbol for a text, which is new if the text is.
-    #[inline]
+    #[inline(always)]
     pub fn intern(&mut self, text: &'a [u8]) -> Symbol {
         let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
         let mut hasher = self.hasher.build_hasher();
         hasher.write(text);
         let hash = hasher.finish() as u32;
-        match self.table.entry(spread(hash), |&(symbol, _)| self.texts[symbol] == text, |&(_, hash)| spread(hash)) {
-            Entry::Occupied(entry) => entry.get().0,
-            Entry::Vacant(entry) => entry.insert((self.texts.push(text), hash)).get().0,
+        let is_text = |&(symbol, other): &(Symbol, u32)| other == hash && self.texts[symbol] == text;
+        if let Some(&(symbol, _)) = self.table.find(spread(hash), is_text) {
+            return symbol;
         }
+        let symbol = self.texts.push(text);
+        self.table.insert_unique(spread(hash), (symbol, hash), |&(_, hash)| spread(hash));
+        symbol
     }
 
     /// A symbol's text.

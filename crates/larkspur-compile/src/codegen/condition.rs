@@ -143,7 +143,7 @@ impl<'a> Generator<'a, '_> {
             if self.body.reachable {
                 self.bound.meet(mark, &mut common);
                 if arms.len() > 0 || otherwise.is_some() {
-                    self.jump(self.last_pos().unwrap_or(condition.pos()), &mut done);
+                    self.jump(condition.pos(), &mut done);
                 }
             }
             self.bound.undo(mark);

@@ -14,6 +14,7 @@ const LONGEST_JOINED: usize = 256;
 
 /// A constant, which enters the unit only if an instruction needs it there.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(u32)]
 pub(super) enum Known {
     None,
     Bool(bool),

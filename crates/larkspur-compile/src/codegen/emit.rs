@@ -17,7 +17,7 @@ pub(super) struct Code {
     instrs: Vec<Instr>,
     positions: Vec<Pos>,
     live: Vec<u16>,
-    /// The instruction here starts a statement or is jumped to, so it is not merged with the one before.
+    /// The instruction here starts a function or statement or is jumped to, so those before it are final.
     boundary: usize,
 }
 
@@ -33,6 +33,18 @@ impl Code {
 
     pub fn mark_boundary(&mut self) {
         self.boundary = self.len();
+    }
+
+    /// The last instruction, unless something depends on where it ends.
+    fn removable(&self) -> Option<Instr> {
+        self.instrs[self.boundary..].last().copied()
+    }
+
+    /// Removes the last instruction, and gives its position.
+    fn pop(&mut self) -> Pos {
+        self.instrs.pop();
+        self.live.pop();
+        self.positions.pop().unwrap_or_default()
     }
 
     /// Removes the innermost function's instructions, positions and counts of live registers.
@@ -79,10 +91,6 @@ impl Generator<'_, '_> {
         (reg.0 as usize) < self.body.scope.locals.len()
     }
 
-    pub(super) fn last_pos(&self) -> Option<Pos> {
-        self.code.positions[self.body.start..].last().copied()
-    }
-
     #[inline(always)]
     pub(super) fn emit(&mut self, instr: Instr, pos: Pos) {
         self.append(instr, pos, self.body.top);
@@ -95,10 +103,11 @@ impl Generator<'_, '_> {
         Value::Reg(dst)
     }
 
-    #[inline]
+    #[inline(always)]
     fn append(&mut self, instr: Instr, pos: Pos, live: u32) {
         self.body.frame_size = self.body.frame_size.max(live);
-        self.code.instrs.push(instr);
+        // Unlike `push`, this makes room first, so that the instruction is built in place.
+        self.code.instrs.extend([instr]);
         self.code.positions.push(pos);
         self.code.live.push(live.try_into().unwrap_or(u16::MAX));
     }
@@ -118,14 +127,11 @@ impl Generator<'_, '_> {
 
     fn copy(&mut self, src: Reg, dst: Reg, pos: Pos) {
         if self.optimize
-            && self.code.len() > self.code.boundary.max(self.body.start)
-            && let Some(&Instr::Move { dst: previous, src: first }) = self.code.instrs.last()
+            && let Some(Instr::Move { dst: previous, src: first }) = self.code.removable()
             && previous.0 + 1 == dst.0
             && previous != src
         {
-            self.code.instrs.pop();
-            self.code.live.pop();
-            let pos = self.code.positions.pop().unwrap_or(pos);
+            let pos = self.code.pop();
             self.result(Instr::MovePair { dst: Regs(previous.0), first, second: src }, dst.max(first).max(src), pos);
         } else {
             self.result(Instr::Move { dst, src }, dst.max(src), pos);
@@ -157,7 +163,16 @@ impl Generator<'_, '_> {
     }
 
     /// Aims jumps at the next instruction.
-    pub(super) fn land(&mut self, jumps: &[u32]) {
+    pub(super) fn land(&mut self, mut jumps: &[u32]) {
+        // A jump to the very next instruction is dropped.
+        if let [others @ .., last] = jumps
+            && *last as usize + 1 == self.code.len()
+            && let Some(Instr::Jump { .. }) = self.code.removable()
+        {
+            self.code.pop();
+            self.body.reachable = true;
+            jumps = others;
+        }
         let here = self.code.len() as u32;
         for &jump in jumps {
             self.code.instrs[jump as usize].set_label(Label((here - jump) as i32));

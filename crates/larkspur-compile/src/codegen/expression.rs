@@ -47,19 +47,8 @@ impl Element {
 
 impl<'a> Generator<'a, '_> {
     /// Evaluates an expression. `dst` is a local, a temporary or the first free register. It takes no register.
-    #[inline(always)]
-    pub(super) fn evaluate(&mut self, expr: &Expr<'a>, dst: Reg) -> Value {
-        match *expr {
-            Expr::String(_, symbol) => Value::Known(Known::String(symbol)),
-            _ => self.evaluate_other(expr, dst),
-        }
-    }
-
     #[inline(never)]
-    fn evaluate_other(&mut self, expr: &Expr<'a>, dst: Reg) -> Value {
-        if let Expr::Name(name) = *expr {
-            return self.read(name, dst);
-        }
+    pub(super) fn evaluate(&mut self, expr: &Expr<'a>, dst: Reg) -> Value {
         let free = self.free();
         let value = self.nested(|generator| generator.dispatch(expr, dst));
         self.free_from(free);
@@ -69,7 +58,8 @@ impl<'a> Generator<'a, '_> {
     #[inline(always)]
     fn dispatch(&mut self, expr: &Expr<'a>, dst: Reg) -> Value {
         match *expr {
-            Expr::Name(_) | Expr::String(..) => self.evaluate(expr, dst),
+            Expr::Name(name) => self.read(name, dst),
+            Expr::String(_, symbol) => Value::Known(Known::String(symbol)),
             Expr::Int(_, value) => Value::Known(Known::Int(value)),
             Expr::BigInt(pos, radix, digits) => self.enter(Constant::BigInt { digits, radix: radix.into(), pos }),
             Expr::Float(_, value) => Value::Known(Known::Float(value.to_bits())),
@@ -105,6 +95,10 @@ impl<'a> Generator<'a, '_> {
     /// Evaluates an expression into a given register.
     #[inline(always)]
     pub(super) fn evaluate_into(&mut self, expr: &Expr<'a>, dst: Reg) {
+        // Strings are most of a build file, here and in lists.
+        if let Expr::String(pos, symbol) = *expr {
+            return self.put(Value::Known(Known::String(symbol)), dst, pos);
+        }
         let value = self.evaluate(expr, dst);
         self.put(value, dst, expr.pos());
     }
@@ -236,6 +230,12 @@ impl<'a> Generator<'a, '_> {
     fn constants_or_push(&mut self, items: &[Expr<'a>]) -> Option<Run> {
         let (first, start) = (self.free(), self.elements.len());
         for (index, item) in items.iter().enumerate() {
+            if let (&Expr::String(_, symbol), true) = (item, self.optimize) {
+                let constant = self.string(symbol);
+                self.elements.push(constant);
+                self.temporary();
+                continue;
+            }
             let value = self.evaluate(item, self.free());
             let dst = self.temporary();
             if let Some(known) = self.known(value) {

@@ -173,6 +173,7 @@ impl<'a, 'r> Generator<'a, 'r> {
     ) -> FunctionId {
         let (mark, first_variable) = (self.bound.mark(), self.bound.add_variables(scope.locals.len()));
         let outer = std::mem::replace(&mut self.body, Body::new(scope, self.code.len(), first_variable));
+        self.code.mark_boundary();
         for parameter in 0..signature.names.len + u32::from(signature.args) + u32::from(signature.kwargs) {
             self.now_bound(Binding::Local(parameter));
         }
@@ -183,7 +184,7 @@ impl<'a, 'r> Generator<'a, 'r> {
         }
         statements(self);
         if self.body.reachable {
-            self.return_value(Value::Known(Known::None), self.last_pos().unwrap_or(pos));
+            self.return_value(Value::Known(Known::None), pos);
         }
         self.bound.undo(mark);
         self.bound.remove_variables(first_variable);

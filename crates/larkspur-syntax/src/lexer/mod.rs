@@ -6,27 +6,18 @@
 mod number;
 mod string;
 mod token;
+mod word;
 
 use bstr::ByteSlice;
 
 pub(crate) use self::string::Quoted;
 pub(crate) use self::token::Token;
+pub(crate) use self::word::is_word;
 use crate::ast::Expr;
 use crate::{BinaryOp, Bump, CompareOp, Diagnostic, Dialect, Pos, Symbol, Symbols};
 
 /// Says that an error has been left in [`Lexer::error`].
 pub(crate) struct Failed;
-
-/// The ASCII bytes that may continue a name.
-static IN_NAME: [bool; 256] = {
-    let mut table = [false; 256];
-    let mut byte = 0u8;
-    while byte < 128 {
-        table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
-        byte += 1;
-    }
-    table
-};
 
 pub(crate) struct Lexer<'a> {
     pub token: Token,
@@ -72,7 +63,7 @@ impl<'a> Lexer<'a> {
             text,
             arena,
             dialect,
-            symbols: Symbols::with_capacity((text.len() / 32).min(1 << 12)),
+            symbols: Symbols::with_capacity((text.len() / 24).min(1 << 12)),
             error: None,
             incomplete: false,
             brackets: Vec::new(),
@@ -86,10 +77,8 @@ impl<'a> Lexer<'a> {
     pub fn token_len(text: &[u8]) -> usize {
         let arena = Bump::new();
         let mut lexer = Lexer::new(text, 0, &arena, Dialect { raw_bytes: true, ..Dialect::DEFAULT });
-        match lexer.scan() {
-            token if lexer.start > 0 || matches!(token, Token::Error | Token::Newline) => bstr::decode_utf8(text).1,
-            _ => lexer.offset,
-        }
+        lexer.scan();
+        bstr::decode_utf8(text).1.max(if lexer.start == 0 { lexer.offset } else { 0 })
     }
 
     /// Where the token is.
@@ -109,25 +98,25 @@ impl<'a> Lexer<'a> {
         self.token = if self.at_line_start { self.start_line() } else { self.scan() };
     }
 
-    /// Whether a byte comes directly after the token.
+    /// Passes a name and `=`, if those are next. This is for use inside brackets, where a line end is white space.
     #[inline(always)]
-    pub fn next_is(&self, byte: u8) -> bool {
-        self.byte(self.offset) == byte
-    }
-
-    /// Whether the next token is `=`. This is for use inside brackets, where a line end is white space.
-    #[inline(always)]
-    pub fn next_is_equals(&self) -> bool {
-        let mut at = self.offset;
-        loop {
-            match self.byte(at) {
-                b'=' => return self.byte(at + 1) != b'=',
-                b' ' | b'\t' | b'\r' | b'\n' => at += 1,
-                b'\\' if matches!(self.byte(at + 1), b'\r' | b'\n') => at += 1,
-                b'#' => at = self.line_end(at),
-                _ => return false,
-            }
+    pub fn name_and_equals(&mut self) -> Option<Symbol> {
+        if self.token != Token::Name {
+            return None;
         }
+        let mut at = self.offset + usize::from(self.byte(self.offset) == b' ');
+        while self.byte(at) != b'=' {
+            at = match self.byte(at) {
+                b' ' | b'\t' | b'\r' | b'\n' => at + 1,
+                b'\\' if matches!(self.byte(at + 1), b'\r' | b'\n') => at + 1,
+                b'#' => self.line_end(at),
+                _ => return None,
+            };
+        }
+        let name = (self.byte(at + 1) != b'=').then_some(self.symbol)?;
+        self.offset = at + 1;
+        self.advance();
+        Some(name)
     }
 
     /// Says where an open bracket is.
@@ -237,15 +226,23 @@ impl<'a> Lexer<'a> {
     fn scan(&mut self) -> Token {
         let mut start = self.offset;
         loop {
+            if self.byte(start) == b'\n' && !self.brackets.is_empty() {
+                start = self.skip_spaces(start + 1);
+            }
             start += usize::from(self.byte(start) == b' ');
             self.start = start;
             let Some(&byte) = self.text.get(start) else { return self.end() };
             self.offset = start + 1;
+            // Branches for the commonest tokens predict better than the jump table does.
+            if byte == b'"' {
+                return self.plain_string(byte);
+            } else if byte.is_ascii_lowercase() {
+                return self.word();
+            }
             start = match byte {
                 b' ' | b'\t' | b'\r' => start + 1,
                 b'\n' if !self.brackets.is_empty() => self.skip_spaces(start + 1),
                 b'\n' => {
-                    self.start -= usize::from(self.byte(start.wrapping_sub(1)) == b'\r');
                     self.at_line_start = true;
                     return Token::Newline;
                 }
@@ -254,8 +251,8 @@ impl<'a> Lexer<'a> {
                     Ok(next) => next,
                     Err(Failed) => return Token::Error,
                 },
-                b'a'..=b'z' | b'A'..=b'Z' | b'_' => return self.word(),
-                b'"' | b'\'' => return self.plain_string(byte),
+                b'A'..=b'Z' | b'_' => return self.word(),
+                b'\'' => return self.plain_string(byte),
                 b'0'..=b'9' => return self.number(),
                 b',' => return Token::Comma,
                 b':' => return Token::Colon,
@@ -298,9 +295,10 @@ impl<'a> Lexer<'a> {
         Ok(self.offset)
     }
 
+    /// Passes a byte, if it comes directly after the token.
     #[inline(always)]
-    fn eat(&mut self, byte: u8) -> bool {
-        let found = self.next_is(byte);
+    pub fn eat(&mut self, byte: u8) -> bool {
+        let found = self.byte(self.offset) == byte;
         self.offset += usize::from(found);
         found
     }
@@ -372,47 +370,4 @@ impl<'a> Lexer<'a> {
         };
         self.reject(Diagnostic::new(self.pos(), message))
     }
-
-    /// Reads a name or keyword, or a string with a prefix.
-    #[inline(never)]
-    fn word(&mut self) -> Token {
-        let end = self.skip(self.offset, |byte| IN_NAME[usize::from(byte)]);
-        self.offset = end;
-        let word = &self.text[self.start..end];
-        match self.byte(end) {
-            b'"' | b'\'' if matches!(word, b"r" | b"b" | b"f" | b"rb" | b"br" | b"rf" | b"fr") => {
-                return self.string(word);
-            }
-            0x80.. => return self.unicode_word(),
-            _ => {}
-        }
-        match Token::of_word(word) {
-            Token::Name => self.name(word),
-            Token::Reserved if word == b"assert" && self.dialect.assert_as_name => self.name(word),
-            keyword => keyword,
-        }
-    }
-
-    #[cold]
-    fn unicode_word(&mut self) -> Token {
-        let rest = &self.text[self.start..];
-        let len = rest.char_indices().find(|&(_, _, c)| !continues_name(c)).map_or(rest.len(), |(start, ..)| start);
-        self.offset = self.start + len;
-        self.name(&rest[..len])
-    }
-
-    #[inline(always)]
-    fn name(&mut self, word: &'a [u8]) -> Token {
-        self.symbol = self.symbols.intern(word);
-        Token::Name
-    }
-}
-
-fn continues_name(character: char) -> bool {
-    character.is_alphanumeric() || character == '_'
-}
-
-/// Whether a text is spelt as a name or keyword is.
-pub(crate) fn is_word(text: &str) -> bool {
-    text.starts_with(|first: char| first.is_alphabetic() || first == '_') && text.chars().all(continues_name)
 }

@@ -3,7 +3,11 @@
 use crate::{BinaryOp, CompareOp};
 
 macro_rules! tokens {
-    (keywords { $($keyword:ident = $word:literal,)* } punctuation { $($mark:ident = $text:literal,)* }) => {
+    (
+        keywords { $($keyword:ident = $word:literal,)* }
+        reserved { $($reserved:literal)* }
+        punctuation { $($mark:ident = $text:literal,)* }
+    ) => {
         /// A token's kind. Its text and value stay in the [`Lexer`](super::Lexer).
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub(crate) enum Token {
@@ -30,18 +34,8 @@ macro_rules! tokens {
         }
 
         impl Token {
-            /// The keyword that a word is, or else `Reserved` or `Name`.
-            #[inline(always)]
-            pub fn of_word(word: &[u8]) -> Self {
-                match word {
-                    $($word => Self::$keyword,)*
-                    b"as" | b"assert" | b"async" | b"await" | b"class" | b"del" | b"except" | b"finally" | b"from"
-                    | b"global" | b"import" | b"is" | b"nonlocal" | b"raise" | b"try" | b"with" | b"yield" => {
-                        Self::Reserved
-                    }
-                    _ => Self::Name,
-                }
-            }
+            /// The words that are not names.
+            pub const WORDS: &[(&[u8], Self)] = &[$(($word, Self::$keyword),)* $(($reserved, Self::Reserved),)*];
 
             /// How a keyword or punctuation mark is written. Other tokens have no one spelling.
             pub fn spelling(self) -> &'static [u8] {
@@ -73,6 +67,10 @@ tokens! {
         Pass = b"pass",
         Return = b"return",
         While = b"while",
+    }
+    reserved {
+        b"as" b"assert" b"async" b"await" b"class" b"del" b"except" b"finally" b"from"
+        b"global" b"import" b"is" b"nonlocal" b"raise" b"try" b"with" b"yield"
     }
     punctuation {
         OpenParen = b"(",

@@ -30,7 +30,10 @@ impl Parser<'_> {
     #[cold]
     pub(super) fn expected_one_of(&mut self, tokens: &[Token]) -> Failed {
         let spellings: Vec<_> = tokens.iter().map(|token| quote(token.spelling())).collect();
-        self.expected(&spellings.join(" or "))
+        match &spellings[..] {
+            [others @ .., last] if !others.is_empty() => self.expected(&format!("{} or {last}", others.join(", "))),
+            only => self.expected(&only.concat()),
+        }
     }
 
     /// Refuses the current token.

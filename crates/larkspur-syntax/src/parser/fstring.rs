@@ -14,7 +14,7 @@ use crate::lexer::Token;
 impl<'a> Parser<'a> {
     /// Reads the current token's contents, and leaves the lexer at that token.
     #[inline(never)]
-    pub(super) fn f_string(&mut self) -> Parsed<Expr<'a>> {
+    pub(super) fn f_string(&mut self) -> Parsed<()> {
         if !self.lexer.dialect.f_strings {
             return Err(self.not_in_dialect("f-strings"));
         }
@@ -22,11 +22,12 @@ impl<'a> Parser<'a> {
         self.lexer.text = &file[..self.lexer.quoted.end];
         let pieces = self.pieces(pos).inspect_err(|_| self.lexer.incomplete = false)?;
         (self.lexer.token, self.lexer.text, self.lexer.offset) = (Token::FString, file, after);
-        Ok(match *pieces {
+        let expr = match *pieces {
             [] => Expr::String(pos, self.lexer.symbols.intern(b"")),
             [Piece { value: text @ Expr::String(..), repr: false }] => text,
             _ => Expr::FString(pos, pieces),
-        })
+        };
+        self.push(expr)
     }
 
     fn pieces(&mut self, pos: Pos) -> Parsed<&'a [Piece<'a>]> {
@@ -64,7 +65,7 @@ impl<'a> Parser<'a> {
         self.lexer.offset = open;
         self.lexer.advance();
         self.lexer.advance();
-        let mut piece = Piece { value: self.expressions()?, repr: false };
+        let mut piece = Piece { value: self.take(Self::expressions)?, repr: false };
         if self.eat(Token::Bang) {
             piece.repr = match self.lexer.spelling() {
                 b"r" => true,

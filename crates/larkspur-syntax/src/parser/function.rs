@@ -2,7 +2,7 @@
 
 use bumpalo::collections::Vec;
 
-use super::{Parsed, Parser, finish};
+use super::{Parsed, Parser, Rule, finish};
 use crate::Pos;
 use crate::ast::{Call, Expr, Function, Name, Parameters, Stmt};
 use crate::lexer::{Failed, Token};
@@ -19,14 +19,14 @@ impl<'a> Parser<'a> {
     }
 
     #[inline(never)]
-    pub(super) fn lambda(&mut self, body: fn(&mut Self) -> Parsed<Expr<'a>>) -> Parsed<Expr<'a>> {
+    pub(super) fn lambda(&mut self, body: Rule<'a>) -> Parsed<()> {
         self.nested(|parser| {
             let pos = parser.advance();
             let parameters = parser.parameters(Token::Colon)?;
-            let value = body(parser)?;
+            let value = parser.take(body)?;
             let body = parser.arena.alloc([Stmt::Return(value.pos(), Some(value))]);
             let function = Function { pos, block: parser.new_block(), parameters, body };
-            Ok(Expr::Lambda(pos, parser.arena.alloc(function)))
+            parser.push(Expr::Lambda(pos, parser.arena.alloc(function)))
         })
     }
 
@@ -38,7 +38,7 @@ impl<'a> Parser<'a> {
             }
             self.advance();
             self.in_annotation = true;
-            self.expression()?;
+            self.take(Self::expression)?;
             self.in_annotation = false;
         }
         Ok(())
@@ -64,7 +64,7 @@ impl<'a> Parser<'a> {
                 }
             } else {
                 let name = self.parameter(close)?;
-                let default = if self.eat(Token::Equals) { Some(self.expression()?) } else { None };
+                let default = if self.eat(Token::Equals) { Some(self.take(Self::expression)?) } else { None };
                 if star.is_none() {
                     if default.is_none() && matches!(named.last(), Some((_, Some(_)))) {
                         return Err(self.fail(pos, "a required parameter cannot follow an optional one"));
@@ -93,48 +93,39 @@ impl<'a> Parser<'a> {
         Ok(name)
     }
 
-    /// Reads a call's arguments, after the parenthesis at `open`.
+    /// Reads the arguments for the callee on the stack, after the parenthesis at `open`.
     #[inline(never)]
-    pub(super) fn call(&mut self, callee: Expr<'a>, open: Pos) -> Parsed<Expr<'a>> {
+    pub(super) fn call(&mut self, open: Pos) -> Parsed<()> {
         let (first_argument, first_keyword) = (self.exprs.len(), self.keywords.len());
         let (mut args, mut kwargs) = (None, None);
+        let mut previous = Argument::Positional;
         while !self.at(Token::CloseParen) {
             let pos = self.lexer.pos();
-            let kind = match self.lexer.token {
-                Token::Name if self.lexer.next_is_equals() => Argument::Keyword,
-                Token::STAR => Argument::Args,
-                Token::StarStar => Argument::Kwargs,
-                _ => Argument::Positional,
+            let kind = if let Some(keyword) = self.lexer.name_and_equals() {
+                self.keywords.push((pos, keyword));
+                Argument::Keyword
+            } else if self.eat(Token::STAR) {
+                args = Some(pos);
+                Argument::Args
+            } else if self.eat(Token::StarStar) {
+                kwargs = Some(pos);
+                Argument::Kwargs
+            } else {
+                Argument::Positional
             };
-            let previous = match (args, kwargs) {
-                (_, Some(_)) => Argument::Kwargs,
-                (Some(_), _) => Argument::Args,
-                _ if self.keywords.len() > first_keyword => Argument::Keyword,
-                _ => Argument::Positional,
-            };
-            match kind {
-                Argument::Positional => {}
-                Argument::Keyword => {
-                    self.keywords.push((pos, self.lexer.symbol));
-                    self.advance();
-                    self.advance();
-                }
-                Argument::Args => args = Some(self.advance()),
-                Argument::Kwargs => kwargs = Some(self.advance()),
-            }
-            let value = self.expression()?;
-            self.exprs.push(value);
-            self.separator(Token::CloseParen)?;
+            self.element(Token::CloseParen)?;
             // This comes last, because a missing parenthesis is the likelier fault.
             if kind < previous || (kind == previous && kind >= Argument::Args) {
                 return Err(self.misplaced(pos, kind, previous));
             }
+            previous = kind;
         }
         self.advance();
         let arguments = finish(self.arena, &mut self.exprs, first_argument);
         let keywords = finish(self.arena, &mut self.keywords, first_keyword);
+        let callee = self.pop();
         let pos = if let Expr::Name(_) | Expr::Dot(..) = callee { callee.pos() } else { open };
-        Ok(Expr::Call(pos, self.arena.alloc(Call { callee, arguments, keywords, args, kwargs })))
+        self.push(Expr::Call(pos, self.arena.alloc(Call { callee, arguments, keywords, args, kwargs })))
     }
 
     #[cold]

@@ -43,6 +43,9 @@ pub fn is_incomplete(source: &Source, dialect: Dialect) -> bool {
 
 type Parsed<T> = Result<T, Failed>;
 
+/// Reads an expression of some kind, and leaves it on the stack.
+type Rule<'a> = fn(&mut Parser<'a>) -> Parsed<()>;
+
 struct Parser<'a> {
     lexer: Lexer<'a>,
     arena: &'a Bump,
@@ -145,6 +148,40 @@ impl<'a> Parser<'a> {
     fn new_block(&mut self) -> BlockId {
         self.blocks += 1;
         BlockId::from_u32(self.blocks - 1)
+    }
+
+    #[inline(always)]
+    fn push(&mut self, expr: Expr<'a>) -> Parsed<()> {
+        // Unlike `push`, this makes room first, so that the node is built in place.
+        self.exprs.extend([expr]);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn pop(&mut self) -> Expr<'a> {
+        self.exprs.pop().expect("a rule leaves an expression")
+    }
+
+    /// Moves the last expressions into the arena.
+    #[inline(always)]
+    fn pop_array<const N: usize>(&mut self) -> &'a [Expr<'a>; N] {
+        let array = self.arena.alloc(*self.exprs.last_chunk().expect("each rule leaves an expression"));
+        self.exprs.truncate(self.exprs.len() - N);
+        array
+    }
+
+    /// Replaces the expressions from `start` by one node.
+    #[inline(always)]
+    fn reduce(&mut self, start: usize, node: impl FnOnce(&'a [Expr<'a>]) -> Expr<'a>) -> Parsed<()> {
+        let parts = finish(self.arena, &mut self.exprs, start);
+        self.push(node(parts))
+    }
+
+    /// Follows a rule, and gives its result.
+    #[inline(always)]
+    fn take(&mut self, rule: Rule<'a>) -> Parsed<Expr<'a>> {
+        rule(self)?;
+        Ok(self.pop())
     }
 
     /// Reads something one level deeper. Every cycle in the grammar passes through here.

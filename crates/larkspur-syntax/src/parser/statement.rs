@@ -49,7 +49,7 @@ impl<'a> Parser<'a> {
     }
 
     fn branch(&mut self) -> Parsed<Branch<'a>> {
-        Ok(Branch { pos: self.advance(), condition: self.expression()?, body: self.suite()? })
+        Ok(Branch { pos: self.advance(), condition: self.take(Self::expression)?, body: self.suite()? })
     }
 
     fn if_statement(&mut self) -> Parsed<Stmt<'a>> {
@@ -81,7 +81,7 @@ impl<'a> Parser<'a> {
             Token::Return => {
                 let pos = self.advance();
                 let bare = matches!(self.lexer.token, Token::Newline | Token::Semicolon);
-                Stmt::Return(pos, if bare { None } else { Some(self.expressions()?) })
+                Stmt::Return(pos, if bare { None } else { Some(self.take(Self::expressions)?) })
             }
             Token::Break => Stmt::Break(self.advance()),
             Token::Continue => Stmt::Continue(self.advance()),
@@ -95,7 +95,7 @@ impl<'a> Parser<'a> {
     }
 
     fn expression_or_assignment(&mut self) -> Parsed<Stmt<'a>> {
-        let left = self.expressions()?;
+        let left = self.take(Self::expressions)?;
         if self.at(Token::Colon) && matches!(left, Expr::Name(_) | Expr::Dot(..) | Expr::Index(..)) {
             self.annotation(Token::Colon)?;
             if !self.at(Token::Equals) {
@@ -112,7 +112,7 @@ impl<'a> Parser<'a> {
         };
         self.check_target(&left)?;
         let pos = self.advance();
-        let sides = self.arena.alloc([left, self.expressions()?]);
+        let sides = self.arena.alloc([left, self.take(Self::expressions)?]);
         if self.at(Token::Equals) {
             let help = "assign to each target in a statement of its own";
             return Err(self.fail_with_help(self.lexer.pos(), "assignments cannot be chained", help));
@@ -144,11 +144,8 @@ impl<'a> Parser<'a> {
         self.separator(Token::CloseParen)?;
         let mut items = Vec::new_in(self.arena);
         while !self.eat(Token::CloseParen) {
-            let mut alias = None;
-            if self.at(Token::Name) && self.lexer.next_is_equals() {
-                alias = Some(self.name()?);
-                self.advance();
-            }
+            let start = self.lexer.pos();
+            let alias = self.lexer.name_and_equals().map(|symbol| self.new_name(start, symbol));
             let (pos, symbol, name) = self.load_string("a name to load, in quotes")?;
             if !is_word(name) {
                 return Err(self.fail(pos, &format!("cannot load {}, which is not a name", quote(name.as_bytes()))));

@@ -68,7 +68,8 @@ fn text_report() {
             total  total%  root
           60.00ms  60.00%  g
           30.00ms  30.00%  f
-    "#]].assert_eq(&every_section(&Report::new(&small_profile())));
+    "#]]
+    .assert_eq(&every_section(&Report::new(&small_profile())));
 }
 
 #[test]
@@ -136,7 +137,7 @@ fn a_comparison_follows_code_that_moved() {
            -7.00ms  -100.0%   7.00ms        0       -7.00ms  new/a    (deleted lines)
           … and 3 more
     "#]]
-        .assert_eq(&text(|text| text.totals(&report).and(text.functions(&report, 2)).and(text.lines(&report, 2))));
+    .assert_eq(&text(|text| text.totals(&report).and(text.functions(&report, 2)).and(text.lines(&report, 2))));
 }
 
 fn hostile_profile() -> Profile {

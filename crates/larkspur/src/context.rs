@@ -1,0 +1,72 @@
+//! What native code can ask of the thread that it runs on, besides operations on values.
+
+use std::any::{Any, type_name};
+use std::ops::Range;
+
+use crate::{Context, Error, IntoValue, Limits, Result, Value};
+
+/// Bytes of simple work, such as copying, that count as a step.
+const BYTES_PER_STEP: usize = 64;
+/// Elements that are handled between looks at the limits.
+const BATCH: usize = 1 << 16;
+
+impl<'a> Context<'a> {
+    /// Converts a Rust value to a Starlark one.
+    #[inline]
+    pub fn alloc(self, value: impl IntoValue<'a>) -> Result<Value<'a>> {
+        value.into_value(self)
+    }
+
+    /// The `T` that the host gave to [`Thread::set_state`](crate::Thread::set_state).
+    #[inline]
+    pub fn state<T: Any>(self) -> Result<&'a T> {
+        let found = self.vm().state.iter().find_map(|state| state.downcast_ref());
+        found.ok_or_else(|| Error::new(format!("cannot be used here: the thread has no {}", type_name::<T>())))
+    }
+
+    /// The thread's limits.
+    pub fn limits(self) -> &'a Limits {
+        &self.vm().meter.limits
+    }
+
+    /// Counts work. Fails if that is too much, or the evaluation has been cancelled or is out of time.
+    ///
+    /// A native function that can run long should call this as it goes.
+    #[inline(always)]
+    pub fn charge(self, steps: usize) -> Result<()> {
+        let meter = &self.vm().meter;
+        if meter.spend(steps.min(u32::MAX as usize) as i64) { meter.refuel() } else { Ok(()) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn charge_bytes(self, bytes: usize) -> Result<()> {
+        if bytes < BYTES_PER_STEP { Ok(()) } else { self.charge(bytes / BYTES_PER_STEP) }
+    }
+
+    /// Calls `work` with consecutive parts of `0..len`, and charges a word for each element.
+    #[inline(always)]
+    pub(crate) fn in_batches(self, len: usize, mut work: impl FnMut(Range<usize>)) -> Result<()> {
+        let mut start = 0;
+        while start < len {
+            let end = len.min(start + BATCH);
+            self.charge_bytes((end - start) * 8)?;
+            work(start..end);
+            start = end;
+        }
+        Ok(())
+    }
+
+    /// Fails if the thread could not have `bytes` more. Call it before a large allocation of the
+    /// host's whose size the script chooses.
+    pub fn check_memory(self, bytes: usize) -> Result<()> {
+        self.heap().check_memory(bytes)
+    }
+
+    /// An empty vector with room for `len` elements, within the memory limit.
+    pub(crate) fn vec_with_capacity<T>(self, len: usize) -> Result<Vec<T>> {
+        self.check_memory(len.saturating_mul(size_of::<T>()))?;
+        let mut vec = Vec::new();
+        vec.try_reserve_exact(len).map_err(|_| Error::out_of_memory())?;
+        Ok(vec)
+    }
+}

@@ -1,0 +1,401 @@
+//! A thread's heap: bump allocation, and the policy for collecting.
+//!
+//! Objects are born in the nursery, which is kept small enough to stay in cache. A minor collection
+//! copies its survivors to the old space, and a major one copies all that is alive. Large objects
+//! have their own blocks and never move.
+//!
+//! Allocating never collects: it only asks for a safepoint, which the interpreter reaches after the
+//! instruction. So Rust code needs no rooting, unless it calls back into Starlark. Then it sets a
+//! [`Floor`]: all that exists at that moment stays alive and in place until the call returns.
+
+#![allow(unsafe_code)]
+
+mod collect;
+mod frozen;
+mod space;
+
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+
+pub(crate) use self::collect::Depth;
+pub(crate) use self::frozen::{FrozenBuilder, FrozenHeap, FrozenSet};
+pub(crate) use self::space::Block;
+use self::space::{CHUNK, Space, Spare};
+use crate::hooks::{AllocationSampler, Sample};
+use crate::value::MAX_LEN;
+use crate::value::object::{Header, Kind, Object, flag};
+use crate::{Error, ErrorKind, Result};
+
+/// The largest object that goes in a chunk.
+const MAX_SMALL: usize = 8 << 10;
+/// The least that is allocated between collections.
+const MIN_BUDGET: usize = 256 << 10;
+/// The least that is promoted before a major collection.
+const MIN_MATURE: usize = 2 << 20;
+/// A callback that allocated less than this is not worth a collection of its own.
+const MIN_CALLBACK_VOLUME: usize = 256;
+
+pub(crate) struct Heap {
+    cursor: Cell<usize>,
+    /// The end of the chunk or the next allocation sample, whichever comes first.
+    limit: Cell<usize>,
+    wants_safepoint: Cell<bool>,
+    /// Added to `cursor`, gives the nursery's position.
+    origin: Cell<usize>,
+    /// Bytes in large objects and in host values.
+    outside: Cell<usize>,
+    /// The volume that may be allocated between collections.
+    budget: Cell<usize>,
+    floor: Cell<Floor>,
+    serial: Cell<u64>,
+    state: RefCell<State>,
+}
+
+struct State {
+    nursery: Space,
+    old: Space,
+    spare: Spare,
+    large: Vec<Block>,
+    companions: Vec<Companion>,
+    /// Old objects that may hold young values.
+    remembered: Vec<Object<'static>>,
+    /// The frozen heaps that values here may be in.
+    retained: FrozenSet,
+    /// Everything before these marks is old.
+    promoted: Promoted,
+    /// The size of what is old at which the next collection is a major one.
+    major_at: usize,
+    max_memory: usize,
+    /// In stress mode, the number of collections so far.
+    stress: Option<usize>,
+    sampler: Option<Box<dyn AllocationSampler>>,
+    /// Bytes from `limit` to the next sample.
+    until_sample: usize,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Promoted {
+    nursery: usize,
+    large: usize,
+    companions: usize,
+    outside: usize,
+}
+
+/// What existed when a native function called back into Starlark.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Floor {
+    nursery: usize,
+    old: usize,
+    large: usize,
+    retained: usize,
+    /// The heap's volume when the callback began, or when it last collected.
+    volume: usize,
+}
+
+/// Something that is dropped when its object dies.
+pub(crate) struct Companion {
+    object: usize,
+    payload: Payload,
+}
+
+enum Payload {
+    /// The Rust value that the object points to, and its size.
+    Owner(#[expect(dead_code, reason = "held only to be dropped")] Arc<dyn Send + Sync>, usize),
+    Sample(Box<dyn Sample>),
+}
+
+impl Heap {
+    pub(crate) fn new() -> Self {
+        Heap {
+            cursor: Cell::new(0),
+            limit: Cell::new(0),
+            wants_safepoint: Cell::new(false),
+            origin: Cell::new(0),
+            outside: Cell::new(0),
+            budget: Cell::new(MIN_BUDGET),
+            floor: Cell::default(),
+            serial: Cell::new(0),
+            state: RefCell::new(State {
+                nursery: Space::default(),
+                old: Space::default(),
+                spare: Spare::default(),
+                large: Vec::new(),
+                companions: Vec::new(),
+                remembered: Vec::new(),
+                retained: FrozenSet::default(),
+                promoted: Promoted::default(),
+                major_at: MIN_MATURE,
+                max_memory: usize::MAX,
+                stress: None,
+                sampler: None,
+                until_sample: usize::MAX,
+            }),
+        }
+    }
+
+    /// Makes room for an object and writes its header. `name` is its type, for a sample.
+    ///
+    /// # Safety
+    /// The caller fills in the rest before anything else can look at the heap, and `'a` ends before
+    /// the next collection whose floor is not above the object.
+    #[inline(always)]
+    pub(crate) unsafe fn allocate_named<'a, 'n>(
+        &self,
+        kind: Kind,
+        len: usize,
+        name: impl FnOnce() -> &'n str,
+    ) -> Result<Object<'a>> {
+        let start = self.cursor.get();
+        if len > MAX_LEN || kind.size(len) > MAX_SMALL || start + kind.size(len) > self.limit.get() {
+            // SAFETY: as the caller promises.
+            return unsafe { self.allocate_slowly(kind, len, name()) };
+        }
+        self.cursor.set(start + kind.size(len));
+        // SAFETY: the memory is free, and within the chunk.
+        unsafe {
+            let object = Object::at(start);
+            object.init(0, Header::word(kind, 0, len));
+            Ok(object)
+        }
+    }
+
+    /// # Safety
+    /// As for [`Self::allocate_named`].
+    #[cold]
+    #[inline(never)]
+    unsafe fn allocate_slowly<'a>(&self, kind: Kind, len: usize, name: &str) -> Result<Object<'a>> {
+        if len > MAX_LEN {
+            return Err(Error::too_large(name));
+        }
+        let size = kind.size(len);
+        let state = &mut *self.state.borrow_mut();
+        self.pause(state);
+        let placed = self.place(state, size).map(|(start, flags)| {
+            // SAFETY: `place` found free memory of this size.
+            let object = unsafe { Object::at(start) };
+            // SAFETY: likewise.
+            unsafe { object.init(0, Header::word(kind, flags, len)) };
+            match &mut state.sampler {
+                Some(sampler) if size > state.until_sample => {
+                    let sample = sampler.sample(name, size);
+                    state.until_sample = sampler.next_interval();
+                    state
+                        .companions
+                        .extend(sample.map(|sample| Companion { object: start, payload: Payload::Sample(sample) }));
+                }
+                Some(_) => state.until_sample -= size,
+                None => {}
+            }
+            object
+        });
+        self.resume(state);
+        placed
+    }
+
+    /// Finds room for `size` bytes: the address, and the flags that an object there has.
+    fn place(&self, state: &mut State, size: usize) -> Result<(usize, u8)> {
+        if size > MAX_SMALL {
+            self.check_room(state, size)?;
+            let block = Block::new(size).ok_or_else(Error::out_of_memory)?;
+            let start = block.start;
+            state.large.push(block);
+            self.grow_outside(size);
+            return Ok((start, flag::LARGE));
+        }
+        let (start, end) = state.nursery.room();
+        if start + size > end {
+            // Small objects take twice their size while they are copied, so they get less leeway.
+            if (state.nursery.position() + state.old.position()) / 3 > (state.max_memory / 2).max(MIN_BUDGET) {
+                return Err(over_limit(state.max_memory));
+            }
+            self.check_room(state, 0)?;
+            state.nursery.add_chunk(&mut state.spare).ok_or_else(Error::out_of_memory)?;
+            self.wants_safepoint.set(true);
+        }
+        let start = state.nursery.room().0;
+        state.nursery.set_end(start + size);
+        Ok((start, 0))
+    }
+
+    fn grow_outside(&self, bytes: usize) {
+        self.outside.update(|outside| outside + bytes);
+        self.wants_safepoint.set(true);
+    }
+
+    /// Hands the nursery from the fast path to `state`.
+    fn pause(&self, state: &mut State) {
+        state.nursery.set_end(self.cursor.get());
+        state.until_sample = state.until_sample.saturating_add(self.limit.get() - self.cursor.get());
+    }
+
+    /// Hands the nursery back to the fast path.
+    fn resume(&self, state: &mut State) {
+        let (cursor, end) = state.nursery.room();
+        let room = (end - cursor).min(state.until_sample);
+        state.until_sample -= room;
+        self.cursor.set(cursor);
+        self.limit.set(cursor + room);
+        self.origin.set(state.nursery.position().wrapping_sub(cursor));
+    }
+
+    #[inline]
+    fn nursery_position(&self) -> usize {
+        self.cursor.get().wrapping_add(self.origin.get())
+    }
+
+    /// Grows with every allocation, and shrinks only in a collection.
+    #[inline]
+    fn volume(&self) -> usize {
+        self.nursery_position() + self.outside.get()
+    }
+
+    /// The bytes in use, garbage included.
+    pub(crate) fn size(&self) -> usize {
+        self.volume() + self.state.borrow().old.position()
+    }
+
+    /// Fails if `bytes` more would be too many even if all that might be garbage is.
+    pub(crate) fn check_memory(&self, bytes: usize) -> Result<()> {
+        self.check_room(&self.state.borrow(), bytes)
+    }
+
+    fn check_room(&self, state: &State, bytes: usize) -> Result<()> {
+        // A safepoint leaves at most the limit and a budget in use, and all of that may be dead.
+        let ceiling = state.max_memory.saturating_add(self.budget.get() + CHUNK).saturating_mul(2);
+        let size = self.volume() + state.old.position();
+        if bytes > state.max_memory || size.saturating_add(bytes) > ceiling {
+            Err(over_limit(state.max_memory))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(crate) fn set_max_memory(&self, bytes: Option<usize>) {
+        self.state.borrow_mut().max_memory = bytes.unwrap_or(usize::MAX);
+    }
+
+    /// In stress mode every safepoint collects, and freed memory is overwritten.
+    pub(crate) fn set_stress(&self, stress: bool) {
+        let state = &mut *self.state.borrow_mut();
+        state.stress = stress.then_some(0);
+        state.spare.poison = stress;
+        self.wants_safepoint.set(stress);
+    }
+
+    pub(crate) fn has_sampler(&self) -> bool {
+        self.state.borrow().sampler.is_some()
+    }
+
+    pub(crate) fn set_sampler(&self, mut sampler: Option<Box<dyn AllocationSampler>>) {
+        let until_sample = sampler.as_mut().map_or(usize::MAX, |sampler| sampler.next_interval());
+        let state = &mut *self.state.borrow_mut();
+        self.pause(state);
+        (state.sampler, state.until_sample) = (sampler, until_sample);
+        self.resume(state);
+    }
+
+    /// A number for an object's identity hash.
+    #[inline(always)]
+    pub(crate) fn next_serial(&self) -> u64 {
+        // The heap's address tells apart values from threads that run side by side.
+        self.serial.replace(self.serial.get() + 1) ^ (std::ptr::from_ref(self).addr() as u64) << 16
+    }
+
+    /// Keeps `owner`, which takes `bytes`, alive for as long as `object` is.
+    pub(crate) fn attach(&self, object: Object<'_>, owner: Arc<dyn Send + Sync>, bytes: usize) {
+        self.state
+            .borrow_mut()
+            .companions
+            .push(Companion { object: object.address(), payload: Payload::Owner(owner, bytes) });
+        self.grow_outside(bytes);
+    }
+
+    /// Keeps a frozen heap alive until a collection finds no value in it.
+    pub(crate) fn retain(&self, frozen: &Arc<FrozenHeap>) {
+        self.state.borrow_mut().retained.insert(frozen);
+    }
+
+    /// Notes that a clean object is about to be given a value that may be young.
+    pub(crate) fn remember(&self, object: Object<'_>) {
+        object.clear_flags(flag::CLEAN);
+        // SAFETY: the object is old, so only a major collection moves it, which empties the list.
+        self.state.borrow_mut().remembered.push(unsafe { Object::at(object.address()) });
+    }
+
+    #[inline(always)]
+    pub(crate) fn wants_safepoint(&self) -> bool {
+        self.wants_safepoint.get()
+    }
+
+    /// Pins everything that exists, and returns the floor to restore afterwards.
+    #[inline]
+    pub(crate) fn raise_floor(&self) -> Floor {
+        let state = self.state.borrow();
+        self.floor.replace(Floor {
+            nursery: self.nursery_position(),
+            old: state.old.position(),
+            large: state.large.len(),
+            retained: state.retained.len(),
+            volume: self.volume(),
+        })
+    }
+
+    /// Whether a callback should collect before its garbage is pinned under `outer` for good.
+    #[inline]
+    pub(crate) fn should_collect_callback(&self, outer: &Floor) -> bool {
+        self.is_over_budget(outer) && self.volume() >= self.floor.get().volume + MIN_CALLBACK_VOLUME
+    }
+
+    #[inline]
+    pub(crate) fn restore_floor(&self, outer: Floor) {
+        if self.is_over_budget(&outer) {
+            self.wants_safepoint.set(true);
+        }
+        self.floor.set(outer);
+    }
+
+    #[inline]
+    fn is_over_budget(&self, floor: &Floor) -> bool {
+        self.volume() >= floor.volume + self.budget.get()
+    }
+
+    /// Answers a request for a safepoint: whether to collect now.
+    pub(crate) fn take_safepoint(&self) -> bool {
+        let state = self.state.borrow();
+        self.wants_safepoint.set(state.stress.is_some());
+        state.stress.is_some() || self.is_over_budget(&self.floor.get())
+    }
+
+    /// Frees every object.
+    ///
+    /// # Safety
+    /// Nothing refers to any of them, or relies on this heap to keep a frozen one alive.
+    pub(crate) unsafe fn reset(&self) {
+        let companions = {
+            let state = &mut *self.state.borrow_mut();
+            let holds_others = state.retained.len() + state.companions.len() != 0;
+            if self.volume() == 0 && state.old.chunks.is_empty() && !holds_others {
+                return;
+            }
+            self.pause(state);
+            state.nursery.truncate(0, &mut state.spare);
+            state.old.truncate(0, &mut state.spare);
+            state.old.chunks.clear();
+            state.large.clear();
+            state.remembered.clear();
+            state.retained.truncate(0);
+            (state.promoted, state.major_at) = (Promoted::default(), MIN_MATURE);
+            self.outside.set(0);
+            self.budget.set(MIN_BUDGET);
+            self.floor.take();
+            self.resume(state);
+            std::mem::take(&mut state.companions)
+        };
+        drop(companions);
+    }
+}
+
+#[cold]
+fn over_limit(max_memory: usize) -> Error {
+    Error::of_kind(ErrorKind::MemoryLimit, format!("memory limit of {max_memory} bytes exceeded"))
+}

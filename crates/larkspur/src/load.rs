@@ -1,0 +1,40 @@
+//! How a thread gets the modules that its `load` statements name.
+
+use std::collections::HashMap;
+use std::hash::BuildHasher;
+
+use crate::{Error, ErrorKind, Limits, Module, Result};
+
+/// A `load` statement that is being run.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Load<'l> {
+    /// The module, as written.
+    pub module: &'l str,
+    /// The name of the file that the statement is in.
+    pub from: &'l str,
+    /// The loading thread's limits, for the thread that evaluates the module.
+    pub limits: &'l Limits,
+}
+
+/// Supplies modules. A map of modules that the host has resolved beforehand is one, as is a closure.
+pub trait Loader {
+    /// The module that a statement asks for.
+    fn load(&self, load: &Load<'_>) -> Result<Module>;
+}
+
+impl<F: Fn(&Load<'_>) -> Result<Module>> Loader for F {
+    fn load(&self, load: &Load<'_>) -> Result<Module> {
+        self(load)
+    }
+}
+
+impl<S: BuildHasher> Loader for HashMap<String, Module, S> {
+    fn load(&self, load: &Load<'_>) -> Result<Module> {
+        self.get(load.module).cloned().ok_or_else(|| {
+            let error =
+                Error::of_kind(ErrorKind::Load, format!("cannot load {}: there is no such module", load.module));
+            error.with_suggestion(load.module, self.keys().map(String::as_str))
+        })
+    }
+}

@@ -1,0 +1,211 @@
+//! The binary and unary operators, other than comparisons.
+
+use larkspur_compile::{BinaryOp, Form, UnaryOp};
+
+use super::{fast, int, iterate, sets};
+use crate::text::percent;
+use crate::value::Filler;
+use crate::{Bytes, Context, Dict, Error, List, Result, Side, Str, Struct, Tuple, Typed, Value};
+
+impl<'a> Context<'a> {
+    /// `lhs op rhs`
+    pub fn binary(self, op: BinaryOp, lhs: Value<'a>, rhs: Value<'a>) -> Result<Value<'a>> {
+        binary(self, op, Form::Plain, lhs, rhs)
+    }
+
+    /// `op operand`
+    pub fn unary(self, op: UnaryOp, operand: Value<'a>) -> Result<Value<'a>> {
+        unary(self, op, operand)
+    }
+}
+
+/// `lhs + rhs`, with the cases that build files are full of first. `growing` is as for [`Str::append`].
+#[inline(never)]
+pub(crate) fn add<'a>(cx: Context<'a>, form: Form, lhs: Value<'a>, rhs: Value<'a>, growing: bool) -> Result<Value<'a>> {
+    if let (Some(head), Some(tail)) = (lhs.as_string(), rhs.as_string()) {
+        if head.is_empty() || tail.is_empty() {
+            return Ok(if head.is_empty() { rhs } else { lhs });
+        }
+        cx.charge_bytes(tail.len() + if growing { 0 } else { head.len() })?;
+        return head.append(cx, tail, growing).map(Value::from);
+    }
+    match (lhs.as_list(), rhs.as_list()) {
+        (Some(list), _) if form == Form::InPlace && (rhs.as_host().is_none() && cx.is_iterable(rhs)) => {
+            iterate::extend(cx, list, rhs).map(|()| lhs)
+        }
+        (Some(first), Some(second)) => {
+            cx.charge_bytes((first.len() + second.len()) * 8)?;
+            List::concat(cx, &first.items(), &second.items()).map(Value::from)
+        }
+        _ => general(cx, BinaryOp::Add, form, lhs, rhs),
+    }
+}
+
+#[inline(never)]
+pub(crate) fn binary<'a>(
+    cx: Context<'a>,
+    op: BinaryOp,
+    form: Form,
+    lhs: Value<'a>,
+    rhs: Value<'a>,
+) -> Result<Value<'a>> {
+    let (lhs, rhs) = if form == Form::Swapped { (rhs, lhs) } else { (lhs, rhs) };
+    if op == BinaryOp::Add { add(cx, form, lhs, rhs, false) } else { general(cx, op, form, lhs, rhs) }
+}
+
+#[inline(always)]
+fn general<'a>(cx: Context<'a>, op: BinaryOp, form: Form, lhs: Value<'a>, rhs: Value<'a>) -> Result<Value<'a>> {
+    if lhs.is_int() && rhs.is_int() && op != BinaryOp::Div {
+        int::binary(cx, op, lhs, rhs)
+    } else if let Some(template) = lhs.as_string().filter(|_| op == BinaryOp::Mod) {
+        percent::apply(cx, template, rhs)
+    } else {
+        uncommon(cx, op, form == Form::InPlace, lhs, rhs)
+    }
+}
+
+#[inline(never)]
+fn uncommon<'a>(cx: Context<'a>, op: BinaryOp, in_place: bool, lhs: Value<'a>, rhs: Value<'a>) -> Result<Value<'a>> {
+    use BinaryOp::{Add, And, Mul, Or, Sub, Xor};
+    use Typed::{BigInt, Float, Int};
+    let result = match (op, lhs.typed(), rhs.typed()) {
+        (_, Int(_) | BigInt | Float(_), Int(_) | BigInt | Float(_)) => floats(cx, op, lhs, rhs)?,
+        (Add, Typed::Bytes(a), Typed::Bytes(b)) => {
+            cx.charge_bytes(a.as_slice().len() + b.as_slice().len())?;
+            Some(Bytes::concat_in(cx, &[a.as_slice(), b.as_slice()])?.into())
+        }
+        (Add, Typed::Tuple(a), Typed::Tuple(b)) => {
+            let (a, b) = (a.items(), b.items());
+            Some(
+                Tuple::from_fn(
+                    cx,
+                    a.len() + b.len(),
+                    |index| if index < a.len() { a[index] } else { b[index - a.len()] },
+                )?
+                .into(),
+            )
+        }
+        (Add, Typed::Struct(a), Typed::Struct(b)) => {
+            let kept = a.fields().filter(|(name, _)| b.get(name).is_none());
+            Some(Struct::new(cx, kept.chain(b.fields()))?.into())
+        }
+        (Add | Mul, Typed::Elements, _) if iterate::is_list_like(lhs) => {
+            return binary(cx, op, Form::Plain, cx.to_list(lhs)?.into(), rhs);
+        }
+        (Add | Mul, _, Typed::Elements) if iterate::is_list_like(rhs) => {
+            return binary(cx, op, Form::Plain, lhs, cx.to_list(rhs)?.into());
+        }
+        (Mul, _, Int(_) | BigInt) => repeat(cx, lhs, rhs)?,
+        (Mul, Int(_) | BigInt, _) => repeat(cx, rhs, lhs)?,
+        (Or, Typed::Dict(a), Typed::Dict(b)) => {
+            let union = if in_place { a } else { a.copy(cx, b.len())? };
+            Some(merge(cx, union, b).map(|()| union)?.into())
+        }
+        (Or | And | Sub | Xor, Typed::Set(a), Typed::Set(b)) if in_place => {
+            Some(sets::update(cx, op, a, b).map(|()| a)?.into())
+        }
+        (Or | And | Sub | Xor, Typed::Set(a), Typed::Set(b)) => Some(sets::combine(cx, op, a, b)?.into()),
+        _ => None,
+    };
+    if let Some(result) = result {
+        return Ok(result);
+    }
+    for (this, side, other) in [(lhs, Side::Left, rhs), (rhs, Side::Right, lhs)] {
+        if let Some(host) = this.as_host()
+            && let Some(result) = cx.nested(|| host.data().binary(cx, host, op, side, other))?
+        {
+            return Ok(result);
+        }
+    }
+    match lhs.as_list() {
+        Some(list) if op == Add && in_place && cx.is_iterable(rhs) => iterate::extend(cx, list, rhs).map(|()| lhs),
+        _ => Err(unsupported(lhs, op.symbol(), rhs)),
+    }
+}
+
+#[cold]
+pub(crate) fn unsupported(lhs: Value<'_>, symbol: &str, rhs: Value<'_>) -> Error {
+    Error::new(format!("unsupported operation: {} {symbol} {}", lhs.type_name(), rhs.type_name()))
+}
+
+/// Puts the entries of `from` in `into`.
+pub(crate) fn merge<'a>(cx: Context<'a>, into: Dict<'a>, from: Dict<'a>) -> Result<()> {
+    let table = into.table();
+    table.check_mutable(cx, "insert into")?;
+    if Value::from(into).is(from.into()) {
+        return Ok(());
+    }
+    table.reserve(cx, from.len().saturating_sub(into.len()))?;
+    from.table().iter().try_for_each(|(key, value)| cx.charge(1).and_then(|()| table.insert(cx, key, value)).map(drop))
+}
+
+fn floats<'a>(cx: Context<'a>, op: BinaryOp, lhs: Value<'a>, rhs: Value<'a>) -> Result<Option<Value<'a>>> {
+    if matches!(op, BinaryOp::And | BinaryOp::Or | BinaryOp::Xor | BinaryOp::Shl | BinaryOp::Shr) {
+        return Ok(None);
+    }
+    let (x, y): (f64, f64) = (lhs.unpack(cx)?, rhs.unpack(cx)?);
+    let result = match op {
+        BinaryOp::Add => x + y,
+        BinaryOp::Sub => x - y,
+        BinaryOp::Mul => x * y,
+        _ if y == 0.0 => return Err(int::division_by_zero()),
+        BinaryOp::Div => x / y,
+        BinaryOp::FloorDiv => (x / y).floor(),
+        _ => match x % y {
+            remainder if remainder != 0.0 && (remainder < 0.0) != (y < 0.0) => remainder + y,
+            remainder => remainder,
+        },
+    };
+    cx.alloc(result).map(Some)
+}
+
+/// `sequence * count`, if that is a sequence.
+fn repeat<'a>(cx: Context<'a>, sequence: Value<'a>, count: Value<'a>) -> Result<Option<Value<'a>>> {
+    let count = super::index::clamped(count).unwrap_or(0).max(0) as usize;
+    let text = |text: &'a [u8]| {
+        let fill = move |to: &mut Filler<'_>| {
+            if count == 0 || text.is_empty() {
+                return Ok(());
+            }
+            to.push(text);
+            to.repeat(cx)
+        };
+        (text.len().saturating_mul(count), fill)
+    };
+    Ok(Some(match sequence.typed() {
+        Typed::String(string) => {
+            let (len, fill) = text(string.as_bytes());
+            Str::build(cx, len, fill)?.into()
+        }
+        Typed::Bytes(bytes) => {
+            let (len, fill) = text(bytes.as_slice());
+            Bytes::build(cx, len, fill)?.into()
+        }
+        _ => {
+            let Some(items) = sequence.as_items() else { return Ok(None) };
+            let (len, mut cycle) = (items.len().saturating_mul(count), items.iter().copied().cycle());
+            let next = |_| cycle.next().unwrap_or(Value::NONE);
+            match (sequence.as_list(), &*items) {
+                (Some(_), &[only]) => List::from_fn(cx, len, |_| only)?.into(),
+                (Some(_), _) => List::from_fn(cx, len, next)?.into(),
+                (None, _) => Tuple::from_fn(cx, len, next)?.into(),
+            }
+        }
+    }))
+}
+
+#[inline(never)]
+pub(crate) fn unary<'a>(cx: Context<'a>, op: UnaryOp, operand: Value<'a>) -> Result<Value<'a>> {
+    let result = match (op, operand.typed()) {
+        (UnaryOp::Not, _) => Some((!operand.truth()).into()),
+        (UnaryOp::Plus, Typed::Int(_) | Typed::BigInt | Typed::Float(_)) => Some(operand),
+        (UnaryOp::Minus, Typed::Float(x)) => Some(cx.alloc(-x)?),
+        (_, Typed::Int(_) | Typed::BigInt) => {
+            let from = Value::from(if op == UnaryOp::Minus { 0 } else { -1 });
+            Some(fast::unary(op, operand).map_or_else(|| int::binary(cx, BinaryOp::Sub, from, operand), Ok)?)
+        }
+        (_, Typed::Host(host)) => cx.nested(|| host.data().unary(cx, host, op))?,
+        _ => None,
+    };
+    result.ok_or_else(|| Error::new(format!("unsupported operation: {}{}", op.symbol(), operand.type_name())))
+}

@@ -1,0 +1,151 @@
+//! Dot expressions: fields, methods and the attributes of host values.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::value::{BoundMethod, Builtin, Shape, hash_bytes};
+use crate::vm::AttrSite;
+use crate::{Context, Error, Methods, Result, Str, Struct, Value, stdlib};
+
+/// What a name selects.
+enum Member<'a> {
+    Field(Value<'a>),
+    Method(Builtin<'a>),
+}
+
+impl<'a> Member<'a> {
+    fn bind(self, cx: Context<'a>, object: Value<'a>) -> Result<Value<'a>> {
+        match self {
+            Member::Field(value) => Ok(value),
+            Member::Method(method) => BoundMethod::new(cx, method, object).map(Value::from),
+        }
+    }
+}
+
+impl<'a> Context<'a> {
+    /// `object.name`, if there is such an attribute.
+    pub fn attr(self, object: Value<'a>, name: &str) -> Result<Option<Value<'a>>> {
+        find(self, object, name.as_bytes(), hash_bytes(name.as_bytes()))?
+            .map(|member| member.bind(self, object))
+            .transpose()
+    }
+
+    /// `dir(object)`
+    pub fn attr_names(self, object: Value<'a>) -> Vec<&'a str> {
+        let fields = fields_of(object).into_iter().flat_map(Struct::fields).filter_map(|(name, _)| name.to_str());
+        let methods = methods_of(object).into_iter().flat_map(Methods::iter).map(|(name, _)| name);
+        let mut names: Vec<_> =
+            fields.chain(methods).chain(object.as_host().into_iter().flat_map(|it| it.data().attr_names())).collect();
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+}
+
+#[inline(always)]
+fn fields_of(object: Value<'_>) -> Option<Struct<'_>> {
+    object.as_struct().or_else(|| object.as_host()?.fields())
+}
+
+fn methods_of(object: Value<'_>) -> Option<&'static Methods> {
+    object.as_host().map_or_else(|| stdlib::methods_of(object), |host| host.data().methods())
+}
+
+#[inline]
+fn find<'a>(cx: Context<'a>, object: Value<'a>, name: &[u8], hash: u32) -> Result<Option<Member<'a>>> {
+    if let Some(value) = fields_of(object).and_then(|fields| Some(fields.values()[fields.shape().find(name, hash)?])) {
+        return Ok(Some(Member::Field(value)));
+    }
+    if let Some(method) = methods_of(object).and_then(|methods| methods.find(name, hash)) {
+        return Ok(Some(Member::Method(method)));
+    }
+    match (object.as_host(), str::from_utf8(name)) {
+        (Some(host), Ok(name)) => Ok(cx.nested(|| host.data().attr(cx, host, name))?.map(Member::Field)),
+        _ => Ok(None),
+    }
+}
+
+/// `hasattr(object, name)`
+#[inline]
+pub(crate) fn has<'a>(cx: Context<'a>, object: Value<'a>, name: Str<'a>) -> Result<bool> {
+    Ok(find(cx, object, name.as_bytes(), name.hash())?.is_some())
+}
+
+/// `getattr(object, name, default)`
+#[inline]
+pub(crate) fn get<'a>(
+    cx: Context<'a>,
+    object: Value<'a>,
+    name: Str<'a>,
+    default: Option<Value<'a>>,
+) -> Result<Value<'a>> {
+    match find(cx, object, name.as_bytes(), name.hash())? {
+        Some(member) => member.bind(cx, object),
+        None => default.ok_or_else(|| missing(cx, object, name)),
+    }
+}
+
+#[cold]
+fn missing<'a>(cx: Context<'a>, object: Value<'a>, name: Str<'_>) -> Error {
+    let error = Error::new(format!("{} has no field or method {name}", object.type_name()));
+    error.with_suggestion(&name.to_string(), cx.attr_names(object))
+}
+
+#[inline(always)]
+fn cached_in<'a>(site: &AttrSite, fields: Struct<'a>) -> Option<Value<'a>> {
+    let cached = site.field.load(Relaxed);
+    if cached >> 16 == fields.shape().id() { fields.values().get(usize::from(cached as u16)).copied() } else { None }
+}
+
+/// The field of a struct whose shape is the one last seen at `site`.
+#[inline(always)]
+pub(crate) fn cached_field<'a>(site: &AttrSite, object: Value<'a>) -> Option<Value<'a>> {
+    cached_in(site, object.as_struct()?)
+}
+
+#[inline(always)]
+fn find_at<'a>(cx: Context<'a>, site: &'a AttrSite, object: Value<'a>) -> Result<Member<'a>> {
+    let name = site.name();
+    if let Some(fields) = fields_of(object) {
+        if let Some(value) = cached_in(site, fields) {
+            return Ok(Member::Field(value));
+        }
+        if let Some(index) = fields.shape().find(name.as_bytes(), name.hash()) {
+            if fields.shape().id() != Shape::UNCACHED && index < 1 << 16 {
+                site.field.store(fields.shape().id() << 16 | index as u64, Relaxed);
+            }
+            return Ok(Member::Field(fields.values()[index]));
+        }
+    }
+    find(cx, object, name.as_bytes(), name.hash())?.ok_or_else(|| missing(cx, object, name))
+}
+
+/// `object.name`
+#[inline(never)]
+pub(crate) fn get_at<'a>(cx: Context<'a>, site: &'a AttrSite, object: Value<'a>) -> Result<Value<'a>> {
+    find_at(cx, site, object)?.bind(cx, object)
+}
+
+/// The callee of `object.name(...)`. A method is left unbound, since the call passes the receiver.
+#[inline(never)]
+pub(crate) fn method_at<'a>(cx: Context<'a>, site: &'a AttrSite, object: Value<'a>) -> Result<Value<'a>> {
+    match find_at(cx, site, object)? {
+        Member::Field(value) => Ok(value),
+        Member::Method(method) => {
+            // The cache goes by the object's kind, which for these two does not decide the methods.
+            if object.as_host().is_none() && object.as_elements().is_none() {
+                site.cache_method(object, method.into());
+            }
+            Ok(method.into())
+        }
+    }
+}
+
+/// `object.name = value`
+#[inline(never)]
+pub(crate) fn set<'a>(cx: Context<'a>, object: Value<'a>, name: Str<'_>, value: Value<'a>) -> Result<()> {
+    let done = match (object.as_host(), name.to_str()) {
+        (Some(host), Some(name)) => cx.nested(|| host.data().set_attr(cx, host, name, value))?,
+        _ => None,
+    };
+    done.ok_or_else(|| Error::new(format!("cannot assign to field {name} of a {}", object.type_name())))
+}

@@ -1,0 +1,223 @@
+//! Equality, order and membership.
+
+use std::cmp::Ordering;
+
+use larkspur_compile::CompareOp;
+
+use super::arithmetic::unsupported;
+use super::{fast, int, iterate};
+use crate::text::search;
+use crate::value::Table;
+use crate::{Context, Error, Result, Typed, Value};
+
+impl<'a> Context<'a> {
+    /// `lhs == rhs`
+    #[inline(always)]
+    pub fn equals(self, lhs: Value<'a>, rhs: Value<'a>) -> Result<bool> {
+        fast::equals(lhs, rhs).map_or_else(|| equals(self, lhs, rhs), Ok)
+    }
+
+    /// How `lhs` is ordered against `rhs`. Fails if they have no order.
+    #[inline(always)]
+    pub fn compare(self, lhs: Value<'a>, rhs: Value<'a>) -> Result<Ordering> {
+        lhs.both_doubled(rhs).map_or_else(|| order(self, CompareOp::Lt, lhs, rhs), |(a, b)| Ok(a.cmp(&b)))
+    }
+
+    /// `item in container`
+    pub fn contains(self, container: Value<'a>, item: Value<'a>) -> Result<bool> {
+        contains(self, container, item)
+    }
+}
+
+/// `lhs op rhs`
+#[inline(never)]
+pub(crate) fn test<'a>(cx: Context<'a>, op: CompareOp, lhs: Value<'a>, rhs: Value<'a>) -> Result<bool> {
+    Ok(match op {
+        CompareOp::Eq => equals(cx, lhs, rhs)?,
+        CompareOp::Ne => !equals(cx, lhs, rhs)?,
+        CompareOp::Lt => order(cx, op, lhs, rhs)?.is_lt(),
+        CompareOp::Le => order(cx, op, lhs, rhs)?.is_le(),
+        CompareOp::Gt => order(cx, op, lhs, rhs)?.is_gt(),
+        CompareOp::Ge => order(cx, op, lhs, rhs)?.is_ge(),
+        CompareOp::In => contains(cx, rhs, lhs)?,
+        CompareOp::NotIn => !contains(cx, rhs, lhs)?,
+    })
+}
+
+#[inline(never)]
+pub(crate) fn equals<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Result<bool> {
+    if let (Some(a), Some(b)) = (lhs.as_tuple(), rhs.as_tuple()) {
+        return equal_slices(cx, a.items(), b.items());
+    }
+    match (lhs.typed(), rhs.typed()) {
+        _ if lhs.is(rhs) => Ok(true),
+        (Typed::String(a), Typed::String(b)) => cx.charge_bytes(a.len().min(b.len())).map(|()| a == b),
+        (Typed::Bytes(a), Typed::Bytes(b)) => {
+            cx.charge_bytes(a.as_slice().len()).map(|()| a.as_slice() == b.as_slice())
+        }
+        (Typed::List(a), Typed::List(b)) => equal_slices(cx, &a.items(), &b.items()),
+        (Typed::Dict(a), Typed::Dict(b)) => equal_tables(cx, a.table(), b.table()),
+        (Typed::Set(a), Typed::Set(b)) => equal_tables(cx, a.table(), b.table()),
+        (Typed::Range(a), Typed::Range(b)) => Ok(a == b),
+        (Typed::Struct(a), Typed::Struct(b)) => {
+            let same_names = a.shape() == b.shape() || a.fields().map(|it| it.0).eq(b.fields().map(|it| it.0));
+            Ok(same_names && equal_slices(cx, a.values(), b.values())?)
+        }
+        (Typed::Host(a), Typed::Host(b)) => cx.charge(1).and_then(|()| cx.nested(|| a.data().equals(cx, a, b))),
+        _ => match lhs.as_elements().zip(rhs.as_elements()) {
+            Some((a, b)) => Ok(a.kind() == b.kind() && cx.equals(a.source(), b.source())?),
+            None => Ok(order_of_numbers(cx, lhs, rhs)? == Some(Ordering::Equal)),
+        },
+    }
+}
+
+#[inline(always)]
+fn equal_elements<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Result<bool> {
+    fast::equals(lhs, rhs).map_or_else(|| cx.nested(|| equals(cx, lhs, rhs)), Ok)
+}
+
+#[inline(always)]
+fn equal_slices<'a>(cx: Context<'a>, lhs: &[Value<'a>], rhs: &[Value<'a>]) -> Result<bool> {
+    if lhs.len() != rhs.len() {
+        return Ok(false);
+    }
+    for (&a, &b) in lhs.iter().zip(rhs) {
+        cx.charge(1)?;
+        if !equal_elements(cx, a, b)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+fn equal_tables<'a>(cx: Context<'a>, lhs: Table<'a>, rhs: Table<'a>) -> Result<bool> {
+    if lhs.len() != rhs.len() {
+        return Ok(false);
+    }
+    cx.nested(|| {
+        for (key, value) in lhs.iter() {
+            cx.charge(1)?;
+            if !rhs.get(cx, key)?.map_or(Ok(false), |other| cx.equals(value, other))? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    })
+}
+
+fn order_of_numbers<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Result<Option<Ordering>> {
+    cx.charge_bytes(8 * int::limb_count(lhs).max(int::limb_count(rhs)))?;
+    Ok(match (lhs.as_float(), rhs.as_float()) {
+        (Some(x), Some(y)) => Some(x.partial_cmp(&y).unwrap_or_else(|| x.is_nan().cmp(&y.is_nan()))),
+        (None, Some(y)) => lhs.is_int().then(|| int::compare_with_float(lhs, y)),
+        (Some(x), None) => rhs.is_int().then(|| int::compare_with_float(rhs, x).reverse()),
+        (None, None) => (lhs.is_int() && rhs.is_int()).then(|| int::compare(lhs, rhs)),
+    })
+}
+
+/// How `lhs` is ordered against `rhs`. `op` is for the error if they have no order.
+#[inline(never)]
+pub(crate) fn order<'a>(cx: Context<'a>, op: CompareOp, lhs: Value<'a>, rhs: Value<'a>) -> Result<Ordering> {
+    partial_order(cx, op, lhs, rhs)?.ok_or_else(|| unsupported(lhs, op.symbol(), rhs))
+}
+
+#[inline(always)]
+fn order_of_text(cx: Context<'_>, lhs: &[u8], rhs: &[u8]) -> Result<Ordering> {
+    match (lhs.first(), rhs.first()) {
+        (a, b) if a != b => Ok(a.cmp(&b)),
+        _ => cx.charge_bytes(lhs.len().min(rhs.len())).map(|()| lhs.cmp(rhs)),
+    }
+}
+
+#[inline(always)]
+fn partial_order<'a>(cx: Context<'a>, op: CompareOp, lhs: Value<'a>, rhs: Value<'a>) -> Result<Option<Ordering>> {
+    match (lhs.as_string(), rhs.as_string()) {
+        (Some(a), Some(b)) => order_of_text(cx, a.as_bytes(), b.as_bytes()).map(Some),
+        _ => lhs.both_doubled(rhs).map_or_else(|| order_of_others(cx, op, lhs, rhs), |(a, b)| Ok(Some(a.cmp(&b)))),
+    }
+}
+
+#[inline(never)]
+fn order_of_others<'a>(cx: Context<'a>, op: CompareOp, lhs: Value<'a>, rhs: Value<'a>) -> Result<Option<Ordering>> {
+    match (lhs.typed(), rhs.typed()) {
+        (Typed::Tuple(a), Typed::Tuple(b)) => cx.nested(|| order_of_slices(cx, op, a.items(), b.items())).map(Some),
+        (Typed::List(a), Typed::List(b)) => cx.nested(|| order_of_slices(cx, op, &a.items(), &b.items())).map(Some),
+        (Typed::Bool(a), Typed::Bool(b)) => Ok(Some(a.cmp(&b))),
+        (Typed::Bytes(a), Typed::Bytes(b)) => order_of_text(cx, a.as_slice(), b.as_slice()).map(Some),
+        (Typed::Host(a), Typed::Host(b)) => cx.nested(|| a.data().compare(cx, a, b)),
+        _ => order_of_numbers(cx, lhs, rhs),
+    }
+}
+
+/// Equal elements are passed over, even if their type has no order.
+#[inline(always)]
+fn order_of_slices<'a>(cx: Context<'a>, op: CompareOp, lhs: &[Value<'a>], rhs: &[Value<'a>]) -> Result<Ordering> {
+    for (&a, &b) in lhs.iter().zip(rhs) {
+        cx.charge(1)?;
+        match if a.is(b) { Some(Ordering::Equal) } else { partial_order(cx, op, a, b)? } {
+            Some(Ordering::Equal) => {}
+            Some(order) => return Ok(order),
+            None if equals(cx, a, b)? => {}
+            None => return Err(unsupported(a, op.symbol(), b)),
+        }
+    }
+    Ok(lhs.len().cmp(&rhs.len()))
+}
+
+/// The index of the first of `items` that equals `wanted`.
+#[inline]
+pub(crate) fn position<'a>(cx: Context<'a>, items: &[Value<'a>], wanted: Value<'a>) -> Result<Option<usize>> {
+    const BATCH: usize = 1024;
+    for (number, batch) in items.chunks(BATCH).enumerate() {
+        let mut found = None;
+        if let Some(text) = wanted.as_string().filter(|text| text.len() < 256) {
+            found = batch.iter().position(|item| item.as_string() == Some(text));
+        } else {
+            for (index, &item) in batch.iter().enumerate() {
+                if cx.equals(item, wanted)? {
+                    found = Some(index);
+                    break;
+                }
+            }
+        }
+        cx.charge(found.unwrap_or(batch.len()))?;
+        if let Some(index) = found {
+            return Ok(Some(number * BATCH + index));
+        }
+    }
+    Ok(None)
+}
+
+/// `item in container`
+#[inline(never)]
+pub(crate) fn contains<'a>(cx: Context<'a>, container: Value<'a>, item: Value<'a>) -> Result<bool> {
+    if let Some(table) = container.as_table() {
+        Ok(table.find(cx, cx.key(item)?)?.is_some())
+    } else if let Some(items) = container.as_items() {
+        Ok(position(cx, &items, item)?.is_some())
+    } else {
+        contains_in_others(cx, container, item)
+    }
+}
+
+#[inline(never)]
+fn contains_in_others<'a>(cx: Context<'a>, container: Value<'a>, item: Value<'a>) -> Result<bool> {
+    let has = |text: &[u8], part: &[u8]| cx.charge_bytes(text.len()).map(|()| search::find(text, part).is_some());
+    let found = match (container.typed(), item.typed()) {
+        (Typed::String(text), Typed::String(part)) => Some(has(text.as_bytes(), part.as_bytes())?),
+        (Typed::Bytes(bytes), Typed::Bytes(part)) => Some(has(bytes.as_slice(), part.as_slice())?),
+        (Typed::Bytes(bytes), Typed::Int(_) | Typed::BigInt) => {
+            Some(has(bytes.as_slice(), &[item.unpack(cx).map_err(|error: Error| error.context("int in bytes"))?])?)
+        }
+        (Typed::Range(range), Typed::Int(_) | Typed::BigInt) => Some(item.unpack(cx).is_ok_and(|n| range.contains(n))),
+        (Typed::Range(range), Typed::Float(x)) => {
+            Some(x.fract() == 0.0 && i64::try_from(x as i128).is_ok_and(|n| range.contains(n)))
+        }
+        (Typed::Elements, _) if iterate::is_list_like(container) => {
+            Some(contains(cx, cx.to_list(container)?.into(), item)?)
+        }
+        (Typed::Host(host), _) => cx.nested(|| host.data().contains(cx, host, item))?,
+        _ => None,
+    };
+    found.ok_or_else(|| unsupported(item, "in", container))
+}

@@ -1,0 +1,97 @@
+//! Hashes for dict keys and set elements. Equal values hash alike, whatever their types.
+
+use super::int;
+use crate::value::{Key, Table};
+use crate::{Context, Error, Result, Typed, Value};
+
+/// Spreads every bit of `word` over the result.
+#[inline(always)]
+fn mix(word: u64) -> u32 {
+    let product = u128::from(word) * 0x9e37_79b9_7f4a_7c15;
+    let folded = product as u64 ^ (product >> 64) as u64;
+    (folded >> 32) as u32 ^ folded as u32
+}
+
+#[inline(always)]
+fn combine(hash: u32, next: u32) -> u32 {
+    mix(u64::from(hash) << 32 | u64::from(next))
+}
+
+impl<'a> Context<'a> {
+    /// The hash that a dict would use for `value`. It differs from process to process.
+    pub fn hash(self, value: Value<'a>) -> Result<u64> {
+        self.key(value).map(|key| key.hash.into())
+    }
+
+    #[inline(always)]
+    pub(crate) fn key(self, value: Value<'a>) -> Result<Key<'a>> {
+        let hash = match (value.as_string(), value.as_doubled()) {
+            (Some(text), _) => text.hash(),
+            (_, Some(doubled)) => mix(doubled as u64),
+            _ => hash_of_others(self, value)?,
+        };
+        Ok(Key { value, hash })
+    }
+}
+
+#[inline(never)]
+fn hash_of_others<'a>(cx: Context<'a>, value: Value<'a>) -> Result<u32> {
+    if let Some(tuple) = value.as_tuple() {
+        return hash_of_slice(cx, tuple.items());
+    }
+    let hash = match value.typed() {
+        Typed::None | Typed::Bool(_) => Some(mix(value.bits() as u64)),
+        Typed::Float(x) => Some(hash_of_float(x)),
+        Typed::BigInt => {
+            cx.charge_bytes(8 * int::limb_count(value))?;
+            value.as_big_int().map(|big| hash_of_limbs(big.is_negative(), big.limbs()))
+        }
+        Typed::Bytes(bytes) => Some(!bytes.hash()),
+        Typed::Struct(fields) => {
+            let values = hash_of_slice(cx, fields.values())?;
+            Some(fields.fields().fold(values, |hash, (name, _)| combine(hash, name.hash())))
+        }
+        Typed::List(list) if value.is_frozen() => Some(hash_of_slice(cx, &list.items())?),
+        Typed::Dict(_) | Typed::Set(_) if value.is_frozen() => {
+            value.as_table().map(|it| hash_of_table(cx, it)).transpose()?
+        }
+        Typed::Function => {
+            let builtin = value.as_builtin().or(value.as_bound_method().map(|bound| bound.method()));
+            let native = builtin.map(|builtin| builtin.native().activity.0.info.id());
+            native.or(value.as_function().map(|function| function.serial())).map(mix)
+        }
+        Typed::Host(host) => cx.charge(1).and_then(|()| cx.nested(|| host.data().hash(cx, host)))?.map(mix),
+        _ => None,
+    };
+    hash.ok_or_else(|| Error::new(format!("unhashable type: {}", value.type_name())))
+}
+
+#[inline(always)]
+fn hash_of_slice<'a>(cx: Context<'a>, items: &[Value<'a>]) -> Result<u32> {
+    cx.charge(items.len())?;
+    cx.nested(|| items.iter().try_fold(items.len() as u32, |hash, &item| Ok(combine(hash, cx.key(item)?.hash))))
+}
+
+/// Independent of the entries' order, as equality is.
+fn hash_of_table<'a>(cx: Context<'a>, table: Table<'a>) -> Result<u32> {
+    cx.charge(table.len())?;
+    cx.nested(|| {
+        table.iter().try_fold(0u32, |sum, (key, value)| Ok(sum.wrapping_add(combine(key.hash, cx.key(value)?.hash))))
+    })
+}
+
+fn hash_of_limbs(negative: bool, limbs: &[u64]) -> u32 {
+    limbs.iter().fold(negative.into(), |hash, &limb| combine(hash, mix(limb)))
+}
+
+fn hash_of_float(x: f64) -> u32 {
+    if x.is_nan() {
+        0
+    } else if x.fract() != 0.0 {
+        // Infinities too, whose fraction is NaN.
+        mix(x.to_bits())
+    } else {
+        Value::small_int(x as i64)
+            .map_or_else(|| int::with_limbs_of_float(x, hash_of_limbs), |small| mix(small.bits() as u64))
+    }
+}

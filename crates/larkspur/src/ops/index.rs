@@ -1,0 +1,216 @@
+//! Indexing, slicing and `len`.
+
+use super::{fast, iterate};
+use crate::text;
+use crate::value::{ElementKind, Filler};
+use crate::{Bytes, Context, Dict, Error, List, Range, Result, Str, Tuple, Typed, Value};
+
+impl<'a> Context<'a> {
+    /// `object[key]`
+    pub fn index(self, object: Value<'a>, key: Value<'a>) -> Result<Value<'a>> {
+        get(self, object, key)
+    }
+
+    /// `object[key] = value`
+    pub fn set_index(self, object: Value<'a>, key: Value<'a>, value: Value<'a>) -> Result<()> {
+        set(self, object, key, value)
+    }
+
+    /// `len(value)`
+    pub fn len(self, value: Value<'a>) -> Result<usize> {
+        let len = match value.as_host() {
+            Some(host) => self.nested(|| host.data().length(self, host))?,
+            None => known_len(value),
+        };
+        len.ok_or_else(|| Error::new(format!("{} has no length", value.type_name())))
+    }
+}
+
+/// The length of a built-in value that has one.
+#[inline]
+pub(crate) fn known_len(value: Value<'_>) -> Option<usize> {
+    let elements =
+        || value.as_elements().filter(|it| !matches!(it.kind(), ElementKind::Codepoints | ElementKind::CodepointOrds));
+    let collection = fast::len(value).and_then(Value::as_small_int).map(|len| len as usize);
+    collection.or_else(|| value.as_range().map(Range::len)).or_else(|| elements().map(|it| it.text().len()))
+}
+
+/// An integer, brought within a range that is still beyond every length.
+#[inline]
+pub(crate) fn clamped(value: Value<'_>) -> Option<i128> {
+    const FAR: i128 = 1 << 100;
+    let huge = || value.as_big_int().map(|big| if big.is_negative() { -FAR } else { FAR });
+    value.as_i128().map(|n| n.clamp(-FAR, FAR)).or_else(huge)
+}
+
+/// The position that `index` names in `sequence`, which has `len` elements.
+pub(crate) fn position<'a>(cx: Context<'a>, sequence: Value<'a>, len: usize, index: Value<'a>) -> Result<usize> {
+    let at = clamped(index)
+        .ok_or_else(|| Error::wrong_type(index, "int").context(format_args!("{} index", sequence.type_name())))?;
+    let at = usize::try_from(if at < 0 { at + len as i128 } else { at }).ok().filter(|&at| at < len);
+    at.ok_or_else(|| Error::out_of_range(text::brief(cx, index), sequence, len))
+}
+
+/// A bound of a slice of `len` elements, counted from the start and kept from `min` to `max`.
+#[inline(always)]
+fn bound(value: Value<'_>, len: usize, default: i128, (min, max): (i128, i128)) -> Result<i128> {
+    if value.is_none() {
+        return Ok(default);
+    }
+    let at = value.as_small_int().map(i128::from).or_else(|| clamped(value)).ok_or_else(|| bad_bound(value))?;
+    Ok((if at < 0 { at + len as i128 } else { at }).max(min).min(max))
+}
+
+#[cold]
+fn bad_bound(value: Value<'_>) -> Error {
+    Error::wrong_type(value, "int or None").context("slice index")
+}
+
+/// The part of `len` elements that the `start` and `end` arguments of a method name. It may run backward.
+#[inline(always)]
+pub(crate) fn span(len: usize, start: Value<'_>, end: Value<'_>) -> Result<std::ops::Range<usize>> {
+    let within = (0, len as i128);
+    Ok(bound(start, len, 0, within)? as usize..bound(end, len, len as i128, within)? as usize)
+}
+
+#[inline(never)]
+pub(crate) fn get<'a>(cx: Context<'a>, object: Value<'a>, key: Value<'a>) -> Result<Value<'a>> {
+    match object.as_dict() {
+        Some(dict) => dict.get(cx, key)?.ok_or_else(|| missing_key(cx, dict, key)),
+        None => get_from_others(cx, object, key),
+    }
+}
+
+#[cold]
+pub(crate) fn missing_key<'a>(cx: Context<'a>, dict: Dict<'a>, key: Value<'a>) -> Error {
+    let error = Error::new(format!("key {} is not in the dict", text::brief(cx, key)));
+    let keys = dict.entries().take(1000).filter_map(|(key, _)| key.as_string()?.to_str());
+    match key.as_string().and_then(Str::to_str) {
+        Some(name) => error.with_suggestion(name, keys),
+        None => error,
+    }
+}
+
+#[inline(never)]
+fn get_from_others<'a>(cx: Context<'a>, object: Value<'a>, key: Value<'a>) -> Result<Value<'a>> {
+    let at = || position(cx, object, known_len(object).unwrap_or(0), key);
+    let element = match object.typed() {
+        Typed::List(_) | Typed::Tuple(_) | Typed::String(_) => fast::index(object, at()? as i64),
+        Typed::Bytes(bytes) => Some(i32::from(bytes.as_slice()[at()?]).into()),
+        Typed::Range(range) => Some(cx.alloc(range.at(at()?))?),
+        Typed::Elements if known_len(object).is_some() => iterate::next(cx, object, &mut at()?)?,
+        Typed::Host(host) => cx.nested(|| host.data().index(cx, host, key))?,
+        _ => None,
+    };
+    element.ok_or_else(|| Error::new(format!("{} cannot be indexed", object.type_name())))
+}
+
+#[inline(never)]
+pub(crate) fn set<'a>(cx: Context<'a>, object: Value<'a>, key: Value<'a>, value: Value<'a>) -> Result<()> {
+    match object.as_dict() {
+        Some(dict) => dict.insert(cx, key, value).map(drop),
+        None => set_in_others(cx, object, key, value),
+    }
+}
+
+#[inline(never)]
+fn set_in_others<'a>(cx: Context<'a>, object: Value<'a>, key: Value<'a>, value: Value<'a>) -> Result<()> {
+    let done = match object.typed() {
+        Typed::List(list) => Some(list.set(cx, position(cx, object, list.len(), key)?, value)?),
+        Typed::Host(host) => cx.nested(|| host.data().set_index(cx, host, key, value))?,
+        _ => None,
+    };
+    done.ok_or_else(|| Error::new(format!("cannot assign to an element of a {}", object.type_name())))
+}
+
+/// Adds an entry of a dict literal.
+#[inline(never)]
+pub(crate) fn insert_new<'a>(cx: Context<'a>, dict: Dict<'a>, key: Value<'a>, value: Value<'a>) -> Result<()> {
+    match dict.insert(cx, key, value)? {
+        Some(_) => Err(Error::new(format!("duplicate key {} in dict literal", text::brief(cx, key)))),
+        None => Ok(()),
+    }
+}
+
+/// `object[start:stop:step]`
+#[inline(never)]
+pub(crate) fn slice<'a>(
+    cx: Context<'a>,
+    object: Value<'a>,
+    start: Value<'a>,
+    stop: Value<'a>,
+    step: Value<'a>,
+) -> Result<Value<'a>> {
+    if step.is_none() {
+        if let Some(text) = object.as_string() {
+            let part = text.as_bytes().get(span(text.len(), start, stop)?).unwrap_or_default();
+            return text::substring(cx, text, part).map(Value::from);
+        }
+        if let Some(list) = object.as_list() {
+            let items = list.items();
+            let part = items.get(span(items.len(), start, stop)?).unwrap_or_default();
+            return cx.charge_bytes(size_of_val(part)).and_then(|()| List::new(cx, part)).map(Value::from);
+        }
+    }
+    strided_slice(cx, object, start, stop, step)
+}
+
+#[inline(never)]
+fn strided_slice<'a>(
+    cx: Context<'a>,
+    object: Value<'a>,
+    start: Value<'a>,
+    stop: Value<'a>,
+    step: Value<'a>,
+) -> Result<Value<'a>> {
+    let object = if iterate::is_list_like(object) { cx.to_list(object)?.into() } else { object };
+    let sliceable = object.as_table().is_none() && object.as_elements().is_none();
+    let len = known_len(object)
+        .filter(|_| sliceable)
+        .ok_or_else(|| Error::new(format!("{} cannot be sliced", object.type_name())))?;
+    let step = if step.is_none() { 1 } else { clamped(step).ok_or_else(|| bad_bound(step))? };
+    let (low, high) = match step.signum() {
+        0 => return Err(Error::new("slice step cannot be zero")),
+        1 => (0, len as i128),
+        _ => (-1, len as i128 - 1),
+    };
+    let (from, to) = if step > 0 { (low, high) } else { (high, low) };
+    let (first, end) = (bound(start, len, from, (low, high))?, bound(stop, len, to, (low, high))?);
+    let count = (((end - first) * step.signum()).max(0) as u128).div_ceil(step.unsigned_abs()) as usize;
+    let at = |index: usize| (first as usize).wrapping_add(index.wrapping_mul(step as usize));
+    let fill = |text: &'a [u8]| {
+        move |to: &mut Filler<'_>| cx.in_batches(count, |batch| batch.for_each(|index| to.push(&[text[at(index)]])))
+    };
+    Ok(match object.typed() {
+        Typed::String(text) => Str::build(cx, count, fill(text.as_bytes()))?.into(),
+        Typed::Bytes(bytes) => Bytes::build(cx, count, fill(bytes.as_slice()))?.into(),
+        Typed::Tuple(tuple) => Tuple::from_fn(cx, count, |index| tuple.items()[at(index)])?.into(),
+        Typed::Range(range) => cx.alloc(slice_of_range(range, first, end, step, count)?)?,
+        _ => {
+            let items = cx.to_items(object)?;
+            List::from_fn(cx, count, |index| items[at(index)])?.into()
+        }
+    })
+}
+
+/// The `count` elements of `range` from position `first` up to `end`, `stride` apart.
+fn slice_of_range(range: Range, first: i128, end: i128, stride: i128, count: usize) -> Result<Range> {
+    let (origin, _, step) = range.bounds();
+    let element = |position: i128| i64::try_from(position.checked_mul(step.into())?.checked_add(origin.into())?).ok();
+    let new_step = stride.checked_mul(step.into()).and_then(|step| i64::try_from(step).ok());
+    let natural = || Range::new(element(first)?, element(end)?, new_step?);
+    // Where a bound or the step outgrows 64 bits, the tightest range with the same elements will do.
+    let tight = || {
+        let Some(last) = count.checked_sub(1) else { return Range::new(0, 0, 1) };
+        let (start, last) = (element(first)?, element(first + last as i128 * stride)?);
+        let step = if count > 1 {
+            new_step?
+        } else if start == i64::MAX {
+            -1
+        } else {
+            1
+        };
+        Range::new(start, last.checked_add(step.signum())?, step)
+    };
+    natural().or_else(tight).ok_or_else(|| Error::new("the slice of this range does not fit 64 bits"))
+}

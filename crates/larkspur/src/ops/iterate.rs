@@ -1,0 +1,189 @@
+//! Iteration, and unpacking.
+
+use super::index::known_len;
+use crate::text::unicode;
+use crate::value::object::Lock;
+use crate::value::{ElementKind, Table};
+use crate::{Context, Error, Items, List, Result, Str, Tuple, Typed, Value};
+
+/// The elements of an iterable, which cannot change meanwhile. Each counts as a step.
+pub struct Iter<'a> {
+    cx: Context<'a>,
+    source: Value<'a>,
+    cursor: usize,
+    left: usize,
+    _lock: Option<Lock<'a>>,
+}
+
+impl<'a> Iterator for Iter<'a> {
+    type Item = Result<Value<'a>>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let element = match self.source.as_list() {
+            Some(list) => {
+                self.cursor += 1;
+                Ok(list.get(self.cursor - 1)?)
+            }
+            None => next(self.cx, self.source, &mut self.cursor).transpose()?,
+        };
+        self.left = self.left.saturating_sub(1);
+        Some(self.cx.charge(1).and(element))
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.left, known_len(self.source).map(|_| self.left))
+    }
+}
+
+impl<'a> Context<'a> {
+    /// The elements that a `for` loop over `iterable` would give.
+    #[inline]
+    pub fn iterate(self, iterable: Value<'a>) -> Result<Iter<'a>> {
+        let source = source_of(self, iterable)?;
+        let (cursor, left) = (source.as_table().map_or(0, Table::first), known_len(source).unwrap_or(0));
+        Ok(Iter { cx: self, source, cursor, left, _lock: source.object().map(|object| object.lock()) })
+    }
+
+    /// Whether a `for` loop could go over `value`.
+    #[inline]
+    pub fn is_iterable(self, value: Value<'a>) -> bool {
+        is_source(value) || value.as_host().is_some_and(|host| !matches!(host.data().elements(self, host), Ok(None)))
+    }
+
+    /// `list(iterable)`
+    pub fn to_list(self, iterable: Value<'a>) -> Result<List<'a>> {
+        let source = source_of(self, iterable)?;
+        if let Some(items) = source.as_items() {
+            self.charge_bytes(items.len() * 8).and_then(|()| List::new(self, &items))
+        } else if let Some(range) = source.as_range().filter(|range| range.is_small()) {
+            let (start, _, step) = range.bounds();
+            let mut next = start.wrapping_sub(step).wrapping_mul(2);
+            List::from_fn(self, range.len(), |_| {
+                next = next.wrapping_add(step.wrapping_mul(2));
+                Value::from_doubled(next)
+            })
+        } else if let Some(table) = source.as_table() {
+            let mut entries = table.iter();
+            List::from_fn(self, table.len(), |_| entries.next().map_or(Value::NONE, |(key, _)| key.value))
+        } else {
+            let mut elements = self.iterate(source)?;
+            let list = List::with_capacity(self, elements.left)?;
+            elements.try_for_each(|element| list.push(self, element?)).map(|()| list)
+        }
+    }
+
+    /// The elements of `iterable` as a slice, which takes no copy of a list or a tuple.
+    #[inline]
+    pub fn to_items(self, iterable: Value<'a>) -> Result<Items<'a>> {
+        iterable.as_items().map_or_else(|| self.to_list(iterable).map(List::items), Ok)
+    }
+}
+
+#[inline(always)]
+fn is_source(value: Value<'_>) -> bool {
+    matches!(
+        value.typed(),
+        Typed::List(_) | Typed::Tuple(_) | Typed::Dict(_) | Typed::Set(_) | Typed::Range(_) | Typed::Elements
+    )
+}
+
+/// Whether this is a `string.elems`, which Bazel makes a list, and which so works as one.
+pub(crate) fn is_list_like(value: Value<'_>) -> bool {
+    value.as_elements().is_some_and(|it| matches!(it.kind(), ElementKind::Elems | ElementKind::ElemOrds))
+}
+
+/// The built-in value whose elements are those of `iterable`.
+#[inline]
+pub(crate) fn source_of<'a>(cx: Context<'a>, iterable: Value<'a>) -> Result<Value<'a>> {
+    if is_source(iterable) { Ok(iterable) } else { source_of_host(cx, iterable) }
+}
+
+#[inline(never)]
+fn source_of_host<'a>(cx: Context<'a>, iterable: Value<'a>) -> Result<Value<'a>> {
+    cx.nested(|| match iterable.as_host().map(|host| host.data().elements(cx, host)).transpose()?.flatten() {
+        Some(elements) => source_of(cx, elements),
+        None => {
+            let error = Error::new(format!("{} is not iterable", iterable.type_name()));
+            let is_text = iterable.as_string().is_some() || iterable.as_bytes().is_some();
+            Err(if is_text { error.with_help("use `.elems()` to iterate over its elements") } else { error })
+        }
+    })
+}
+
+/// The element of a [source](source_of) at `cursor`, which is moved past it. Runs no Starlark.
+#[inline]
+pub(crate) fn next<'a>(cx: Context<'a>, source: Value<'a>, cursor: &mut usize) -> Result<Option<Value<'a>>> {
+    let at = std::mem::replace(cursor, cursor.wrapping_add(1));
+    if let Some(table) = source.as_table() {
+        return Ok(table.entry_from(at).map(|(number, key, _)| {
+            *cursor = number + 1;
+            key
+        }));
+    }
+    let Some(elements) = source.as_elements() else {
+        return match source.typed() {
+            Typed::List(list) => Ok(list.get(at)),
+            Typed::Tuple(tuple) => Ok(tuple.items().get(at).copied()),
+            Typed::Range(range) if at < range.len() => cx.alloc(range.at(at)).map(Some),
+            _ => Ok(None),
+        };
+    };
+    let Some(rest @ &[byte, ..]) = elements.text().get(at..) else { return Ok(None) };
+    Ok(Some(match elements.kind() {
+        ElementKind::Elems => Str::of_byte(byte).into(),
+        ElementKind::ElemOrds | ElementKind::BytesElems => i32::from(byte).into(),
+        kind => {
+            let (character, len) = unicode::decode(rest);
+            *cursor = at + len;
+            if kind == ElementKind::Codepoints {
+                cx.alloc(&*character.encode_utf8(&mut [0; 4]))?
+            } else {
+                (character as i32).into()
+            }
+        }
+    }))
+}
+
+/// `list.extend(iterable)`
+#[inline]
+pub(crate) fn extend<'a>(cx: Context<'a>, list: List<'a>, iterable: Value<'a>) -> Result<()> {
+    let items = if iterable.is(list.into()) || iterable.as_host().is_some() {
+        cx.to_list(iterable)?.items()
+    } else {
+        cx.to_items(iterable)?
+    };
+    cx.charge_bytes(items.len() * 8)?;
+    list.extend_from_slice(cx, &items)
+}
+
+/// The elements of a tuple or list of two.
+#[inline(always)]
+pub(crate) fn as_pair(value: Value<'_>) -> Option<[Value<'_>; 2]> {
+    match value.as_tuple() {
+        Some(tuple) => tuple.items().try_into().ok(),
+        None => value.as_list().filter(|list| list.len() == 2).and_then(|list| Some([list.get(0)?, list.get(1)?])),
+    }
+}
+
+/// The elements of `iterable`, which must have exactly `count`.
+#[inline(never)]
+pub(crate) fn unpack<'a>(cx: Context<'a>, iterable: Value<'a>, count: usize) -> Result<Tuple<'a>> {
+    let source = source_of(cx, iterable)?;
+    let wrong = |len: usize| {
+        Error::new(format!(
+            "too {} values to unpack: got {len}, want {count}",
+            if len < count { "few" } else { "many" }
+        ))
+    };
+    if let Some(len) = known_len(source).filter(|&len| len != count) {
+        return Err(wrong(len));
+    }
+    let items = cx.to_items(source)?;
+    if items.len() == count { Tuple::new(cx, &items) } else { Err(wrong(items.len())) }
+}
+
+#[inline(never)]
+pub(crate) fn unpack_pair<'a>(cx: Context<'a>, iterable: Value<'a>) -> Result<[Value<'a>; 2]> {
+    as_pair(iterable).map_or_else(|| unpack(cx, iterable, 2).map(|pair| [pair.items()[0], pair.items()[1]]), Ok)
+}

@@ -1,0 +1,141 @@
+//! Values to JSON, with keys in sorted order.
+
+use smallvec::SmallVec;
+
+use crate::text::{Path, Text, brief, search, unicode};
+use crate::{Context, Error, Result, Str, Typed, Value};
+
+/// How many steps of the way to a bad value its error shows.
+const SHOWN_DEPTH: usize = 20;
+
+pub(super) fn encode<'a>(cx: Context<'a>, value: Value<'a>) -> Result<Str<'a>> {
+    let mut encoder = Encoder { cx, text: Text::new(cx), path: Path::default(), depth: 0 };
+    encoder.value(value)?;
+    encoder.text.finish()
+}
+
+struct Encoder<'a> {
+    cx: Context<'a>,
+    text: Text<'a>,
+    path: Path,
+    depth: usize,
+}
+
+type Member<'a> = (Str<'a>, Value<'a>);
+
+impl<'a> Encoder<'a> {
+    #[inline]
+    fn value(&mut self, value: Value<'a>) -> Result<()> {
+        self.cx.charge(1)?;
+        match value.typed() {
+            Typed::String(text) => self.string(text.as_bytes()),
+            Typed::None => self.text.push("null"),
+            Typed::Bool(value) => self.text.push(if value { "true" } else { "false" }),
+            Typed::Int(_) | Typed::BigInt => self.text.push_int(value, 10, false),
+            Typed::Float(x) if x.is_finite() => self.text.push_float(x, b'g'),
+            Typed::Float(_) => Err(Error::new(format!("cannot encode {} as JSON", brief(self.cx, value)))),
+            _ => self.container(value),
+        }
+    }
+
+    fn container(&mut self, value: Value<'a>) -> Result<()> {
+        if !self.path.enter(value) {
+            return Err(Error::new(format!("the {} contains itself", value.type_name())));
+        }
+        let cx = self.cx;
+        self.depth += 1;
+        cx.nested(|| match value.typed() {
+            Typed::Dict(dict) => {
+                cx.check_memory(dict.len() * size_of::<Member<'a>>())?;
+                let mut members = SmallVec::<[Member<'a>; 8]>::with_capacity(dict.len());
+                for (key, value) in dict.entries() {
+                    members.push((
+                        key.as_string().ok_or_else(|| Error::wrong_type(key, "string").context("dict key"))?,
+                        value,
+                    ));
+                }
+                members.sort_unstable_by(|(a, _), (b, _)| {
+                    let (a, b) = (a.as_bytes(), b.as_bytes());
+                    a.first().cmp(&b.first()).then_with(|| a.cmp(b))
+                });
+                self.object(members.iter().copied())
+            }
+            Typed::Struct(fields) => self.object(fields.fields()),
+            _ if cx.is_iterable(value) => self.array(value),
+            Typed::Host(host) if let Some(fields) = host.fields() => self.object(fields.fields()),
+            _ => Err(Error::new(format!("cannot encode {} as JSON", value.type_name()))),
+        })?;
+        self.depth -= 1;
+        self.path.leave(value);
+        Ok(())
+    }
+
+    /// Says where in a container at `depth` an error is.
+    #[cold]
+    fn within(error: Error, depth: usize, place: std::fmt::Arguments<'_>) -> Error {
+        if depth <= SHOWN_DEPTH { error.context(place) } else { error }
+    }
+
+    fn array(&mut self, iterable: Value<'a>) -> Result<()> {
+        let depth = self.depth;
+        self.text.push("[")?;
+        for (index, element) in self.cx.iterate(iterable)?.enumerate() {
+            if index != 0 {
+                self.text.push(",")?;
+            }
+            self.value(element?).map_err(|error| Self::within(error, depth, format_args!("element {index}")))?;
+        }
+        self.text.push("]")
+    }
+
+    fn object(&mut self, members: impl Iterator<Item = Member<'a>>) -> Result<()> {
+        let (cx, depth) = (self.cx, self.depth);
+        self.text.push("{")?;
+        for (index, (name, value)) in members.enumerate() {
+            if index != 0 {
+                self.text.push(",")?;
+            }
+            self.string(name.as_bytes())?;
+            self.text.push(":")?;
+            self.value(value)
+                .map_err(|error| Self::within(error, depth, format_args!("key {}", brief(cx, name.into()))))?;
+        }
+        self.text.push("}")
+    }
+
+    /// As starlark-go does, this escapes what HTML would misread only in a string that is not all
+    /// printable ASCII.
+    fn string(&mut self, text: &[u8]) -> Result<()> {
+        self.text.push("\"")?;
+        match search::find_special(text) {
+            None => self.text.push(text)?,
+            Some(_) => self.escaped(text)?,
+        }
+        self.text.push("\"")
+    }
+
+    fn escaped(&mut self, mut text: &[u8]) -> Result<()> {
+        let is_plain = text.iter().all(|byte| (0x20..0x80).contains(byte));
+        let is_special = |&byte: &u8| {
+            !(0x20..0x80).contains(&byte)
+                || matches!(byte, b'"' | b'\\')
+                || !is_plain && matches!(byte, b'<' | b'>' | b'&')
+        };
+        while let Some(at) = text.iter().position(is_special) {
+            self.cx.charge(1)?;
+            self.text.push(&text[..at])?;
+            let (character, len) = unicode::decode(&text[at..]);
+            let bytes = &text[at..at + len];
+            match character {
+                '"' | '\\' => self.text.push([b'\\', bytes[0]]),
+                '\x08'..='\n' | '\x0c' | '\r' => self.text.push([b'\\', b"btn_fr"[usize::from(bytes[0] - 8)]]),
+                _ if len == 1 || matches!(character, '\u{2028}' | '\u{2029}') => {
+                    self.text.push(format!("\\u{:04x}", u32::from(character)))
+                }
+                _ => self.text.push(bytes),
+            }?;
+            text = &text[at + len..];
+        }
+        self.text.push(text)
+    }
+}

@@ -1,0 +1,25 @@
+//! The `json` module.
+
+mod decode;
+mod encode;
+mod indent;
+
+use super::Given;
+use crate::{ErrorKind, NativeFunction, Str, Value, functions};
+
+pub(super) fn functions() -> Vec<NativeFunction> {
+    Vec::from(functions! { in "json";
+        fn decode(cx, x: Str, /, default: Given<Value> = Given(None)) {
+            // A default stands in for bad input, and not for a limit that has been reached.
+            decode::decode(cx, x.as_bytes()).or_else(|error| default.0.filter(|_| error.kind() == ErrorKind::Runtime).ok_or(error))
+        }
+        fn encode(cx, x: Value, /) { encode::encode(cx, x) }
+        fn encode_indent(cx, x: Value, /, *, prefix: &str = "", indent: &str = "\t") {
+            indent::indent(cx, encode::encode(cx, x)?.as_bytes(), prefix, indent)
+        }
+        fn indent(cx, s: Str, /, *, prefix: &str = "", indent: &str = "\t") {
+            decode::decode(cx, s.as_bytes())?;
+            indent::indent(cx, s.as_bytes(), prefix, indent)
+        }
+    })
+}

@@ -1,0 +1,115 @@
+//! The built-in functions that go over iterables.
+
+use std::cmp::Ordering;
+
+use smallvec::SmallVec;
+
+use crate::ops::index::known_len;
+use crate::value::Pairs;
+use crate::{BinaryOp, Context, Error, List, Result, Tuple, Value};
+
+/// Whether the truth of some element is `truth`.
+pub(super) fn has_truth<'a>(cx: Context<'a>, iterable: Value<'a>, truth: bool) -> Result<bool> {
+    if let Some(items) = iterable.as_items() {
+        let found = items.iter().position(|item| item.truth() == truth);
+        return cx.charge_bytes(found.unwrap_or(items.len()) * 8).map(|()| found.is_some());
+    }
+    let found = cx.iterate(iterable)?.find(|element| !element.as_ref().is_ok_and(|element| element.truth() != truth));
+    Ok(found.transpose()?.is_some())
+}
+
+/// A list of the first `count` of `pairs`, or what stands in for one if a loop is about to unpack it.
+#[inline(always)]
+pub(super) fn list_of_pairs<'a>(
+    cx: Context<'a>,
+    count: usize,
+    pairs: impl Iterator<Item = [Value<'a>; 2]>,
+) -> Result<Value<'a>> {
+    if cx.caller_wants_pairs() {
+        return cx.charge(count).and_then(|()| Pairs::new(cx, count, pairs)).map(Value::from);
+    }
+    let list = List::with_capacity(cx, count)?;
+    for pair in pairs {
+        cx.charge(1)?;
+        list.push(cx, Tuple::new(cx, &pair)?.into())?;
+    }
+    Ok(list.into())
+}
+
+pub(super) fn enumerate<'a>(cx: Context<'a>, iterable: Value<'a>, start: Value<'a>) -> Result<Value<'a>> {
+    if !start.is_int() {
+        return Err(Error::wrong_type(start, "int").context("parameter start"));
+    }
+    let items = cx.to_items(iterable)?;
+    if let Some(start) = start.as_small_int().filter(|start| *start < 1 << 61) {
+        return list_of_pairs(
+            cx,
+            items.len(),
+            items.iter().zip(start..).map(|(&item, index)| [Value::from_doubled(index * 2), item]),
+        );
+    }
+    let pairs = items
+        .iter()
+        .enumerate()
+        .map(|(index, &item)| Ok((cx.binary(BinaryOp::Add, start, Value::from_len(index))?, item)));
+    cx.alloc(pairs.collect::<Result<Vec<_>>>()?)
+}
+
+pub(super) fn zip<'a>(cx: Context<'a>, iterables: &[Value<'a>]) -> Result<Value<'a>> {
+    if let [first, second] = iterables
+        && let (Some(first), Some(second)) = (first.as_items(), second.as_items())
+    {
+        return list_of_pairs(cx, first.len().min(second.len()), first.iter().zip(&*second).map(|(&a, &b)| [a, b]));
+    }
+    let mut columns: SmallVec<[_; 4]> =
+        iterables.iter().map(|&iterable| cx.iterate(iterable)).collect::<Result<_>>()?;
+    let rows = List::with_capacity(cx, iterables.iter().map(|&it| known_len(it).unwrap_or(0)).min().unwrap_or(0))?;
+    let mut row = SmallVec::<[Value<'a>; 8]>::new();
+    loop {
+        row.clear();
+        for element in columns.iter_mut().map_while(Iterator::next) {
+            row.push(element?);
+        }
+        if row.len() < columns.len().max(1) {
+            return Ok(rows.into());
+        }
+        rows.push(cx, Tuple::new(cx, &row)?.into())?;
+    }
+}
+
+pub(super) fn reversed<'a>(cx: Context<'a>, iterable: Value<'a>) -> Result<List<'a>> {
+    let items = cx.to_items(iterable)?;
+    let mut backward = items.iter().rev();
+    List::from_fn(cx, items.len(), |_| backward.next().copied().unwrap_or(Value::NONE))
+}
+
+/// The first element that nothing is `beyond`: `min` or `max`.
+pub(super) fn extreme<'a>(
+    cx: Context<'a>,
+    args: &[Value<'a>],
+    key: Option<Value<'a>>,
+    beyond: Ordering,
+) -> Result<Value<'a>> {
+    let mut best: Option<(Value<'a>, Value<'a>)> = None;
+    let mut consider = |element: Value<'a>| {
+        let rank = key.map_or(Ok(element), |key| cx.call(key, &[element]))?;
+        if best.map_or(Ok(beyond), |(_, best)| cx.compare(rank, best))? == beyond {
+            best = Some((element, rank));
+        }
+        Ok(())
+    };
+    let mut consider_all = |items: &[Value<'a>]| {
+        items.chunks(1024).try_for_each(|batch| {
+            cx.charge(batch.len()).and_then(|()| batch.iter().try_for_each(|&item| consider(item)))
+        })
+    };
+    match *args {
+        [] => return Err(Error::new("want at least one argument")),
+        [iterable] => match iterable.as_items() {
+            Some(items) => consider_all(&items)?,
+            None => cx.iterate(iterable)?.try_for_each(|element| consider_all(&[element?]))?,
+        },
+        _ => consider_all(args)?,
+    }
+    best.map(|(element, _)| element).ok_or_else(|| Error::new("the sequence is empty"))
+}

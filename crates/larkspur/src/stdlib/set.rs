@@ -1,0 +1,55 @@
+//! The methods of sets.
+
+use crate::BinaryOp::{self, And, Or, Sub, Xor};
+use crate::ops::sets;
+use crate::text::brief;
+use crate::{Context, Error, Methods, Result, Set, Value, methods};
+
+pub(super) fn methods() -> &'static Methods {
+    methods! { "set";
+        fn add(cx, this: Set, x: Value, /) { this.insert(cx, x).map(drop) }
+        fn clear(cx, this: Set) { this.clear(cx) }
+        fn difference(cx, this: Set, *others) { combine(cx, Sub, this, others) }
+        fn difference_update(cx, this: Set, *others) { update(cx, Sub, this, others) }
+        fn discard(cx, this: Set, x: Value, /) { this.remove(cx, x).map(drop) }
+        fn intersection(cx, this: Set, *others) { combine(cx, And, this, others) }
+        fn intersection_update(cx, this: Set, *others) { update(cx, And, this, others) }
+        fn isdisjoint(cx, this: Set, x: Value, /) { has_none(cx, sets::coerce(cx, x)?, this, true) }
+        fn issubset(cx, this: Set, x: Value, /) { has_none(cx, this, sets::coerce(cx, x)?, false) }
+        fn issuperset(cx, this: Set, x: Value, /) { has_none(cx, sets::coerce(cx, x)?, this, false) }
+        fn pop(cx, this: Set) {
+            this.table().remove_first(cx)?.map(|(element, _)| element).ok_or_else(|| Error::new("the set is empty"))
+        }
+        fn remove(cx, this: Set, x: Value, /) {
+            if this.remove(cx, x)? { Ok(()) } else { Err(Error::new(format!("{} is not in the set", brief(cx, x)))) }
+        }
+        fn symmetric_difference(cx, this: Set, x: Value, /) { combine(cx, Xor, this, &[x]) }
+        fn symmetric_difference_update(cx, this: Set, x: Value, /) { update(cx, Xor, this, &[x]) }
+        fn union(cx, this: Set, *others) { combine(cx, Or, this, others) }
+        fn update(cx, this: Set, *others) { update(cx, Or, this, others) }
+    }
+}
+
+fn combine<'a>(cx: Context<'a>, op: BinaryOp, set: Set<'a>, others: &[Value<'a>]) -> Result<Set<'a>> {
+    let Some((&first, rest)) = others.split_first() else { return set.copy(cx, 0) };
+    let result = sets::combine(cx, op, set, sets::coerce(cx, first)?)?;
+    update(cx, op, result, rest).map(|()| result)
+}
+
+fn update<'a>(cx: Context<'a>, op: BinaryOp, set: Set<'a>, others: &[Value<'a>]) -> Result<()> {
+    set.table().check_mutable(cx, "update")?;
+    others.iter().try_for_each(|&other| match other.as_set() {
+        None if op == Or => cx.iterate(other)?.try_for_each(|element| set.insert(cx, element?).map(drop)),
+        _ => sets::update(cx, op, set, sets::coerce(cx, other)?),
+    })
+}
+
+/// Whether `set` has no element whose presence in `other` is as `present` says.
+fn has_none<'a>(cx: Context<'a>, set: Set<'a>, other: Set<'a>, present: bool) -> Result<bool> {
+    let mut none = true;
+    sets::filter(cx, set, other, present, |_| {
+        none = false;
+        Ok(false)
+    })?;
+    Ok(none)
+}

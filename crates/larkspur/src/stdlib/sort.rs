@@ -1,0 +1,206 @@
+//! `sorted`.
+//!
+//! Comparing values means following pointers, and can fail. So where all keys are of one simple type,
+//! each is abbreviated to a word that sorts as it does, and those are sorted instead. Keys whose
+//! words tie are sorted again, by the rest of the string or the next element of the tuple. What is
+//! left goes to a merge sort that can stop at an error.
+
+use crate::{Context, List, Result, Value};
+
+/// Up to this many keys are sorted by insertion.
+const FEW: usize = 6;
+/// How many times ties are abbreviated again.
+const MAX_ROUNDS: usize = 8;
+
+/// A key's abbreviation, above its position in the input, which makes any sort stable.
+type Entry = u128;
+
+fn position(entry: Entry) -> usize {
+    entry as u32 as usize
+}
+
+pub(super) fn sorted<'a>(
+    cx: Context<'a>,
+    iterable: Value<'a>,
+    key: Option<Value<'a>>,
+    reverse: bool,
+) -> Result<List<'a>> {
+    let list = cx.to_list(iterable)?;
+    let Some(key) = key else {
+        return list.rearrange(cx, "sort", |items| sort_in_place(cx, items, None, reverse))?.map(|()| list);
+    };
+    // The input stays locked while the key function runs, as in any other iteration.
+    let _lock = iterable.object().map(|object| object.lock());
+    let mut keys = cx.vec_with_capacity(list.len())?;
+    for &item in list.items().iter() {
+        cx.charge(1)?;
+        keys.push(cx.call(key, &[item])?);
+    }
+    list.rearrange(cx, "sort", |items| sort_in_place(cx, items, Some(keys), reverse))?.map(|()| list)
+}
+
+fn sort_in_place<'a>(
+    cx: Context<'a>,
+    items: &mut [Value<'a>],
+    keys: Option<Vec<Value<'a>>>,
+    reverse: bool,
+) -> Result<()> {
+    // Equal integers cannot be told apart, so they need no positions.
+    if keys.is_none() && items.iter().fold(0, |bits, item| bits | item.bits()) & 1 == 0 {
+        sort_words(cx, items, |item| item.bits() as i64)?;
+        if reverse {
+            items.reverse();
+        }
+        return Ok(());
+    }
+    let mut originals = cx.vec_with_capacity(items.len())?;
+    originals.extend_from_slice(items);
+    let mut keys = keys;
+    // Reversing before and after keeps equal elements in their first order.
+    if reverse {
+        originals.reverse();
+        keys.iter_mut().for_each(|keys| keys.reverse());
+    }
+    let mut entries = cx.vec_with_capacity(items.len())?;
+    entries.extend(0..items.len() as Entry);
+    Sorter { cx, keys: keys.as_deref().unwrap_or(&originals) }.sort(&mut entries, None, 0)?;
+    if reverse {
+        entries.reverse();
+    }
+    items.iter_mut().zip(entries).for_each(|(item, entry)| *item = originals[position(entry)]);
+    Ok(())
+}
+
+/// An unstable sort that looks at the limits every so often.
+fn sort_words<T, K: Ord>(cx: Context<'_>, items: &mut [T], key: impl Fn(&T) -> K + Copy) -> Result<()> {
+    cx.charge(items.len())?;
+    if items.len() <= 1 << 20 {
+        items.sort_unstable_by_key(key);
+    } else if !items.is_sorted_by_key(key) {
+        let (low, _, high) = items.select_nth_unstable_by_key(items.len() / 2, key);
+        sort_words(cx, low, key)?;
+        sort_words(cx, high, key)?;
+    }
+    Ok(())
+}
+
+struct Sorter<'s, 'a> {
+    cx: Context<'a>,
+    keys: &'s [Value<'a>],
+}
+
+/// What a tie between abbreviations says of the values.
+#[derive(PartialEq)]
+enum Tie {
+    Equal,
+    Undecided,
+}
+
+impl<'a> Sorter<'_, 'a> {
+    /// Sorts entries that are in the order of their positions. With a `column`, the keys are tuples
+    /// that are equal before it.
+    fn sort(&self, entries: &mut [Entry], column: Option<usize>, round: usize) -> Result<()> {
+        if entries.len() <= FEW || round == MAX_ROUNDS {
+            return self.merge_sort(entries);
+        }
+        let column = column.or(self.keys[position(entries[0])].as_tuple().map(|_| 0));
+        let part = |entry: Entry| {
+            let key = self.keys[position(entry)];
+            column.map_or(Some(key), |column| key.as_tuple()?.items().get(column).copied())
+        };
+        let Some(tie) = self.abbreviate(entries, part)? else { return self.merge_sort(entries) };
+        sort_words(self.cx, entries, |&entry| entry)?;
+        if tie == Tie::Equal && column.is_none() {
+            return Ok(());
+        }
+        let next = column.map(|column| column + usize::from(tie == Tie::Equal));
+        let mut ties = entries.chunk_by_mut(|a, b| a >> 32 == b >> 32).filter(|tied| tied.len() > 1);
+        ties.try_for_each(|tied| self.sort(tied, next, round + 1))
+    }
+
+    /// Abbreviates each entry's `part`, if all are small integers, all floats or all strings.
+    fn abbreviate(&self, entries: &mut [Entry], part: impl Fn(Entry) -> Option<Value<'a>>) -> Result<Option<Tie>> {
+        fn fill(entries: &mut [Entry], word: impl Fn(Entry) -> Option<u128>) -> Option<()> {
+            entries
+                .iter_mut()
+                .try_for_each(|entry| word(*entry).map(|word| *entry = word << 32 | position(*entry) as Entry))
+        }
+        self.cx.charge(entries.len())?;
+        let Some(first) = part(entries[0]) else { return Ok(None) };
+        let Some(first) = first.as_string() else {
+            let word = |value: Value<'a>| match first.as_float() {
+                Some(_) => value.as_float().map(float_order),
+                None => value.as_small_int().map(|n| n as u64 ^ 1 << 63),
+            };
+            return Ok(fill(entries, |entry| word(part(entry)?).map(u128::from)).map(|()| Tie::Equal));
+        };
+        let text = |entry: Entry| Some(part(entry)?.as_string()?.as_bytes());
+        let (mut common, mut longest) = (first.as_bytes(), 0);
+        for &entry in entries.iter() {
+            let Some(text) = text(entry) else { return Ok(None) };
+            if !crate::text::search::starts_with(text, common) {
+                common = &common[..common.iter().zip(text).take_while(|(a, b)| a == b).count()];
+            }
+            longest = longest.max(text.len());
+            self.cx.charge_bytes(common.len())?;
+        }
+        // Eleven bytes after the common prefix, then how many of them there are.
+        let word = |text: &[u8]| {
+            let rest = &text[common.len()..];
+            let bytes = rest.iter().take(11).fold(0, |word, &byte| word << 8 | u128::from(byte));
+            bytes << (8 * (12 - rest.len().min(11))) | rest.len().min(12) as u128
+        };
+        let tie = if longest - common.len() <= 11 { Tie::Equal } else { Tie::Undecided };
+        Ok(fill(entries, |entry| text(entry).map(word)).map(|()| tie))
+    }
+
+    fn is_less(&self, a: Entry, b: Entry) -> Result<bool> {
+        self.cx.charge(1)?;
+        Ok(self.cx.compare(self.keys[position(a)], self.keys[position(b)])?.is_lt())
+    }
+
+    fn merge_sort(&self, entries: &mut [Entry]) -> Result<()> {
+        self.merge_sort_with(
+            entries,
+            &mut self.cx.vec_with_capacity(if entries.len() > FEW { entries.len() / 2 } else { 0 })?,
+        )
+    }
+
+    fn merge_sort_with(&self, entries: &mut [Entry], left: &mut Vec<Entry>) -> Result<()> {
+        if entries.len() <= FEW {
+            for end in 1..entries.len() {
+                let mut at = end;
+                while at > 0 && self.is_less(entries[at], entries[at - 1])? {
+                    entries.swap(at, at - 1);
+                    at -= 1;
+                }
+            }
+            return Ok(());
+        }
+        let middle = entries.len() / 2;
+        self.merge_sort_with(&mut entries[..middle], left)?;
+        self.merge_sort_with(&mut entries[middle..], left)?;
+        if !self.is_less(entries[middle], entries[middle - 1])? {
+            return Ok(());
+        }
+        left.clear();
+        left.extend_from_slice(&entries[..middle]);
+        let (mut taken, mut right) = (0, middle);
+        while taken < middle {
+            let from_right = right < entries.len() && self.is_less(entries[right], left[taken])?;
+            entries[taken + right - middle] = if from_right { entries[right] } else { left[taken] };
+            right += usize::from(from_right);
+            taken += usize::from(!from_right);
+        }
+        Ok(())
+    }
+}
+
+/// A word that sorts as Starlark's floats do: both zeros alike, and every NaN last.
+fn float_order(x: f64) -> u64 {
+    match (x + 0.0).to_bits() {
+        _ if x.is_nan() => u64::MAX,
+        bits if bits >> 63 == 1 => !bits,
+        bits => bits | 1 << 63,
+    }
+}

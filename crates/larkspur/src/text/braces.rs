@@ -1,0 +1,92 @@
+//! `string.format`
+
+use bstr::BStr;
+
+use super::{Text, search};
+use crate::{Context, Error, Kwargs, Result, Str, Value};
+
+pub(crate) fn format<'a>(
+    cx: Context<'a>,
+    template: Str<'a>,
+    args: &[Value<'a>],
+    kwargs: Kwargs<'a>,
+) -> Result<Str<'a>> {
+    let (mut text, mut rest) = (Text::new(cx), template.as_bytes());
+    let mut fields = Fields { cx, args, kwargs, next: 0, numbered: false };
+    while let Some(at) = search::find_either(rest, b'{', b'}') {
+        text.push(&rest[..at])?;
+        rest = match &rest[at..] {
+            [b'{', b'}', after @ ..] => text.push_str(fields.next_in_order()?).map(|()| after)?,
+            [brace, again, after @ ..] if brace == again => text.push([*brace]).map(|()| after)?,
+            [b'{', after @ ..] => {
+                let close =
+                    search::find_byte(after, b'}').ok_or_else(|| Error::new("unmatched `{` in the format string"))?;
+                fields.write(&mut text, &after[..close]).map(|()| &after[close + 1..])?
+            }
+            _ => return Err(Error::new("single `}` in the format string").with_help("`}}` is a closing brace")),
+        };
+    }
+    text.push(rest)?;
+    text.finish()
+}
+
+struct Fields<'s, 'a> {
+    cx: Context<'a>,
+    args: &'s [Value<'a>],
+    kwargs: Kwargs<'a>,
+    /// How many fields have been `{}`.
+    next: usize,
+    /// Whether a field has been like `{0}`.
+    numbered: bool,
+}
+
+impl<'a> Fields<'_, 'a> {
+    #[inline(always)]
+    fn positional(&self, index: usize) -> Result<Value<'a>> {
+        if self.numbered && self.next != 0 {
+            return Err(Error::new("cannot mix `{}` with numbered fields"));
+        }
+        self.args
+            .get(index)
+            .copied()
+            .ok_or_else(|| Error::new(format!("no argument for field {index}: got {}", self.args.len())))
+    }
+
+    #[inline(always)]
+    fn next_in_order(&mut self) -> Result<Value<'a>> {
+        self.next += 1;
+        self.positional(self.next - 1)
+    }
+
+    /// Writes the field that has `field` between its braces.
+    fn write(&mut self, text: &mut Text<'a>, field: &[u8]) -> Result<()> {
+        let (name, suffix) = field.split_at(search::find_either(field, b'!', b':').unwrap_or(field.len()));
+        let value = if name.is_empty() {
+            self.next_in_order()?
+        } else if name.iter().all(u8::is_ascii_digit) {
+            self.numbered = true;
+            self.positional(
+                name.iter().fold(0usize, |n, digit| n.saturating_mul(10).saturating_add(usize::from(digit - b'0'))),
+            )?
+        } else {
+            self.cx.charge(self.kwargs.len() / 8)?;
+            self.kwargs.get(name).ok_or_else(|| self.unknown(name))?
+        };
+        match suffix.strip_suffix(b":").unwrap_or(suffix) {
+            b"" | b"!s" => text.push_str(value),
+            b"!r" => text.push_repr(value),
+            _ => Err(Error::new(format!("unsupported field `{{{}}}`", BStr::new(field)))
+                .with_help("only `!s` or `!r` may follow the name")),
+        }
+    }
+
+    #[cold]
+    fn unknown(&self, name: &[u8]) -> Error {
+        let name = BStr::new(name).to_string();
+        let error = Error::new(format!("no keyword argument for field `{{{name}}}`"));
+        if name.contains(['.', '[', '{']) {
+            return error.with_help("a field cannot have `.`, `[` or `{` in it; `{{` is an opening brace");
+        }
+        error.with_suggestion(&name, self.kwargs.iter().filter_map(|(name, _)| name.to_str()))
+    }
+}

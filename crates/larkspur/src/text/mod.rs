@@ -1,0 +1,112 @@
+//! Turning values into text.
+
+pub(crate) mod braces;
+mod number;
+pub(crate) mod percent;
+mod repr;
+pub(crate) mod search;
+pub(crate) mod unicode;
+
+pub(crate) use self::repr::{Path, brief};
+use crate::{Context, Error, MAX_LEN, Result, Str, Value};
+
+/// The most that a thread keeps of its scratch buffer.
+const MAX_KEPT: usize = 1 << 20;
+
+/// A string whose length is not known beforehand. It grows within the memory limit.
+pub(crate) struct Text<'a> {
+    cx: Context<'a>,
+    bytes: Vec<u8>,
+}
+
+impl<'a> Text<'a> {
+    #[inline(always)]
+    pub(crate) fn new(cx: Context<'a>) -> Self {
+        Text { cx, bytes: cx.vm().scratch.take() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn push(&mut self, bytes: impl AsRef<[u8]>) -> Result<()> {
+        let bytes = bytes.as_ref();
+        if bytes.len() > self.bytes.capacity() - self.bytes.len() {
+            self.grow(bytes.len())?;
+        }
+        crate::value::append_bytes(&mut self.bytes, bytes);
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(crate) fn push_char(&mut self, character: char) -> Result<()> {
+        self.push(character.encode_utf8(&mut [0; 4]))
+    }
+
+    #[cold]
+    fn grow(&mut self, more: usize) -> Result<()> {
+        let needed = self.bytes.len() + more;
+        if needed > MAX_LEN {
+            return Err(Error::too_large("string"));
+        }
+        // The finished string will need as much again.
+        self.cx.check_memory(needed)?;
+        self.cx.limits().check_interrupted()?;
+        self.bytes.try_reserve_exact(more.max(needed / 2).max(256)).map_err(|_| Error::out_of_memory())
+    }
+
+    pub(crate) fn as_bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    #[inline(always)]
+    pub(crate) fn finish(self) -> Result<Str<'a>> {
+        self.cx.charge_bytes(self.bytes.len())?;
+        Str::new(self.cx, &self.bytes)
+    }
+}
+
+impl Drop for Text<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if self.bytes.capacity() <= MAX_KEPT {
+            self.bytes.clear();
+            self.cx.vm().scratch.set(std::mem::take(&mut self.bytes));
+        }
+    }
+}
+
+impl<'a> Context<'a> {
+    /// `str(value)`
+    #[inline]
+    pub fn str(self, value: Value<'a>) -> Result<Str<'a>> {
+        match (value.as_string(), value.as_small_int()) {
+            (Some(text), _) => Ok(text),
+            (_, Some(n)) => Str::new(self, itoa::Buffer::new().format(n)),
+            _ => join(self, &[value]),
+        }
+    }
+
+    /// `repr(value)`
+    pub fn repr(self, value: Value<'a>) -> Result<Str<'a>> {
+        repr(self, value)
+    }
+}
+
+#[inline(never)]
+pub(crate) fn repr<'a>(cx: Context<'a>, value: Value<'a>) -> Result<Str<'a>> {
+    let mut text = Text::new(cx);
+    text.push_repr(value)?;
+    text.finish()
+}
+
+/// The `str` of each of `items`, one after another.
+#[inline(never)]
+pub(crate) fn join<'a>(cx: Context<'a>, items: &[Value<'a>]) -> Result<Str<'a>> {
+    let mut text = Text::new(cx);
+    items.iter().try_for_each(|&item| text.push_str(item))?;
+    text.finish()
+}
+
+/// A string of `part`, which is a part of `whole`.
+#[inline(always)]
+pub(crate) fn substring<'a>(cx: Context<'a>, whole: Str<'a>, part: &[u8]) -> Result<Str<'a>> {
+    if part.len() == whole.len() { Ok(whole) } else { cx.charge_bytes(part.len()).and_then(|()| Str::new_in(cx, part)) }
+}

@@ -1,0 +1,98 @@
+//! `template % arguments`
+
+use super::{Text, search, unicode};
+use crate::ops::{index, int};
+use crate::{Context, Dict, Error, Result, Str, Typed, Value};
+
+/// `template % operand`
+#[inline]
+pub(crate) fn apply<'a>(cx: Context<'a>, template: Str<'a>, operand: Value<'a>) -> Result<Value<'a>> {
+    let arguments = operand.as_tuple().map_or(std::slice::from_ref(&operand), |tuple| tuple.items());
+    interpolate(cx, template, arguments, operand.as_dict()).map(Value::from)
+}
+
+/// Fills in `template`. If the one argument is a dict, that is `mapping`, and it may go unused.
+#[inline(never)]
+pub(crate) fn interpolate<'a>(
+    cx: Context<'a>,
+    template: Str<'a>,
+    arguments: &[Value<'a>],
+    mapping: Option<Dict<'a>>,
+) -> Result<Str<'a>> {
+    let (mut text, mut rest, mut arguments) = (Text::new(cx), template.as_bytes(), arguments.iter());
+    while let Some(at) = search::find_byte(rest, b'%') {
+        text.push(&rest[..at])?;
+        rest = &rest[at + 1..];
+        let argument = match rest.first() {
+            Some(b'%') => {
+                text.push(rest.split_off(..1).unwrap_or_default())?;
+                continue;
+            }
+            Some(b'(') => {
+                arguments.next();
+                by_key(cx, &mut rest, mapping)?
+            }
+            _ => *arguments.next().ok_or_else(|| Error::new("not enough arguments for the format string"))?,
+        };
+        match rest.split_off_first() {
+            Some(b's') => text.push_str(argument)?,
+            Some(b'd') if argument.is_int() => text.push_int(argument, 10, false)?,
+            Some(&conversion) => convert(&mut text, conversion, argument)?,
+            None => return Err(Error::new("the format string ends in the middle of a conversion")),
+        }
+    }
+    if arguments.len() != 0 && mapping.is_none() {
+        return Err(Error::new("too many arguments for the format string"));
+    }
+    text.push(rest)?;
+    text.finish()
+}
+
+/// Reads `(key)` from `rest`, and looks it up.
+fn by_key<'a>(cx: Context<'a>, rest: &mut &[u8], mapping: Option<Dict<'a>>) -> Result<Value<'a>> {
+    let close = search::find_byte(rest, b')').ok_or_else(|| Error::new("the format string has `%(` without `)`"))?;
+    let key = Str::new(cx, &rest[1..close])?.into();
+    *rest = &rest[close + 1..];
+    let mapping = mapping.ok_or_else(|| Error::new("a format string with `%(key)` needs a dict"))?;
+    mapping.get(cx, key)?.ok_or_else(|| index::missing_key(cx, mapping, key))
+}
+
+#[inline(never)]
+fn convert<'a>(text: &mut Text<'a>, conversion: u8, argument: Value<'a>) -> Result<()> {
+    let cx = text.cx;
+    let wrong = |want| Error::wrong_type(argument, want).context(format_args!("%{}", char::from(conversion)));
+    match conversion {
+        b'r' => text.push_repr(argument),
+        b'd' | b'i' | b'o' | b'x' | b'X' => {
+            let whole = match argument.as_float() {
+                Some(x) => int::from_float(cx, x)?,
+                None => Some(argument).filter(|it| it.is_int()).ok_or_else(|| wrong("int or float"))?,
+            };
+            let radix = match conversion {
+                b'o' => 8,
+                b'x' | b'X' => 16,
+                _ => 10,
+            };
+            text.push_int(whole, radix, conversion == b'X')
+        }
+        b'e' | b'f' | b'g' | b'E' | b'F' | b'G' => {
+            text.push_float(int::to_float(argument).ok_or_else(|| wrong("float or int"))??, conversion)
+        }
+        b'c' => match argument.typed() {
+            Typed::Int(n @ 0..=0x10_ffff) => {
+                text.push_char(char::from_u32(n as u32).unwrap_or(char::REPLACEMENT_CHARACTER))
+            }
+            Typed::String(one) if !one.is_empty() && unicode::decode(one.as_bytes()).1 == one.len() => text.push(one),
+            _ => Err(wrong("a code point, as an int or a string")),
+        },
+        _ => {
+            let error = Error::new(format!("unknown conversion %{}", conversion.escape_ascii()));
+            let is_flag = conversion.is_ascii_digit() || b".-+# ".contains(&conversion);
+            Err(if is_flag {
+                error.with_help("Starlark has no flags, widths or precisions; `%%` is a percent sign")
+            } else {
+                error
+            })
+        }
+    }
+}

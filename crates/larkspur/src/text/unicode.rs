@@ -1,0 +1,103 @@
+//! Code points in strings that need not be UTF-8. Each invalid byte stands for one U+FFFD.
+
+use unicode_general_category::GeneralCategory as Category;
+use unicode_general_category::get_general_category as category;
+
+/// The first code point of `text`, which is not empty, and its length.
+#[inline(always)]
+pub(crate) fn decode(text: &[u8]) -> (char, usize) {
+    if text[0].is_ascii() { (text[0].into(), 1) } else { or_replacement(bstr::decode_utf8(text)) }
+}
+
+#[inline(always)]
+fn decode_last(text: &[u8]) -> (char, usize) {
+    match text[text.len() - 1] {
+        last @ ..0x80 => (last.into(), 1),
+        _ => or_replacement(bstr::decode_last_utf8(text)),
+    }
+}
+
+fn or_replacement((character, len): (Option<char>, usize)) -> (char, usize) {
+    character.map_or((char::REPLACEMENT_CHARACTER, 1), |character| (character, len))
+}
+
+/// The code points of some text, each with its bytes.
+#[derive(Clone)]
+pub(crate) struct Chars<'t>(pub(crate) &'t [u8]);
+
+impl<'t> Iterator for Chars<'t> {
+    type Item = (char, &'t [u8]);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let (character, len) = (!self.0.is_empty()).then(|| decode(self.0))?;
+        Some((character, self.0.split_off(..len)?))
+    }
+}
+
+impl DoubleEndedIterator for Chars<'_> {
+    #[inline(always)]
+    fn next_back(&mut self) -> Option<Self::Item> {
+        let (character, len) = (!self.0.is_empty()).then(|| decode_last(self.0))?;
+        Some((character, self.0.split_off(self.0.len() - len..)?))
+    }
+}
+
+#[inline(always)]
+pub(crate) fn trim_start(text: &[u8], cut: impl Fn(char) -> bool) -> &[u8] {
+    &text[Chars(text).take_while(|&(character, _)| cut(character)).map(|(_, bytes)| bytes.len()).sum()..]
+}
+
+#[inline(always)]
+pub(crate) fn trim_end(text: &[u8], cut: impl Fn(char) -> bool) -> &[u8] {
+    let trimmed: usize =
+        Chars(text).rev().take_while(|&(character, _)| cut(character)).map(|(_, bytes)| bytes.len()).sum();
+    &text[..text.len() - trimmed]
+}
+
+#[inline]
+pub(crate) fn is_letter(character: char) -> bool {
+    if character.is_ascii() {
+        character.is_ascii_alphabetic()
+    } else {
+        category(character).abbreviation().starts_with('L')
+    }
+}
+
+#[inline]
+pub(crate) fn is_digit(character: char) -> bool {
+    if character.is_ascii() { character.is_ascii_digit() } else { category(character) == Category::DecimalNumber }
+}
+
+/// Whether `repr` shows a code point that is not ASCII as it is.
+pub(crate) fn is_printable(character: char) -> bool {
+    !category(character).abbreviation().starts_with(['C', 'Z'])
+}
+
+#[inline]
+pub(crate) fn is_cased(character: char) -> bool {
+    character.is_lowercase() || character.is_uppercase() || category(character) == Category::TitlecaseLetter
+}
+
+/// Code points that would become several, such as `ß`, stay as they are.
+#[inline]
+pub(crate) fn to_upper(character: char) -> char {
+    let mut upper = character.to_uppercase();
+    if upper.len() == 1 { upper.next().unwrap_or(character) } else { character }
+}
+
+#[inline]
+pub(crate) fn to_lower(character: char) -> char {
+    character.to_lowercase().next().unwrap_or(character)
+}
+
+#[inline]
+pub(crate) fn to_title(character: char) -> char {
+    match character {
+        'Ǆ'..='ǆ' => 'ǅ',
+        'Ǉ'..='ǉ' => 'ǈ',
+        'Ǌ'..='ǌ' => 'ǋ',
+        'Ǳ'..='ǳ' => 'ǲ',
+        _ => to_upper(character),
+    }
+}

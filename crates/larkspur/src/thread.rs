@@ -1,0 +1,115 @@
+//! The host's side of a Starlark thread.
+
+use std::any::Any;
+
+use crate::value::GlobalSlots;
+use crate::vm::Vm;
+use crate::{Context, FromValue, Frozen, IntoArgs, Limits, Loader, Module, Program, Result, Value};
+
+/// Runs Starlark, with its own heap, stack, limits and host state.
+///
+/// A thread is cheap to make, and may be used again and again, also after an error. Between uses it
+/// holds only the values that have a [`Handle`](crate::Handle).
+pub struct Thread(pub(crate) Vm);
+
+impl Default for Thread {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Thread {
+    /// A thread with the default limits, no loader, and a `print` that writes to standard error.
+    pub fn new() -> Self {
+        Thread(Vm::new())
+    }
+
+    /// Sets the limits, and starts counting steps from 0.
+    pub fn set_limits(&mut self, limits: Limits) -> &mut Self {
+        self.0.set_limits(limits);
+        self
+    }
+
+    /// Sets what `load` statements ask for their modules.
+    pub fn set_loader(&mut self, loader: impl Loader + 'static) -> &mut Self {
+        self.0.loader = Some(Box::new(loader));
+        self
+    }
+
+    /// Sets what receives each line from `print`, without its line end. It need not be UTF-8.
+    pub fn set_print_handler(
+        &mut self,
+        handler: impl for<'a> Fn(Context<'a>, &[u8]) -> Result<()> + 'static,
+    ) -> &mut Self {
+        self.0.print = Some(Box::new(handler));
+        self
+    }
+
+    /// Gives native functions a `T`, in place of any earlier one, through [`Context::state`].
+    pub fn set_state<T: Any>(&mut self, state: T) -> &mut Self {
+        self.take_state::<T>();
+        self.0.state.push(Box::new(state));
+        self
+    }
+
+    /// Takes back the `T`.
+    pub fn take_state<T: Any>(&mut self) -> Option<T> {
+        let index = self.0.state.iter().position(|state| state.is::<T>())?;
+        self.0.state.swap_remove(index).downcast().ok().map(|state| *state)
+    }
+
+    /// For tests: collects at every safepoint, and overwrites what is freed. Very slow.
+    pub fn set_collector_stress(&mut self, stress: bool) -> &mut Self {
+        self.0.heap.set_stress(stress);
+        self
+    }
+
+    /// The steps taken since the limits were last set.
+    pub fn steps(&self) -> u64 {
+        self.0.meter.steps()
+    }
+
+    /// The bytes in the heap, garbage included.
+    pub fn heap_size(&self) -> usize {
+        self.0.heap.size()
+    }
+
+    /// Frees every value that no handle leads to.
+    pub fn collect_garbage(&mut self) -> Result<()> {
+        self.0.collect_garbage()
+    }
+
+    /// Runs a program, and freezes its globals.
+    pub fn run(&mut self, program: &Program) -> Result<Module> {
+        let slots = self.freeze(|cx| run_top_level(cx, program).map(Value::from))?;
+        Ok(Module::new(slots, program.global_names().clone()))
+    }
+
+    /// Runs a program for its effects, which saves freezing what it made.
+    pub fn execute(&mut self, program: &Program) -> Result<()> {
+        self.scope(|cx| run_top_level(cx, program).map(drop))
+    }
+
+    /// Calls a frozen function, converting the arguments and the result.
+    #[inline]
+    pub fn call<R: for<'a> FromValue<'a>>(&mut self, function: &Frozen, args: impl for<'a> IntoArgs<'a>) -> Result<R> {
+        self.0.scope_with(function, |cx, function| args.call(cx, function)?.unpack(cx))
+    }
+
+    /// Runs `body` with a context in which to make, read and call values.
+    #[inline]
+    pub fn scope<R>(&mut self, body: impl for<'a> FnOnce(Context<'a>) -> R) -> R {
+        self.0.scope(body)
+    }
+
+    /// Runs `make` in a scope, and freezes the value that it returns, with all that it holds. Handles
+    /// to any of those give the frozen value from then on.
+    pub fn freeze(&mut self, make: impl for<'a> FnOnce(Context<'a>) -> Result<Value<'a>>) -> Result<Frozen> {
+        self.0.freeze(make)
+    }
+}
+
+fn run_top_level<'a>(cx: Context<'a>, program: &Program) -> Result<GlobalSlots<'a>> {
+    let globals = GlobalSlots::new(cx, program.global_names().len())?;
+    program.run_in(cx, globals).map(|_| globals)
+}

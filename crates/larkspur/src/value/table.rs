@@ -1,0 +1,564 @@
+//! Dicts and sets: one hash table that keeps the order of insertion.
+//!
+//! ```text
+//! Dict, Set   | header | used: u32 | capacity: u32 | lookup | buffer |
+//! buffer      | header | (key, value) ... | hash: u32 ... | index: u32 ... |
+//! ```
+//!
+//! Entries are appended. A removed one has an unbound key until the table is rebuilt. A set's values
+//! are all `None`.
+//!
+//! A table for up to eight entries has no index. Its `lookup` word has one byte of each entry's hash,
+//! and all eight are compared at once. In a larger table `lookup` is the index's mask and the first
+//! entry that may be live. The index is probed linearly, and a slot holds an entry's number in the
+//! bits of the mask and the rest of its hash above them, so that a miss touches no entry.
+
+use std::cell::Cell;
+
+use super::object::{Allocate, Header, Kind, Lock, Object, flag};
+use super::{MAX_LEN, Str, Value, view};
+use crate::{Context, Error, Result};
+
+const SMALL: usize = 8;
+const EMPTY: u32 = 0;
+const REMOVED: u32 = 1;
+/// What is added to an entry's number in a slot, to leave room for the two above.
+const FIRST_ENTRY: u32 = 2;
+const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
+
+static NO_BUFFER: [usize; 1] = [Header::word(Kind::DictBuffer, flag::FROZEN, 0)];
+
+view! {
+    /// A dict.
+    pub struct Dict: Kind::Dict => as_dict
+}
+
+view! {
+    /// A set.
+    pub struct Set: Kind::Set => as_set
+}
+
+view! {
+    /// A dict or a set.
+    pub(crate) struct Table: Kind::Dict | Kind::Set => as_table
+}
+
+/// A hashable value, with its hash.
+#[derive(Clone, Copy)]
+pub(crate) struct Key<'a> {
+    pub(crate) value: Value<'a>,
+    pub(crate) hash: u32,
+}
+
+impl<'a> From<Str<'a>> for Key<'a> {
+    #[inline(always)]
+    fn from(text: Str<'a>) -> Self {
+        Key { value: text.into(), hash: text.hash() }
+    }
+}
+
+#[repr(C)]
+struct Body<'a> {
+    used: Cell<u32>,
+    capacity: Cell<u32>,
+    lookup: Cell<u64>,
+    buffer: Cell<Value<'a>>,
+}
+
+#[repr(C)]
+struct Entry<'a> {
+    key: Cell<Value<'a>>,
+    value: Cell<Value<'a>>,
+}
+
+/// A byte of `hash` that is never 0, which stands for no entry.
+#[inline(always)]
+fn tag(hash: u32) -> u64 {
+    u64::from(hash >> 24 | 0x80)
+}
+
+/// The slots in the index of a table for `capacity` entries: enough to keep it a third empty.
+#[inline(always)]
+fn index_len(capacity: usize) -> usize {
+    if capacity <= SMALL { 0 } else { (capacity + capacity / 2).next_power_of_two() }
+}
+
+impl<'a> Table<'a> {
+    #[inline(always)]
+    fn new(cx: Context<'a>, kind: Kind, capacity: usize) -> Result<Self> {
+        let (buffer, lookup) = Self::new_buffer(cx, kind, capacity)?;
+        // SAFETY: the body is all that follows the header.
+        unsafe {
+            let object = cx.allocate(kind, 0)?;
+            let capacity = Cell::new(capacity as u32);
+            object.init(8, Body { used: 0.into(), capacity, lookup: lookup.into(), buffer: buffer.value().into() });
+            Ok(Table(object))
+        }
+    }
+
+    /// An empty buffer, and the `lookup` that goes with it.
+    #[inline(always)]
+    fn new_buffer(cx: Context<'a>, owner: Kind, capacity: usize) -> Result<(Object<'a>, u64)> {
+        if capacity == 0 {
+            return Ok((Object::of_static(&NO_BUFFER), 0));
+        }
+        if capacity > MAX_LEN / 4 {
+            return Err(Error::too_large(owner.type_name()));
+        }
+        let kind = if owner == Kind::Dict { Kind::DictBuffer } else { Kind::SetBuffer };
+        let slots = index_len(capacity);
+        // SAFETY: entries and hashes are read only up to `used`, and the index is zeroed here.
+        unsafe {
+            let buffer = cx.allocate(kind, (capacity * 20 + slots * 4).div_ceil(8))?;
+            if slots != 0 {
+                buffer.field::<u32>(8 + capacity * 20).write_bytes(0, slots);
+            }
+            Ok((buffer, slots.saturating_sub(1) as u64))
+        }
+    }
+
+    #[inline(always)]
+    fn body(self) -> &'a Body<'a> {
+        // SAFETY: the body follows the header.
+        unsafe { self.0.get(8) }
+    }
+
+    #[inline(always)]
+    fn buffer(self) -> Object<'a> {
+        // SAFETY: the field always names an object.
+        unsafe { Object::at(self.body().buffer.get().bits() - 1) }
+    }
+
+    #[inline(always)]
+    fn used(self) -> usize {
+        self.body().used.get() as usize
+    }
+
+    #[inline(always)]
+    fn capacity(self) -> usize {
+        self.body().capacity.get() as usize
+    }
+
+    #[inline(always)]
+    fn entries(self) -> &'a [Entry<'a>] {
+        // SAFETY: entries are initialised up to `used`.
+        unsafe { self.buffer().slice(8, self.used()) }
+    }
+
+    /// An entry that `lookup` or the index has named.
+    #[inline(always)]
+    fn named_entry(self, number: usize) -> &'a Entry<'a> {
+        debug_assert!(number < self.used());
+        // SAFETY: only entries below `used` are ever named there.
+        unsafe { self.buffer().get(8 + number * 16) }
+    }
+
+    #[inline(always)]
+    fn hashes(self) -> &'a [u32] {
+        // SAFETY: hashes are initialised up to `used`, and do not change after that.
+        unsafe { self.buffer().slice(8 + self.capacity() * 16, self.used()) }
+    }
+
+    /// The slot of a large table's index at `position`, wrapped around.
+    #[inline(always)]
+    fn slot(self, position: u32) -> &'a Cell<u32> {
+        debug_assert!(self.capacity() > SMALL);
+        // SAFETY: the index has one more slot than the mask, and was zeroed.
+        unsafe { self.buffer().get(8 + self.capacity() * 20 + (position & self.mask()) as usize * 4) }
+    }
+
+    #[inline(always)]
+    fn mask(self) -> u32 {
+        self.body().lookup.get() as u32
+    }
+
+    /// The keys and values, for the collector.
+    pub(super) fn cells(self) -> &'a [Cell<Value<'a>>] {
+        // SAFETY: an entry is two values.
+        unsafe { self.buffer().slice(8, self.used() * 2) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn len(self) -> usize {
+        self.0.len()
+    }
+
+    /// The number of the first entry that probably has `hash` and whose key `matches`.
+    #[inline(always)]
+    fn probe<E>(
+        self,
+        hash: u32,
+        mut matches: impl FnMut(usize, Value<'a>) -> Result<bool, E>,
+    ) -> Result<Option<usize>, E> {
+        if self.capacity() <= SMALL {
+            let differences = self.body().lookup.get() ^ (tag(hash) * EACH_BYTE);
+            // A borrow can also flag the byte after a match, but only if that has a tag too.
+            let mut candidates = differences.wrapping_sub(EACH_BYTE) & !differences & EACH_BYTE << 7;
+            while candidates != 0 {
+                let number = candidates.trailing_zeros() as usize / 8;
+                if matches(number, self.named_entry(number).key.get())? {
+                    return Ok(Some(number));
+                }
+                candidates &= candidates - 1;
+            }
+            return Ok(None);
+        }
+        let (mask, mut position) = (self.mask(), hash);
+        loop {
+            let slot = self.slot(position).get();
+            if slot == EMPTY {
+                return Ok(None);
+            }
+            if slot ^ hash <= mask && slot != REMOVED {
+                let number = ((slot & mask) - FIRST_ENTRY) as usize;
+                if matches(number, self.named_entry(number).key.get())? {
+                    return Ok(Some(number));
+                }
+            }
+            position = position.wrapping_add(1);
+        }
+    }
+
+    /// The number of the entry for `key`.
+    #[inline(always)]
+    pub(crate) fn find(self, cx: Context<'a>, key: Key<'a>) -> Result<Option<usize>> {
+        self.probe(key.hash, |number, found| {
+            if found.is(key.value) {
+                return Ok(true);
+            }
+            match (found.as_string(), key.value.as_string()) {
+                (Some(found), Some(wanted)) => Ok(found == wanted),
+                _ => self.holds_equal(cx, number, key),
+            }
+        })
+    }
+
+    #[inline(never)]
+    fn holds_equal(self, cx: Context<'a>, number: usize, key: Key<'a>) -> Result<bool> {
+        // A host's comparison can run anything, and must not change the table under the probe.
+        let _lock = self.0.lock();
+        Ok(self.hashes()[number] == key.hash && cx.equals(self.named_entry(number).key.get(), key.value)?)
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(self, cx: Context<'a>, key: Key<'a>) -> Result<Option<Value<'a>>> {
+        Ok(self.find(cx, key)?.map(|number| self.named_entry(number).value.get()))
+    }
+
+    /// Fails unless the table may change. `action` completes "cannot ... a frozen dict".
+    #[inline(always)]
+    pub(crate) fn check_mutable(self, cx: Context<'a>, action: &str) -> Result<()> {
+        self.0.prepare_write(cx.heap(), action)
+    }
+
+    /// Sets the value of `key`, and returns the one that it had.
+    #[inline(always)]
+    pub(crate) fn insert(self, cx: Context<'a>, key: Key<'a>, value: Value<'a>) -> Result<Option<Value<'a>>> {
+        let Some(number) = self.find(cx, key)? else { return self.insert_new(cx, key, value).map(|()| None) };
+        // After the search, in which a host's comparison may have caused a collection.
+        self.check_mutable(cx, "insert into")?;
+        Ok(Some(self.named_entry(number).value.replace(value)))
+    }
+
+    /// Adds an entry for a key that the table does not have.
+    #[inline(always)]
+    pub(crate) fn insert_new(self, cx: Context<'a>, key: Key<'a>, value: Value<'a>) -> Result<()> {
+        self.check_mutable(cx, "insert into")?;
+        if self.used() == self.capacity() {
+            self.grow(cx, 1)?;
+        }
+        self.append(key, value);
+        self.0.header().len.update(|len| len + 1);
+        Ok(())
+    }
+
+    /// Writes the next entry, for which there is room.
+    #[inline(always)]
+    fn append(self, key: Key<'a>, value: Value<'a>) {
+        let (body, number, capacity) = (self.body(), self.used(), self.capacity());
+        debug_assert!(number < capacity);
+        // SAFETY: there is room, and nothing refers to an entry past `used`.
+        unsafe {
+            self.buffer().init(8 + number * 16, [key.value, value]);
+            self.buffer().init(8 + capacity * 16 + number * 4, key.hash);
+        }
+        body.used.set(number as u32 + 1);
+        if capacity <= SMALL {
+            body.lookup.update(|tags| tags | tag(key.hash) << (number * 8));
+            return;
+        }
+        let mut position = key.hash;
+        while self.slot(position).get() > REMOVED {
+            position = position.wrapping_add(1);
+        }
+        self.slot(position).set(key.hash & !self.mask() | (number as u32 + FIRST_ENTRY));
+    }
+
+    /// Makes room for `more` entries.
+    #[inline]
+    pub(crate) fn reserve(self, cx: Context<'a>, more: usize) -> Result<()> {
+        self.check_mutable(cx, "insert into")?;
+        if self.used() + more > self.capacity() { self.grow(cx, more) } else { Ok(()) }
+    }
+
+    #[inline(never)]
+    fn grow(self, cx: Context<'a>, more: usize) -> Result<()> {
+        let len = self.len();
+        let capacity = match (len + more).max(len * 2) {
+            ..=4 => 4,
+            5..=SMALL => SMALL,
+            // As many as the index that this many need can serve.
+            wanted => (index_len(wanted.max(20) - 1) * 2 / 3).max(wanted),
+        };
+        cx.charge_bytes(len * 16)?;
+        let (entries, hashes) = (self.entries(), self.hashes());
+        let (buffer, lookup) = Self::new_buffer(cx, self.0.kind(), capacity)?;
+        self.reset(buffer, capacity, lookup);
+        for (entry, &hash) in entries.iter().zip(hashes) {
+            if let Some(value) = entry.key.get().bound() {
+                self.append(Key { value, hash }, entry.value.get());
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn reset(self, buffer: Object<'a>, capacity: usize, lookup: u64) {
+        let body = self.body();
+        body.used.set(0);
+        body.capacity.set(capacity as u32);
+        body.lookup.set(lookup);
+        body.buffer.set(buffer.value());
+    }
+
+    /// Removes `key`, and returns its value.
+    #[inline]
+    pub(crate) fn remove(self, cx: Context<'a>, key: Key<'a>) -> Result<Option<Value<'a>>> {
+        let found = self.find(cx, key)?;
+        self.check_mutable(cx, "remove from")?;
+        Ok(found.map(|number| self.remove_entry(number).1))
+    }
+
+    /// Removes the oldest entry.
+    pub(crate) fn remove_first(self, cx: Context<'a>) -> Result<Option<(Value<'a>, Value<'a>)>> {
+        self.check_mutable(cx, "remove from")?;
+        Ok(self.entry_from(self.first()).map(|(number, ..)| self.remove_entry(number)))
+    }
+
+    fn remove_entry(self, number: usize) -> (Value<'a>, Value<'a>) {
+        let (entry, lookup) = (self.named_entry(number), &self.body().lookup);
+        let removed = (entry.key.replace(Value::UNBOUND), entry.value.replace(Value::NONE));
+        self.0.header().len.update(|len| len - 1);
+        if self.capacity() <= SMALL {
+            lookup.update(|tags| tags & !(0xff << (number * 8)));
+            return removed;
+        }
+        let mut position = self.hashes()[number];
+        while self.slot(position).get() & self.mask() != number as u32 + FIRST_ENTRY {
+            position = position.wrapping_add(1);
+        }
+        self.slot(position).set(REMOVED);
+        if number == self.first() {
+            let first = self.entry_from(number).map_or(self.used(), |(next, ..)| next);
+            lookup.set((first as u64) << 32 | u64::from(self.mask()));
+        }
+        removed
+    }
+
+    pub(crate) fn clear(self, cx: Context<'a>) -> Result<()> {
+        self.check_mutable(cx, "clear")?;
+        self.reset(Object::of_static(&NO_BUFFER), 0, 0);
+        self.0.header().len.set(0);
+        Ok(())
+    }
+
+    /// A table with the same entries, and room for `more`.
+    #[inline]
+    pub(crate) fn copy(self, cx: Context<'a>, more: usize) -> Result<Self> {
+        let (len, capacity) = (self.len(), self.capacity());
+        cx.charge_bytes(len * 16)?;
+        // A large table that has the room, and not too much of it, keeps its index as it is.
+        let verbatim = capacity > SMALL && self.used() + more <= capacity && capacity <= (len + more) * 2;
+        let copy = Self::new(cx, self.0.kind(), if verbatim { capacity } else { len + more })?;
+        if verbatim {
+            let (from, to) = (self.buffer(), copy.buffer());
+            // SAFETY: equal capacities give buffers of equal sizes, and the copy is new.
+            unsafe { to.field::<usize>(8).copy_from_nonoverlapping(from.field(8), from.len()) };
+            copy.body().used.set(self.body().used.get());
+            copy.body().lookup.set(self.body().lookup.get());
+        } else {
+            self.iter().for_each(|(key, value)| copy.append(key, value));
+        }
+        copy.0.header().len.set(len as u32);
+        Ok(copy)
+    }
+
+    /// The number of the first entry that may be live.
+    #[inline(always)]
+    pub(crate) fn first(self) -> usize {
+        if self.capacity() <= SMALL { 0 } else { (self.body().lookup.get() >> 32) as usize }
+    }
+
+    /// The first live entry from `number` on: its number, key and value.
+    #[inline(always)]
+    pub(crate) fn entry_from(self, mut number: usize) -> Option<(usize, Value<'a>, Value<'a>)> {
+        loop {
+            let entry = self.entries().get(number)?;
+            if let Some(key) = entry.key.get().bound() {
+                return Some((number, key, entry.value.get()));
+            }
+            number += 1;
+        }
+    }
+
+    /// The entries with their hashes. The table cannot change meanwhile.
+    #[inline(always)]
+    pub(crate) fn iter(self) -> KeyedEntries<'a> {
+        let first = self.first();
+        let entries = self.entries()[first..].iter().zip(&self.hashes()[first..]);
+        KeyedEntries { entries, left: self.len(), _lock: self.0.lock() }
+    }
+}
+
+/// The entries of a table, with their hashes.
+pub(crate) struct KeyedEntries<'a> {
+    entries: std::iter::Zip<std::slice::Iter<'a, Entry<'a>>, std::slice::Iter<'a, u32>>,
+    left: usize,
+    _lock: Lock<'a>,
+}
+
+impl<'a> Iterator for KeyedEntries<'a> {
+    type Item = (Key<'a>, Value<'a>);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let (entry, &hash) = self.entries.find(|(entry, _)| !entry.key.get().is_unbound())?;
+        self.left -= 1;
+        Some((Key { value: entry.key.get(), hash }, entry.value.get()))
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.left, Some(self.left))
+    }
+}
+
+impl ExactSizeIterator for KeyedEntries<'_> {}
+
+/// The keys and values of a dict, which cannot change while they are borrowed.
+pub struct Entries<'a>(KeyedEntries<'a>);
+
+impl<'a> Iterator for Entries<'a> {
+    type Item = (Value<'a>, Value<'a>);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.next().map(|(key, value)| (key.value, value))
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.0.size_hint()
+    }
+}
+
+impl ExactSizeIterator for Entries<'_> {}
+
+macro_rules! table_methods {
+    ($name:ident) => {
+        impl<'a> $name<'a> {
+            /// An empty one, with room for `capacity` entries.
+            #[inline]
+            pub fn with_capacity(cx: Context<'a>, capacity: usize) -> Result<Self> {
+                Table::new(cx, Kind::$name, capacity).map(|table| $name(table.0))
+            }
+
+            #[inline(always)]
+            pub(crate) fn table(self) -> Table<'a> {
+                Table(self.0)
+            }
+
+            /// A copy that may be changed, with room for `more` entries.
+            #[inline]
+            pub fn copy(self, cx: Context<'a>, more: usize) -> Result<Self> {
+                self.table().copy(cx, more).map(|table| $name(table.0))
+            }
+
+            /// The number of entries.
+            #[inline(always)]
+            pub fn len(self) -> usize {
+                self.0.len()
+            }
+
+            /// Whether there are no entries.
+            #[inline(always)]
+            pub fn is_empty(self) -> bool {
+                self.len() == 0
+            }
+
+            /// Whether `key` is present.
+            #[inline]
+            pub fn contains(self, cx: Context<'a>, key: Value<'a>) -> Result<bool> {
+                Ok(self.table().find(cx, cx.key(key)?)?.is_some())
+            }
+
+            /// Removes all entries.
+            pub fn clear(self, cx: Context<'a>) -> Result<()> {
+                self.table().clear(cx)
+            }
+        }
+    };
+}
+
+table_methods!(Dict);
+table_methods!(Set);
+
+impl<'a> Dict<'a> {
+    /// The value of `key`.
+    #[inline]
+    pub fn get(self, cx: Context<'a>, key: Value<'a>) -> Result<Option<Value<'a>>> {
+        self.table().get(cx, cx.key(key)?)
+    }
+
+    /// The value of a key that is a string.
+    pub fn get_str(self, key: &str) -> Option<Value<'a>> {
+        let matches =
+            |_, found: Value<'a>| Ok(found.as_string().is_some_and(|found| found.as_bytes() == key.as_bytes()));
+        let Ok::<_, std::convert::Infallible>(found) = self.table().probe(super::hash_bytes(key.as_bytes()), matches);
+        found.map(|number| self.table().named_entry(number).value.get())
+    }
+
+    /// Sets the value of `key`, and returns the one that it had.
+    #[inline]
+    pub fn insert(self, cx: Context<'a>, key: Value<'a>, value: Value<'a>) -> Result<Option<Value<'a>>> {
+        self.table().insert(cx, cx.key(key)?, value)
+    }
+
+    /// Removes `key`, and returns its value.
+    pub fn remove(self, cx: Context<'a>, key: Value<'a>) -> Result<Option<Value<'a>>> {
+        self.table().remove(cx, cx.key(key)?)
+    }
+
+    /// The keys and values, in the order of insertion.
+    #[inline]
+    pub fn entries(self) -> Entries<'a> {
+        Entries(self.table().iter())
+    }
+}
+
+impl<'a> Set<'a> {
+    /// Adds `element`, and says whether it is new.
+    #[inline]
+    pub fn insert(self, cx: Context<'a>, element: Value<'a>) -> Result<bool> {
+        Ok(self.table().insert(cx, cx.key(element)?, Value::NONE)?.is_none())
+    }
+
+    /// Removes `element`, and says whether it was there.
+    pub fn remove(self, cx: Context<'a>, element: Value<'a>) -> Result<bool> {
+        Ok(self.table().remove(cx, cx.key(element)?)?.is_some())
+    }
+
+    /// The elements, in the order of insertion. The set cannot change meanwhile.
+    #[inline]
+    pub fn elements(self) -> impl ExactSizeIterator<Item = Value<'a>> {
+        self.table().iter().map(|(key, _)| key.value)
+    }
+}

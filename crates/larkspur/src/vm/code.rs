@@ -1,0 +1,374 @@
+//! A compiled file, linked for running: its constants made into values, and its caches.
+//!
+//! All of it is shared between threads. A cache is one relaxed word that is checked on use.
+
+use std::ptr;
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, OnceLock};
+
+use cranelift_entity::EntityRef;
+use larkspur_compile::{Constant, Instr, Local, LoopSpan, Run, Unit, Verified};
+use larkspur_syntax::{Dialect, Pos, Source};
+
+use crate::heap::{FrozenBuilder, FrozenHeap, FrozenSet};
+use crate::hooks::FunctionInfo;
+use crate::module::GlobalNames;
+use crate::ops::int;
+use crate::value::object::Kind;
+use crate::value::{Function, GlobalSlots, StructLayout, Word};
+use crate::{Bytes, Context, Error, Globals, Result, Str, Tuple, Value};
+
+/// What a frame says is running.
+#[derive(Clone)]
+pub(crate) struct Routine {
+    pub(crate) info: Arc<FunctionInfo>,
+    /// The address of the first instruction, or 0 for a native function.
+    start: usize,
+}
+
+impl Routine {
+    pub(crate) fn native(info: FunctionInfo) -> Self {
+        Routine { info: Arc::new(info), start: 0 }
+    }
+
+    #[inline(always)]
+    pub(super) fn start(&self) -> *const Instr {
+        ptr::with_exposed_provenance(self.start)
+    }
+}
+
+/// A function's verified instructions, and what it takes to run them.
+#[repr(C)]
+pub(crate) struct Code {
+    pub(crate) routine: Routine,
+    /// The program's, one load nearer.
+    pub(super) constants: *const Word,
+    pub(super) attrs: *const AttrSite,
+    /// The number of positional arguments that need no binding, or `usize::MAX` if all calls do.
+    pub(super) direct_arity: usize,
+    pub(super) parameter_count: usize,
+    pub(super) local_count: usize,
+    pub(super) frame_size: usize,
+    pub(super) parameters: Parameters,
+    pub(super) may_recurse: bool,
+    pub(super) instrs: Box<[Instr]>,
+    pub(super) live: Box<[u16]>,
+    pub(super) loops: Box<[LoopSpan]>,
+    pub(super) locals: Box<[Variable]>,
+    pub(super) captures: Box<[Variable]>,
+    program: *const Linked,
+}
+
+/// Entering a function unbinds this many registers at once, whether or not they are locals.
+pub(super) const UNBOUND_AT_ONCE: usize = 4;
+
+pub(super) struct Variable {
+    pub(super) name: Box<str>,
+    pub(super) in_cell: bool,
+}
+
+pub(super) struct Parameters {
+    pub(super) positional: usize,
+    /// Those that have a name: the positional and keyword-only ones.
+    pub(super) names: Box<[Word]>,
+    pub(super) defaults: Box<[u32]>,
+    pub(super) args: bool,
+    pub(super) kwargs: bool,
+    /// A hash table of one more than each name's position, probed linearly.
+    by_name: Box<[u32]>,
+}
+
+impl Parameters {
+    fn new(signature: larkspur_compile::Signature, runs: &[Word]) -> Self {
+        let names: Box<[Word]> = runs[signature.names.range()].into();
+        let mut by_name = vec![0; (names.len() * 3 + 1).next_power_of_two()];
+        let mask = by_name.len() - 1;
+        for (position, name) in names.iter().enumerate() {
+            let mut slot = name.as_string().map_or(0, Str::hash) as usize & mask;
+            while by_name[slot] != 0 {
+                slot = (slot + 1) & mask;
+            }
+            by_name[slot] = position as u32 + 1;
+        }
+        let larkspur_compile::Signature { positional, defaults, args, kwargs, .. } = signature;
+        Parameters {
+            positional: positional as usize,
+            names,
+            defaults: defaults.into(),
+            args,
+            kwargs,
+            by_name: by_name.into(),
+        }
+    }
+
+    /// The position of the parameter called `name`, whose hash is `hash`.
+    #[inline(always)]
+    pub(super) fn find(&self, name: Str<'_>, hash: u32) -> Option<usize> {
+        let mut slot = hash as usize;
+        loop {
+            // SAFETY: the table's length is a power of two, and its entries are positions of strings
+            // that are alive as long as the code is.
+            unsafe {
+                let position =
+                    (*self.by_name.get_unchecked(slot & (self.by_name.len() - 1)) as usize).checked_sub(1)?;
+                let candidate = self.names.get_unchecked(position).rebrand();
+                if candidate.is(name.into()) || Str::assume(candidate) == name {
+                    return Some(position);
+                }
+            }
+            slot += 1;
+        }
+    }
+}
+
+impl Code {
+    #[inline(always)]
+    pub(crate) fn program(&self) -> &Linked {
+        // SAFETY: the program owns its code.
+        unsafe { &*self.program }
+    }
+
+    /// The number of default values and captures in a function with this code.
+    #[inline(always)]
+    pub(super) fn operand_count(&self) -> usize {
+        self.parameters.defaults.len() + self.captures.len()
+    }
+}
+
+/// A dot expression.
+pub(crate) struct AttrSite {
+    name: Word,
+    /// The id of the last struct shape seen here, then 16 bits of the field's position.
+    pub(crate) field: AtomicU64,
+    /// The last built-in method found here, which is never freed, then a byte of its receiver's kind.
+    pub(crate) method: AtomicU64,
+}
+
+impl AttrSite {
+    /// An `AttrSite::field` or `method` that matches nothing.
+    const EMPTY: u64 = u64::MAX;
+
+    #[inline(always)]
+    pub(crate) fn name(&self) -> Str<'_> {
+        // SAFETY: the verifier has checked that it is a string, and the program keeps it alive.
+        unsafe { Str::assume(self.name.rebrand()) }
+    }
+
+    /// The built-in method for `receiver`, if that is what the cache has.
+    #[inline(always)]
+    pub(crate) fn cached_method<'a>(&self, receiver: Value<'a>) -> Option<Value<'a>> {
+        let cached = self.method.load(std::sync::atomic::Ordering::Acquire);
+        // SAFETY: a word that matches a kind was stored with a method that lives for ever.
+        receiver
+            .object()
+            .filter(|it| it.kind() as u8 == cached as u8)
+            .map(|_| unsafe { Value::from_bits((cached >> 8) as usize) })
+    }
+
+    /// Caches `method`, which is one of the standard library's for `receiver`.
+    pub(crate) fn cache_method(&self, receiver: Value<'_>, method: Value<'_>) {
+        if let Some(receiver) = receiver.object().filter(|_| method.bits() >> 56 == 0) {
+            self.method
+                .store((method.bits() as u64) << 8 | receiver.kind() as u64, std::sync::atomic::Ordering::Release);
+        }
+    }
+}
+
+/// The names of a call's keyword arguments, which are all different strings.
+pub(crate) struct Keywords {
+    names: *const [Word],
+    /// At a call site, where a struct with these fields keeps its shape.
+    pub(crate) layout: Option<OnceLock<StructLayout>>,
+}
+
+// SAFETY: the names of those that are shared, in a program or in `NONE`, are frozen.
+unsafe impl Sync for Keywords {}
+
+impl Keywords {
+    pub(crate) fn none() -> &'static Keywords {
+        static NONE: Keywords = Keywords { names: &[], layout: None };
+        &NONE
+    }
+
+    /// # Safety
+    /// `names` are different strings, and outlive the result.
+    pub(super) unsafe fn of(names: &[Value<'_>]) -> Self {
+        Keywords { names: ptr::slice_from_raw_parts(names.as_ptr().cast(), names.len()), layout: None }
+    }
+
+    #[inline(always)]
+    pub(crate) fn len(&self) -> usize {
+        self.names.len()
+    }
+
+    #[inline(always)]
+    pub(crate) fn names<'a>(&'a self) -> impl ExactSizeIterator<Item = Str<'a>> + Clone {
+        // SAFETY: they are strings that outlive `self`.
+        unsafe { &*self.names }.iter().map(|name| unsafe { Str::assume(name.rebrand()) })
+    }
+}
+
+pub(super) struct CallSite {
+    pub(super) positional: usize,
+    pub(super) keywords: Keywords,
+    pub(super) args: bool,
+    pub(super) kwargs: bool,
+}
+
+pub(crate) struct LoadStatement {
+    pub(crate) module: Box<str>,
+    pub(crate) pos: Pos,
+    /// The name in that module, where it is written, and the global that receives it.
+    pub(super) bindings: Box<[(Box<str>, Pos, usize)]>,
+}
+
+pub(crate) struct Linked {
+    /// The heap that owns this, and keeps its constants alive.
+    pub(crate) owner: *const FrozenHeap,
+    pub(crate) source: Arc<Source>,
+    pub(crate) globals: Arc<GlobalNames>,
+    pub(crate) loads: Box<[LoadStatement]>,
+    pub(super) codes: Box<[Code]>,
+    pub(super) runs: Vec<Word>,
+    pub(super) sites: Box<[CallSite]>,
+    _constants: Vec<Word>,
+    _attrs: Vec<AttrSite>,
+}
+
+// SAFETY: its values are frozen, its pointers lead to itself or its owner, and its caches are atomic.
+unsafe impl Send for Linked {}
+// SAFETY: likewise.
+unsafe impl Sync for Linked {}
+
+impl Linked {
+    /// Links a file. The result is valid while the heap that comes with it is alive.
+    pub(crate) fn new(
+        unit: Verified<'_>,
+        source: &Arc<Source>,
+        globals: &Globals,
+        dialect: Dialect,
+    ) -> Result<(Arc<FrozenHeap>, Arc<Linked>)> {
+        // The constants have a heap of their own, so that a module of mere data does not keep its code.
+        let mut dependencies = FrozenSet::default();
+        let unit = unit.into_unit();
+        let constants = link_constants(&unit, source, globals, &mut dependencies)?;
+        let owner = FrozenBuilder::new(0)?;
+        let runs: Vec<Word> = unit.runs.iter().map(|id| constants[id.index()]).collect();
+        let attr_site = |name: &larkspur_compile::ConstId| AttrSite {
+            name: constants[name.index()],
+            field: AttrSite::EMPTY.into(),
+            method: AttrSite::EMPTY.into(),
+        };
+        let attrs: Vec<AttrSite> = unit.attrs.values().map(attr_site).collect();
+        let sites = unit.sites.values().map(|site| CallSite {
+            positional: site.positional as usize,
+            keywords: Keywords { names: &raw const runs[site.names.range()], layout: Some(OnceLock::new()) },
+            args: site.args,
+            kwargs: site.kwargs,
+        });
+        let sites = sites.collect();
+        let loads = unit.loads.values().map(|load| LoadStatement {
+            module: load.module.into(),
+            pos: load.pos,
+            bindings: load.bindings.iter().map(|it| (it.name.into(), it.pos, it.global.index())).collect(),
+        });
+        let loads = loads.collect();
+        let names = Arc::new(GlobalNames::new(unit.globals.values().map(|global| (global.name, global.loaded))));
+        let linked = Arc::new_cyclic(|program| {
+            let variable = |local: &Local<'_>| Variable { name: local.name.into(), in_cell: local.in_cell };
+            let codes = unit.functions.into_iter().map(|(_, function)| {
+                let parameters = Parameters::new(function.signature, &runs);
+                let parameter_count =
+                    parameters.names.len() + usize::from(parameters.args) + usize::from(parameters.kwargs);
+                let info =
+                    FunctionInfo::starlark(function.name, source.clone(), function.pos, function.positions.into());
+                let direct = parameter_count == parameters.positional && dialect.recursion;
+                let mut code = Code {
+                    routine: Routine::native(info),
+                    constants: constants.as_ptr(),
+                    attrs: attrs.as_ptr(),
+                    direct_arity: if direct { parameter_count } else { usize::MAX },
+                    parameter_count,
+                    local_count: function.locals.len(),
+                    frame_size: (function.frame_size as usize).max(parameter_count + UNBOUND_AT_ONCE),
+                    parameters,
+                    may_recurse: dialect.recursion,
+                    instrs: function.code.into(),
+                    live: function.live.into(),
+                    loops: function.loops.into(),
+                    locals: function.locals.iter().map(variable).collect(),
+                    captures: function.captures.values().map(variable).collect(),
+                    program: program.as_ptr(),
+                };
+                code.routine.start = code.instrs.as_ptr().expose_provenance();
+                code
+            });
+            let (codes, owner, source) = (codes.collect(), owner.address(), source.clone());
+            Linked { owner, source, globals: names, loads, codes, runs, sites, _constants: constants, _attrs: attrs }
+        });
+        Ok((owner.finish_with(dependencies, Some(linked.clone())), linked))
+    }
+
+    /// The top level as a function of no arguments, whose variables are `globals`.
+    pub(crate) fn top_level<'a>(&self, cx: Context<'a>, globals: GlobalSlots<'a>) -> Result<Value<'a>> {
+        assert!(globals.cells().len() >= self.globals.len());
+        // SAFETY: whoever holds a `Linked` holds its owner, which the heap then keeps alive.
+        let code = unsafe {
+            cx.heap().retain(&FrozenHeap::share(self.owner));
+            &*ptr::from_ref(&self.codes[self.codes.len() - 1])
+        };
+        Function::new(cx, code, globals, &[]).map(Value::from)
+    }
+}
+
+/// Makes a value of each constant, and adds the heaps that those are in to `dependencies`.
+fn link_constants(
+    unit: &Unit<'_>,
+    source: &Arc<Source>,
+    globals: &Globals,
+    dependencies: &mut FrozenSet,
+) -> Result<Vec<Word>> {
+    let size = unit.constants.values().map(|constant| match *constant {
+        Constant::None | Constant::Bool(_) | Constant::Predeclared(_) => 0,
+        Constant::Int(n) => Value::small_int(n).map_or(Kind::BigInt.size(1), |_| 0),
+        Constant::Float(x) => Value::inline_float(x).map_or(Kind::Float.size(0), |_| 0),
+        Constant::BigInt { digits, .. } => Kind::BigInt.size(digits.len() / 16 + 1),
+        Constant::String(text) | Constant::Bytes(text) => Kind::String.size(text.len()),
+        Constant::Tuple(items) => Kind::Tuple.size(items.len as usize),
+    });
+    let heap = FrozenBuilder::new(size.sum())?;
+    let mut values = Vec::with_capacity(unit.constants.len());
+    let mut holds_predeclared = false;
+    for constant in unit.constants.values() {
+        let elements =
+            |run: Run| unit.runs[run.range()].iter().map(|id| values[id.index()]).collect::<Vec<Value<'_>>>();
+        values.push(match *constant {
+            Constant::None => Value::NONE,
+            Constant::Bool(value) => value.into(),
+            Constant::Int(n) => Value::i128_in(&heap, n.into())?,
+            Constant::Float(x) => Value::float_in(&heap, x)?,
+            Constant::BigInt { digits, radix, pos } => int::parse_digits(digits, radix)
+                .and_then(|n| int::allocate(&heap, &n))
+                .map_err(|error| Error::of_kind(crate::ErrorKind::Syntax, error.message()).at(source, pos))?,
+            Constant::String(text) => Str::new_in(&heap, text)?.into(),
+            Constant::Bytes(contents) => Bytes::concat_in(&heap, &[contents])?.into(),
+            Constant::Tuple(items) => {
+                let elements = elements(items);
+                holds_predeclared |=
+                    unit.runs[items.range()].iter().any(|&id| matches!(unit.constants[id], Constant::Predeclared(_)));
+                Tuple::new_in(&heap, &elements)?.into()
+            }
+            // SAFETY: the heap that it is in becomes a dependency below.
+            Constant::Predeclared(id) => unsafe { globals.values().word(id as usize).rebrand() },
+        });
+    }
+    // SAFETY: the program keeps the heap alive.
+    let values = values.into_iter().map(|value| unsafe { value.rebrand() }).collect();
+    let mut inner = FrozenSet::default();
+    if holds_predeclared {
+        globals.values().add_heap_to(&mut inner);
+    }
+    dependencies.insert(&heap.finish_with(inner, None));
+    globals.values().add_heap_to(dependencies);
+    Ok(values)
+}

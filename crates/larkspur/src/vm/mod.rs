@@ -1,0 +1,239 @@
+//! The interpreter, and the state of one Starlark thread.
+
+#![allow(unsafe_code)]
+
+mod args;
+mod bind;
+mod call;
+mod code;
+mod dispatch;
+mod loops;
+mod roots;
+mod stack;
+mod variables;
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::marker::PhantomData;
+use std::rc::Rc;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+pub use self::args::Args;
+pub(crate) use self::code::{AttrSite, Code, Keywords, Linked, Routine};
+use self::roots::HandleTable;
+pub use self::roots::{Frozen, Handle};
+pub(crate) use self::stack::FrameRecord;
+use self::stack::Stack;
+pub use self::variables::DebugFrame;
+use crate::heap::{Depth, Heap};
+use crate::hooks::{self, Activity, CallTracer, ThreadHooks};
+use crate::limits::Meter;
+use crate::value::object::{Allocate, Kind, Object};
+use crate::value::{Brand, Word};
+use crate::{Error, ErrorKind, Limits, Loader, Result, Value};
+
+/// How deeply values may nest in a comparison, a hash or their printed form.
+pub const MAX_NESTING: usize = 10_000;
+/// How many Starlark threads may be nested on one OS thread, as in a chain of loads.
+pub(crate) const MAX_LOAD_DEPTH: usize = 5_000;
+
+static COLLECTING: LazyLock<Activity> = LazyLock::new(|| Activity::new("<gc>"));
+static FREEZING: LazyLock<Activity> = LazyLock::new(|| Activity::new("<freeze>"));
+
+/// Receives each line that `print` makes, and where the call is.
+pub(crate) type PrintHandler = Box<dyn for<'a> Fn(Context<'a>, &[u8]) -> Result<()>>;
+
+pub(crate) struct Vm {
+    pub(crate) heap: Heap,
+    stack: Stack,
+    pub(crate) meter: Meter,
+    traced: Cell<bool>,
+    tracer: RefCell<Option<Box<dyn CallTracer>>>,
+    /// How deep the native stack is in recursion over values and in callbacks.
+    nesting: Cell<usize>,
+    /// How many threads and activities this one is nested in on its OS thread, itself included.
+    link_depth: Cell<usize>,
+    /// The depth of the innermost native frame that Rust code called, rather than an instruction.
+    called_from_rust: Cell<usize>,
+    /// The thread's number above bit 24, and a count of its scopes added to that.
+    scope_id: Cell<u64>,
+    id: u64,
+    /// Whether observers hear of its scopes.
+    observed: bool,
+    handles: Rc<HandleTable>,
+    /// A buffer that text is built in, kept to save allocating it.
+    pub(crate) scratch: Cell<Vec<u8>>,
+    pub(crate) state: Vec<Box<dyn Any>>,
+    pub(crate) print: Option<PrintHandler>,
+    pub(crate) loader: Option<Box<dyn Loader>>,
+}
+
+/// A Starlark thread, as native code sees it while it runs there.
+///
+/// `'a` is different for every scope and every native call, and ties each [`Value`] to the context
+/// that it came from. So no value can outlive its heap, or get into another.
+#[derive(Clone, Copy)]
+pub struct Context<'a>(&'a Vm, Brand<'a>);
+
+impl<'a> Context<'a> {
+    #[inline(always)]
+    pub(crate) fn vm(self) -> &'a Vm {
+        self.0
+    }
+
+    #[inline(always)]
+    pub(crate) fn heap(self) -> &'a Heap {
+        &self.0.heap
+    }
+
+    /// Runs `body` one level deeper in a recursion over values, such as a host type's comparison of
+    /// what it holds. Fails beyond [`MAX_NESTING`] levels, and never overflows the native stack.
+    #[inline(always)]
+    pub fn nested<R>(self, body: impl FnOnce() -> Result<R>) -> Result<R> {
+        self.nested_by(1, "values are nested too deeply, or cyclic", body)
+    }
+
+    #[inline(always)]
+    fn nested_by<R>(self, levels: usize, too_deep: &'static str, body: impl FnOnce() -> Result<R>) -> Result<R> {
+        let depth = self.0.nesting.replace(self.0.nesting.get() + levels);
+        let result = match depth {
+            ..24 => body(),
+            MAX_NESTING.. => Err(Error::of_kind(ErrorKind::DepthLimit, too_deep)),
+            _ => with_enough_stack(body),
+        };
+        self.0.nesting.set(depth);
+        result
+    }
+}
+
+/// Runs `body` on a new native stack if little is left of this one. The first use on an OS thread
+/// is slow, so shallow recursion does without.
+#[inline(never)]
+fn with_enough_stack<R>(body: impl FnOnce() -> R) -> R {
+    stacker::maybe_grow(512 << 10, 4 << 20, body)
+}
+
+impl<'a> Allocate<'a> for Context<'a> {
+    #[inline(always)]
+    unsafe fn allocate(self, kind: Kind, len: usize) -> Result<Object<'a>> {
+        // SAFETY: the caller fills the object in. While Rust code holds a context, a collection can
+        // only come from a callback, whose floor is above all that exists.
+        unsafe { self.heap().allocate_named(kind, len, || kind.type_name()) }
+    }
+}
+
+impl Vm {
+    pub(crate) fn new() -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        Vm {
+            heap: Heap::new(),
+            stack: Stack::new(Limits::default().max_call_depth),
+            meter: Meter::default(),
+            traced: Cell::new(false),
+            tracer: RefCell::new(None),
+            nesting: Cell::new(0),
+            link_depth: Cell::new(0),
+            called_from_rust: Cell::new(0),
+            scope_id: Cell::new(id << 24),
+            id,
+            observed: true,
+            handles: Rc::default(),
+            scratch: Cell::default(),
+            state: Vec::new(),
+            print: None,
+            loader: None,
+        }
+    }
+
+    pub(crate) fn id(&self) -> u64 {
+        self.id
+    }
+
+    pub(crate) fn set_limits(&mut self, limits: Limits) {
+        self.heap.set_max_memory(limits.max_memory);
+        self.stack.set_max_depth(limits.max_call_depth);
+        self.meter = Meter::new(limits);
+    }
+
+    pub(crate) fn replace_tracer(&self, tracer: Option<Box<dyn CallTracer>>) -> Option<Box<dyn CallTracer>> {
+        self.traced.set(tracer.is_some());
+        self.tracer.replace(tracer)
+    }
+
+    /// Runs `body` with a context, then frees what no handle holds.
+    #[inline]
+    pub(crate) fn scope<R>(&mut self, body: impl for<'a> FnOnce(Context<'a>) -> R) -> R {
+        struct Closing<'v>(&'v Vm);
+        impl Drop for Closing<'_> {
+            #[inline]
+            fn drop(&mut self) {
+                // SAFETY: no context is left, so only handles can refer to anything.
+                unsafe { self.0.close_scope() }
+            }
+        }
+        let vm = &*self;
+        let _closing = Closing(vm);
+        vm.scope_id.update(|id| id + 1);
+        hooks::link(vm.stack.top_slot(), |depth| {
+            vm.link_depth.set(depth);
+            if vm.observed {
+                hooks::notify(|observer| observer.scope_opened(&ThreadHooks(vm)));
+            }
+            body(Context(vm, PhantomData))
+        })
+    }
+
+    /// # Safety
+    /// Only handles refer to objects in the heap.
+    #[inline]
+    unsafe fn close_scope(&self) {
+        self.stack.reset();
+        self.nesting.set(0);
+        // SAFETY: as the caller promises.
+        unsafe {
+            if self.handles.is_empty() {
+                self.heap.reset();
+            } else if self.heap.wants_safepoint() && self.heap.take_safepoint() {
+                // A heap that is over its limit says so again when it next allocates.
+                _ = self.collect(&[], &[], Depth::Due);
+            }
+        }
+    }
+
+    /// # Safety
+    /// `registers`, `others` and the handles hold all values above the floor that are used again.
+    unsafe fn collect(&self, registers: &[Cell<Word>], others: &[Cell<Word>], depth: Depth) -> Result<()> {
+        // SAFETY: as the caller promises.
+        COLLECTING.run(|| unsafe { self.heap.collect(&[registers, others, &self.handles.slots()], depth) })
+    }
+
+    /// Makes one of the library's own tables, which no memory profile is charged for.
+    pub(crate) fn permanent(make: impl for<'a> FnOnce(Context<'a>) -> Result<Value<'a>>) -> Frozen {
+        let build = || Vm { observed: false, ..Vm::new() }.freeze(make);
+        hooks::as_vm_allocation(build).unwrap_or_else(|error| panic!("cannot make a table of built-ins: {error}"))
+    }
+
+    /// Frees all that no handle can reach.
+    pub(crate) fn collect_garbage(&mut self) -> Result<()> {
+        // SAFETY: the exclusive borrow shows that there is no context.
+        unsafe { self.collect(&[], &[], Depth::Full) }
+    }
+
+    /// Freezes the value that `make` returns.
+    pub(crate) fn freeze(&mut self, make: impl for<'a> FnOnce(Context<'a>) -> Result<Value<'a>>) -> Result<Frozen> {
+        self.scope(|cx| {
+            // SAFETY: `make` could not keep its context or any value, and none is used again here.
+            // Its callbacks have all returned, so there is no floor.
+            unsafe {
+                let root = [Cell::new(make(cx)?.rebrand())];
+                cx.0.stack.reset();
+                let heap = FREEZING.run(|| cx.heap().freeze(&root, &cx.0.handles.slots()))?;
+                let frozen = Frozen::of(root[0].get());
+                drop(heap);
+                frozen.ok_or_else(|| Error::new("internal error: a value was not frozen"))
+            }
+        })
+    }
+}

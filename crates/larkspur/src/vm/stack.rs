@@ -1,0 +1,348 @@
+//! The two stacks of a thread: frames, which are the shadow stack, and registers.
+//!
+//! Frame 0 is a sentinel, so a reader needs only `top`. A push writes the record, fences against the
+//! compiler, then moves `top`. There is always a spare frame, so a native call checks nothing.
+//!
+//! Every register below `register_limit` holds a valid value, if perhaps a stale one: a collection
+//! updates those in use and clears the rest. Either stack grows by moving to a larger array, and the
+//! old one is kept until the scope ends, because native functions may be borrowing from it.
+
+use std::cell::{Cell, RefCell};
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::{AtomicPtr, compiler_fence};
+
+use larkspur_compile::Instr;
+
+use super::{Code, Routine};
+use crate::heap::{Block, Heap};
+use crate::hooks::{Frame, FunctionInfo};
+use crate::value::Word;
+use crate::{Error, ErrorKind, Result, Value, stdlib};
+
+const FIRST_FRAMES: usize = 28;
+const FIRST_REGISTERS: usize = 120;
+/// The largest array that is kept from one scope to the next, in bytes.
+const MAX_KEPT: usize = 32 << 10;
+/// 256 MiB of them.
+const MAX_REGISTERS: usize = 1 << 25;
+
+/// One call that is under way.
+#[derive(Default)]
+#[repr(C)]
+pub(crate) struct FrameRecord {
+    /// Null in the sentinel.
+    routine: AtomicPtr<Routine>,
+    /// The instruction being run. This and the rest mean nothing in a native function's frame.
+    pub(super) pc: AtomicPtr<Instr>,
+    pub(super) registers: Cell<*mut Word>,
+    /// The caller's register for the result, or [`Self::TO_NATIVE`].
+    pub(super) result: Cell<usize>,
+}
+
+impl FrameRecord {
+    /// The result goes to the Rust code that entered the interpreter.
+    pub(super) const TO_NATIVE: usize = usize::MAX;
+
+    pub(crate) fn of(routine: &Routine) -> Self {
+        FrameRecord { routine: AtomicPtr::new(ptr::from_ref(routine).cast_mut()), ..Self::default() }
+    }
+
+    /// # Safety
+    /// The frame is on a stack.
+    #[inline(always)]
+    pub(super) unsafe fn routine<'s>(&self) -> Option<&'s Routine> {
+        // SAFETY: a function stays alive while it runs.
+        unsafe { self.routine.load(Relaxed).as_ref() }
+    }
+
+    /// # Safety
+    /// The frame is on a stack, and is a Starlark function's.
+    #[inline(always)]
+    pub(super) unsafe fn code<'s>(&self) -> &'s Code {
+        // SAFETY: such a frame's pointer was made from a `Code`, which starts with its routine.
+        unsafe { &*self.routine.load(Relaxed).cast() }
+    }
+
+    /// For a Starlark function's frame, its code and the number of the instruction being run.
+    ///
+    /// # Safety
+    /// The frame is on a stack.
+    #[inline]
+    pub(super) unsafe fn running<'s>(&self) -> Option<(&'s Code, usize)> {
+        // SAFETY: as the caller promises. Only Starlark functions have instructions.
+        unsafe {
+            let start = self.routine()?.start();
+            (!start.is_null()).then(|| (self.code(), self.pc.load(Relaxed).offset_from_unsigned(start)))
+        }
+    }
+
+    /// The records from `top` down.
+    ///
+    /// # Safety
+    /// They stay on their stack for `'s`.
+    #[inline]
+    pub(super) unsafe fn records<'s>(top: *const FrameRecord) -> impl Iterator<Item = &'s FrameRecord> {
+        // SAFETY: the walk stops at the sentinel.
+        (0..).map(move |depth| unsafe { &*top.sub(depth) }).take_while(|frame| !frame.routine.load(Relaxed).is_null())
+    }
+
+    /// The frames from `top` down, starting with a built-in that is being run in line, if any.
+    ///
+    /// # Safety
+    /// As for [`Self::records`].
+    pub(crate) unsafe fn walk<'s>(top: *const FrameRecord) -> impl Iterator<Item = Frame<'s>> {
+        // SAFETY: as the caller promises.
+        unsafe {
+            let inlined = (*top).running().and_then(|(code, pc)| code.instrs.get(pc)?.intrinsic());
+            let inlined: Option<&Arc<FunctionInfo>> = inlined.and_then(stdlib::intrinsic_info);
+            inlined.map(|function| Frame { function, pc: 0 }).into_iter().chain(Self::records(top).filter_map(
+                |frame| {
+                    Some(Frame { function: &frame.routine()?.info, pc: frame.running().map_or(0, |(_, pc)| pc as u32) })
+                },
+            ))
+        }
+    }
+}
+
+pub(super) struct Stack {
+    top: AtomicPtr<FrameRecord>,
+    /// A call from this frame or above needs [`Self::make_room`] first.
+    frame_limit: Cell<*mut FrameRecord>,
+    register_limit: Cell<*mut Word>,
+    frames: Cell<*mut FrameRecord>,
+    registers: Cell<*mut Word>,
+    /// The number of the first register above the heap's floor.
+    pub(super) floor: Cell<usize>,
+    max_depth: usize,
+    blocks: RefCell<Blocks>,
+    has_grown: Cell<bool>,
+}
+
+struct Blocks {
+    frames: Block,
+    registers: Block,
+    /// Earlier and smaller ones, oldest first.
+    retired_frames: Vec<Block>,
+    retired_registers: Vec<Block>,
+}
+
+fn new_array<T>(len: usize) -> Result<Block> {
+    Block::new_visible(len * size_of::<T>()).ok_or_else(Error::out_of_memory)
+}
+
+fn start_of<T>(block: &Block) -> *mut T {
+    ptr::with_exposed_provenance_mut(block.start)
+}
+
+impl Stack {
+    pub(super) fn new(max_depth: usize) -> Self {
+        let allocated =
+            new_array::<FrameRecord>(FIRST_FRAMES).and_then(|frames| Ok((frames, new_array::<Word>(FIRST_REGISTERS)?)));
+        let (frames, registers) = allocated.expect("no memory for a thread");
+        // SAFETY: the array is new, and not empty.
+        unsafe { start_of::<FrameRecord>(&frames).write(FrameRecord::default()) };
+        let stack = Stack {
+            top: AtomicPtr::default(),
+            frame_limit: Cell::default(),
+            register_limit: Cell::default(),
+            frames: Cell::default(),
+            registers: Cell::default(),
+            floor: Cell::new(0),
+            max_depth,
+            blocks: RefCell::new(Blocks {
+                frames,
+                registers,
+                retired_frames: Vec::new(),
+                retired_registers: Vec::new(),
+            }),
+            has_grown: Cell::new(true),
+        };
+        stack.reset();
+        stack
+    }
+
+    pub(super) fn set_max_depth(&mut self, max_depth: usize) {
+        self.max_depth = max_depth;
+        self.set_frame_limit(&self.blocks.borrow());
+    }
+
+    fn set_frame_limit(&self, blocks: &Blocks) {
+        let usable = blocks.frames.size / size_of::<FrameRecord>() - 2;
+        self.frame_limit.set(self.frames.get().wrapping_add(usable.min(self.max_depth)));
+    }
+
+    /// Empties a stack that has no frames, and gives back what it has grown by.
+    #[inline]
+    pub(super) fn reset(&self) {
+        if self.has_grown.take() {
+            self.shrink();
+        }
+        self.register_limit.set(self.registers.get());
+    }
+
+    #[cold]
+    fn shrink(&self) {
+        let Blocks { frames, registers, retired_frames, retired_registers } = &mut *self.blocks.borrow_mut();
+        for (current, retired) in [(&mut *frames, &mut *retired_frames), (&mut *registers, &mut *retired_registers)] {
+            if let Some(kept) = retired.iter_mut().rfind(|block| current.size > MAX_KEPT && block.size <= MAX_KEPT) {
+                std::mem::swap(current, kept);
+            }
+        }
+        self.frames.set(start_of(frames));
+        self.registers.set(start_of(registers));
+        self.set_top(self.frames.get());
+        self.frame_limit.set(self.frames.get());
+        retired_frames.clear();
+        retired_registers.clear();
+    }
+
+    pub(super) fn top_slot(&self) -> &AtomicPtr<FrameRecord> {
+        &self.top
+    }
+
+    #[inline(always)]
+    pub(super) fn top(&self) -> *mut FrameRecord {
+        self.top.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub(super) fn set_top(&self, top: *mut FrameRecord) {
+        compiler_fence(Release);
+        self.top.store(top, Relaxed);
+        compiler_fence(Release);
+    }
+
+    #[inline(always)]
+    pub(super) fn depth(&self) -> usize {
+        (self.top().addr() - self.frames.get().addr()) / size_of::<FrameRecord>()
+    }
+
+    /// Pushes a native function's frame.
+    ///
+    /// # Safety
+    /// The top frame is a Starlark function's, or room has been made. The routine outlives the frame.
+    #[inline(always)]
+    pub(super) unsafe fn push_native(&self, routine: &Routine) {
+        // SAFETY: there is a spare frame.
+        unsafe {
+            let frame = self.top().add(1);
+            (&raw mut (*frame).routine).write(AtomicPtr::new(ptr::from_ref(routine).cast_mut()));
+            self.set_top(frame);
+        }
+    }
+
+    /// Pushes a frame for `code` above `top`, and returns it.
+    ///
+    /// # Safety
+    /// [`Self::has_room`] holds, and the code outlives the frame.
+    #[inline(always)]
+    pub(super) unsafe fn push(
+        &self,
+        top: *mut FrameRecord,
+        code: &Code,
+        registers: *mut Word,
+        result: usize,
+    ) -> *mut FrameRecord {
+        let (routine, pc) = (ptr::from_ref(code).cast_mut().cast::<Routine>(), code.routine.start().cast_mut());
+        // SAFETY: as the caller promises.
+        unsafe {
+            let frame = top.add(1);
+            frame.write(FrameRecord {
+                routine: routine.into(),
+                pc: pc.into(),
+                registers: registers.into(),
+                result: result.into(),
+            });
+            self.set_top(frame);
+            frame
+        }
+    }
+
+    /// Whether a frame whose registers reach `end` may be pushed above `top`.
+    #[inline(always)]
+    pub(super) fn has_room(&self, top: *mut FrameRecord, end: *mut Word) -> bool {
+        top < self.frame_limit.get() && end <= self.register_limit.get()
+    }
+
+    #[inline(always)]
+    pub(super) fn register(&self, number: usize) -> *mut Word {
+        self.registers.get().wrapping_add(number)
+    }
+
+    #[inline(always)]
+    pub(super) fn number_of(&self, register: *mut Word) -> usize {
+        (register.addr() - self.registers.get().addr()) / size_of::<Word>()
+    }
+
+    /// The number of the first register that no frame is using.
+    #[inline]
+    pub(super) fn first_free(&self) -> usize {
+        // SAFETY: the frames are on this stack.
+        let mut ends = unsafe { FrameRecord::records(self.top()) }.filter_map(|frame| {
+            // SAFETY: likewise.
+            unsafe { frame.running() }.map(|(code, _)| self.number_of(frame.registers.get()) + code.frame_size)
+        });
+        ends.next().unwrap_or(0)
+    }
+
+    /// Makes room for a frame whose registers end at number `end`. Both stacks may move.
+    #[inline(always)]
+    pub(super) fn ensure_room(&self, heap: &Heap, end: usize) -> Result<()> {
+        if self.has_room(self.top(), self.register(end)) { Ok(()) } else { self.make_room(heap, end) }
+    }
+
+    #[inline(never)]
+    fn make_room(&self, heap: &Heap, end: usize) -> Result<()> {
+        let blocks = &mut *self.blocks.borrow_mut();
+        let (depth, valid) = (self.depth(), self.number_of(self.register_limit.get()));
+        if depth >= self.max_depth || end > MAX_REGISTERS {
+            let message = format!("stack overflow: calls are nested {depth} deep");
+            return Err(Error::of_kind(ErrorKind::DepthLimit, message));
+        }
+        if (depth + 3) * size_of::<FrameRecord>() > blocks.frames.size {
+            heap.check_memory(blocks.frames.size * 2)?;
+            let larger = new_array::<FrameRecord>(depth * 2 + 4)?;
+            // SAFETY: the new array is larger than the part of the old one that is in use.
+            unsafe { start_of::<FrameRecord>(&larger).copy_from_nonoverlapping(self.frames.get(), depth + 1) };
+            self.frames.set(start_of(&larger));
+            self.set_top(self.frames.get().wrapping_add(depth));
+            blocks.retired_frames.push(std::mem::replace(&mut blocks.frames, larger));
+            self.has_grown.set(true);
+        }
+        self.set_frame_limit(blocks);
+        if end * size_of::<Word>() > blocks.registers.size {
+            let len = (end * 2).min(MAX_REGISTERS);
+            heap.check_memory(len * size_of::<Word>())?;
+            let larger = new_array::<Word>(len)?;
+            // SAFETY: likewise, and the frames are on this stack.
+            unsafe {
+                start_of::<Word>(&larger).copy_from_nonoverlapping(self.registers.get(), valid);
+                for frame in FrameRecord::records(self.top()).filter(|frame| frame.running().is_some()) {
+                    frame.registers.update(|old| start_of::<Word>(&larger).add(self.number_of(old)));
+                }
+            }
+            self.registers.set(start_of(&larger));
+            blocks.retired_registers.push(std::mem::replace(&mut blocks.registers, larger));
+            self.has_grown.set(true);
+        }
+        let wanted = if end > valid { (end + end / 2).min(blocks.registers.size / size_of::<Word>()) } else { valid };
+        // SAFETY: the range is within the array, and zero is an integer.
+        unsafe { self.register(valid).write_bytes(0, wanted - valid) };
+        self.register_limit.set(self.register(wanted));
+        Ok(())
+    }
+
+    /// For a collection: clears the registers from number `end` on, and returns those from the floor
+    /// up to there.
+    pub(super) fn roots(&self, end: usize) -> &[Cell<Word>] {
+        let (floor, valid) = (self.floor.get(), self.number_of(self.register_limit.get()));
+        // SAFETY: registers are initialised up to the limit, and nobody borrows those above the floor.
+        let above_floor: &[Cell<Word>] =
+            unsafe { std::slice::from_raw_parts(self.register(floor).cast(), valid - floor) };
+        let (live, dead) = above_floor.split_at(end - floor);
+        dead.iter().for_each(|register| register.set(Value::ZERO));
+        live
+    }
+}

@@ -62,7 +62,8 @@ impl Source {
 
     /// The text of a line, counted from 1, without its line end. It is empty if there is no such line.
     pub fn line_text(&self, line: u32) -> &[u8] {
-        self.text[self.line_start(line)..].lines().next().unwrap_or_default()
+        let text = self.text.get(self.line_start(line)..self.line_start(line.wrapping_add(1))).unwrap_or_default();
+        text.strip_suffix(b"\n").map_or(text, |text| text.strip_suffix(b"\r").unwrap_or(text))
     }
 
     /// The offset at which the code starts, after any byte-order mark.

@@ -50,7 +50,8 @@ impl<'a> Generator<'a, '_> {
 
     pub(super) fn return_expr(&mut self, expr: &Expr<'a>, pos: Pos) {
         let free = self.free();
-        if let (Expr::Conditional(_, conditional), true) = (expr, self.optimize) {
+        // In a loop, each branch would repeat the instructions that end it.
+        if let (Expr::Conditional(_, conditional), true) = (expr, self.optimize && self.body.loops.is_empty()) {
             self.nested(|generator| {
                 generator.conditional(conditional, |generator, arm| generator.return_expr(arm, pos))
             });

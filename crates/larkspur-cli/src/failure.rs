@@ -1,18 +1,25 @@
 //! The ways in which a command ends early, and the exit status of each.
 
+use std::env;
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
+
+use larkspur::ErrorKind;
 
 /// Why a command stopped.
 #[derive(Debug)]
 pub enum Failure {
-    /// Something went wrong, as the message says.
+    /// Starlark did not compile, failed, or was stopped.
+    Script(larkspur::Error),
+    /// Something else went wrong, as the message says.
     Error(String),
     /// The arguments contradict each other.
     Usage(String),
     /// Nobody is reading the output any more, which is not an error.
     ClosedPipe,
+    /// The user has been told, and this is the exit status.
+    Reported(u8),
 }
 
 impl Failure {
@@ -23,14 +30,38 @@ impl Failure {
 
     /// Tells the user, and returns the exit status.
     pub fn report(self) -> u8 {
-        let (message, status) = match self {
-            Failure::Error(message) => (message, 1),
-            Failure::Usage(message) => (message, 2),
+        let (text, status) = match self {
+            Failure::Script(error) => {
+                (error.report(use_color()), if error.kind() == ErrorKind::Cancelled { 130 } else { 1 })
+            }
+            Failure::Error(message) => (format!("error: {message}\n"), 1),
+            Failure::Usage(message) => (format!("error: {message}\n"), 2),
             Failure::ClosedPipe => return 0,
+            Failure::Reported(status) => return status,
         };
         // There is nowhere left to say that standard error is closed.
-        let _ = writeln!(io::stderr(), "error: {message}");
+        let _ = io::stderr().write_all(text.as_bytes());
         status
+    }
+}
+
+/// Goes through every outcome and reports each failure as it comes. The gravest decides the status.
+pub fn report_each(outcomes: impl IntoIterator<Item = Result<(), Failure>>) -> Result<(), Failure> {
+    let gravest = outcomes.into_iter().filter_map(Result::err).map(Failure::report).max();
+    gravest.map_or(Ok(()), |status| Err(Failure::Reported(status)))
+}
+
+/// Whether errors are shown in colour.
+pub fn use_color() -> bool {
+    io::stderr().is_terminal() && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
+impl From<larkspur::Error> for Failure {
+    fn from(error: larkspur::Error) -> Self {
+        match error.downcast_ref::<io::Error>() {
+            Some(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Failure::ClosedPipe,
+            _ => Failure::Script(error),
+        }
     }
 }
 

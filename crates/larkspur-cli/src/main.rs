@@ -1,8 +1,17 @@
 //! The `larkspur` program. Each command has a module with its arguments and a `run` method.
 
+mod check;
+mod disasm;
 mod failure;
+mod limits;
+mod loader;
 mod outputs;
+mod printer;
+mod profiling;
+mod repl;
 mod report;
+mod run;
+mod source;
 
 use std::process::ExitCode;
 
@@ -14,11 +23,19 @@ use crate::failure::Failure;
 #[derive(Parser)]
 #[command(name = "larkspur", version)]
 enum Command {
+    Run(run::Args),
+    Check(check::Args),
+    Disasm(disasm::Args),
+    Repl(repl::Args),
     Report(report::Args),
 }
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
+        Command::Run(args) => args.run(),
+        Command::Check(args) => args.run(),
+        Command::Disasm(args) => args.run(),
+        Command::Repl(args) => args.run(),
         Command::Report(args) => args.run(),
     };
     outcome.map_or_else(Failure::report, |()| 0).into()

@@ -22,7 +22,7 @@ pub struct Output {
 impl Outputs {
     /// For a command that reads `inputs`.
     pub fn sparing(inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
-        Outputs { taken: inputs.into_iter().filter_map(|path| fs::canonicalize(path).ok()).collect() }
+        Outputs { taken: inputs.into_iter().map(|path| path.as_ref().to_owned()).collect() }
     }
 
     /// Checks the file that an option names, if the option was given.
@@ -30,7 +30,11 @@ impl Outputs {
         let Some(path) = path else { return Ok(None) };
         let file = OutputFile::new(path).map_err(|error| Failure::file("write", path, error))?;
         if let Some(destination) = file.destination() {
-            if self.taken.iter().any(|taken| taken == destination) {
+            if self
+                .taken
+                .iter()
+                .any(|taken| taken == destination || fs::canonicalize(taken).is_ok_and(|taken| taken == destination))
+            {
                 let message = format!("cannot write {}: it is also an input or another output", path.display());
                 return Err(Failure::Usage(message));
             }

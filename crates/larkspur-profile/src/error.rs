@@ -2,12 +2,20 @@
 
 use std::{fmt, io};
 
+use crate::CpuOptions;
+
 /// Why a profiler could not start, or a profile could not be read or used.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Error {
     /// The system refused an operation.
     Io(io::Error),
+    /// A profiler of the kind named is running already.
+    AlreadyRunning(&'static str),
+    /// This system has no CPU sampler.
+    Unsupported,
+    /// The sampling rate is out of range.
+    BadRate(u32),
     /// The bytes are not a whole pprof profile, for the reason given.
     Malformed(String),
     /// Two profiles measure different things. Each string lists one's metrics.
@@ -27,6 +35,11 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Error::Io(error) => error.fmt(f),
+            Error::AlreadyRunning(kind) => write!(f, "a {kind} profiler is running already"),
+            Error::Unsupported => f.write_str("CPU sampling needs Linux; call and heap profiles work everywhere"),
+            Error::BadRate(rate) => {
+                write!(f, "the sampling rate must be from 1 to {} Hz, got {rate}", CpuOptions::MAX_RATE)
+            }
             Error::Malformed(reason) => write!(f, "not a valid pprof profile: {reason}"),
             Error::Mismatch(ours, theirs) => {
                 write!(f, "the profiles are of different kinds: one has {ours}, the other has {theirs}")

@@ -1,15 +1,27 @@
 //! Profilers for Larkspur, and reports on what they find.
 //!
-//! Every profiler yields a [`Profile`], which can be written and read as pprof, merged with others,
+//! | Profiler | Tells |
+//! |---|---|
+//! | [`CpuProfiler`] | which lines used the processor, by sampling |
+//! | [`CallProfiler`] | exactly how often each call path ran, and for how long |
+//!
+//! They use only the VM's public hooks, and all can run at once. Each yields a [`Profile`], which can be written and read as pprof, merged with others,
 //! and explained by a [`Report`].
 
+mod calls;
+mod cpu;
 mod error;
 mod output;
 mod pprof;
 pub mod profile;
+mod recorder;
 pub mod report;
 pub mod trie;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use calls::CallProfiler;
+pub use cpu::{CpuOptions, CpuProfiler};
 pub use error::Error;
 pub use output::OutputFile;
 pub use profile::Profile;
@@ -17,3 +29,8 @@ pub use report::Report;
 
 type IndexMap<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
 type IndexSet<T> = indexmap::IndexSet<T, foldhash::fast::RandomState>;
+
+/// Locks a mutex even after a panic: a profiler must not turn one thread's failure into every thread's.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

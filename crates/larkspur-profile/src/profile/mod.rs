@@ -202,6 +202,12 @@ impl Profile {
         self.stacks.descend(frames)
     }
 
+    /// Finds or adds a stack of one function without source, such as `<host>`.
+    pub fn add_lone_frame(&mut self, name: &str) -> NodeId {
+        let frame = self.add_native(name);
+        self.add_stack([frame])
+    }
+
     /// Finds or adds the stack that has one more frame than `caller`.
     pub fn add_frame(&mut self, caller: NodeId, frame: LocationId) -> NodeId {
         self.stacks.child(caller, frame)

@@ -1,0 +1,52 @@
+//! `larkspur run`: evaluate a file.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use larkspur::{Globals, Program, Source};
+
+use crate::failure::Failure;
+use crate::limits::LimitArgs;
+use crate::loader::FileLoader;
+use crate::printer;
+use crate::profiling::{Breakdown, ProfileArgs};
+use crate::source::{self, Language};
+
+/// Run a Starlark program
+///
+/// `print` writes to standard output. A `load` names a path, relative to the loading file.
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("program").required(true))]
+pub struct Args {
+    /// The file to run, or - for standard input
+    #[arg(group = "program")]
+    file: Option<PathBuf>,
+    /// Run this code instead of a file
+    #[arg(short = 'c', value_name = "CODE", group = "program", allow_hyphen_values = true)]
+    code: Option<OsString>,
+    #[command(flatten)]
+    language: Language,
+    #[command(flatten)]
+    profiling: ProfileArgs,
+    #[command(flatten)]
+    limits: LimitArgs,
+}
+
+impl Args {
+    pub fn run(self) -> Result<(), Failure> {
+        let source = match &self.file {
+            Some(path) => source::read(path)?,
+            None => Arc::new(Source::new("<command>", self.code.unwrap_or_default().into_encoded_bytes())),
+        };
+        let file = self.file.as_deref().filter(|path| !source::is_stdin(path));
+        let globals = Globals::extended();
+        let mut thread = FileLoader::new(self.language.dialect, file).into_thread(self.limits.start()?);
+
+        let profilers = self.profiling.start(file)?;
+        let program = Program::compile_with(&source, &globals, &self.language.options());
+        let outcome = program.and_then(|program| thread.execute(&program));
+        let flushed = printer::flush();
+        profilers.finish(outcome.map_err(Failure::from).and(flushed.map_err(Failure::from)), Breakdown::default())
+    }
+}

@@ -1,0 +1,122 @@
+//! `run`, `check`, `disasm` and `repl`.
+
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+
+use crate::sandbox::{Outcome, Sandbox};
+
+#[test]
+fn code_comes_from_a_file_an_argument_or_standard_input() {
+    let sandbox = Sandbox::with(&[("a.star", "print(json.encode(struct(a = math.floor(1.5))))")]);
+    assert_eq!(sandbox.run("run a.star").ok(), "{\"a\":1}\n");
+    assert_eq!(sandbox.run("run -c print(1,2)").ok(), "1 2\n");
+    assert_eq!(sandbox.run_with_input("run -", "print(3)").ok(), "3\n");
+}
+
+#[test]
+fn every_example_runs() {
+    let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples");
+    let scripts: Vec<_> = examples.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert!(!scripts.is_empty());
+    for script in scripts.iter().filter(|path| path.extension().is_some_and(|extension| extension == "star")) {
+        // The largest would take long in a debug build.
+        let text = std::fs::read_to_string(script).unwrap().replace("PACKAGES = 1500", "PACKAGES = 50");
+        assert!(!Sandbox::with(&[]).run_with_input("run -", &text).ok().is_empty());
+    }
+}
+
+#[test]
+fn an_error_has_its_place_its_source_and_a_backtrace() {
+    let sandbox = Sandbox::with(&[("a.star", "print('before')\ndef f():\n    return 1 // 0\nf()\n")]);
+    let outcome = sandbox.run("run a.star").fails(1, &["a.star:3:14", "return 1 // 0", "<toplevel> at a.star:4"]);
+    assert_eq!(outcome.stdout, "before\n");
+}
+
+#[test]
+fn statuses_tell_wrong_usage_from_unreadable_files() {
+    let sandbox = Sandbox::with(&[("a.star", "")]);
+    sandbox.run("run absent.star").fails(1, &["cannot read absent.star"]);
+    for args in [
+        "",
+        "run",
+        "run a.star -c 1",
+        "run a.star --dialect go",
+        "run a.star --max-memory lots",
+        "run a.star --cpu-rate 0",
+    ] {
+        sandbox.run(args).fails(2, &["--help"]);
+    }
+}
+
+#[test]
+fn loads_are_relative_and_run_once() {
+    let sandbox = Sandbox::with(&[
+        ("app/main.star", "load(':lib/a.star', 'a')\nload('../b.star', 'b')\nprint(a + b)"),
+        ("app/lib/a.star", "load('../../b.star', 'b')\na = b + 1"),
+        ("b.star", "print('loading b')\nb = 10"),
+    ]);
+    assert_eq!(sandbox.run("run app/main.star").ok(), "loading b\n21\n");
+}
+
+#[test]
+fn a_missing_file_or_a_cycle_names_the_files() {
+    let sandbox = Sandbox::with(&[("a", "load('b', 'x')"), ("b", "load('./a', 'x')"), ("c", "load('absent', 'x')")]);
+    sandbox.run("run a").fails(1, &["load cycle: a -> b -> a"]);
+    sandbox.run("run c").fails(1, &["cannot load absent", "c:1:"]);
+}
+
+#[test]
+fn each_limit_stops_a_runaway_even_in_a_loaded_file() {
+    let sandbox = Sandbox::with(&[
+        ("spin", "while True: x = 1"),
+        ("grow", "x = []\nwhile True: x.append([1])"),
+        ("main", "load('spin', 'x')"),
+    ]);
+    sandbox.run("run main --max-steps 1000").fails(1, &["step limit"]);
+    sandbox.run("run main --timeout 50ms").fails(1, &["time limit"]);
+    sandbox.run("run grow --max-memory 4MiB").fails(1, &["memory"]);
+}
+
+#[test]
+fn a_closed_pipe_ends_the_run_quietly() {
+    let sandbox = Sandbox::with(&[("main", "load('yes', 'x')"), ("yes", "while True: x = print('y')")]);
+    let mut child = sandbox.spawn("run main");
+    assert_eq!(BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap(), "y");
+    Outcome::of(child).ok();
+}
+
+#[test]
+fn output_is_not_held_back_when_the_script_goes_quiet() {
+    let sandbox = Sandbox::with(&[("a", "for i in range(5000): print(i)\nwhile True: pass")]);
+    let mut child = sandbox.spawn("run a --timeout 60s");
+    let lines = BufReader::new(child.stdout.take().unwrap()).lines();
+    assert!(lines.take(5000).map(Result::unwrap).eq((0..5000).map(|number| number.to_string())));
+    assert!(child.try_wait().unwrap().is_none());
+    child.kill().and_then(|()| child.wait()).unwrap();
+}
+
+#[test]
+fn check_reports_every_file_and_runs_none() {
+    let sandbox = Sandbox::with(&[("good", "while True: fail()"), ("name", "rule(lenn)"), ("syntax", "x = (")]);
+    assert_eq!(sandbox.run("check good").ok(), "");
+    sandbox
+        .run("check name absent syntax good")
+        .fails(1, &["name:1:", "did you mean `len`", "cannot read absent", "syntax:1:"]);
+    sandbox.run("check --dialect strict good").fails(1, &["while"]);
+    sandbox.run("check --syntax-only --dialect bazel name").ok();
+    sandbox.run("check --syntax-only syntax name").fails(1, &["syntax:1:"]);
+}
+
+#[test]
+fn disasm_lists_each_function() {
+    let listing = Sandbox::with(&[("a", "def twice(x): return x + x")]).run("disasm a").ok();
+    assert!(["twice", "<toplevel>", "Add"].iter().all(|word| listing.contains(word)), "{listing}");
+}
+
+#[test]
+fn the_repl_keeps_its_globals_through_blocks_and_errors() {
+    let input =
+        "x = [1,\n2]\ndef f():\n    x.append('é')\n    return x\n\n1 // 0\nf()\nNone\nload('lib', 'y')\nif y: print(y)";
+    let outcome = Sandbox::with(&[("lib", "y = 7")]).run_with_input("repl", input).fails(0, &["<input 3>:1:3"]);
+    assert_eq!(outcome.stdout, "[1, 2, \"é\"]\n7\n");
+}

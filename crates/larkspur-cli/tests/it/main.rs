@@ -1,0 +1,7 @@
+//! Tests that run the `larkspur` program as a user would.
+
+mod commands;
+mod page;
+mod pprof;
+mod profiling;
+mod sandbox;

@@ -1,0 +1,187 @@
+//! One OS thread's part in a call profile. Its Starlark threads and activities nest, so they share it.
+
+use std::cell::RefCell;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex, Weak};
+
+use foldhash::HashMap;
+use larkspur::hooks::{CallTracer, FunctionInfo, Observer, ThreadHooks};
+use rtrb::{Consumer, Producer, RingBuffer};
+
+use super::clock::Clock;
+use super::{RUNNING, RUNNING_NUMBER, Session};
+use crate::lock;
+use crate::profile::LocationId;
+use crate::recorder::MAX_CACHED;
+use crate::trie::CallTrie;
+
+/// Few enough to stay in the first-level cache.
+const RING_EVENTS: usize = 512;
+
+thread_local! {
+    static FEED: RefCell<Option<Feed>> = const { RefCell::new(None) };
+    /// The Starlark threads that are being traced, by id, with the tracer that each had before.
+    static TRACED: RefCell<Vec<(u64, Option<Box<dyn CallTracer>>)>> = const { RefCell::new(Vec::new()) };
+}
+
+struct Event {
+    function: LocationId,
+    entering: bool,
+    time: u64,
+}
+
+/// The writing end of a thread's ring. An idle thread's feed keeps nothing of a finished session alive.
+struct Feed {
+    events: Producer<Event>,
+    functions: HashMap<u64, LocationId>,
+    clock: Clock,
+    /// Ticks spent on chores, which are left out of the thread's time.
+    excluded: u64,
+    session_number: u64,
+    session: Weak<Session>,
+    log: Weak<Mutex<Log>>,
+}
+
+/// The reading end, and what has been read.
+pub(super) struct Log {
+    events: Consumer<Event>,
+    calls: CallTrie<LocationId>,
+    /// A copy of the feed's.
+    excluded: u64,
+}
+
+impl Log {
+    fn play(&mut self) {
+        for Event { function, entering, time } in self.events.read_chunk(self.events.slots()).into_iter().flatten() {
+            if entering { self.calls.enter(function, time) } else { self.calls.exit(function, time) }
+        }
+    }
+
+    /// The thread's calls, as if those under way ended now.
+    pub(super) fn calls_so_far(&mut self, clock: &Clock) -> CallTrie<LocationId> {
+        self.play();
+        let mut calls = self.calls.clone();
+        calls.close_all(clock.now().wrapping_sub(self.excluded));
+        calls
+    }
+}
+
+impl Feed {
+    fn join(session: &Arc<Session>) -> Self {
+        let (events, reader) = RingBuffer::new(RING_EVENTS);
+        let log = Arc::new(Mutex::new(Log { events: reader, calls: CallTrie::default(), excluded: 0 }));
+        lock(&session.threads).living.push(log.clone());
+        Feed {
+            events,
+            functions: HashMap::default(),
+            clock: session.clock,
+            excluded: 0,
+            session_number: session.number,
+            session: Arc::downgrade(session),
+            log: Arc::downgrade(&log),
+        }
+    }
+
+    /// Returns none once the session is over.
+    #[inline]
+    fn record(&mut self, info: &FunctionInfo, entering: bool) -> Option<()> {
+        let function = match self.functions.get(&info.id()) {
+            Some(&function) if !self.events.is_full() => function,
+            _ => self.do_chores(info)?,
+        };
+        self.events.push(Event { function, entering, time: self.clock.now().wrapping_sub(self.excluded) }).ok()
+    }
+
+    /// Empties the ring, and finds the profile's name for a function.
+    #[cold]
+    fn do_chores(&mut self, info: &FunctionInfo) -> Option<LocationId> {
+        let before = self.clock.now();
+        if !self.functions.contains_key(&info.id()) {
+            if self.functions.len() == MAX_CACHED {
+                self.functions.clear();
+            }
+            self.functions.insert(info.id(), lock(&self.session.upgrade()?.recorder).location(info, None));
+        }
+        let log = self.log.upgrade()?;
+        let mut log = lock(&log);
+        log.play();
+        self.excluded = self.excluded.wrapping_add(self.clock.now().wrapping_sub(before));
+        log.excluded = self.excluded;
+        self.functions.get(&info.id()).copied()
+    }
+}
+
+impl Drop for Feed {
+    fn drop(&mut self) {
+        if let (Some(session), Some(log)) = (self.session.upgrade(), self.log.upgrade()) {
+            let mut threads = lock(&session.threads);
+            threads.living.retain(|other| !Arc::ptr_eq(other, &log));
+            threads.ended.merge(&lock(&log).calls_so_far(&self.clock));
+        }
+    }
+}
+
+/// Gives this thread a feed into the running session, and says whether there is one.
+fn join_session() -> bool {
+    let number = RUNNING_NUMBER.load(Ordering::Relaxed);
+    let join = |feed: &RefCell<Option<Feed>>| {
+        let mut feed = feed.borrow_mut();
+        if feed.as_ref().is_none_or(|feed| feed.session_number != number) {
+            *feed = lock(&RUNNING).as_ref().map(Feed::join);
+        }
+        feed.is_some()
+    };
+    number != 0 && FEED.try_with(join).unwrap_or(false)
+}
+
+#[inline]
+fn record(info: &FunctionInfo, entering: bool) {
+    // A thread that is ending may have no feed any more.
+    let _ = FEED.try_with(|feed| {
+        let mut feed = feed.borrow_mut();
+        if feed.as_mut().is_some_and(|feed| feed.record(info, entering).is_none()) {
+            *feed = None;
+        }
+    });
+}
+
+/// Observes threads, and traces their calls.
+pub(super) struct Tracing;
+
+impl CallTracer for Tracing {
+    fn enter(&mut self, function: &Arc<FunctionInfo>) {
+        record(function, true);
+    }
+
+    fn leave(&mut self, function: &Arc<FunctionInfo>) {
+        record(function, false);
+    }
+}
+
+impl Observer for Tracing {
+    fn thread_entered(&self, thread: &ThreadHooks<'_>) {
+        if join_session() {
+            let _ = TRACED.try_with(|traced| {
+                traced.borrow_mut().push((thread.id(), thread.replace_call_tracer(Some(Box::new(Tracing)))));
+            });
+        }
+    }
+
+    fn thread_left(&self, thread: &ThreadHooks<'_>) {
+        if let Ok(Some((_, before))) =
+            TRACED.try_with(|traced| traced.borrow_mut().pop_if(|(id, _)| *id == thread.id()))
+        {
+            thread.replace_call_tracer(before);
+        }
+    }
+
+    fn activity_started(&self, activity: &Arc<FunctionInfo>) {
+        if join_session() {
+            record(activity, true);
+        }
+    }
+
+    fn activity_ended(&self, activity: &Arc<FunctionInfo>) {
+        record(activity, false);
+    }
+}

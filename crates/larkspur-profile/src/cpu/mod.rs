@@ -1,0 +1,99 @@
+//! The CPU sampler.
+//!
+//! Each OS thread that uses the VM gets a timer on its own CPU time. The signal handler copies the
+//! shadow stack into that thread's ring, and a collector thread empties the rings into a profile.
+//! Evaluations do nothing for it, so they cost the same however short they are.
+//!
+//! ```text
+//! timer --SIGPROF--> signal --> slot --ring--> collector --> Profile
+//!   ^                                             ^
+//!   +--- session: threads come and go --channel---+
+//! ```
+
+#[cfg(target_os = "linux")]
+mod collector;
+#[cfg(target_os = "linux")]
+mod session;
+#[cfg(target_os = "linux")]
+mod signal;
+#[cfg(target_os = "linux")]
+mod slot;
+#[cfg(target_os = "linux")]
+mod timer;
+
+#[cfg(not(target_os = "linux"))]
+#[path = "unsupported.rs"]
+mod session;
+
+use self::session::Session;
+use crate::{Error, Profile};
+
+/// Samples the stacks of every thread that uses the VM, until it is stopped or dropped.
+///
+/// It may start and stop while evaluations run. A process can have one at a time, and only on Linux.
+///
+/// The profile's metrics are `samples/count` and `cpu/nanoseconds`, and the latter adds up to the CPU
+/// time of those threads. Time outside Starlark is in the frame `<host>`, and time that no sample
+/// stands for is in `<unsampled>`.
+///
+/// The sampler uses `SIGPROF`, and passes any that its own timers did not send to the handler that was
+/// installed before it started.
+///
+/// ```
+/// # #[cfg(target_os = "linux")] {
+/// let profiler = larkspur_profile::CpuProfiler::start()?;
+/// // Evaluate Starlark, on any threads.
+/// let mut pprof = Vec::new();
+/// profiler.stop().write_pprof(&mut pprof)?;
+/// # }
+/// # Ok::<(), larkspur_profile::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct CpuProfiler(Session);
+
+/// How a [`CpuProfiler`] samples.
+#[derive(Clone, Copy, Debug)]
+pub struct CpuOptions {
+    /// Samples per second of a thread's CPU time, up to [`CpuOptions::MAX_RATE`]. The default is 100.
+    pub rate: u32,
+    /// Whether rates above 100 may use a perf event, which takes a file descriptor for each thread.
+    /// Without one, the kernel's tick (often 250 a second) caps the rate. The default is true; where
+    /// the system refuses, the sampler does without.
+    pub allow_perf: bool,
+}
+
+impl CpuOptions {
+    /// The highest rate. Each sample takes some microseconds of the sampled thread's time.
+    pub const MAX_RATE: u32 = 10_000;
+}
+
+impl Default for CpuOptions {
+    fn default() -> Self {
+        CpuOptions { rate: 100, allow_perf: true }
+    }
+}
+
+impl CpuProfiler {
+    /// Starts sampling 100 times a second.
+    pub fn start() -> Result<Self, Error> {
+        Self::start_with(CpuOptions::default())
+    }
+
+    /// Starts sampling as `options` say.
+    pub fn start_with(options: CpuOptions) -> Result<Self, Error> {
+        if !(1..=CpuOptions::MAX_RATE).contains(&options.rate) {
+            return Err(Error::BadRate(options.rate));
+        }
+        Session::start(options).map(CpuProfiler)
+    }
+
+    /// The profile so far.
+    pub fn snapshot(&self) -> Profile {
+        self.0.snapshot()
+    }
+
+    /// Stops sampling, and returns the profile.
+    pub fn stop(self) -> Profile {
+        self.snapshot()
+    }
+}

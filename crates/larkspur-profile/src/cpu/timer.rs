@@ -1,0 +1,141 @@
+//! Linux timers that send one thread `SIGPROF` as it uses the processor, and the clocks behind them.
+//!
+//! Both kinds count CPU time only, so they never interrupt a thread that sleeps. Neither survives `exec`.
+#![allow(unsafe_code)]
+
+use std::ffi::{c_int, c_void};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
+use std::{io, mem, ptr};
+
+use perf_event_open_sys::{bindings as perf, ioctls, perf_event_open};
+
+const NANOS_PER_SECOND: u64 = 1_000_000_000;
+
+// From <fcntl.h>; the libc crate lacks them.
+const F_SETSIG: c_int = 10;
+const F_SETOWN_EX: c_int = 15;
+const F_OWNER_TID: c_int = 0;
+
+/// The kernel's id for a thread.
+pub(super) type Tid = libc::pid_t;
+
+/// The calling thread's id. Safe in a signal handler.
+pub(super) fn current_tid() -> Tid {
+    // SAFETY: the call has no arguments and cannot fail.
+    unsafe { libc::syscall(libc::SYS_gettid) as Tid }
+}
+
+/// The nanoseconds of CPU time that a thread has used, unless it has ended. Safe in a signal handler.
+pub(super) fn thread_cpu_time(tid: Tid) -> Option<u64> {
+    read_clock(thread_clock(tid))
+}
+
+/// The nanoseconds of CPU time that the process has used.
+pub(super) fn process_cpu_time() -> u64 {
+    read_clock(libc::CLOCK_PROCESS_CPUTIME_ID).unwrap_or(0)
+}
+
+/// The id that `pthread_getcpuclockid` would give. That needs a handle, which dangles once its thread ends.
+fn thread_clock(tid: Tid) -> libc::clockid_t {
+    const SCHEDULER_TIME_OF_THREAD: libc::clockid_t = 6;
+    !tid << 3 | SCHEDULER_TIME_OF_THREAD
+}
+
+fn read_clock(clock: libc::clockid_t) -> Option<u64> {
+    let mut time = libc::timespec::default();
+    // SAFETY: `time` is valid to write.
+    let status = unsafe { libc::clock_gettime(clock, &mut time) };
+    (status == 0).then(|| time.tv_sec as u64 * NANOS_PER_SECOND + time.tv_nsec as u64)
+}
+
+fn timespec(nanos: u64) -> libc::timespec {
+    libc::timespec { tv_sec: (nanos / NANOS_PER_SECOND) as _, tv_nsec: (nanos % NANOS_PER_SECOND) as _ }
+}
+
+fn check(status: c_int) -> io::Result<c_int> {
+    if status < 0 { Err(io::Error::last_os_error()) } else { Ok(status) }
+}
+
+/// A POSIX timer on a thread's CPU clock. It fires only on the kernel's ticks, often 250 a second.
+pub(super) struct ClockTimer(libc::timer_t);
+
+// SAFETY: a timer id is a name that holds throughout the process, not a pointer to anything of ours.
+unsafe impl Send for ClockTimer {}
+
+impl ClockTimer {
+    /// Starts a timer whose signals carry `token`.
+    pub(super) fn start(tid: Tid, period: u64, token: *const c_void) -> io::Result<Self> {
+        // SAFETY: zeros are a valid `sigevent`.
+        let mut event: libc::sigevent = unsafe { mem::zeroed() };
+        event.sigev_notify = libc::SIGEV_THREAD_ID;
+        event.sigev_notify_thread_id = tid;
+        event.sigev_signo = libc::SIGPROF;
+        event.sigev_value.sival_ptr = token.cast_mut();
+        let mut id = ptr::null_mut();
+        // SAFETY: both pointers are to locals.
+        check(unsafe { libc::timer_create(thread_clock(tid), &mut event, &mut id) })?;
+        let timer = ClockTimer(id);
+        // A whole period at first would miss every thread that lives for less than that.
+        let schedule =
+            libc::itimerspec { it_value: timespec(fastrand::u64(1..=period)), it_interval: timespec(period) };
+        // SAFETY: the timer exists, and the old setting may be null.
+        check(unsafe { libc::timer_settime(timer.0, 0, &schedule, ptr::null_mut()) })?;
+        Ok(timer)
+    }
+}
+
+impl Drop for ClockTimer {
+    fn drop(&mut self) {
+        // SAFETY: the timer exists, and this is its only owner.
+        unsafe { libc::timer_delete(self.0) };
+    }
+}
+
+/// A perf event on a thread's task clock. It is precise at any rate, but systems often forbid it.
+pub(super) struct PerfTimer(OwnedFd);
+
+impl PerfTimer {
+    /// Makes a timer that is not yet running. Most users may have one only without `in_kernel`.
+    pub(super) fn open(tid: Tid, period: u64, in_kernel: bool) -> io::Result<Self> {
+        let mut attributes = perf::perf_event_attr {
+            type_: perf::PERF_TYPE_SOFTWARE,
+            size: size_of::<perf::perf_event_attr>() as u32,
+            config: perf::PERF_COUNT_SW_TASK_CLOCK.into(),
+            ..Default::default()
+        };
+        attributes.__bindgen_anon_1.sample_period = period;
+        attributes.set_disabled(1);
+        attributes.set_exclude_kernel((!in_kernel).into());
+        // SAFETY: `attributes` is a local that states its own size.
+        let fd = check(unsafe { perf_event_open(&mut attributes, tid, -1, -1, perf::PERF_FLAG_FD_CLOEXEC.into()) })?;
+        // SAFETY: the descriptor is new, so nothing else owns it.
+        let timer = PerfTimer(unsafe { OwnedFd::from_raw_fd(fd) });
+        let owner: [c_int; 2] = [F_OWNER_TID, tid];
+        // SAFETY: the descriptor is open, and `owner` is laid out as a `struct f_owner_ex`.
+        unsafe {
+            check(libc::fcntl(fd, F_SETOWN_EX, &owner))?;
+            check(libc::fcntl(fd, F_SETSIG, libc::SIGPROF))?;
+            check(libc::fcntl(fd, libc::F_SETFL, libc::O_ASYNC))?;
+        }
+        Ok(timer)
+    }
+
+    /// The descriptor that its signals name.
+    pub(super) fn fd(&self) -> RawFd {
+        self.0.as_raw_fd()
+    }
+
+    pub(super) fn start(self) -> io::Result<Self> {
+        // SAFETY: the descriptor is an open perf event.
+        check(unsafe { ioctls::ENABLE(self.fd(), 0) })?;
+        Ok(self)
+    }
+}
+
+impl Drop for PerfTimer {
+    /// Closing is not enough while a forked child holds a copy of the descriptor.
+    fn drop(&mut self) {
+        // SAFETY: the descriptor is an open perf event.
+        unsafe { ioctls::DISABLE(self.fd(), 0) };
+    }
+}

@@ -1,0 +1,248 @@
+//! The CPU sampler's accuracy, on both kinds of timer.
+//!
+//! Work is measured in CPU time and shares are judged by their sampling error, so a loaded machine
+//! changes nothing. Run with `--nocapture` to see the figures.
+
+use std::hint::black_box;
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use cpu_time::{ProcessTime, ThreadTime};
+use larkspur::hooks::Labels;
+use larkspur::{Cancellation, ErrorKind, Frozen, Globals, Limits, Program, Thread, native};
+use larkspur_profile::profile::MAX_FRAMES;
+use larkspur_profile::report::Cost;
+use larkspur_profile::{CallProfiler, CpuOptions, CpuProfiler, Profile, Report};
+
+use crate::harness::{alone, compile, cost_of, run};
+
+const FAST: CpuOptions = CpuOptions { rate: 1000, allow_perf: true };
+const TIMERS: [CpuOptions; 2] = [FAST, CpuOptions { allow_perf: false, ..FAST }];
+
+const SPIN: &str = "def spin(n):\n    for i in range(n): n ^= i\n";
+
+/// Repeats `work` until this thread has used so many milliseconds of CPU time.
+fn for_cpu_millis(millis: u64, mut work: impl FnMut()) {
+    let started = ThreadTime::now();
+    while started.elapsed() < Duration::from_millis(millis) {
+        work();
+    }
+}
+
+fn call(function: &Frozen, n: i32) {
+    Thread::new().call::<()>(function, (n,)).unwrap();
+}
+
+/// The profile of `work`, after checking that its samples, without the unsampled rest, come to
+/// within 10% of the process's CPU time.
+fn sample(options: CpuOptions, work: impl FnOnce()) -> Profile {
+    let profiler = CpuProfiler::start_with(options).unwrap();
+    let started = ProcessTime::now();
+    work();
+    let (truth, profile) = (started.elapsed().as_nanos() as f64, profiler.stop());
+    let (total, unsampled) = (profile.total(1) as f64 / truth, cost_of(&profile, "<unsampled>").own as f64 / truth);
+    eprintln!("total {total:.3} of the truth, of which {unsampled:.3} unsampled; {}", profile.notes[0]);
+    assert!(total < 1.1 && total - unsampled > 0.9);
+    profile
+}
+
+/// Checks that `part` is the `expected` share of itself and `rest`, within 4.5 standard errors.
+#[track_caller]
+fn assert_share(part: Cost, rest: Cost, expected: f64) {
+    let (share, samples) = (part.own as f64 / (part.own + rest.own) as f64, (part.count + rest.count) as f64);
+    let error = (expected * (1.0 - expected) / samples).sqrt();
+    eprintln!("share {share:.3}, want {expected:.3} ± {error:.3}, from {samples} samples");
+    assert!(samples >= 100.0 && (share - expected).abs() < 4.5 * error);
+}
+
+fn line_cost(profile: &Profile, line: u32) -> Cost {
+    Report::new(profile).lines().iter().find(|row| row.key.line == line).map(|row| row.cost).unwrap_or_default()
+}
+
+#[test]
+fn two_loops_share_time_as_they_share_work() {
+    alone(|| {
+        let source = "def f(n):\n    for i in range(2 * n): x = i ^ n\n    for i in range(n): x = i ^ n\n";
+        let f = run(source).require("f").unwrap();
+        for options in TIMERS {
+            // Short turns of uneven length keep both loops under the same load, and out of step with the timer.
+            let profile = sample(options, || for_cpu_millis(2500, || call(&f, fastrand::i32(5000..20_000))));
+            assert_share(line_cost(&profile, 2), line_cost(&profile, 3), 2.0 / 3.0);
+        }
+    });
+}
+
+#[test]
+fn a_loop_is_not_charged_to_the_next_callee() {
+    alone(|| {
+        let f = run("def g(): pass\ndef f(n):\n    for i in range(n): n ^= i\n    g()\n").require("f").unwrap();
+        for options in TIMERS {
+            let profile = sample(options, || for_cpu_millis(500, || call(&f, 500_000)));
+            assert!(cost_of(&profile, "g").count <= 1);
+            assert!(line_cost(&profile, 3).own > profile.total(1) / 10 * 9);
+        }
+    });
+}
+
+#[test]
+fn busy_threads_are_each_charged_their_own_time() {
+    alone(|| {
+        let spin = run(SPIN).require("spin").unwrap();
+        let work =
+            |name, millis| Labels::new([("worker", name)]).scope(|| for_cpu_millis(millis, || call(&spin, 10_000)));
+        for options in TIMERS.into_iter().chain([CpuOptions::default()]) {
+            let profile = sample(options, || {
+                thread::scope(|scope| {
+                    scope.spawn(|| work("a", 800));
+                    scope.spawn(|| work("b", 400));
+                });
+            });
+            let workers = Report::new(&profile).label("worker");
+            for (row, (name, truth)) in workers[..2].iter().zip([("a", 800e6), ("b", 400e6)]) {
+                assert_eq!(row.key.as_deref(), Some(name));
+                assert!((row.cost.own as f64 / truth - 1.0).abs() < 0.1, "{row:?}");
+            }
+        }
+    });
+}
+
+#[test]
+fn short_evaluations_get_their_share() {
+    alone(|| {
+        let spin = run(SPIN).require("spin").unwrap();
+        let started = ThreadTime::now();
+        call(&spin, 1_000_000);
+        let turns_in_50_micros = (50e-6 * 1e6 / started.elapsed().as_secs_f64()) as i32;
+        for options in TIMERS {
+            let (mut evaluating, mut hosting) = (Duration::ZERO, Duration::ZERO);
+            let profile = sample(options, || {
+                for_cpu_millis(2000, || {
+                    let started = ThreadTime::now();
+                    call(&spin, turns_in_50_micros);
+                    let between = ThreadTime::now();
+                    (0..fastrand::i32(0..4 * turns_in_50_micros)).for_each(|i| _ = black_box(i));
+                    (evaluating, hosting) = (evaluating + between.duration_since(started), hosting + between.elapsed());
+                });
+            });
+            // Making each thread is the host's work, but is timed with the evaluation: a share of 1 or 2%.
+            let truth = evaluating.div_duration_f64(evaluating + hosting);
+            assert_share(cost_of(&profile, "spin"), cost_of(&profile, "<host>"), truth);
+        }
+    });
+}
+
+#[test]
+fn time_that_no_sample_stands_for_is_stated() {
+    alone(|| {
+        let spin = run(SPIN).require("spin").unwrap();
+        let profiler = CpuProfiler::start_with(CpuOptions { rate: 1, ..FAST }).unwrap();
+        for _ in 0..50 {
+            thread::scope(|scope| scope.spawn(|| for_cpu_millis(2, || call(&spin, 100))).join().unwrap());
+        }
+        thread::sleep(Duration::from_millis(300));
+        let profile = profiler.stop();
+        assert!(
+            cost_of(&profile, "<unsampled>").own > 80_000_000 && profile.total(1) < 200_000_000,
+            "{:?}",
+            profile.notes
+        );
+    });
+}
+
+#[test]
+fn sampling_starts_and_stops_in_mid_evaluation() {
+    alone(|| {
+        let (arrive, arrived) = mpsc::sync_channel(1);
+        let globals = Globals::standard().builder().function(native!(fn arrive(_cx) { Ok(arrive.send(()).is_ok()) }));
+        let source = "def f():\n    arrive()\n    while True: pass\nf()";
+        let program = Program::compile("a.star", source, &globals.build().unwrap()).unwrap();
+        let cancellation = Cancellation::new();
+        let limits = Limits { cancellation: Some(cancellation.clone()), ..Limits::default() };
+        let worker = thread::spawn(move || Thread::new().set_limits(limits).execute(&program));
+        arrived.recv().unwrap();
+        for options in TIMERS {
+            let profiler = CpuProfiler::start_with(options).unwrap();
+            assert_eq!(CpuProfiler::start().unwrap_err().to_string(), "a CPU profiler is running already");
+            let sampled = (0..2000).any(|_| {
+                thread::sleep(Duration::from_millis(10));
+                line_cost(&profiler.snapshot(), 3).count >= 10
+            });
+            assert!(
+                sampled
+                    && Report::new(&profiler.stop()).folded().iter().any(|stack| stack.starts_with("<toplevel>;f "))
+            );
+        }
+        cancellation.cancel();
+        assert_eq!(worker.join().unwrap().unwrap_err().kind(), ErrorKind::Cancelled);
+    });
+}
+
+#[test]
+fn the_phases_of_modules_that_are_gone_have_names() {
+    alone(|| {
+        let source = format!("{}keep = [[i] for i in range(50000)]", "x = [1, 2, 3] + [4]\n".repeat(5000));
+        let profiler = CpuProfiler::start_with(FAST).unwrap();
+        let seen = (0..500).any(|_| {
+            drop(run(&source));
+            let profile = profiler.snapshot();
+            ["<parse>", "<compile>", "<toplevel>", "<gc>", "<freeze>"]
+                .iter()
+                .all(|name| cost_of(&profile, name).own > 0)
+        });
+        assert!(seen, "{:?}", Report::new(&profiler.stop()).functions());
+    });
+}
+
+#[test]
+fn a_deep_stack_keeps_its_leaf_and_marks_the_cut() {
+    alone(|| {
+        let f = run(&format!("{SPIN}def f(n): return f(n - 1) if n else spin(1000000)")).require("f").unwrap();
+        let profile = sample(CpuOptions::default(), || for_cpu_millis(500, || call(&f, 5000)));
+        let folded = Report::new(&profile).folded();
+        let deepest = format!("<truncated>;{}spin ", "f;".repeat(MAX_FRAMES - 1));
+        assert!(folded.iter().any(|stack| stack.starts_with(&deepest)));
+    });
+}
+
+#[test]
+fn profilers_and_threads_may_come_and_go_together() {
+    alone(|| {
+        let program = compile(
+            "def even(n): return n and odd(n - 1)\ndef odd(n): return n and even(n - 1)\n[even(200) for _ in range(20)]",
+        );
+        let (done, mut stacks) = (Cancellation::new(), Vec::new());
+        let evaluate = || Thread::new().run(&program).unwrap();
+        thread::scope(|scope| {
+            for _ in 0..2 {
+                scope.spawn(|| {
+                    while !done.is_cancelled() {
+                        thread::scope(|scope| scope.spawn(evaluate).join().unwrap());
+                    }
+                });
+            }
+            for round in 0..100 {
+                let cpu =
+                    CpuProfiler::start_with(CpuOptions { rate: CpuOptions::MAX_RATE, allow_perf: round % 2 == 0 })
+                        .unwrap();
+                let calls = CallProfiler::start().unwrap();
+                thread::sleep(Duration::from_millis(10));
+                for profile in [cpu.snapshot(), calls.snapshot(), cpu.stop(), calls.stop()] {
+                    stacks.extend(Report::new(&profile).folded().into_iter().filter(|stack| stack.contains("even")));
+                }
+            }
+            done.cancel();
+        });
+        assert!(stacks.len() > 100);
+        let torn = |stack: &&String| {
+            !stack.starts_with("<toplevel>;even") || stack.contains("even;even") || stack.contains("odd;odd")
+        };
+        assert_eq!(stacks.iter().find(torn), None);
+    });
+}
+
+#[test]
+fn a_rate_out_of_range_is_refused() {
+    let error = CpuProfiler::start_with(CpuOptions { rate: 0, ..FAST }).unwrap_err();
+    assert_eq!(error.to_string(), "the sampling rate must be from 1 to 10000 Hz, got 0");
+}

@@ -170,6 +170,13 @@ impl Error {
         Self::of_kind(ErrorKind::MemoryLimit, "out of memory")
     }
 
+    /// The error for a panic of the host's that was caught in `what`.
+    #[cold]
+    pub(crate) fn panicked(what: impl fmt::Display, payload: &(dyn std::any::Any + Send)) -> Self {
+        let message = payload.downcast_ref::<&str>().copied().or_else(|| payload.downcast_ref().map(String::as_str));
+        Self::of_kind(ErrorKind::Panic, format!("{what} panicked: {}", message.unwrap_or("no message")))
+    }
+
     /// The static errors of a file.
     #[cold]
     pub(crate) fn syntax(source: &Arc<Source>, mut diagnostics: Vec<Diagnostic>) -> Self {

@@ -44,7 +44,7 @@ pub use crate::error::{Error, ErrorKind, Location, Result};
 pub use crate::globals::{Globals, GlobalsBuilder};
 pub use crate::host_type::{HostType, Namespace, Side};
 pub use crate::limits::{Cancellation, Limits};
-pub use crate::load::{Load, Loader};
+pub use crate::load::{FileLoader, Load, Loader, ModuleCache};
 pub use crate::module::Module;
 pub use crate::native::{Bound, Kwargs, Methods, NativeFunction, Signature};
 pub use crate::ops::int::MAX_INT_BITS;

@@ -141,8 +141,7 @@ fn guarded<'a>(cx: Context<'a>, body: impl FnOnce() -> Result<Value<'a>>) -> Res
 
 #[cold]
 fn panicked(payload: Box<dyn Any + Send>) -> Error {
-    let message = payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));
-    Error::of_kind(ErrorKind::Panic, format!("a native function panicked: {}", message.unwrap_or("no message")))
+    Error::panicked("a native function", &*payload)
 }
 
 /// Gives `error` its backtrace, and pops frames down to `depth`.

@@ -1,8 +1,13 @@
 //! How a thread gets the modules that its `load` statements name.
 
+mod cache;
+mod files;
+
 use std::collections::HashMap;
 use std::hash::BuildHasher;
 
+pub use self::cache::ModuleCache;
+pub use self::files::FileLoader;
 use crate::{Error, ErrorKind, Limits, Module, Result};
 
 /// A `load` statement that is being run.

@@ -114,19 +114,21 @@ fn short_evaluations_get_their_share() {
         let started = ThreadTime::now();
         call(&spin, 1_000_000);
         let turns_in_50_micros = (50e-6 * 1e6 / started.elapsed().as_secs_f64()) as i32;
+        let timed = |turns| {
+            let started = ThreadTime::now();
+            call(&spin, turns);
+            started.elapsed().as_secs_f64()
+        };
         for options in TIMERS {
-            let (mut evaluating, mut hosting) = (Duration::ZERO, Duration::ZERO);
+            let (mut looping, started) = (0.0, ThreadTime::now());
             let profile = sample(options, || {
                 for_cpu_millis(2000, || {
-                    let started = ThreadTime::now();
-                    call(&spin, turns_in_50_micros);
-                    let between = ThreadTime::now();
+                    // A call with no turns shows how much of a call is the host's own work.
+                    looping += timed(turns_in_50_micros) - timed(0);
                     (0..fastrand::i32(0..4 * turns_in_50_micros)).for_each(|i| _ = black_box(i));
-                    (evaluating, hosting) = (evaluating + between.duration_since(started), hosting + between.elapsed());
                 });
             });
-            // Making each thread is the host's work, but is timed with the evaluation: a share of 1 or 2%.
-            let truth = evaluating.div_duration_f64(evaluating + hosting);
+            let truth = looping / started.elapsed().as_secs_f64();
             assert_share(cost_of(&profile, "spin"), cost_of(&profile, "<host>"), truth);
         }
     });

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | [`CpuProfiler`] | which lines used the processor, by sampling |
 //! | [`CallProfiler`] | exactly how often each call path ran, and for how long |
+//! | [`HeapProfiler`] | which lines allocated memory, what is still alive, and which rule pays |
 //!
 //! They use only the VM's public hooks, and all can run at once. Each yields a [`Profile`], which can be written and read as pprof, merged with others,
 //! and explained by a [`Report`].
@@ -11,6 +12,7 @@
 mod calls;
 mod cpu;
 mod error;
+mod heap;
 mod output;
 mod pprof;
 pub mod profile;
@@ -23,6 +25,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use calls::CallProfiler;
 pub use cpu::{CpuOptions, CpuProfiler};
 pub use error::Error;
+pub use heap::{ClassKind, HeapProfiler, HeapSnapshot, RuleClass, RuleRow, RuleTable, TrackingAllocator};
 pub use output::OutputFile;
 pub use profile::Profile;
 pub use report::Report;

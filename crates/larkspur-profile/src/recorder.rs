@@ -42,6 +42,11 @@ impl Recorder {
         profile
     }
 
+    /// Frees what is left of the sources that the host has dropped, which would count as memory in use.
+    pub(crate) fn release_dropped_sources(&mut self) {
+        self.files.values_mut().filter(|source| source.strong_count() == 0).for_each(|source| *source = Weak::new());
+    }
+
     /// The stack of `frames`, leaf first. More than [`MAX_FRAMES`] are cut, and the cut is marked.
     pub(crate) fn stack(&mut self, frames: &[Site]) -> NodeId {
         let cut = (frames.len() > MAX_FRAMES).then(|| self.profile.add_native(TRUNCATED));

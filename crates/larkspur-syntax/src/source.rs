@@ -81,22 +81,28 @@ impl Source {
         count + self.text[mark..offset].chars().count()
     }
 
+    /// Built outside the lock, because a profiler may ask for a line from inside the allocator.
     fn index(&self) -> &Index {
-        self.index.get_or_init(|| {
-            let ends = memchr::memchr_iter(b'\n', &self.text).map_while(|end| u32::try_from(end + 1).ok());
-            let line_starts = std::iter::once(self.start() as u32).chain(ends).collect();
-            let (mut mark, mut count) = (0, 0);
-            let mut marks = vec![(mark, count)];
-            while mark + BLOCK + 3 < self.text.len() {
-                let is_continuation = |&offset: &usize| self.text[offset] & 0xc0 == 0x80;
-                let next = mark + BLOCK + (mark + BLOCK..).take(3).take_while(is_continuation).count();
-                let block = &self.text[mark..next];
-                count += if block.is_ascii() { block.len() } else { block.chars().count() };
-                mark = next;
-                marks.push((mark, count));
-            }
-            Index { line_starts, marks }
+        self.index.get().unwrap_or_else(|| {
+            let index = self.build_index();
+            self.index.get_or_init(|| index)
         })
+    }
+
+    fn build_index(&self) -> Index {
+        let ends = memchr::memchr_iter(b'\n', &self.text).map_while(|end| u32::try_from(end + 1).ok());
+        let line_starts = std::iter::once(self.start() as u32).chain(ends).collect();
+        let (mut mark, mut count) = (0, 0);
+        let mut marks = vec![(mark, count)];
+        while mark + BLOCK + 3 < self.text.len() {
+            let is_continuation = |&offset: &usize| self.text[offset] & 0xc0 == 0x80;
+            let next = mark + BLOCK + (mark + BLOCK..).take(3).take_while(is_continuation).count();
+            let block = &self.text[mark..next];
+            count += if block.is_ascii() { block.len() } else { block.chars().count() };
+            mark = next;
+            marks.push((mark, count));
+        }
+        Index { line_starts, marks }
     }
 }
 

@@ -13,8 +13,8 @@ use crate::value::GlobalSlots;
 use crate::vm::Linked;
 use crate::{Context, Error, Globals, Location, Result, Value};
 
-static PARSING: LazyLock<Activity> = LazyLock::new(|| Activity::new("<parse>"));
-static COMPILING: LazyLock<Activity> = LazyLock::new(|| Activity::new("<compile>"));
+static PARSING: LazyLock<Activity> = LazyLock::new(|| Activity::permanent("<parse>"));
+static COMPILING: LazyLock<Activity> = LazyLock::new(|| Activity::permanent("<compile>"));
 
 /// A compiled file, which any number of threads may run any number of times.
 #[derive(Clone)]

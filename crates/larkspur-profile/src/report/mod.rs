@@ -203,6 +203,6 @@ impl<K> Row<K> {
 }
 
 /// Text from a profile, with nothing in it that a terminal would act on.
-fn printable(text: &str) -> String {
+pub(crate) fn printable(text: &str) -> String {
     text.replace('\t', "    ").replace(char::is_control, "\u{fffd}")
 }

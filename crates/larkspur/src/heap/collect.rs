@@ -5,6 +5,7 @@ use std::cell::Cell;
 
 use super::space::{Block, SLACK, Space, Spare};
 use super::{Companion, FrozenBuilder, FrozenSet, Heap, MIN_BUDGET, MIN_MATURE, Payload, Promoted, State, over_limit};
+use crate::hooks::as_vm_allocation;
 use crate::value::object::{Kind, Object, flag};
 use crate::value::{Value, Word};
 use crate::{Error, Result};
@@ -367,11 +368,12 @@ impl Heap {
     /// nor have the flag `stays`.
     fn sweep(&self, state: &mut State, from: Promoted, stays: u8, dead: &mut Vec<Companion>) {
         let mut freed = 0;
-        dead.extend(state.companions.extract_if(from.companions.., |companion| {
+        let dying = state.companions.extract_if(from.companions.., |companion| {
             let survives = companion.follow() || companion.object().has(stays);
             freed += if survives { 0 } else { companion.bytes() };
             !survives
-        }));
+        });
+        as_vm_allocation(|| dead.extend(dying));
         let is_dead = |block: &mut Block| forwarded(large_object(block)).is_some() || !large_object(block).has(stays);
         for block in state.large.extract_if(from.large.., is_dead) {
             freed += block.size;
@@ -408,7 +410,7 @@ impl Heap {
         };
         let mut reached = FrozenSet::default();
         Copier::<_, true>::new(&builder, &mut reached).finish(&[values]);
-        let companions: Vec<_> = state.companions.extract_if(.., Companion::follow).collect();
+        let companions: Vec<_> = as_vm_allocation(|| state.companions.extract_if(.., Companion::follow).collect());
         self.outside.update(|outside| outside - companions.iter().map(Companion::bytes).sum::<usize>());
         let frozen = builder.finish(reached, companions);
         if keeps_others {

@@ -21,7 +21,7 @@ pub(crate) use self::collect::Depth;
 pub(crate) use self::frozen::{FrozenBuilder, FrozenHeap, FrozenSet};
 pub(crate) use self::space::Block;
 use self::space::{CHUNK, Space, Spare};
-use crate::hooks::{AllocationSampler, Sample};
+use crate::hooks::{AllocationSampler, Sample, as_vm_allocation};
 use crate::value::MAX_LEN;
 use crate::value::object::{Header, Kind, Object, flag};
 use crate::{Error, ErrorKind, Result};
@@ -92,7 +92,8 @@ pub(crate) struct Floor {
     volume: usize,
 }
 
-/// Something that is dropped when its object dies.
+/// Something that is dropped when its object dies. Lists of these grow with the rate of sampling, so
+/// they are kept out of memory profiles.
 pub(crate) struct Companion {
     object: usize,
     payload: Payload,
@@ -179,9 +180,8 @@ impl Heap {
                 Some(sampler) if size > state.until_sample => {
                     let sample = sampler.sample(name, size);
                     state.until_sample = sampler.next_interval();
-                    state
-                        .companions
-                        .extend(sample.map(|sample| Companion { object: start, payload: Payload::Sample(sample) }));
+                    let companion = sample.map(|sample| Companion { object: start, payload: Payload::Sample(sample) });
+                    as_vm_allocation(|| state.companions.extend(companion));
                 }
                 Some(_) => state.until_sample -= size,
                 None => {}
@@ -303,10 +303,8 @@ impl Heap {
 
     /// Keeps `owner`, which takes `bytes`, alive for as long as `object` is.
     pub(crate) fn attach(&self, object: Object<'_>, owner: Arc<dyn Send + Sync>, bytes: usize) {
-        self.state
-            .borrow_mut()
-            .companions
-            .push(Companion { object: object.address(), payload: Payload::Owner(owner, bytes) });
+        let companion = Companion { object: object.address(), payload: Payload::Owner(owner, bytes) };
+        as_vm_allocation(|| self.state.borrow_mut().companions.push(companion));
         self.grow_outside(bytes);
     }
 

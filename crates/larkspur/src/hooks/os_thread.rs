@@ -247,7 +247,12 @@ impl Activity {
         Activity(Routine::native(FunctionInfo::native(name)))
     }
 
-    /// The same, with a value that [`FunctionInfo::tag`] gives to profilers.
+    /// One of the VM's own, which is made on first use and which no memory profile is charged for.
+    pub(crate) fn permanent(name: &str) -> Self {
+        super::as_vm_allocation(|| Self::new(name))
+    }
+
+    /// An activity with a value that [`FunctionInfo::tag`] gives to profilers.
     pub fn tagged(name: &str, tag: impl Any + Send + Sync) -> Self {
         let mut info = FunctionInfo::native(name);
         info.tag = Some(Arc::new(tag));

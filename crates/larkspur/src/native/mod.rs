@@ -51,6 +51,16 @@ impl NativeFunction {
         NativeFunction { activity: Activity::tagged(self.name(), tag), ..self }
     }
 
+    /// Makes the function run `hook` first whenever it is called, as for counting its calls.
+    pub fn before_each_call(self, hook: impl Fn() + Send + Sync + 'static) -> Self {
+        let body = self.body;
+        let body: Box<Body> = Box::new(move |cx, args| {
+            hook();
+            body(cx, args)
+        });
+        NativeFunction { body, ..self }
+    }
+
     #[inline(always)]
     pub(crate) fn invoke<'a>(&self, cx: Context<'a>, args: Args<'a>) -> Result<Value<'a>> {
         (self.body)(cx, args.with_receiver(if self.is_method { args.receiver() } else { Value::NONE }))

@@ -38,8 +38,8 @@ pub const MAX_NESTING: usize = 10_000;
 /// How many Starlark threads may be nested on one OS thread, as in a chain of loads.
 pub(crate) const MAX_LOAD_DEPTH: usize = 5_000;
 
-static COLLECTING: LazyLock<Activity> = LazyLock::new(|| Activity::new("<gc>"));
-static FREEZING: LazyLock<Activity> = LazyLock::new(|| Activity::new("<freeze>"));
+static COLLECTING: LazyLock<Activity> = LazyLock::new(|| Activity::permanent("<gc>"));
+static FREEZING: LazyLock<Activity> = LazyLock::new(|| Activity::permanent("<freeze>"));
 
 /// Receives each line that `print` makes, and where the call is.
 pub(crate) type PrintHandler = Box<dyn for<'a> Fn(Context<'a>, &[u8]) -> Result<()>>;

@@ -15,7 +15,7 @@ use rustyline::{CompletionType, Config, Editor};
 
 use crate::failure::Failure;
 use crate::limits::catch_ctrl_c;
-use crate::loader::FileLoader;
+use crate::loader;
 use crate::printer;
 use crate::source::Language;
 
@@ -34,7 +34,8 @@ impl Args {
     pub fn run(self) -> Result<(), Failure> {
         let (dialect, interrupted) = (self.language.dialect, catch_ctrl_c()?);
         let limits = Limits { cancellation: Some(Arc::clone(&interrupted).into()), ..Limits::default() };
-        let thread = FileLoader::new(dialect, None).into_thread(limits);
+        let files = loader::file_loader(dialect);
+        let thread = loader::thread(&files, limits);
         let session = Rc::new(RefCell::new(Session::new(thread, Globals::extended(), dialect)?));
 
         let config = Config::builder().completion_type(CompletionType::List).max_history_size(1000)?.build();
@@ -49,6 +50,8 @@ impl Args {
             editor.add_history_entry(input.trim_end())?;
             let _ = history.as_ref().map(|path| editor.append_history(path));
             interrupted.store(false, Ordering::Relaxed);
+            // A file that failed to load may have been mended since.
+            files.forget_errors();
             match evaluate(&mut session.borrow_mut(), number, input) {
                 Err(failure @ Failure::Script(_)) => drop(failure.report()),
                 other => other?,

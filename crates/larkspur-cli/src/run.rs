@@ -8,7 +8,7 @@ use larkspur::{Globals, Program, Source};
 
 use crate::failure::Failure;
 use crate::limits::LimitArgs;
-use crate::loader::FileLoader;
+use crate::loader;
 use crate::printer;
 use crate::profiling::{Breakdown, ProfileArgs};
 use crate::source::{self, Language};
@@ -41,11 +41,14 @@ impl Args {
         };
         let file = self.file.as_deref().filter(|path| !source::is_stdin(path));
         let globals = Globals::extended();
-        let mut thread = FileLoader::new(self.language.dialect, file).into_thread(self.limits.start()?);
+        let (files, limits) = (loader::file_loader(self.language.dialect), self.limits.start()?);
 
         let profilers = self.profiling.start(file)?;
         let program = Program::compile_with(&source, &globals, &self.language.options());
-        let outcome = program.and_then(|program| thread.execute(&program));
+        let outcome = program.and_then(|program| match file {
+            Some(path) => files.with_main_file(path, &limits, |thread| thread.execute(&program)),
+            None => loader::thread(&files, limits).execute(&program),
+        });
         let flushed = printer::flush();
         profilers.finish(outcome.map_err(Failure::from).and(flushed.map_err(Failure::from)), Breakdown::default())
     }

@@ -135,6 +135,13 @@ impl<K: Clone + Eq + Hash + Display, V: Clone> ModuleCache<K, V> {
         self.lock().entries.iter().filter_map(loaded).collect()
     }
 
+    /// Lets the modules that failed be evaluated again.
+    pub fn forget_errors(&self) {
+        let mut state = self.lock();
+        let failed = state.entries.iter_mut().filter(|entry| matches!(entry.progress, Progress::Done(Err(_))));
+        failed.for_each(|entry| entry.progress = Progress::Vacant);
+    }
+
     fn look_up<Q>(&self, key: &Q, limits: &Limits) -> Result<Lookup<'_, K, V>>
     where
         Q: Eq + Hash + ToOwned<Owned = K> + ?Sized,

@@ -119,6 +119,11 @@ impl FileLoader {
         self.shared.modules.modules().into_iter().map(|(file, module)| (file.path.clone(), module)).collect()
     }
 
+    /// Lets the files that failed be read again.
+    pub fn forget_errors(&self) {
+        self.shared.modules.forget_errors();
+    }
+
     fn load_path(&self, path: &Path, limits: &Limits, explain: impl Fn(io::Error) -> Error) -> Result<Module> {
         let file = self.shared.find(path).map_err(&explain)?;
         self.shared.modules.get_or_evaluate(&file, limits, || {

@@ -17,7 +17,7 @@ use super::{Code, FrameRecord, Keywords, Routine, Vm, dispatch, loops};
 use crate::heap::Depth;
 use crate::hooks::{self, ThreadHooks};
 use crate::value::{Function, Word};
-use crate::{Args, Context, Dict, Error, ErrorKind, NativeFunction, Result, Str, Value, stdlib};
+use crate::{Args, Context, Dict, Error, NativeFunction, Result, Str, Value, stdlib};
 
 /// A callback takes this many levels of [`MAX_NESTING`](super::MAX_NESTING).
 const CALLBACK_LEVELS: usize = 10;

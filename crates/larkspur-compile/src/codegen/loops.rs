@@ -152,7 +152,7 @@ impl<'a> Generator<'a, '_> {
         is_guard && self.optimize
     }
 
-    /// Jumps on a condition to the innermost loop's one forward target: a `for` loop's bottom, or a `while` loop's exit.
+    /// Jumps on a condition to the bottom of the innermost loop if it is a `for`, and otherwise out of it.
     fn skip_if(&mut self, condition: &Expr<'a>, when: bool) {
         let mut skips = Jumps::new();
         self.jump_if(condition, when, &mut skips);

@@ -161,7 +161,7 @@ fn floats<'a>(cx: Context<'a>, op: BinaryOp, lhs: Value<'a>, rhs: Value<'a>) -> 
 
 /// `sequence * count`, if that is a sequence.
 fn repeat<'a>(cx: Context<'a>, sequence: Value<'a>, count: Value<'a>) -> Result<Option<Value<'a>>> {
-    let count = super::index::clamped(count).unwrap_or(0).max(0) as usize;
+    let count = super::index::clamped(count).unwrap_or(0).clamp(0, usize::MAX as i128) as usize;
     let text = |text: &'a [u8]| {
         let fill = move |to: &mut Filler<'_>| {
             if count == 0 || text.is_empty() {

@@ -331,21 +331,19 @@ fn recursion(code: &Code) -> Error {
 /// Makes any call from bytecode.
 ///
 /// # Safety
-/// `end` is in the top frame, and no register from there on is in use.
+/// Register number `end` is in the top frame, and none from there on is in use.
 #[inline(always)]
 unsafe fn call_any<'a>(
     cx: Context<'a>,
     callee: Value<'a>,
     args: Args<'a>,
     more: Option<Dict<'a>>,
-    end: *mut Word,
+    end: usize,
     dst: usize,
 ) -> Result<Called<'a>> {
     match callee.as_function() {
         // SAFETY: as the caller promises.
-        Some(function) => {
-            unsafe { enter(cx, function, args, more, cx.vm().stack.number_of(end) + 1, dst) }.map(|()| Called::Entered)
-        }
+        Some(function) => unsafe { enter(cx, function, args, more, end + 1, dst) }.map(|()| Called::Entered),
         None => with_keywords(cx, args, more, |args| call_other(cx, callee, args)).map(Called::Returned),
     }
 }
@@ -362,8 +360,9 @@ pub(super) unsafe fn call_positional<'a>(
     count: usize,
     dst: usize,
 ) -> Result<Called<'a>> {
+    let end = cx.vm().stack.number_of(values) + count;
     // SAFETY: as the caller promises.
-    unsafe { call_any(cx, callee, Args::in_registers(values, count, Keywords::none()), None, values.add(count), dst) }
+    unsafe { call_any(cx, callee, Args::in_registers(values, count, Keywords::none()), None, end, dst) }
 }
 
 /// A call whose arguments, at `values`, `site` describes.
@@ -388,6 +387,8 @@ pub(super) unsafe fn call_site<'a>(
         };
         let (star, star_star): (Option<Value<'a>>, Option<Value<'a>>) =
             (site.args.then(&mut next), site.kwargs.then(&mut next));
+        // A number, since a host's iterable may call back, which may move the registers.
+        let end = cx.vm().stack.number_of(end);
         let mut spread = Scratch::new();
         if let Some(star) = star {
             let not_iterable =

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use smallvec::SmallVec;
 
 use crate::ops::index::known_len;
+use crate::ops::iterate;
 use crate::value::Pairs;
 use crate::{BinaryOp, Context, Error, List, Result, Tuple, Value};
 
@@ -61,15 +62,17 @@ pub(super) fn zip<'a>(cx: Context<'a>, iterables: &[Value<'a>]) -> Result<Value<
     {
         return list_of_pairs(cx, first.len().min(second.len()), first.iter().zip(&*second).map(|(&a, &b)| [a, b]));
     }
+    // Cursors, since nothing below runs Starlark, and one list may be more columns than it can have locks.
     let mut columns: SmallVec<[_; 4]> =
-        iterables.iter().map(|&iterable| cx.iterate(iterable)).collect::<Result<_>>()?;
+        iterables.iter().map(|&iterable| Ok((iterate::source_of(cx, iterable)?, 0))).collect::<Result<_>>()?;
     let rows = List::with_capacity(cx, iterables.iter().map(|&it| known_len(it).unwrap_or(0)).min().unwrap_or(0))?;
     let mut row = SmallVec::<[Value<'a>; 8]>::new();
     loop {
         row.clear();
-        for element in columns.iter_mut().map_while(Iterator::next) {
+        for element in columns.iter_mut().map_while(|(source, at)| iterate::next(cx, *source, at).transpose()) {
             row.push(element?);
         }
+        cx.charge(row.len())?;
         if row.len() < columns.len().max(1) {
             return Ok(rows.into());
         }

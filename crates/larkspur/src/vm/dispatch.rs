@@ -214,7 +214,11 @@ pub(super) unsafe fn run<'a>(cx: Context<'a>) -> Result<Value<'a>> {
                 ($when:expr, $label:expr, $fast:expr, $slow:expr) => {
                     match $fast {
                         Some(outcome) => jump_if!(outcome == *$when, *$label),
-                        None => jump_if!(outside!($slow) == *$when, *$label),
+                        None => {
+                            let outcome = outside!($slow);
+                            poll!();
+                            jump_if!(outcome == *$when, *$label)
+                        }
                     }
                 };
             }
@@ -299,7 +303,9 @@ pub(super) unsafe fn run<'a>(cx: Context<'a>) -> Result<Value<'a>> {
                     let source = $source;
                     if !regs.state($state).start_collection(source) {
                         let source = outside!(iterate::source_of(cx, source));
-                        regs.state($state).start(source);
+                        regs.set(Reg($state.0), source);
+                        poll!();
+                        regs.state($state).start(regs.get(Reg($state.0)));
                     }
                     jump!($target)
                 }};
@@ -421,7 +427,7 @@ pub(super) unsafe fn run<'a>(cx: Context<'a>) -> Result<Value<'a>> {
                     ordered!(is_gt, fast::greater, when, op, *lhs, Value::from(*rhs), target)
                 }
                 Instr::JumpIfIn { when, item, container, target } => {
-                    jump_if!(outside!(compare::contains(cx, regs.get(*container), regs.get(*item))) == *when, *target)
+                    branch!(when, target, None::<bool>, compare::contains(cx, regs.get(*container), regs.get(*item)))
                 }
 
                 Instr::Index { dst, object, index } => {
@@ -506,12 +512,15 @@ pub(super) unsafe fn run<'a>(cx: Context<'a>) -> Result<Value<'a>> {
                 }
                 Instr::UnpackPair { first, second, src } => {
                     let source = regs.get(*src);
-                    let pair = match iterate::as_pair(source) {
-                        Some(pair) => pair,
-                        None => outside!(iterate::unpack_pair(cx, source)),
-                    };
-                    regs.set(*first, pair[0]);
-                    regs.set(*second, pair[1]);
+                    if let Some(pair) = iterate::as_pair(source) {
+                        regs.set(*first, pair[0]);
+                        regs.set(*second, pair[1]);
+                    } else {
+                        let pair = outside!(iterate::unpack_pair(cx, source));
+                        regs.set(*first, pair[0]);
+                        regs.set(*second, pair[1]);
+                        poll!();
+                    }
                 }
                 Instr::NewFunction { dst, function, operands } => {
                     let code = code!().program().codes.get_unchecked(function.index());

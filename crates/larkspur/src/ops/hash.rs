@@ -4,6 +4,9 @@ use super::int;
 use crate::value::{Key, Table};
 use crate::{Context, Error, Result, Typed, Value};
 
+/// From this length on, hashing and comparing a string is work that has to be counted.
+const LONG_KEY: usize = 1024;
+
 /// Spreads every bit of `word` over the result.
 #[inline(always)]
 fn mix(word: u64) -> u32 {
@@ -26,7 +29,7 @@ impl<'a> Context<'a> {
     #[inline(always)]
     pub(crate) fn key(self, value: Value<'a>) -> Result<Key<'a>> {
         let hash = match (value.as_string(), value.as_doubled()) {
-            (Some(text), _) => text.hash(),
+            (Some(text), _) if text.len() < LONG_KEY => text.hash(),
             (_, Some(doubled)) => mix(doubled as u64),
             _ => hash_of_others(self, value)?,
         };
@@ -46,7 +49,8 @@ fn hash_of_others<'a>(cx: Context<'a>, value: Value<'a>) -> Result<u32> {
             cx.charge_bytes(8 * int::limb_count(value))?;
             value.as_big_int().map(|big| hash_of_limbs(big.is_negative(), big.limbs()))
         }
-        Typed::Bytes(bytes) => Some(!bytes.hash()),
+        Typed::String(text) => cx.charge_bytes(text.len()).map(|()| Some(text.hash()))?,
+        Typed::Bytes(bytes) => cx.charge_bytes(bytes.as_slice().len()).map(|()| Some(!bytes.hash()))?,
         Typed::Struct(fields) => {
             let values = hash_of_slice(cx, fields.values())?;
             Some(fields.fields().fold(values, |hash, (name, _)| combine(hash, name.hash())))

@@ -40,9 +40,11 @@ pub(super) fn methods() -> &'static Methods {
         fn lstrip(cx, this: Str, cutset: Option<Str> = None, /) { split::strip(cx, this, cutset, &[End::Left]) }
         fn partition(cx, this: Str, sep: Str, /) { split::partition(cx, this, sep, End::Left) }
         fn removeprefix(cx, this: Str, prefix: Str, /) {
+            cx.charge_bytes(prefix.len())?;
             this.as_bytes().strip_prefix(prefix.as_bytes()).map_or(Ok(this), |rest| substring(cx, this, rest))
         }
         fn removesuffix(cx, this: Str, suffix: Str, /) {
+            cx.charge_bytes(suffix.len())?;
             this.as_bytes().strip_suffix(suffix.as_bytes()).map_or(Ok(this), |rest| substring(cx, this, rest))
         }
         fn replace(cx, this: Str, old: Str, new: Str, count: Clamped = Clamped(-1), /) {

@@ -11,6 +11,7 @@ pub(crate) fn format<'a>(
     args: &[Value<'a>],
     kwargs: Kwargs<'a>,
 ) -> Result<Str<'a>> {
+    cx.charge_bytes(template.len())?;
     let (mut text, mut rest) = (Text::new(cx), template.as_bytes());
     let mut fields = Fields { cx, args, kwargs, next: 0, numbered: false };
     while let Some(at) = search::find_either(rest, b'{', b'}') {

@@ -51,6 +51,7 @@ pub(crate) fn interpolate<'a>(
 /// Reads `(key)` from `rest`, and looks it up.
 fn by_key<'a>(cx: Context<'a>, rest: &mut &[u8], mapping: Option<Dict<'a>>) -> Result<Value<'a>> {
     let close = search::find_byte(rest, b')').ok_or_else(|| Error::new("the format string has `%(` without `)`"))?;
+    cx.charge(1 + close / 64)?;
     let key = Str::new(cx, &rest[1..close])?.into();
     *rest = &rest[close + 1..];
     let mapping = mapping.ok_or_else(|| Error::new("a format string with `%(key)` needs a dict"))?;

@@ -250,6 +250,7 @@ impl<'a> Str<'a> {
             let buffer = match own {
                 Some(buffer) if ends_buffer && len <= (buffer.len() * 8).min(MAX_LEN) => buffer,
                 _ if (growing || ends_buffer) && len <= MAX_LEN => {
+                    cx.charge_bytes(head.len())?;
                     let buffer = cx.allocate(Kind::TextBuffer, (len + len / 2).div_ceil(8))?;
                     copy_bytes(head, buffer.field(16));
                     buffer

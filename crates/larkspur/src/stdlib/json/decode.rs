@@ -8,6 +8,7 @@ use crate::{Context, Dict, Error, List, Result, Str, Value};
 const KEY_CACHE: usize = 64;
 
 pub(super) fn decode<'a>(cx: Context<'a>, text: &[u8]) -> Result<Value<'a>> {
+    cx.charge_bytes(text.len())?;
     let mut decoder = Decoder { cx, text, at: 0, keys: [None; KEY_CACHE] };
     let value = decoder.value()?;
     if decoder.peek().is_some() { Err(decoder.unexpected("the end")) } else { Ok(value) }
@@ -153,7 +154,7 @@ impl<'t, 'a> Decoder<'t, 'a> {
         match search::find_special(rest) {
             Some(len) if rest[len] == b'"' => {
                 self.at += len + 1;
-                self.cx.charge_bytes(len).and_then(|()| make(self.cx, &rest[..len]))
+                make(self.cx, &rest[..len])
             }
             _ => self.escaped_string(),
         }

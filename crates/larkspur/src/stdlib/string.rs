@@ -31,10 +31,10 @@ pub(super) fn methods() -> &'static Methods {
         fn isalnum(cx, this: Str) { consists_of(cx, this, |it| unicode::is_letter(it) || unicode::is_digit(it)) }
         fn isalpha(cx, this: Str) { consists_of(cx, this, unicode::is_letter) }
         fn isdigit(cx, this: Str) { consists_of(cx, this, unicode::is_digit) }
-        fn islower(cx, this: Str) { has_case(cx, this, |_, character| unicode::to_lower(character)) }
+        fn islower(cx, this: Str) { has_case(cx, this, |_, letter| letter.is_lowercase()) }
         fn isspace(cx, this: Str) { consists_of(cx, this, char::is_whitespace) }
-        fn istitle(cx, this: Str) { has_case(cx, this, title) }
-        fn isupper(cx, this: Str) { has_case(cx, this, |_, character| unicode::to_upper(character)) }
+        fn istitle(cx, this: Str) { has_case(cx, this, is_title) }
+        fn isupper(cx, this: Str) { has_case(cx, this, |_, letter| letter.is_uppercase()) }
         fn join(cx, this: Str, iterable: Value, /) { split::join(cx, this, iterable) }
         fn lower(cx, this: Str) { convert_case(cx, this, |byte| byte.to_ascii_lowercase(), unicode::to_lower) }
         fn lstrip(cx, this: Str, cutset: Option<Str> = None, /) { split::strip(cx, this, cutset, &[End::Left]) }
@@ -159,17 +159,22 @@ fn title(before: Option<char>, character: char) -> char {
     starting_word(!before.is_some_and(unicode::is_cased), character)
 }
 
-/// Whether there is a cased letter, and [`recase`] would change nothing.
-fn has_case(cx: Context<'_>, text: Str<'_>, case: impl Fn(Option<char>, char) -> char) -> Result<bool> {
-    let (mut before, mut cased) = (None, false);
+fn is_title(in_word: bool, letter: char) -> bool {
+    if in_word { letter.is_lowercase() } else { !letter.is_lowercase() && unicode::to_title(letter) == letter }
+}
+
+/// Whether there is a cased letter, and all of them `fit`, which is also told if one follows another.
+fn has_case(cx: Context<'_>, text: Str<'_>, fits: impl Fn(bool, char) -> bool) -> Result<bool> {
+    let (mut in_word, mut found) = (false, false);
     for (character, _) in Chars(text.as_bytes()) {
         cx.charge(1)?;
-        if case(before.replace(character), character) != character {
+        let is_cased = unicode::is_cased(character);
+        if is_cased && !fits(in_word, character) {
             return Ok(false);
         }
-        cased = cased || unicode::is_cased(character);
+        (in_word, found) = (is_cased, found || is_cased);
     }
-    Ok(cased)
+    Ok(found)
 }
 
 /// Changes each code point by `case`, which is also given the one before it.

@@ -22,8 +22,8 @@ pub(super) fn functions() -> impl IntoIterator<Item = NativeFunction> {
         fn dict(cx, pairs: Given<Value> = Given(None), /, **kwargs) { dict::new(cx, pairs.0, kwargs) }
         fn dir(cx, x: Value, /) { Ok(cx.attr_names(x)) }
         fn enumerate(cx, list: Value, start: Value = Value::ZERO) { sequences::enumerate(cx, list, start) }
-        fn fail(cx, *args, sep: &str = " ", msg: Option<Value> = None, attr: Option<Str> = None) {
-            fail(cx, args, sep, msg, attr)
+        fn fail(cx, *args, sep: Given<Str> = Given(None), msg: Option<Value> = None, attr: Option<Str> = None) {
+            fail(cx, args, sep.0.map_or(b" ", Str::as_bytes), msg, attr)
         }
         fn float(cx, x: Value = Value::ZERO, /) { numbers::float(cx, x) }
         fn getattr(cx, x: Value, name: Str, default: Given<Value> = Given(None), /) { attr::get(cx, x, name, default.0) }
@@ -144,11 +144,11 @@ fn print<'a>(cx: Context<'a>, values: &[Value<'a>], separator: &[u8]) -> Result<
 fn fail<'a>(
     cx: Context<'a>,
     values: &[Value<'a>],
-    separator: &str,
+    separator: &[u8],
     first: Option<Value<'a>>,
     attribute: Option<Str<'a>>,
 ) -> Result<()> {
-    let text = separated(cx, first.into_iter().chain(values.iter().copied()), separator.as_bytes())?;
+    let text = separated(cx, first.into_iter().chain(values.iter().copied()), separator)?;
     let attribute = attribute.map(|name| format!("attribute {name}: ")).unwrap_or_default();
     let colon = if text.as_bytes().is_empty() && attribute.is_empty() { "" } else { ": " };
     Err(Error::of_kind(ErrorKind::Fail, format!("fail{colon}{attribute}{}", String::from_utf8_lossy(text.as_bytes()))))

@@ -1,0 +1,67 @@
+x = [1, 2, 3,]
+eq([x[0], x[-1], x[1:], x[:-1], x[::2], x[1 << 40:], len(x)], [1, 3, [2, 3], [1, 2], [1, 3], [], 3])
+eq([x + [4], [1, 2] * 2, 2 * [0], x * -1, [] * (1 << 70), list(), list((1,)), list({"a": 1})], [[1, 2, 3, 4], [1, 2, 1, 2], [0, 0], [], [], [], [1], ["a"]])
+yes(2 in x and 2.0 in x and "2" not in x)
+x[3] ### index 3 is out of range for a list of length 3
+x[1 << 70] ### out of range
+x[-4] = 0 ### out of range
+x["a"] ### list index: got string, want int
+x[::0] ### slice step cannot be zero
+x["a":] ### got string, want int or None
+x[0:1] = [] ### cannot assign to a slice
+x + (1,) ### unsupported operation: list + tuple
+[0] * (1 << 30) ### list would be too large
+[0] * ((1 << 64) + 2) ### list would be too large
+list(1) ### int is not iterable
+---
+x = []
+eq([x.append(1), x.extend((2, 3)), x.insert(0, 0), x.insert(-1, 9), x.insert(1 << 70, 4), x.insert(-99, 5)], [None] * 6)
+eq(x, [5, 0, 1, 2, 9, 3, 4])
+eq([x.pop(), x.pop(0), x.pop(-2), x.remove(1), x], [4, 5, 9, None, [0, 2, 3]])
+x.extend(x)
+eq([x.index(2), x.index(2, 2), x.index(2, None, None), x.index(3, -2, 99)], [1, 4, 1, 5])
+x.index(2, 2, 4) ### 2 is not in the list
+x.remove(7) ### 7 is not in the list
+x.pop(6) ### out of range
+x.extend(1) ### int is not iterable
+x.append() ### list.append: missing argument for x
+eq([x.clear(), x], [None, []])
+x.pop() ### out of range
+---
+# `+=` changes a list in place. Nothing else does, and a literal is new each time.
+def fresh():
+    return [1, 2]
+
+x = fresh()
+alias, copies = x, [x[:], list(x), x + [], x * 1]
+x += (3,)
+x += range(1)
+x += x
+x[-1] += 5
+x *= 2
+eq([alias, copies, fresh()], [[1, 2, 3, 0, 1, 2, 3, 5], [[1, 2]] * 4, [1, 2]])
+x += 1 ### unsupported operation: list + int
+x += "ab" ### unsupported operation: list + string
+---
+# Order
+yes([] < [0] and [1, 2] < [1, 3] and [1, 2] < [2] and [1] == [1.0] and [1] != (1,) and [None, 1] < [None, 2])
+no([None] < [None])
+[1] < ["a"] ### unsupported operation: int < string
+[1] < (1,) ### unsupported operation: list < tuple
+a, b = [], []
+a.append(a)
+b.append(b)
+yes(a == a)
+no(a < a)
+a == b ### nested too deeply, or cyclic
+---
+# Tuples
+t = 1, 2, 3
+eq([t[1], t[1:], t + (4,), (1,) * 3, t * 0, (1), tuple(), tuple([1]), tuple(t), len(t)], [2, (2, 3), (1, 2, 3, 4), (1, 1, 1), (), 1, (), (1,), t, 3])
+yes(3 in t and (1, 2) < t and () < t and t == (1.0, 2, 3))
+u = t
+u += (4,)
+eq(t, (1, 2, 3))
+t[0] = 1 ### cannot assign to an element of a tuple
+t + [1] ### unsupported operation: tuple + list
+(0,) * (1 << 64) ### tuple would be too large

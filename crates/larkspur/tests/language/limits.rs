@@ -1,0 +1,76 @@
+//! Limits count all of a script's work, and none of its garbage.
+
+use larkspur::{ErrorKind, Limits, Program, Result, Thread};
+
+use crate::host;
+
+fn run(text: &str, limits: Limits) -> Result<u64> {
+    let mut thread = Thread::new();
+    thread.set_limits(limits).execute(&Program::compile("limits.star", text, &host::globals())?)?;
+    Ok(thread.steps())
+}
+
+#[test]
+fn a_loop_that_makes_only_garbage_runs_in_little_memory() {
+    let bodies = [
+        "a, b = pair",
+        "a, b, c = triple",
+        "for a, b in pairs: pass",
+        "if 'z' in elems: pass",
+        "if 1 in fresh: pass",
+        "if fresh == other: pass",
+        "if fresh < other: pass",
+        "for a in fresh: pass",
+        "{fresh: 1}",
+        "elems[0:]",
+        "pair.items",
+        "takes(1, 2, 3, a = 4)",
+        "max(pair, key = takes)",
+    ];
+    for body in bodies {
+        let text = format!(
+            "def takes(*args, **kwargs): return 0
+def f(pair, triple, pairs, elems, fresh, other):
+    for _ in range(40000):
+        {body}
+answer = lambda name, *_: False if name == 'contains' else ()
+f({{1: 1, 2: 2}}, range(3), [range(2)], 'abcdef'.elems(), proxy(answer), proxy(answer))"
+        );
+        let limits = Limits { max_memory: Some(64 << 10), ..Limits::default() };
+        run(&text, limits).unwrap_or_else(|error| panic!("{body}: {error}"));
+    }
+}
+
+#[test]
+fn work_on_a_long_string_counts_as_many_steps() {
+    let setup = "s, t, spaces, fields = 'a' * 100000, 'a' * 100000, ' ' * 100000 + '1', '{0}' * 30000
+d, keyed, x = {s: 1}, '%()s' * 30000, s\n";
+    let before = run(setup, Limits::default()).unwrap();
+    let uses = [
+        "x += 'b'",
+        "d[t]",
+        "t in {}",
+        "s == t",
+        "s < t",
+        "'b' in s",
+        "s.removeprefix(t)",
+        "s.removesuffix(t)",
+        "json.decode(spaces)",
+        "fields.format('')",
+        "keyed % {'': ''}",
+        "fails(lambda: int(s + '!'), '')",
+    ];
+    let steps = |operation: &str| run(&format!("{setup}{operation}"), Limits::default()).unwrap() - before;
+    let uncounted: Vec<_> = uses.into_iter().filter(|operation| steps(operation) < 1000).collect();
+    assert!(uncounted.is_empty(), "{uncounted:?}");
+}
+
+#[test]
+fn endless_work_reaches_the_step_limit() {
+    let doubling = "a, b = (), ()\nfor _ in range(100): a, b = (a, a, 1), (b, b, 1)\n";
+    let endless = ["while True: pass", "max(range(1 << 60))", "all(range(1, 1 << 60))", "set(range(1 << 60))"];
+    for text in endless.into_iter().chain(["a == b", "a < b", "{a: 1}", "repr(a)", "json.encode(a)"]) {
+        let limits = Limits { max_steps: Some(20_000), ..Limits::default() };
+        assert_eq!(run(&format!("{doubling}{text}"), limits).unwrap_err().kind(), ErrorKind::StepLimit, "{text}");
+    }
+}

@@ -1,0 +1,99 @@
+//! Runs a program in each of the ways that must agree, and records all that it shows. The fuzzer shares this file.
+
+use std::cell::RefCell;
+use std::sync::{Arc, LazyLock};
+
+use larkspur::{
+    CompileOptions, Context, Dialect, Error, ErrorKind, Globals, Limits, Program, Result, Source, Thread, Value, native,
+};
+
+/// A way to run a program, none of which may change what it does.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mode {
+    /// As a host would.
+    Normal,
+    /// Without folding or specialised instructions.
+    Unoptimised,
+    /// With a collection at every safepoint.
+    Stressed,
+}
+
+impl Mode {
+    /// Every mode.
+    pub const ALL: [Mode; 3] = [Mode::Normal, Mode::Unoptimised, Mode::Stressed];
+
+    /// Compiles a file for this mode.
+    pub fn compile(self, dialect: Dialect, name: &str, text: &[u8], globals: &Globals) -> Result<Program> {
+        let options = CompileOptions { dialect, optimize: self != Mode::Unoptimised, ..CompileOptions::default() };
+        Program::compile_with(&Arc::new(Source::new(name, text)), globals, &options)
+    }
+
+    /// A thread for this mode.
+    pub fn thread(self) -> Thread {
+        let mut thread = Thread::new();
+        thread.set_collector_stress(self == Mode::Stressed);
+        thread
+    }
+}
+
+struct Lines(RefCell<Vec<String>>);
+
+fn record(cx: Context<'_>, line: String) -> Result<()> {
+    cx.state::<Lines>().map(|lines| lines.0.borrow_mut().push(line))
+}
+
+fn describe(error: &Error) -> String {
+    assert_ne!(error.kind(), ErrorKind::Panic, "{error:?}");
+    assert!(!error.message().contains("internal error"), "{error:?}");
+    let frames: Vec<_> = error.backtrace().iter().map(ToString::to_string).collect();
+    format!("error: {error} ({})", frames.join(", "))
+}
+
+/// The extended globals, and `attempt(f)`, which calls `f` and records its error if it has one.
+static GLOBALS: LazyLock<Globals> = LazyLock::new(|| {
+    let attempt = native!(fn attempt(cx, function: Value) {
+        match cx.call(function, &[]) {
+            Err(error) if error.kind() == ErrorKind::Runtime => record(cx, describe(&error)).map(|()| Value::NONE),
+            other => other,
+        }
+    });
+    Globals::extended().builder().function(attempt).build().expect("the globals are valid")
+});
+
+/// What `text` prints, its errors with their backtraces, and its frozen globals. `None` if it reaches a limit, since
+/// optimised code takes fewer steps and less memory.
+///
+/// # Panics
+/// If the VM does, or reports an internal error.
+pub fn transcript(text: &[u8], mode: Mode, max_steps: u64) -> Option<Vec<String>> {
+    let limits =
+        Limits { max_steps: Some(max_steps), max_memory: Some(4 << 20), max_call_depth: 200, ..Limits::default() };
+    let mut thread = mode.thread();
+    thread.set_limits(limits).set_state(Lines(RefCell::default()));
+    thread.set_print_handler(|cx, line| record(cx, line.escape_ascii().to_string()));
+    let module = mode.compile(Dialect::DEFAULT, "test.star", text, &GLOBALS).and_then(|program| thread.run(&program));
+    let outcome = module.and_then(|module| {
+        thread.scope(|cx| {
+            let mut values = module.names().filter_map(|name| module.value(cx, name));
+            values.try_for_each(|value| record(cx, cx.repr(value)?.to_string()))
+        })
+    });
+    let mut lines = thread.take_state::<Lines>()?.0.into_inner();
+    if let Err(error) = outcome {
+        lines.push(describe(&error));
+        if matches!(error.kind(), ErrorKind::StepLimit | ErrorKind::MemoryLimit | ErrorKind::DepthLimit) {
+            return None;
+        }
+    }
+    Some(lines)
+}
+
+/// Asserts that `text` does the same in `mode` as it normally does, and returns that.
+pub fn assert_same(text: &[u8], mode: Mode, max_steps: u64) -> Option<Vec<String>> {
+    let (normal, other) = (transcript(text, Mode::Normal, max_steps)?, transcript(text, mode, max_steps)?);
+    let first = (0..normal.len().max(other.len())).find(|&line| normal.get(line) != other.get(line));
+    if let Some(line) = first {
+        panic!("{}\nNormal: {:?}\n{mode:?}: {:?}", String::from_utf8_lossy(text), normal.get(line), other.get(line));
+    }
+    Some(normal)
+}

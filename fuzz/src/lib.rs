@@ -1,0 +1,6 @@
+//! What the fuzz targets share with the language tests.
+
+#[path = "../../crates/larkspur/tests/language/generator.rs"]
+pub mod generator;
+#[path = "../../crates/larkspur/tests/language/transcript.rs"]
+pub mod transcript;

@@ -3,7 +3,7 @@
     larkspur run examples/build_graph.star --profile
 """
 
-PACKAGES = 1500
+PACKAGES = 10000
 
 targets = {}
 
@@ -37,7 +37,7 @@ def cc_library(package, name, srcs, deps):
     targets[label(package, name)] = struct(
         package = package,
         all_deps = all_deps,
-        commands = [compile_command(package + "/" + src, flags) for src in srcs],
+        action_keys = [hash(compile_command(package + "/" + src, flags)) for src in srcs],
     )
 
 def cc_test(package, name, deps):
@@ -45,12 +45,12 @@ def cc_test(package, name, deps):
 
 def component(index):
     package = "lib/p%d" % index
-    deps = [label("lib/p%d" % other, "lib") for other in range(index % 7, index, 1 + index // 40)]
+    deps = [label("lib/p%d" % (index // step), "lib") for step in (2, 3, 5, 7) if index >= step]
     cc_library(package, "lib", ["file%d.cc" % i for i in range(20)], unique(deps))
     cc_test(package, "lib_test", [label(package, "lib")])
 
 def manifest():
-    return json.encode({name: target.all_deps for name, target in targets.items()})
+    return json.encode({name: sorted(target.all_deps) for name, target in targets.items()})
 
 for index in range(PACKAGES):
     component(index)

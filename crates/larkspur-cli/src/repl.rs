@@ -49,13 +49,13 @@ impl Args {
             let Some(input) = read_input(&mut editor, dialect)? else { break };
             editor.add_history_entry(input.trim_end())?;
             let _ = history.as_ref().map(|path| editor.append_history(path));
-            interrupted.store(false, Ordering::Relaxed);
             // A file that failed to load may have been mended since.
             files.forget_errors();
             match evaluate(&mut session.borrow_mut(), number, input) {
                 Err(failure @ Failure::Script(_)) => drop(failure.report()),
                 other => other?,
             }
+            interrupted.store(false, Ordering::Relaxed);
         }
         Ok(())
     }

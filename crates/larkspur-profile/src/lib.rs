@@ -6,8 +6,8 @@
 //! | [`CallProfiler`] | exactly how often each call path ran, and for how long |
 //! | [`HeapProfiler`] | which lines allocated memory, what is still alive, and which rule pays |
 //!
-//! They use only the VM's public hooks, and all can run at once. Each yields a [`Profile`], which can be written and read as pprof, merged with others,
-//! and explained by a [`Report`].
+//! They use only the VM's public hooks, and all can run at once. Each yields a [`Profile`], which can be
+//! written and read as pprof, merged with others, and explained by a [`Report`].
 
 mod calls;
 mod cpu;

@@ -20,7 +20,7 @@ fn every_example_runs() {
     assert!(!scripts.is_empty());
     for script in scripts.iter().filter(|path| path.extension().is_some_and(|extension| extension == "star")) {
         // The largest would take long in a debug build.
-        let text = std::fs::read_to_string(script).unwrap().replace("PACKAGES = 1500", "PACKAGES = 50");
+        let text = std::fs::read_to_string(script).unwrap().replace("PACKAGES = 10000", "PACKAGES = 50");
         assert!(!Sandbox::with(&[]).run_with_input("run -", &text).ok().is_empty());
     }
 }

@@ -17,9 +17,14 @@ impl Report<'_> {
         }
         stacks.retain(|names, sums| !names.is_empty() && *sums != [0, 0]);
         let fold = |(names, [cost, base]): (Vec<&str>, [i64; 2])| {
-            let stack = names.iter().map(|name| printable(name).replace(';', ",")).collect::<Vec<_>>().join(";");
+            let stack = names.iter().map(|name| frame_name(name)).collect::<Vec<_>>().join(";");
             if self.compared { format!("{stack} {base} {cost}") } else { format!("{stack} {cost}") }
         };
         stacks.into_iter().map(fold).collect()
     }
+}
+
+/// A name without the characters that divide frames and stacks.
+pub(super) fn frame_name(name: &str) -> String {
+    printable(name).replace(';', ",")
 }

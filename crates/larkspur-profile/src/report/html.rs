@@ -6,9 +6,10 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use html_escape::{encode_double_quoted_attribute as attribute, encode_text as text};
-use inferno::flamegraph::color::{BackgroundColor, BasicPalette, Color, Palette};
+use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
 use inferno::flamegraph::{self, Direction, TextTruncateDirection};
 
+use super::folded::frame_name;
 use super::listing::Listing;
 use super::table::{Table, excerpt};
 use super::{Report, printable};
@@ -70,6 +71,7 @@ impl Report<'_> {
     /// The graph as SVG, unless there is nothing to draw.
     fn flame_graph(&self) -> io::Result<Option<String>> {
         let total = self.total().cost.own;
+        let mut palette = self.palette();
         let mut options = flamegraph::Options::default();
         (options.count_name, options.factor) = match self.metric().unit.as_str() {
             "nanoseconds" if total >= 10_000_000 => ("µs".to_owned(), 1e-3),
@@ -80,9 +82,8 @@ impl Report<'_> {
         options.name_type = String::new();
         options.direction = Direction::Inverted;
         options.text_truncate_direction = TextTruncateDirection::Right;
-        options.colors = Palette::Basic(BasicPalette::Hot);
+        options.palette_map = Some(&mut palette);
         options.bgcolors = Some(BackgroundColor::Flat(Color { r: 255, g: 255, b: 255 }));
-        options.deterministic = true;
         options.frame_height = 20;
         options.min_width = 0.05;
         options.no_sort = true;
@@ -92,6 +93,24 @@ impl Report<'_> {
             Err(error) if error.kind() == io::ErrorKind::InvalidData => Ok(None),
             Err(error) => Err(error),
         }
+    }
+
+    /// Starlark functions are warm, built-ins blue and the VM's phases grey. Neighbours differ in shade.
+    fn palette(&self) -> PaletteMap {
+        let mut palette = PaletteMap::default();
+        let grey = Color { r: 215, g: 215, b: 222 };
+        // The graph's own frame for the whole has no name.
+        palette.insert("", grey);
+        for (index, (function, name)) in self.profile.functions().zip(&self.names).enumerate() {
+            let shade = (index * 23 % 60) as u8;
+            let color = match function {
+                _ if function.has_source() => Color { r: 255, g: 165 + shade, b: 105 + shade / 2 },
+                _ if function.is_phase() => grey,
+                _ => Color { r: 140 + shade / 2, g: 185 + shade / 2, b: 245 },
+            };
+            palette.insert(frame_name(name), color);
+        }
+        palette
     }
 
     fn write_listing(&self, out: &mut impl Write, listing: &Listing<'_>, hottest: i64) -> io::Result<()> {

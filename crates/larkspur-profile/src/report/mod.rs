@@ -21,7 +21,7 @@ use foldhash::HashMap;
 pub use text::Text;
 pub use units::format_value;
 
-use crate::profile::{FunctionId, Metric, Sample};
+use crate::profile::{Function, FunctionId, Metric, Sample};
 use crate::{Error, Profile};
 
 /// One metric of a profile, by itself or beside that of an earlier profile.
@@ -133,9 +133,9 @@ impl<'a> Report<'a> {
     /// a build these are the macros that `BUILD` files use. The rest is under no key.
     pub fn macros(&self) -> Vec<Row<Option<&str>>> {
         self.rank(|sample| {
-            let functions = self.profile.frames(sample.stack).map(|frame| frame.function);
-            let called = functions.take_while(|&function| !self.profile.function(function).is_toplevel());
-            [called.filter(|&function| self.profile.function(function).has_source()).last().map(|id| self.name(id))]
+            let is_macro = |function: &Function| function.has_source() && !function.is_toplevel();
+            let mut called = self.calls(sample.stack).into_iter().map(|frame| frame.function);
+            [called.find(|&id| is_macro(self.profile.function(id))).map(|id| self.name(id))]
         })
     }
 

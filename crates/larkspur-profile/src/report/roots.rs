@@ -34,7 +34,7 @@ impl Report<'_> {
     }
 
     /// The frames of a stack that scripts called, from the innermost top level down.
-    fn calls(&self, stack: NodeId) -> Vec<Location> {
+    pub(super) fn calls(&self, stack: NodeId) -> Vec<Location> {
         let mut calls = Vec::new();
         for frame in self.profile.frames(stack) {
             let function = self.profile.function(frame.function);

@@ -35,6 +35,7 @@ impl FunctionInfo {
     }
 
     /// A number that no other function has had. Closures from one definition share it.
+    #[inline]
     pub fn id(&self) -> u64 {
         self.id
     }

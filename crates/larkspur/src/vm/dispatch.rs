@@ -255,13 +255,13 @@ pub(super) unsafe fn run<'a>(cx: Context<'a>) -> Result<Value<'a>> {
                     let (callee, count, values) = ($callee, usize::from($count), regs.address($args));
                     if let Some(function) = callee.as_function() {
                         let code = function.code();
-                        if count == code.direct_arity
-                            && vm.stack.has_room(frame, values.wrapping_add(code.frame_size))
-                            && !vm.traced.get()
-                        {
+                        if count == code.direct_arity && vm.stack.has_room(frame, values.wrapping_add(code.frame_size)) {
                             values.sub(1).write(callee.rebrand());
                             call::unbind_locals(code, values);
                             frame = vm.stack.push(frame, code, values, $dst.0 as usize);
+                            if vm.traced.get() {
+                                vm.trace(true);
+                            }
                             regs = Registers(values.cast());
                             pc = code.routine.start();
                             step!();

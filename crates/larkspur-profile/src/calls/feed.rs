@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use foldhash::HashMap;
 use larkspur::hooks::{CallTracer, FunctionInfo, Observer, ThreadHooks};
-use rtrb::{Consumer, Producer, RingBuffer};
+use rtrb::{Consumer, Producer, PushError, RingBuffer};
 
 use super::clock::Clock;
 use super::{RUNNING, RUNNING_NUMBER, Session};
@@ -25,8 +25,9 @@ thread_local! {
 }
 
 struct Event {
-    function: LocationId,
-    entering: bool,
+    /// The function that was entered, or none for a return. The VM's events nest, so a return ends
+    /// the innermost open call, or else one that began before recording did.
+    entered: Option<LocationId>,
     time: u64,
 }
 
@@ -52,8 +53,11 @@ pub(super) struct Log {
 
 impl Log {
     fn play(&mut self) {
-        for Event { function, entering, time } in self.events.read_chunk(self.events.slots()).into_iter().flatten() {
-            if entering { self.calls.enter(function, time) } else { self.calls.exit(function, time) }
+        for Event { entered, time } in self.events.read_chunk(self.events.slots()).into_iter().flatten() {
+            match entered {
+                Some(function) => self.calls.enter(function, time),
+                None => _ = self.calls.exit_innermost(time),
+            }
         }
     }
 
@@ -82,32 +86,41 @@ impl Feed {
         }
     }
 
-    /// Returns none once the session is over.
-    #[inline]
-    fn record(&mut self, info: &FunctionInfo, entering: bool) -> Option<()> {
-        let function = match self.functions.get(&info.id()) {
-            Some(&function) if !self.events.is_full() => function,
-            _ => self.do_chores(info)?,
+    /// Records an entry or a return. This and its helpers give none once the session is over.
+    #[inline(always)]
+    fn record(&mut self, entered: Option<&FunctionInfo>) -> Option<()> {
+        let entered = match entered {
+            Some(info) => Some(self.functions.get(&info.id()).copied().or_else(|| self.learn(info))?),
+            None => None,
         };
-        self.events.push(Event { function, entering, time: self.clock.now().wrapping_sub(self.excluded) }).ok()
+        let event = Event { entered, time: self.clock.now().wrapping_sub(self.excluded) };
+        self.events.push(event).or_else(|PushError::Full(event)| self.make_room(event).ok_or(())).ok()
     }
 
-    /// Empties the ring, and finds the profile's name for a function.
     #[cold]
-    fn do_chores(&mut self, info: &FunctionInfo) -> Option<LocationId> {
-        let before = self.clock.now();
-        if !self.functions.contains_key(&info.id()) {
-            if self.functions.len() == MAX_CACHED {
-                self.functions.clear();
-            }
-            self.functions.insert(info.id(), lock(&self.session.upgrade()?.recorder).location(info, None));
+    fn learn(&mut self, info: &FunctionInfo) -> Option<LocationId> {
+        let (before, session) = (self.clock.now(), self.session.upgrade()?);
+        let function = lock(&session.recorder).location(info, None);
+        if self.functions.len() == MAX_CACHED {
+            self.functions.clear();
         }
+        self.functions.insert(info.id(), function);
+        self.catch_up(before, None).map(|()| function)
+    }
+
+    #[cold]
+    fn make_room(&mut self, event: Event) -> Option<()> {
+        self.catch_up(self.clock.now(), Some(event))
+    }
+
+    /// Empties the ring, adds the event that did not fit, and leaves out the time since `before`.
+    fn catch_up(&mut self, before: u64, waiting: Option<Event>) -> Option<()> {
         let log = self.log.upgrade()?;
         let mut log = lock(&log);
         log.play();
         self.excluded = self.excluded.wrapping_add(self.clock.now().wrapping_sub(before));
         log.excluded = self.excluded;
-        self.functions.get(&info.id()).copied()
+        waiting.map_or(Some(()), |event| self.events.push(event).ok())
     }
 }
 
@@ -134,12 +147,12 @@ fn join_session() -> bool {
     number != 0 && FEED.try_with(join).unwrap_or(false)
 }
 
-#[inline]
-fn record(info: &FunctionInfo, entering: bool) {
+#[inline(always)]
+fn record(entered: Option<&FunctionInfo>) {
     // A thread that is ending may have no feed any more.
     let _ = FEED.try_with(|feed| {
         let mut feed = feed.borrow_mut();
-        if feed.as_mut().is_some_and(|feed| feed.record(info, entering).is_none()) {
+        if feed.as_mut().is_some_and(|feed| feed.record(entered).is_none()) {
             *feed = None;
         }
     });
@@ -150,11 +163,11 @@ pub(super) struct Tracing;
 
 impl CallTracer for Tracing {
     fn enter(&mut self, function: &Arc<FunctionInfo>) {
-        record(function, true);
+        record(Some(function));
     }
 
-    fn leave(&mut self, function: &Arc<FunctionInfo>) {
-        record(function, false);
+    fn leave(&mut self, _: &Arc<FunctionInfo>) {
+        record(None);
     }
 }
 
@@ -177,11 +190,11 @@ impl Observer for Tracing {
 
     fn activity_started(&self, activity: &Arc<FunctionInfo>) {
         if join_session() {
-            record(activity, true);
+            record(Some(activity));
         }
     }
 
-    fn activity_ended(&self, activity: &Arc<FunctionInfo>) {
-        record(activity, false);
+    fn activity_ended(&self, _: &Arc<FunctionInfo>) {
+        record(None);
     }
 }

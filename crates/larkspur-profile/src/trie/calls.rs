@@ -16,12 +16,17 @@ use super::{NodeId, Trie};
 pub struct CallTrie<F> {
     paths: Trie<F, Totals>,
     open: Vec<OpenFrame<F>>,
+    /// The path of the latest event, and whether that was an exit.
+    latest: (NodeId, bool),
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Totals {
     calls: u64,
     inclusive: u64,
+    /// The paths last entered straight after this one's entry, and after its exit. Code repeats
+    /// itself, so they usually save a hash lookup.
+    sequels: [NodeId; 2],
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -50,7 +55,7 @@ pub struct CallPath<F> {
 
 impl<F> Default for CallTrie<F> {
     fn default() -> Self {
-        CallTrie { paths: Trie::default(), open: Vec::new() }
+        CallTrie { paths: Trie::default(), open: Vec::new(), latest: (NodeId::ROOT, false) }
     }
 }
 
@@ -59,7 +64,13 @@ impl<F: Copy + Eq + Hash> CallTrie<F> {
     #[inline]
     pub fn enter(&mut self, function: F, now: u64) {
         let parent = self.open.last().map_or(NodeId::ROOT, |frame| frame.node);
-        let node = self.paths.child(parent, function);
+        let (latest, exited) = self.latest;
+        let mut node = self.paths[latest].sequels[usize::from(exited)];
+        if self.paths.edge(node) != Some((parent, function)) {
+            node = self.paths.child(parent, function);
+            self.paths[latest].sequels[usize::from(exited)] = node;
+        }
+        self.latest = (node, false);
         self.open.push(OpenFrame { function, node, entered: now });
     }
 
@@ -68,30 +79,33 @@ impl<F: Copy + Eq + Hash> CallTrie<F> {
     /// If there is none, it began before recording did, so it encloses every open call: all end.
     #[inline]
     pub fn exit(&mut self, function: F, now: u64) {
-        while self.close_one(now).is_some_and(|closed| closed != function) {}
+        while self.exit_innermost(now).is_some_and(|closed| closed != function) {}
     }
 
     /// Ends every open call. Until then, an open call counts for nothing.
     pub fn close_all(&mut self, now: u64) {
-        while self.close_one(now).is_some() {}
+        while self.exit_innermost(now).is_some() {}
     }
 
+    /// Records that the innermost open call ended, if there is one, and returns its function.
     #[inline]
-    fn close_one(&mut self, now: u64) -> Option<F> {
+    pub fn exit_innermost(&mut self, now: u64) -> Option<F> {
         let frame = self.open.pop()?;
-        self.paths[frame.node].add(&Totals { calls: 1, inclusive: now.wrapping_sub(frame.entered) });
+        self.paths[frame.node].add(1, now.wrapping_sub(frame.entered));
+        self.latest = (frame.node, true);
         Some(frame.function)
     }
 
     /// Adds the calls that have ended in `other`.
     pub fn merge(&mut self, other: &Self) {
-        self.paths.graft(&other.paths, |function| function, Totals::add);
+        self.paths.graft(&other.paths, |function| function, |ours, theirs| ours.add(theirs.calls, theirs.inclusive));
     }
 
     /// Forgets everything, and keeps the memory for reuse.
     pub fn reset(&mut self) {
         self.paths.clear();
         self.open.clear();
+        self.latest = (NodeId::ROOT, false);
     }
 
     /// Every call path, callers first.
@@ -101,7 +115,7 @@ impl<F: Copy + Eq + Hash> CallTrie<F> {
             in_callees[parent.index()] = in_callees[parent.index()].wrapping_add(self.paths[node].inclusive);
         }
         self.paths.edges().map(move |(node, parent, function)| {
-            let Totals { calls, inclusive } = self.paths[node];
+            let Totals { calls, inclusive, .. } = self.paths[node];
             // The callees of a call that is still open can have more time than it has.
             let own = inclusive.saturating_sub(in_callees[node.index()]);
             CallPath { node, parent, function, calls, inclusive, own }
@@ -112,9 +126,9 @@ impl<F: Copy + Eq + Hash> CallTrie<F> {
 impl Totals {
     /// Sums wrap, so a span that skew between two processors' clocks made negative is subtracted.
     #[inline]
-    fn add(&mut self, other: &Totals) {
-        self.calls += other.calls;
-        self.inclusive = self.inclusive.wrapping_add(other.inclusive);
+    fn add(&mut self, calls: u64, inclusive: u64) {
+        self.calls += calls;
+        self.inclusive = self.inclusive.wrapping_add(inclusive);
     }
 }
 

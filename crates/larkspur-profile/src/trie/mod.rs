@@ -16,7 +16,7 @@ pub use sites::{CallSiteTrie, Roots};
 use crate::IndexMap;
 
 /// A path in a [`Trie`]. A node's id is greater than its parent's, and never changes.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId(u32);
 entity_impl!(NodeId, "node");
 

@@ -8,6 +8,8 @@ mod loader;
 mod outputs;
 mod printer;
 mod profiling;
+mod query;
+mod query_errors;
 mod repl;
 mod report;
 mod run;
@@ -27,6 +29,7 @@ enum Command {
     Check(check::Args),
     Disasm(disasm::Args),
     Repl(repl::Args),
+    Query(query::Args),
     Report(report::Args),
 }
 
@@ -36,6 +39,7 @@ fn main() -> ExitCode {
         Command::Check(args) => args.run(),
         Command::Disasm(args) => args.run(),
         Command::Repl(args) => args.run(),
+        Command::Query(args) => args.run(),
         Command::Report(args) => args.run(),
     };
     outcome.map_or_else(Failure::report, |()| 0).into()

@@ -1,0 +1,80 @@
+"""Checks `larkspur query` against Bazel's answers for four real workspaces.
+
+usage: workspaces.py SHARED_DIR LARKSPUR_BINARY
+
+SHARED_DIR/workspaces holds skeleton.tar.xz (the workspaces and their repositories) and answers.tar.xz.
+"""
+
+import difflib
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+# The packages that need a repository that is not there. Bazel fails on the same ones.
+MUST_FAIL = {
+    "abseil": [],
+    "skylib": ["gazelle/bzl", "tests/directory"],
+    "bazel": [
+        "src/java_tools/buildjar/java/com/google/devtools/build/java/turbine",
+        "src/test/java/com/google/devtools/build/lib/vfs/bazel",
+        "tools/build_defs/repo",
+    ],
+    "grpc": [
+        "examples/android/binder/java/io/grpc/binder/cpp/exampleclient",
+        "examples/android/binder/java/io/grpc/binder/cpp/exampleserver",
+        "src/core/ext/transport/binder/java/io/grpc/binder/cpp",
+        "third_party/toolchains",
+    ],
+}
+
+
+def query(larkspur: Path, root: Path, name: str, *flags: str) -> subprocess.CompletedProcess[str]:
+    command = [str(larkspur), "query", f"ws/{name}", "--repos", "repos", "--repo", "bazel_tools=ws/bazel"]
+    return subprocess.run([*command, "--bazel-version", "7", *flags], cwd=root, capture_output=True, text=True, check=False)
+
+
+def same(what: str, got: list[str], want: list[str]) -> bool:
+    differences = list(difflib.unified_diff(want, got, "want", "got", lineterm="", n=0)) if got != want else []
+    print(f"{'FAIL' if differences else 'ok  '} {what}: {len(want)} lines", *differences[:20], sep="\n")
+    return not differences
+
+
+def check(larkspur: Path, root: Path, name: str) -> list[bool]:
+    def answer(suffix: str) -> list[str]:
+        return sorted((root / "answers" / f"{name}.{suffix}").read_text().splitlines())
+
+    listed = query(larkspur, root, name)
+    targets = listed.stdout.splitlines()
+    failed = sorted(re.findall(r"^ +//(\S*)$", listed.stderr, re.MULTILINE))
+    results = [
+        same(f"{name} targets", sorted(targets), answer("targets")),
+        same(f"{name} macros", query(larkspur, root, name, "--output", "macros").stdout.splitlines(), answer("macros")),
+        same(f"{name} order with one job", query(larkspur, root, name, "--jobs", "1").stdout.splitlines(), targets),
+        same(f"{name} failed packages", failed, MUST_FAIL[name]),
+        same(f"{name} status", [str(listed.returncode)], ["3" if MUST_FAIL[name] else "0"]),
+    ]
+    if name == "bazel":
+        want = answer("filegroup-srcs")
+        named = {line.split("\t")[0] for line in want}
+        rows = map(json.loads, query(larkspur, root, name, "--output", "json").stdout.splitlines())
+        got = [f"{row['label']}\t{src}" for row in rows if row["label"] in named for src in row["attributes"]["srcs"]]
+        results.append(same(f"{name} filegroup contents", sorted(got), want))
+    return results
+
+
+def main() -> int:
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
+    shared, larkspur = (Path(argument).resolve() for argument in sys.argv[1:])
+    with tempfile.TemporaryDirectory() as folder:
+        for archive in ("skeleton", "answers"):
+            subprocess.run(["tar", "xf", shared / "workspaces" / f"{archive}.tar.xz", "-C", folder], check=True)
+        results = [result for name in MUST_FAIL for result in check(larkspur, Path(folder), name)]
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,170 @@
+//! Bazel's file patterns, matched against the cached listings of a package's folders.
+
+use crate::folder::Folder;
+use crate::label::join;
+
+/// A checked pattern: segments between slashes, each `**` or a name in which `*` stands for any text.
+pub(crate) struct Pattern {
+    text: Box<str>,
+    segments: Vec<Box<str>>,
+}
+
+/// What a search collects.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Wanted {
+    Files,
+    FilesAndFolders,
+    Subpackages,
+}
+
+impl Pattern {
+    pub fn new(text: &str) -> Result<Self, String> {
+        let invalid = |reason| Err(format!("invalid pattern {text:?}: {reason}"));
+        let mut segments: Vec<Box<str>> = Vec::new();
+        for segment in text.split('/') {
+            match segment {
+                "" | "." | ".." => return invalid("it must be a relative path with no empty, `.` or `..` part"),
+                "**" if segments.last().is_some_and(|last| &**last == "**") => {}
+                _ if segment != "**" && segment.contains("**") => return invalid("`**` must be a whole part"),
+                _ if segment.contains('?') => return invalid("`?` is not allowed"),
+                _ => segments.push(segment.into()),
+            }
+        }
+        Ok(Self { text: text.into(), segments })
+    }
+
+    /// Whether a slash-separated path matches.
+    pub fn matches(&self, path: &str) -> bool {
+        let mut states = self.start();
+        for name in path.split('/') {
+            states = self.step(&states, name);
+        }
+        states.contains(&self.segments.len())
+    }
+
+    /// Whether the pattern removes `path` from a result.
+    pub fn excludes(&self, path: &str) -> bool {
+        // Bazel compares only the ends for patterns of this shape, so `**/*.txt` also removes `.hidden.txt`.
+        match self.text.split_once("**/*") {
+            _ if !self.text.contains('*') => *self.text == *path,
+            Some((head, tail)) if !head.contains('*') && !tail.contains('*') => {
+                path.starts_with(head) && path.ends_with(tail)
+            }
+            _ => self.matches(path),
+        }
+    }
+
+    /// Appends the matching paths below `package`, without entering its subpackages.
+    pub fn search(&self, package: &Folder, wanted: Wanted, found: &mut Vec<String>) -> Result<(), String> {
+        let mut pending = vec![(package, String::new(), self.start())];
+        while let Some((folder, path, states)) = pending.pop() {
+            let entries = match states[..] {
+                [only] if !self.segments[only].contains('*') => {
+                    folder.entry(&self.segments[only]).map_or(&[][..], std::slice::from_ref)
+                }
+                _ => folder.entries()?,
+            };
+            for entry in entries {
+                let mut next = self.step(&states, &entry.name);
+                if next.is_empty() {
+                    continue;
+                }
+                let is_match = next.last() == Some(&self.segments.len());
+                next.truncate(next.len() - usize::from(is_match));
+                let is_package = entry.folder.as_ref().is_some_and(|folder| folder.build_file().is_some());
+                let is_wanted = match wanted {
+                    Wanted::Files => entry.folder.is_none(),
+                    Wanted::FilesAndFolders => !is_package,
+                    Wanted::Subpackages => is_package,
+                };
+                if is_match && is_wanted {
+                    found.push(join(&path, &entry.name));
+                }
+                if let Some(below) = entry.folder.as_deref().filter(|_| !is_package && !next.is_empty()) {
+                    pending.push((below, join(&path, &entry.name), next));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn start(&self) -> States {
+        let mut states = States::new();
+        self.reach(0, &mut states);
+        states
+    }
+
+    /// The states after one more name.
+    fn step(&self, states: &States, name: &str) -> States {
+        let mut next = States::new();
+        for &state in states {
+            match self.segments.get(state).map(|segment| &**segment) {
+                Some("**") => self.reach(state, &mut next),
+                Some(segment) if name_matches(segment, name) => self.reach(state + 1, &mut next),
+                _ => {}
+            }
+        }
+        next
+    }
+
+    /// Adds a state, and the one after it if a `**` there can match nothing.
+    fn reach(&self, state: usize, states: &mut States) {
+        let skips = self.segments.get(state).is_some_and(|segment| &**segment == "**");
+        for state in state..=state + usize::from(skips) {
+            if states.last().is_none_or(|&last| last < state) {
+                states.push(state);
+            }
+        }
+    }
+}
+
+/// The numbers of segments that a path so far can have used up, in rising order. Following all at once visits each
+/// folder once, however many `**` a pattern has.
+type States = smallvec::SmallVec<[usize; 4]>;
+
+fn name_matches(segment: &str, name: &str) -> bool {
+    let Some((head, rest)) = segment.split_once('*') else { return segment == name };
+    // A wildcard takes a leading dot only when it stands alone.
+    if head.is_empty() && !rest.is_empty() && name.starts_with('.') {
+        return false;
+    }
+    let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let between = name.strip_prefix(head).and_then(|name| name.strip_suffix(tail));
+    between.is_some_and(|text| {
+        middle.split_terminator('*').try_fold(text, |text, piece| Some(text.split_once(piece)?.1)).is_some()
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Pattern;
+
+    #[test]
+    fn matching() {
+        for (pattern, path, expected) in [
+            ("*", ".hidden", true),
+            ("**", ".git/config", true),
+            ("*.txt", ".h.txt", false),
+            (".*.txt", ".h.txt", true),
+            ("*.txt", "a/b.txt", false),
+            ("**/*.txt", "b.txt", true),
+            ("a/**", "a", true),
+            ("a/**/**/b", "a/b", true),
+            ("**/a/**/b", "x/a/a/y/b", true),
+            ("**/a/b/**/c", "a/a/b/a/c", true),
+            ("**/a/b", "a/b/c", false),
+            ("a*b*c", "abc", true),
+            ("a*b*b*c", "abc", false),
+            ("ab*bc", "abc", false),
+        ] {
+            assert_eq!(Pattern::new(pattern).unwrap().matches(path), expected, "{pattern} on {path}");
+        }
+    }
+
+    #[test]
+    fn malformed_patterns_are_refused() {
+        for pattern in ["", "/a", "a/", "a//b", "./a", "a/../b", "a**", "a?"] {
+            assert!(Pattern::new(pattern).is_err(), "{pattern}");
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! Finds the repositories that Bazel fetched when it last ran in a workspace.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use crate::bazelrc::Bazelrc;
+use crate::folder::output_base_behind;
+
+/// The `external` folder of the workspace's output base. `root` is the workspace's real path.
+pub(crate) fn find_external(root: &Path, bazelrc: &Bazelrc) -> Option<PathBuf> {
+    // A build leaves links to the output base. A query leaves none, but the default place is named by a digest.
+    let linked = children(root).filter_map(|link| output_base_behind(&link));
+    let digest = format!("{:x}", md5::compute(root.as_os_str().as_encoded_bytes()));
+    let user_roots = bazelrc.output_user_root.clone().into_iter().chain(default_user_roots());
+    let bases = bazelrc.output_base.clone().into_iter().chain(linked).chain(user_roots.map(|user| user.join(&digest)));
+    bases.map(|base| base.join("external")).find(|external| external.is_dir())
+}
+
+fn default_user_roots() -> impl Iterator<Item = PathBuf> {
+    let home = env::home_dir().unwrap_or_default();
+    let roots = if cfg!(target_os = "macos") {
+        [home.join("Library/Caches/bazel"), "/private/var/tmp".into()].to_vec()
+    } else {
+        [home.join(".cache/bazel")].to_vec()
+    };
+    let chosen = env::var_os("XDG_CACHE_HOME").map(|cache| Path::new(&cache).join("bazel"));
+    let is_user_root = |path: &PathBuf| path.file_name().is_some_and(|n| n.as_encoded_bytes().starts_with(b"_bazel_"));
+    chosen.into_iter().chain(roots).flat_map(|root| children(&root)).filter(is_user_root)
+}
+
+fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}

@@ -1,0 +1,105 @@
+//! `select`, which is never resolved while loading: it can be joined, printed and given to a rule.
+
+use larkspur::{BinaryOp, Context, Dict, Error, Host, HostType, NativeFunction, Result, Side, Value, native};
+
+use crate::Label;
+
+pub(crate) enum Select {
+    /// The result of one call. The slot has a copy of its dict.
+    Conditions,
+    /// The result of `+` or `|`. Each slot has a `Conditions` or a plain value.
+    Sum,
+}
+
+pub(super) fn function() -> NativeFunction {
+    native!(fn select(cx, x: Dict<'_>, /, no_match_error: &str = "") {
+        // The message matters only to analysis.
+        _ = no_match_error;
+        if x.is_empty() {
+            return Err(Error::new("got an empty dict, which no configuration can match"));
+        }
+        match x.entries().find(|(key, _)| key.as_string().is_none() && key.downcast::<Label>().is_none()) {
+            Some((key, _)) => Err(Error::wrong_type(key, "string or Label").context("key")),
+            None => new(cx, x.copy(cx, 0)?),
+        }
+    })
+}
+
+pub(super) fn new<'a>(cx: Context<'a>, conditions: Dict<'a>) -> Result<Value<'a>> {
+    Host::new(cx, Select::Conditions, &[conditions.into()]).map(Value::from)
+}
+
+/// The sum of `operands`, whose types are known to agree.
+pub(super) fn join<'a>(cx: Context<'a>, operands: &[Value<'a>]) -> Result<Value<'a>> {
+    match operands.iter().flat_map(|&operand| parts(operand)).collect::<Vec<_>>()[..] {
+        [only] => Ok(only),
+        ref parts => cx.charge(parts.len()).and_then(|()| Host::new(cx, Select::Sum, parts)).map(Value::from),
+    }
+}
+
+/// The parts of a sum, or else the value itself.
+pub(super) fn parts(value: Value<'_>) -> impl Iterator<Item = Value<'_>> {
+    let sum = value.as_host().filter(|host| matches!(host.downcast(), Some(Select::Sum)));
+    sum.into_iter().flat_map(Host::slots).chain(sum.is_none().then_some(value))
+}
+
+/// The dict of a part that is one call of `select`.
+pub(super) fn conditions(part: Value<'_>) -> Option<Dict<'_>> {
+    part.as_host().filter(|host| matches!(host.downcast(), Some(Select::Conditions)))?.slot(0).as_dict()
+}
+
+/// The type that a value will have once it is resolved, unless all its choices are `None`.
+fn resolved_type(value: Value<'_>) -> Option<&str> {
+    let sample = parts(value).find_map(|part| match conditions(part) {
+        Some(choices) => choices.entries().map(|(_, choice)| choice).find(|choice| !choice.is_none()),
+        None => Some(part),
+    });
+    sample.map(|sample| if matches!(sample.type_name(), "tuple" | "range") { "list" } else { sample.type_name() })
+}
+
+impl HostType for Select {
+    fn type_name(&self) -> &str {
+        "select"
+    }
+
+    fn repr<'a>(&self, cx: Context<'a>, this: Host<'a>) -> Result<String> {
+        let text = |part| match conditions(part) {
+            Some(conditions) => cx.repr(conditions.into()).map(|dict| format!("select({dict})")),
+            None => cx.repr(part).map(|text| text.to_string()),
+        };
+        let operator = if resolved_type(this.into()) == Some("dict") { " | " } else { " + " };
+        cx.nested(|| Ok(parts(this.into()).map(text).collect::<Result<Vec<_>>>()?.join(operator)))
+    }
+
+    fn binary<'a>(
+        &self,
+        cx: Context<'a>,
+        this: Host<'a>,
+        op: BinaryOp,
+        side: Side,
+        other: Value<'a>,
+    ) -> Result<Option<Value<'a>>> {
+        let operands = if side == Side::Left { [this.into(), other] } else { [other, this.into()] };
+        let types = operands.map(resolved_type);
+        if op != if types.contains(&Some("dict")) { BinaryOp::Or } else { BinaryOp::Add } {
+            return Ok(None);
+        }
+        match types {
+            [Some(left), Some(right)] if left != right => {
+                Err(Error::new(format!("cannot join a {left} and a {right} when either is a select")))
+            }
+            _ => join(cx, &operands).map(Some),
+        }
+    }
+
+    fn equals<'a>(&self, cx: Context<'a>, this: Host<'a>, other: Host<'a>) -> Result<bool> {
+        if other.downcast::<Self>().is_none() || this.slots().len() != other.slots().len() {
+            return Ok(false);
+        }
+        cx.nested(|| this.slots().zip(other.slots()).try_fold(true, |same, (a, b)| Ok(same && cx.equals(a, b)?)))
+    }
+
+    fn hash<'a>(&self, _: Context<'a>, this: Host<'a>) -> Result<Option<u64>> {
+        Ok(Some(this.slots().len() as u64))
+    }
+}

@@ -1,0 +1,75 @@
+//! The major versions of Bazel whose loading phase can be reproduced.
+
+use std::fmt;
+use std::path::Path;
+use std::str::FromStr;
+
+use crate::text_file;
+
+/// A major version of Bazel. It decides which names exist, and a few defaults.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Version {
+    /// Bazel 7, which has the language rules built in.
+    Seven = 7,
+    /// Bazel 8, which adds symbolic macros and sets.
+    Eight = 8,
+    /// Bazel 9, in which the language rules must be loaded.
+    #[default]
+    Nine = 9,
+}
+
+impl Version {
+    /// The version nearest to the one that a workspace's `.bazelversion` names, if it names one by number.
+    pub(crate) fn of_workspace(root: &Path) -> Option<Self> {
+        text_file(&root.join(".bazelversion")).lines().find_map(Self::nearest)
+    }
+
+    /// Reads `8.1.0`, `8.x` or `FORK/8.1.0`.
+    fn nearest(line: &str) -> Option<Self> {
+        let version = line.split('#').next()?.rsplit('/').next()?;
+        Some(match version.trim().split('.').next()?.parse::<u8>().ok()? {
+            ..=7 => Self::Seven,
+            8 => Self::Eight,
+            9.. => Self::Nine,
+        })
+    }
+}
+
+impl FromStr for Version {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.split('.').next() {
+            Some("7") => Ok(Self::Seven),
+            Some("8") => Ok(Self::Eight),
+            Some("9") => Ok(Self::Nine),
+            _ => Err(format!("unknown Bazel version `{text}`, want 7, 8 or 9")),
+        }
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (*self as u8).fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Version::{self, Eight, Nine, Seven};
+
+    #[test]
+    fn reads_what_bazelisk_reads() {
+        for (line, version) in [
+            ("7.7.1", Some(Seven)),
+            ("6.5.0", Some(Seven)),
+            ("8.x ", Some(Eight)),
+            ("fork/8.0.0rc1", Some(Eight)),
+            ("10.0.0-pre.20260101.1", Some(Nine)),
+            ("latest", None),
+            ("# see docs/7.md", None),
+        ] {
+            assert_eq!(Version::nearest(line), version, "{line}");
+        }
+    }
+}

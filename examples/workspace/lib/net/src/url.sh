@@ -1,0 +1,1 @@
+url() { echo "http://localhost:$1"; }

@@ -83,7 +83,14 @@ pub(crate) fn is_cased(character: char) -> bool {
 #[inline]
 pub(crate) fn to_upper(character: char) -> char {
     let mut upper = character.to_uppercase();
-    if upper.len() == 1 { upper.next().unwrap_or(character) } else { character }
+    match character {
+        _ if upper.len() == 1 => upper.next(),
+        // Letters with an iota below have a capital of one code point too.
+        'ᾀ'..='ᾯ' => char::from_u32(u32::from(character) | 8),
+        'ᾳ' | 'ῃ' | 'ῳ' => char::from_u32(u32::from(character) + 9),
+        _ => None,
+    }
+    .unwrap_or(character)
 }
 
 #[inline]
@@ -98,6 +105,8 @@ pub(crate) fn to_title(character: char) -> char {
         'Ǉ'..='ǉ' => 'ǈ',
         'Ǌ'..='ǌ' => 'ǋ',
         'Ǳ'..='ǳ' => 'ǲ',
+        // Georgian has capitals, but does not start words with them.
+        'ა'..='ჿ' => character,
         _ => to_upper(character),
     }
 }

@@ -50,6 +50,7 @@ len("a".codepoints()) ### string.codepoints has no length
 # Case
 eq(["hÉllo wörld".upper(), "HÉllo".lower(), "ß".upper(), "é"[0].upper()], ["HÉLLO WÖRLD", "héllo", "ß", "\ufffd"])
 eq(["éLAN vital".capitalize(), "it's a 2nd ǆ".title(), "".title()], ["Élan vital", "It'S A 2Nd ǅ", ""])
+eq(["ᾳᾀᾈῳ".upper(), "ა".upper(), "ა".title()], ["ᾼᾈᾈῼ", "Ა", "ა"])
 
 def those(method):
     return [s for s in ["", "a", "É", "Ab", "aB", "A b", "a1", "12", "٣", " \t\u00a0", "-", "ß", "Aß", "ǅ"] if getattr(s, method)()]

@@ -83,7 +83,9 @@ fn convert<'a>(text: &mut Text<'a>, conversion: u8, argument: Value<'a>) -> Resu
             Typed::Int(n @ 0..=0x10_ffff) => {
                 text.push_char(char::from_u32(n as u32).unwrap_or(char::REPLACEMENT_CHARACTER))
             }
-            Typed::String(one) if !one.is_empty() && unicode::decode(one.as_bytes()).1 == one.len() => text.push(one),
+            Typed::String(one) if !one.is_empty() && unicode::decode(one.as_bytes()).1 == one.len() => {
+                text.push_valid(one.as_bytes())
+            }
             _ => Err(wrong("a code point, as an int or a string")),
         },
         _ => {

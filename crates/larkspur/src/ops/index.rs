@@ -198,6 +198,8 @@ fn slice_of_range(range: Range, first: i128, end: i128, stride: i128, count: usi
     let (origin, _, step) = range.bounds();
     let element = |position: i128| i64::try_from(position.checked_mul(step.into())?.checked_add(origin.into())?).ok();
     let new_step = stride.checked_mul(step.into()).and_then(|step| i64::try_from(step).ok());
+    // An empty slice starts where it ends.
+    let (first, end) = if count == 0 { (first.max(end), first.max(end)) } else { (first, end) };
     let natural = || Range::new(element(first)?, element(end)?, new_step?);
     // Where a bound or the step outgrows 64 bits, the tightest range with the same elements will do.
     let tight = || {

@@ -3,6 +3,7 @@ eq([str(r) for r in [range(3), range(1, 3), range(0, 3, 2), range(10)[2:8:2]]], 
 eq([len(range(0, 10, 3)), range(0, 10, 3)[-1], bool(range(0)), bool(range(1)), type(range(1))], [4, 9, False, True, "range"])
 yes(range(0) == range(5, 5) and range(1, 2) == range(1, 9, 100) and range(0, 4, 2) == range(0, 3, 2) and range(2) != [0, 1])
 eq([n in range(0, 9, 2) for n in [2, 3, 10, -2, 2.0, 2.5, 1 << 64, float("inf")]], [True, False, False, False, True, False, False, False])
+eq([str(range(9)[5:2]), str(range(9)[2:5:-1])], ["range(5, 5)", "range(5, 5, -1)"])
 "a" in range(3) ### unsupported operation: string in range
 range(3)[3] ### out of range
 range(1) < range(2) ### unsupported operation

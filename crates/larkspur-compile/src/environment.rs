@@ -62,11 +62,13 @@ pub enum Intrinsic {
     Max,
     /// `range(...)`, as what a loop iterates over.
     Range,
+    /// `list.append(x)`
+    Append,
 }
 
 impl Intrinsic {
     /// Every intrinsic.
-    pub const ALL: [Self; 5] = [Self::Len, Self::Type, Self::Min, Self::Max, Self::Range];
+    pub const ALL: [Self; 6] = [Self::Len, Self::Type, Self::Min, Self::Max, Self::Range, Self::Append];
 
     /// The function's name in Starlark.
     pub const fn name(self) -> &'static str {
@@ -76,6 +78,7 @@ impl Intrinsic {
             Self::Min => "min",
             Self::Max => "max",
             Self::Range => "range",
+            Self::Append => "list.append",
         }
     }
 }
@@ -89,6 +92,7 @@ impl Instr {
             Self::Min { .. } => Some(Intrinsic::Min),
             Self::Max { .. } => Some(Intrinsic::Max),
             Self::IterRange { .. } => Some(Intrinsic::Range),
+            Self::Append { .. } => Some(Intrinsic::Append),
             _ => None,
         }
     }

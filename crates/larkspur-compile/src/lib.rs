@@ -22,7 +22,7 @@ use larkspur_syntax::{Bump, Diagnostic, Dialect, Pos, Source, resolve};
 pub use crate::disassemble::disassemble;
 use crate::environment::UsedNames;
 pub use crate::environment::{Environment, Intrinsic, Predeclared};
-pub use crate::opcode::Instr;
+pub use crate::opcode::{Instr, Opcode};
 pub use crate::operand::{
     AttrId, CaptureId, ConstId, Divisor, Form, FunctionId, GlobalId, Label, LoadId, Reg, Regs, Run, ShiftCount,
     ShortReg, SiteId,

@@ -165,6 +165,9 @@ opcodes! {
     CallGlobal { count: u16, dst: Reg, args: Reg, callee: GlobalId },
     /// The same, for a predeclared name.
     CallConst { count: u16, dst: Reg, args: Reg, callee: ConstId },
+    /// `dst = object.attr(args, ...)`, where evaluating the arguments before the lookup makes no
+    /// difference. They may be in any registers, and none is clobbered.
+    CallMethod { count: u8, dst: ShortReg, object: Reg, args: Reg, attr: AttrId },
     /// Any other call. The callee is in its slot, and `site` describes the arguments.
     CallSite { dst: Reg, args: Reg, site: SiteId },
     /// Returns `src`.
@@ -195,4 +198,6 @@ opcodes! {
     Min { dst: Reg, lhs: Reg, rhs: Reg },
     /// `dst = max(lhs, rhs)`
     Max { dst: Reg, lhs: Reg, rhs: Reg },
+    /// `dst = method(src)`, where `LoadMethod` has selected `append`, which is probably a list's.
+    Append { dst: Reg, method: Regs<2>, src: Reg },
 }

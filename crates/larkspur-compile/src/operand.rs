@@ -185,6 +185,7 @@ macro_rules! immediates {
 
 immediates! {
     i32: |value, _| value.to_string();
+    u8: |value, field| format!("{field}={value}");
     u16: |value, field| format!("{field}={value}");
     u32: |value, field| format!("{field}={value}");
     bool: |value, field| format!("{field}={value}");

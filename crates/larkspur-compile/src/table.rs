@@ -9,6 +9,18 @@ macro_rules! opcodes {
             $($(#[$doc])* $name { $(#[doc = concat!("`", stringify!($field), "`")] $field: $operand),* },)*
         }
 
+        /// An instruction without its operands. Its number is the instruction's first byte.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[repr(u8)]
+        pub enum Opcode {
+            $($(#[$doc])* $name,)*
+        }
+
+        impl Opcode {
+            /// Every opcode, in the order of their numbers.
+            pub const ALL: &[Self] = &[$(Self::$name),*];
+        }
+
         const _: () = assert!(size_of::<Instr>() == 16);
 
         impl Instr {

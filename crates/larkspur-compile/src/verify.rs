@@ -226,6 +226,7 @@ fn check_instr(unit: &Unit<'_>, function: &Function<'_>, instr: &Instr, limits: 
         Call { count, args, .. } | CallGlobal { count, args, .. } | CallConst { count, args, .. } => {
             arguments(args, 1, count.into())
         }
+        CallMethod { count, args, .. } => registers(args, count.into()),
         CallSite { args, site, .. } => {
             let site = unit.sites[site];
             let count = u64::from(site.positional) + u64::from(site.names.len);

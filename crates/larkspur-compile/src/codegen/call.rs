@@ -5,7 +5,7 @@ use larkspur_syntax::ast::{Call, Expr};
 use larkspur_syntax::scope::Binding;
 
 use super::{Generator, Value};
-use crate::{GlobalId, Instr, Intrinsic, Predeclared, Reg, Regs, Site};
+use crate::{GlobalId, Instr, Intrinsic, Predeclared, Reg, Regs, ShortReg, Site};
 
 impl<'a> Generator<'a, '_> {
     #[inline(never)]
@@ -41,12 +41,51 @@ impl<'a> Generator<'a, '_> {
         {
             return Instr::CallGlobal { count, dst, args: self.arguments(call), callee: GlobalId::from_u32(index) };
         }
+        if let Some(instr) = self.short_method_call(call, dst) {
+            return instr;
+        }
         let callee = self.method(&call.callee).map_or_else(|| self.operand(&call.callee), Value::Reg);
         if let Some(known) = self.known(callee) {
             return Instr::CallConst { count, dst, args: self.arguments(call), callee: self.constant(known) };
         }
         let callee = self.in_register(callee, pos);
         Instr::Call { count, dst, args: self.arguments(call), callee }
+    }
+
+    /// A positional method call that need not lay out the callee, the receiver and the arguments in a row.
+    fn short_method_call(&mut self, call: &Call<'a>, dst: Reg) -> Option<Instr> {
+        let (&Expr::Dot(_, object, name), true) = (&call.callee, self.optimize) else { return None };
+        if let ([item], b"append") = (call.arguments, self.symbols.bytes(name)) {
+            let method = Regs(self.method(&call.callee)?.0);
+            self.temporary();
+            return Some(Instr::Append { dst, method, src: self.register(item) });
+        }
+        let (count, dst) = (u8::try_from(call.arguments.len()).ok()?, ShortReg(dst.0.try_into().ok()?));
+        if !call.arguments.iter().all(|argument| self.is_inert(argument)) {
+            return None;
+        }
+        let (object, attr) = (self.register(object), self.attr(name));
+        let args = match call.arguments {
+            [] => object,
+            [only] => self.register(only),
+            all => self.push_all(all),
+        };
+        Some(Instr::CallMethod { count, dst, object, args, attr })
+    }
+
+    /// Whether evaluating an expression has no effect and cannot fail.
+    fn is_inert(&self, expr: &Expr<'a>) -> bool {
+        let is_atom = |expr: &Expr<'a>| match *expr {
+            Expr::Name(name) => {
+                matches!(self.binding(name), Binding::Predeclared(_)) || self.is_bound(self.binding(name))
+            }
+            Expr::Int(..) | Expr::Float(..) | Expr::String(..) | Expr::Bytes(..) | Expr::Dict(_, []) => true,
+            _ => false,
+        };
+        match *expr {
+            Expr::List(_, items) | Expr::Tuple(_, items) => items.iter().all(is_atom),
+            _ => is_atom(expr),
+        }
     }
 
     fn general_call(&mut self, call: &Call<'a>, dst: Reg) -> Instr {

@@ -19,3 +19,9 @@ def f(a, b):
 --- not intrinsics
 def f(a, type):
     return type(a), len(*a), min(a), range(3)
+--- a method whose arguments cannot fail is selected and called at once, and append has its own call
+def f(x, y):
+    x.get(y, [])
+    x.split(y)
+    x.append(y + 1)
+    return x.get(y + 1)

@@ -210,7 +210,9 @@ impl<'r, D: Destination, const FULL: bool> Copier<'r, D, FULL> {
 
     #[inline(always)]
     fn visit_all(&mut self, slots: &[Cell<Word>]) {
-        slots.iter().for_each(|slot| self.visit(slot));
+        for slot in slots {
+            self.visit(slot);
+        }
     }
 
     /// Visits the values in an object whose buffer, if it has one, has been visited.

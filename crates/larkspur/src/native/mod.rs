@@ -9,15 +9,13 @@ use std::fmt;
 pub use self::signature::{Bound, Kwargs, Signature};
 use crate::hooks::Activity;
 use crate::value::{Builtin, hash_bytes};
-use crate::vm::Vm;
+use crate::vm::{Body, Vm};
 use crate::{Args, Context, Frozen, Result, Str, Struct, Value};
-
-type Body = dyn for<'a> Fn(Context<'a>, Args<'a>) -> Result<Value<'a>> + Send + Sync;
 
 /// A function that is written in Rust. [`native!`](crate::native) makes one with typed parameters.
 pub struct NativeFunction {
     pub(crate) activity: Activity,
-    body: Box<Body>,
+    body: Body,
     is_method: bool,
 }
 
@@ -27,7 +25,7 @@ impl NativeFunction {
         name: &str,
         body: impl for<'a> Fn(Context<'a>, Args<'a>) -> Result<Value<'a>> + Send + Sync + 'static,
     ) -> Self {
-        NativeFunction { activity: Activity::new(name), body: Box::new(body), is_method: false }
+        NativeFunction { activity: Activity::new(name), body: Body::new(body), is_method: false }
     }
 
     /// The name that errors and profiles show.
@@ -54,16 +52,16 @@ impl NativeFunction {
     /// Makes the function run `hook` first whenever it is called, as for counting its calls.
     pub fn before_each_call(self, hook: impl Fn() + Send + Sync + 'static) -> Self {
         let body = self.body;
-        let body: Box<Body> = Box::new(move |cx, args| {
+        let body = Body::new(move |cx, args| {
             hook();
-            body(cx, args)
+            body.call(cx, args)
         });
         NativeFunction { body, ..self }
     }
 
     #[inline(always)]
     pub(crate) fn invoke<'a>(&self, cx: Context<'a>, args: Args<'a>) -> Result<Value<'a>> {
-        (self.body)(cx, args.with_receiver(if self.is_method { args.receiver() } else { Value::NONE }))
+        self.body.call(cx, args.with_receiver(if self.is_method { args.receiver() } else { Value::NONE }))
     }
 }
 

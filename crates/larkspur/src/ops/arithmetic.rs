@@ -19,15 +19,14 @@ impl<'a> Context<'a> {
     }
 }
 
-/// `lhs + rhs`, with the cases that build files are full of first. `growing` is as for [`Str::append`].
+/// `lhs + rhs`, with the cases that build files are full of first.
 #[inline(never)]
-pub(crate) fn add<'a>(cx: Context<'a>, form: Form, lhs: Value<'a>, rhs: Value<'a>, growing: bool) -> Result<Value<'a>> {
+pub(crate) fn add<'a>(cx: Context<'a>, form: Form, lhs: Value<'a>, rhs: Value<'a>) -> Result<Value<'a>> {
     if let (Some(head), Some(tail)) = (lhs.as_string(), rhs.as_string()) {
         if head.is_empty() || tail.is_empty() {
             return Ok(if head.is_empty() { rhs } else { lhs });
         }
-        cx.charge_bytes(tail.len() + if growing { 0 } else { head.len() })?;
-        return head.append(cx, tail, growing).map(Value::from);
+        return head.append(cx, tail).map(Value::from);
     }
     match (lhs.as_list(), rhs.as_list()) {
         (Some(list), _) if form == Form::InPlace && (rhs.as_host().is_none() && cx.is_iterable(rhs)) => {
@@ -50,7 +49,7 @@ pub(crate) fn binary<'a>(
     rhs: Value<'a>,
 ) -> Result<Value<'a>> {
     let (lhs, rhs) = if form == Form::Swapped { (rhs, lhs) } else { (lhs, rhs) };
-    if op == BinaryOp::Add { add(cx, form, lhs, rhs, false) } else { general(cx, op, form, lhs, rhs) }
+    if op == BinaryOp::Add { add(cx, form, lhs, rhs) } else { general(cx, op, form, lhs, rhs) }
 }
 
 #[inline(always)]

@@ -170,14 +170,10 @@ pub(crate) fn position<'a>(cx: Context<'a>, items: &[Value<'a>], wanted: Value<'
     const BATCH: usize = 1024;
     for (number, batch) in items.chunks(BATCH).enumerate() {
         let mut found = None;
-        if let Some(text) = wanted.as_string().filter(|text| text.len() < 256) {
-            found = batch.iter().position(|item| item.as_string() == Some(text));
-        } else {
-            for (index, &item) in batch.iter().enumerate() {
-                if cx.equals(item, wanted)? {
-                    found = Some(index);
-                    break;
-                }
+        for (index, &item) in batch.iter().enumerate() {
+            if cx.equals(item, wanted)? {
+                found = Some(index);
+                break;
             }
         }
         cx.charge(found.unwrap_or(batch.len()))?;

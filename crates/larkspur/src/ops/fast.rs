@@ -1,19 +1,23 @@
 //! The common cases of operators, which need no context and cannot fail. `None` means that the
 //! general code has to decide.
 
+use std::hint::cold_path;
+
 use larkspur_compile::{CompareOp, UnaryOp};
 
 use crate::value::object::Kind;
-use crate::{Str, Value};
+use crate::{Str, Tuple, Value};
 
 /// Two floats that are held in their words, or one such and a small integer.
 #[inline(always)]
-fn floats(lhs: Value<'_>, rhs: Value<'_>) -> Option<(f64, f64)> {
-    match (lhs.as_inline_float(), rhs.as_inline_float()) {
-        (Some(x), Some(y)) => Some((x, y)),
-        (Some(x), None) => Some((x, rhs.as_small_int()? as f64)),
-        (None, Some(y)) => Some((lhs.as_small_int()? as f64, y)),
-        (None, None) => None,
+fn floats<'a>(lhs: Value<'a>, rhs: Value<'a>) -> Option<(f64, f64)> {
+    if let Some(both) = lhs.both_inline_floats(rhs) {
+        return Some(both);
+    }
+    cold_path();
+    match lhs.as_inline_float() {
+        Some(x) => Some((x, rhs.as_small_int()? as f64)),
+        None => Some((lhs.as_small_int()? as f64, rhs.as_inline_float()?)),
     }
 }
 
@@ -26,7 +30,10 @@ fn numeric<'a>(
 ) -> Option<Value<'a>> {
     match lhs.both_doubled(rhs) {
         Some((a, b)) => doubled(a, b).map(Value::from_doubled),
-        None => floats(lhs, rhs).and_then(|(x, y)| Value::inline_float(float(x, y))),
+        None => {
+            cold_path();
+            floats(lhs, rhs).and_then(|(x, y)| Value::inline_float(float(x, y)))
+        }
     }
 }
 
@@ -39,7 +46,10 @@ fn with_immediate(
 ) -> Option<Value<'_>> {
     match lhs.as_doubled() {
         Some(a) => doubled_and_plain(a, rhs.into()).map(Value::from_doubled),
-        None => Value::inline_float(float(lhs.as_inline_float()?, rhs.into())),
+        None => {
+            cold_path();
+            Value::inline_float(float(lhs.as_inline_float()?, rhs.into()))
+        }
     }
 }
 
@@ -146,6 +156,7 @@ pub(crate) fn shr_int(lhs: Value<'_>, count: i32) -> Option<Value<'_>> {
 #[inline(always)]
 pub(crate) fn unary(op: UnaryOp, operand: Value<'_>) -> Option<Value<'_>> {
     match (op, operand.as_doubled()) {
+        (UnaryOp::Not, _) => operand.plain_truth().map(|truth| Value::from(!truth)),
         (UnaryOp::Minus, Some(a)) => a.checked_neg().map(Value::from_doubled),
         (UnaryOp::Minus, None) => Value::inline_float(-operand.as_inline_float()?),
         (UnaryOp::Invert, Some(a)) => Some(Value::from_doubled(a ^ !1)),
@@ -160,9 +171,7 @@ pub(crate) fn equals<'a>(lhs: Value<'a>, rhs: Value<'a>) -> Option<bool> {
     } else if lhs.both_doubled(rhs).is_some() || rhs.is_special() || lhs.is_special() {
         Some(false)
     } else {
-        let (lhs, rhs) = (lhs.as_string()?, rhs.as_string()?);
-        // A long comparison is work that has to be counted.
-        (lhs.len() < 256).then(|| lhs == rhs)
+        lhs.as_flat_string()?.equals(rhs.as_flat_string()?)
     }
 }
 
@@ -171,12 +180,13 @@ pub(crate) fn less<'a>(lhs: Value<'a>, rhs: Value<'a>) -> Option<bool> {
     if let Some((a, b)) = lhs.both_doubled(rhs) {
         return Some(a < b);
     }
+    cold_path();
     // Rounding a large integer can make it equal to the float, but cannot take it past it.
     floats(lhs, rhs).and_then(|(x, y)| if x < y { Some(true) } else { (x > y).then_some(false) })
 }
 
 #[inline(always)]
-pub(crate) fn greater<'a>(lhs: Value<'a>, rhs: Value<'a>) -> Option<bool> {
+fn greater<'a>(lhs: Value<'a>, rhs: Value<'a>) -> Option<bool> {
     less(rhs, lhs)
 }
 
@@ -190,18 +200,54 @@ pub(crate) fn compare<'a>(op: CompareOp, lhs: Value<'a>, rhs: Value<'a>) -> Opti
     }
 }
 
+/// `dict[key]`
+#[inline(always)]
+pub(crate) fn lookup<'a>(dict: Value<'a>, key: Value<'a>) -> Option<Value<'a>> {
+    dict.as_dict()?.table().try_get(key)?
+}
+
+/// `item in container`, for a dict, a set or a short tuple.
+#[inline(always)]
+pub(crate) fn contains<'a>(container: Value<'a>, item: Value<'a>) -> Option<bool> {
+    if let Some(table) = container.as_table() {
+        return table.try_get(item).map(|found| found.is_some());
+    }
+    for &element in container.as_tuple().map(Tuple::items).filter(|elements| elements.len() <= 16)? {
+        if equals(element, item)? {
+            return Some(true);
+        }
+    }
+    Some(false)
+}
+
+/// The hash of a small integer, or of a string that has computed its own.
+#[inline(always)]
+pub(crate) fn hash(key: Value<'_>) -> Option<u32> {
+    match key.as_doubled() {
+        Some(doubled) => Some(super::hash::mix(doubled as u64)),
+        None => key.as_flat_string()?.known_hash(),
+    }
+}
+
 /// Counts a negative index from the end. One that is still negative becomes too large.
 #[inline(always)]
 fn position(index: i64, len: usize) -> usize {
     if index < 0 { len.wrapping_add(index as usize) } else { index as usize }
 }
 
+/// An element of a list, counted from its start.
 #[inline(always)]
-pub(crate) fn index(object: Value<'_>, index: i64) -> Option<Value<'_>> {
-    if let Some(list) = object.as_list() {
-        list.get(index as usize).or_else(|| list.get(position(index, list.len())))
-    } else if let Some(tuple) = object.as_tuple() {
+pub(crate) fn list_element(object: Value<'_>, index: i64) -> Option<Value<'_>> {
+    object.as_list()?.get(index as usize)
+}
+
+/// An element of a list, a tuple or a string.
+#[inline(always)]
+pub(crate) fn element(object: Value<'_>, index: i64) -> Option<Value<'_>> {
+    if let Some(tuple) = object.as_tuple() {
         tuple.items().get(position(index, tuple.items().len())).copied()
+    } else if let Some(list) = object.as_list() {
+        list.get(position(index, list.len()))
     } else {
         let text = object.as_string()?.as_bytes();
         text.get(position(index, text.len())).map(|&byte| Str::of_byte(byte).into())

@@ -1,15 +1,12 @@
 //! Hashes for dict keys and set elements. Equal values hash alike, whatever their types.
 
-use super::int;
+use super::{fast, int};
 use crate::value::{Key, Table};
 use crate::{Context, Error, Result, Typed, Value};
 
-/// From this length on, hashing and comparing a string is work that has to be counted.
-const LONG_KEY: usize = 1024;
-
 /// Spreads every bit of `word` over the result.
 #[inline(always)]
-fn mix(word: u64) -> u32 {
+pub(super) fn mix(word: u64) -> u32 {
     let product = u128::from(word) * 0x9e37_79b9_7f4a_7c15;
     let folded = product as u64 ^ (product >> 64) as u64;
     (folded >> 32) as u32 ^ folded as u32
@@ -28,17 +25,15 @@ impl<'a> Context<'a> {
 
     #[inline(always)]
     pub(crate) fn key(self, value: Value<'a>) -> Result<Key<'a>> {
-        let hash = match (value.as_string(), value.as_doubled()) {
-            (Some(text), _) if text.len() < LONG_KEY => text.hash(),
-            (_, Some(doubled)) => mix(doubled as u64),
-            _ => hash_of_others(self, value)?,
-        };
-        Ok(Key { value, hash })
+        Ok(Key { value, hash: fast::hash(value).map_or_else(|| hash_of_others(self, value), Ok)? })
     }
 }
 
 #[inline(never)]
 fn hash_of_others<'a>(cx: Context<'a>, value: Value<'a>) -> Result<u32> {
+    if let Some(text) = value.as_string() {
+        return cx.charge_bytes(text.len()).map(|()| text.hash());
+    }
     if let Some(tuple) = value.as_tuple() {
         return hash_of_slice(cx, tuple.items());
     }
@@ -49,7 +44,6 @@ fn hash_of_others<'a>(cx: Context<'a>, value: Value<'a>) -> Result<u32> {
             cx.charge_bytes(8 * int::limb_count(value))?;
             value.as_big_int().map(|big| hash_of_limbs(big.is_negative(), big.limbs()))
         }
-        Typed::String(text) => cx.charge_bytes(text.len()).map(|()| Some(text.hash()))?,
         Typed::Bytes(bytes) => cx.charge_bytes(bytes.as_slice().len()).map(|()| Some(!bytes.hash()))?,
         Typed::Struct(fields) => {
             let values = hash_of_slice(cx, fields.values())?;
@@ -73,7 +67,11 @@ fn hash_of_others<'a>(cx: Context<'a>, value: Value<'a>) -> Result<u32> {
 #[inline(always)]
 fn hash_of_slice<'a>(cx: Context<'a>, items: &[Value<'a>]) -> Result<u32> {
     cx.charge(items.len())?;
-    cx.nested(|| items.iter().try_fold(items.len() as u32, |hash, &item| Ok(combine(hash, cx.key(item)?.hash))))
+    let mut hash = items.len() as u32;
+    for &item in items {
+        hash = combine(hash, fast::hash(item).map_or_else(|| cx.nested(|| hash_of_others(cx, item)), Ok)?);
+    }
+    Ok(hash)
 }
 
 /// Independent of the entries' order, as equality is.

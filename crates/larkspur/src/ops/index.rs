@@ -95,7 +95,7 @@ pub(crate) fn missing_key<'a>(cx: Context<'a>, dict: Dict<'a>, key: Value<'a>) -
 fn get_from_others<'a>(cx: Context<'a>, object: Value<'a>, key: Value<'a>) -> Result<Value<'a>> {
     let at = || position(cx, object, known_len(object).unwrap_or(0), key);
     let element = match object.typed() {
-        Typed::List(_) | Typed::Tuple(_) | Typed::String(_) => fast::index(object, at()? as i64),
+        Typed::List(_) | Typed::Tuple(_) | Typed::String(_) => fast::element(object, at()? as i64),
         Typed::Bytes(bytes) => Some(i32::from(bytes.as_slice()[at()?]).into()),
         Typed::Range(range) => Some(cx.alloc(range.at(at()?))?),
         Typed::Elements if known_len(object).is_some() => iterate::next(cx, object, &mut at()?)?,

@@ -183,7 +183,7 @@ pub(crate) fn unpack<'a>(cx: Context<'a>, iterable: Value<'a>, count: usize) -> 
     if items.len() == count { Tuple::new(cx, &items) } else { Err(wrong(items.len())) }
 }
 
-#[inline(never)]
+#[inline]
 pub(crate) fn unpack_pair<'a>(cx: Context<'a>, iterable: Value<'a>) -> Result<[Value<'a>; 2]> {
     as_pair(iterable).map_or_else(|| unpack(cx, iterable, 2).map(|pair| [pair.items()[0], pair.items()[1]]), Ok)
 }

@@ -19,7 +19,7 @@ use larkspur_compile::Intrinsic;
 use crate::hooks::FunctionInfo;
 use crate::value::object::Kind;
 use crate::vm::Vm;
-use crate::{Context, Frozen, Methods, Namespace, NativeFunction, Result, Str, Struct, Tuple, Typed, Value, native};
+use crate::{Context, Frozen, Methods, Namespace, NativeFunction, Result, Str, Struct, Typed, Value, native};
 
 static INTRINSICS: OnceLock<[&NativeFunction; Intrinsic::ALL.len()]> = OnceLock::new();
 
@@ -61,7 +61,10 @@ fn module<'a>(
 
 /// The function that an instruction stands for.
 pub(crate) fn intrinsic(which: Intrinsic) -> &'static NativeFunction {
-    let find = |which: Intrinsic| universe().get(which.name()).expect("every intrinsic is in the universe").native();
+    let find = |which: Intrinsic| {
+        let method = which.name().strip_prefix("list.").and_then(|name| list::methods().get(name));
+        method.or(universe().get(which.name())).expect("every intrinsic is in the library").native()
+    };
     INTRINSICS.get_or_init(|| Intrinsic::ALL.map(find))[which as usize]
 }
 
@@ -82,26 +85,47 @@ pub(crate) fn methods_of(value: Value<'_>) -> Option<&'static Methods> {
     }
 }
 
-/// `type(value)` without allocating, for the types whose name their representation decides.
-#[inline]
-pub(crate) fn standard_type_name(value: Value<'_>) -> Option<Value<'_>> {
-    const KINDS: [Kind; 14] = {
-        use Kind::*;
-        [String, Prefix, Bytes, Tuple, List, Dict, Set, Float, BigInt, Range, Struct, Function, Builtin, BoundMethod]
-    };
-    static NAMES: LazyLock<Frozen> = LazyLock::new(|| {
+/// The name of each type whose representation decides it.
+static TYPE_NAMES: OnceLock<Frozen> = OnceLock::new();
+
+/// `type(value)`
+fn type_name<'a>(cx: Context<'a>, value: Value<'a>) -> Result<Value<'a>> {
+    use Kind::*;
+    TYPE_NAMES.get_or_init(|| {
         Vm::permanent(|cx| {
-            let names = ["NoneType", "bool"].into_iter().chain(KINDS.map(Kind::type_name));
-            Tuple::new(cx, &names.map(|name| cx.alloc(name)).collect::<Result<Vec<_>>>()?).map(Value::from)
+            let kinds = [
+                String,
+                Prefix,
+                Bytes,
+                Tuple,
+                List,
+                Dict,
+                Set,
+                Float,
+                BigInt,
+                Range,
+                Struct,
+                Function,
+                Builtin,
+                BoundMethod,
+            ];
+            let names = ["NoneType", "bool"].into_iter().chain(kinds.map(Kind::type_name));
+            crate::Tuple::new(cx, &names.map(|name| cx.alloc(name)).collect::<Result<Vec<_>>>()?).map(Value::from)
         })
     });
+    known_type_name(value).map_or_else(|| cx.alloc(value.type_name()), Ok)
+}
+
+/// The same, if the name has been made already.
+#[inline(always)]
+pub(crate) fn known_type_name(value: Value<'_>) -> Option<Value<'_>> {
     let of_kind = |kind: Kind| 2 + kind as usize / 2;
     let index = match value.object() {
         Some(object) => of_kind(object.kind()),
         None if value.is_special() => usize::from(!value.is_none()),
         None => of_kind(if value.as_doubled().is_some() { Kind::BigInt } else { Kind::Float }),
     };
-    Frozen::forever(&NAMES).as_tuple()?.items().get(index).copied()
+    TYPE_NAMES.get()?.forever().as_tuple()?.items().get(index).copied()
 }
 
 /// A parameter's argument, or `None` if there is none, which differs from passing Starlark's `None`.

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::io::Write as _;
 
-use super::{Given, dict, numbers, sequences, sort, standard_type_name};
+use super::{Given, dict, numbers, sequences, sort, type_name};
 use crate::ops::{attr, sets};
 use crate::text::Text;
 use crate::text::unicode::{self, Chars};
@@ -46,7 +46,7 @@ pub(super) fn functions() -> impl IntoIterator<Item = NativeFunction> {
         fn sorted(cx, x: Value, /, key: Option<Value> = None, *, reverse: bool = false) { sort::sorted(cx, x, key, reverse) }
         fn str(cx, x: Value, /) { cx.str(x) }
         fn tuple(cx, x: Given<Value> = Given(None), /) { tuple(cx, x.0) }
-        fn r#type(cx, x: Value, /) { standard_type_name(x).map_or_else(|| cx.alloc(x.type_name()), Ok) }
+        fn r#type(cx, x: Value, /) { type_name(cx, x) }
         fn zip(cx, *args) { sequences::zip(cx, args) }
     }
 }

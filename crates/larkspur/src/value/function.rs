@@ -44,7 +44,7 @@ impl<'a> Function<'a> {
     pub(crate) unsafe fn assume(value: Value<'a>) -> Self {
         debug_assert!(value.as_function().is_some());
         // SAFETY: as the caller promises.
-        Function(unsafe { Object::at(value.bits() - 1) })
+        Function(unsafe { Object::assume(value) })
     }
 
     #[inline(always)]
@@ -62,7 +62,7 @@ impl<'a> Function<'a> {
     #[inline(always)]
     pub(crate) fn globals(self) -> GlobalSlots<'a> {
         // SAFETY: this is the layout above.
-        GlobalSlots(unsafe { Object::at(self.0.get::<Value<'a>>(24).bits() - 1) })
+        GlobalSlots(unsafe { Object::assume(*self.0.get::<Value<'a>>(24)) })
     }
 
     /// The default values, then the captures.
@@ -91,6 +91,15 @@ impl<'a> Builtin<'a> {
         Ok(Builtin(object))
     }
 
+    /// # Safety
+    /// `value` is a builtin.
+    #[inline(always)]
+    pub(crate) unsafe fn assume(value: Value<'a>) -> Self {
+        debug_assert!(value.as_builtin().is_some());
+        // SAFETY: as the caller promises.
+        Builtin(unsafe { Object::assume(value) })
+    }
+
     #[inline(always)]
     pub(crate) fn native(self) -> &'a NativeFunction {
         // SAFETY: the pointer follows the header, and its target lives as long as the object.
@@ -115,7 +124,7 @@ impl<'a> BoundMethod<'a> {
 
     pub(crate) fn method(self) -> Builtin<'a> {
         // SAFETY: the first value is a builtin.
-        Builtin(unsafe { Object::at(self.0.values()[0].get().bits() - 1) })
+        unsafe { Builtin::assume(self.0.values()[0].get()) }
     }
 
     pub(crate) fn receiver(self) -> Value<'a> {

@@ -100,7 +100,7 @@ impl<'a> List<'a> {
     #[inline(always)]
     fn buffer(self) -> Object<'a> {
         // SAFETY: the slot always names an object.
-        unsafe { Object::at(self.buffer_slot().get().bits() - 1) }
+        unsafe { Object::assume(self.buffer_slot().get()) }
     }
 
     #[inline(always)]

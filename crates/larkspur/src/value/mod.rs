@@ -213,13 +213,20 @@ impl<'a> Value<'a> {
 
     #[inline(always)]
     pub(crate) fn as_inline_float(self) -> Option<f64> {
-        (!self.0 & 3 == 0).then(|| f64::from_bits((self.0 as u64).rotate_right(4).wrapping_sub(FLOAT_BIAS)))
+        self.both_inline_floats(self).map(|(x, _)| x)
+    }
+
+    /// [`Self::as_inline_float`] of both, with one test.
+    #[inline(always)]
+    pub(crate) fn both_inline_floats(self, other: Self) -> Option<(f64, f64)> {
+        let decode = |bits: usize| f64::from_bits((bits as u64).rotate_right(4).wrapping_sub(FLOAT_BIAS));
+        (!(self.0 & other.0) & 3 == 0).then(|| (decode(self.0), decode(other.0)))
     }
 
     #[inline(always)]
     pub(crate) fn object(self) -> Option<Object<'a>> {
         // SAFETY: a word with this tag holds the address of an object that lives for `'a`.
-        (self.0.wrapping_sub(1) & 7 == 0).then(|| unsafe { Object::at(self.0 - 1) })
+        (self.0 & 7 == 1).then(|| unsafe { Object::assume(self) })
     }
 
     #[inline(always)]
@@ -274,20 +281,25 @@ impl<'a> Value<'a> {
     /// What `bool` returns.
     #[inline(always)]
     pub fn truth(self) -> bool {
-        if self.is(Self::TRUE) {
-            true
+        self.plain_truth().unwrap_or_else(|| self.uncommon_truth())
+    }
+
+    /// The truth of `None`, a bool, a small integer or a collection.
+    #[inline(always)]
+    pub(crate) fn plain_truth(self) -> Option<bool> {
+        if self.is_special() {
+            Some(self.is(Self::TRUE))
         } else if let Some(object) = self.object() {
-            if object.kind().is_collection() { object.len() != 0 } else { self.uncommon_truth() }
-        } else if let Some(x) = self.as_inline_float() {
-            x != 0.0
+            object.kind().is_collection().then(|| object.len() != 0)
         } else {
-            !(self.is(Self::FALSE) || self.is_none() || self.is(Self::ZERO))
+            self.as_doubled().map(|doubled| doubled != 0)
         }
     }
 
     #[inline(never)]
     fn uncommon_truth(self) -> bool {
         match self.typed() {
+            Typed::Float(x) => x != 0.0,
             Typed::Range(range) => !range.is_empty(),
             Typed::Host(host) => host.data().truth(),
             _ => true,

@@ -13,7 +13,8 @@
 
 use std::cell::Cell;
 use std::marker::PhantomData;
-use std::ptr::{self, NonNull};
+use std::num::NonZero;
+use std::ptr;
 
 use super::{Brand, Value};
 use crate::heap::Heap;
@@ -149,17 +150,27 @@ impl Header {
     }
 }
 
-/// Any object that is alive and in place for `'a`.
+/// Any object that is alive and in place for `'a`. It is held as its value, whose tag the offset of
+/// each field absorbs.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Object<'a>(NonNull<u8>, Brand<'a>);
+pub(crate) struct Object<'a>(NonZero<usize>, Brand<'a>);
 
 impl<'a> Object<'a> {
     /// # Safety
     /// An object starts at `address`, whose provenance is exposed, and stays there for `'a`.
     #[inline(always)]
     pub(crate) unsafe fn at(address: usize) -> Self {
-        // SAFETY: no object is at address 0.
-        Object(unsafe { NonNull::new_unchecked(ptr::with_exposed_provenance_mut(address)) }, PhantomData)
+        // SAFETY: as the caller promises.
+        unsafe { Self::assume(Value::from_bits(address + 1)) }
+    }
+
+    /// # Safety
+    /// `value` is an object.
+    #[inline(always)]
+    pub(crate) unsafe fn assume(value: Value<'a>) -> Self {
+        debug_assert!(value.bits() & 7 == 1);
+        // SAFETY: its tag is not zero.
+        Object(unsafe { NonZero::new_unchecked(value.bits()) }, PhantomData)
     }
 
     /// An object in static memory, whose first word is a frozen header that is true to its size.
@@ -171,19 +182,19 @@ impl<'a> Object<'a> {
 
     #[inline(always)]
     pub(crate) fn address(self) -> usize {
-        self.0.as_ptr().addr()
+        self.0.get() - 1
     }
 
     #[inline(always)]
     pub(crate) fn value(self) -> Value<'a> {
         // SAFETY: the object lives for `'a`.
-        unsafe { Value::from_bits(self.address() + 1) }
+        unsafe { Value::from_bits(self.0.get()) }
     }
 
     /// A pointer to the `T` at `offset` bytes from the start.
     #[inline(always)]
     pub(crate) fn field<T>(self, offset: usize) -> *mut T {
-        self.0.as_ptr().wrapping_add(offset).cast()
+        ptr::with_exposed_provenance_mut::<u8>(self.0.get()).wrapping_add(offset).wrapping_sub(1).cast()
     }
 
     /// # Safety

@@ -177,7 +177,7 @@ impl<'a> Object<'a> {
     #[inline(always)]
     unsafe fn text_buffer(self) -> Object<'a> {
         // SAFETY: as the caller promises.
-        unsafe { Object::at(self.get::<Value<'a>>(16).bits() - 1) }
+        unsafe { Object::assume(*self.get::<Value<'a>>(16)) }
     }
 
     /// The hash of a string or bytes. The freezer calls this on the copy that it is making.
@@ -214,7 +214,7 @@ impl<'a> Str<'a> {
     pub(crate) unsafe fn assume(value: Value<'a>) -> Self {
         debug_assert!(value.as_string().is_some());
         // SAFETY: as the caller promises.
-        Str(unsafe { Object::at(value.bits() - 1) })
+        Str(unsafe { Object::assume(value) })
     }
 
     /// The string of one byte, which takes no memory.
@@ -229,36 +229,38 @@ impl<'a> Str<'a> {
         build_flat(cx, Kind::String, len, fill).map(Str)
     }
 
-    /// `self + tail`. If `growing`, the result is likely to be appended to in its turn.
-    #[inline]
-    pub(crate) fn append(self, cx: Context<'a>, tail: Str<'a>, growing: bool) -> Result<Self> {
+    /// `self + tail`
+    #[inline(always)]
+    pub(crate) fn append(self, cx: Context<'a>, tail: Str<'a>) -> Result<Self> {
         let (head, tail) = (self.as_bytes(), tail.as_bytes());
-        if head.len() >= MIN_PREFIX && (growing || self.0.kind() == Kind::Prefix) {
-            return self.append_to_buffer(cx, tail, growing);
+        if head.len() >= MIN_PREFIX && tail.len() <= head.len() / 2 && head.len() + tail.len() <= MAX_LEN {
+            return self.append_to_buffer(cx, tail);
         }
+        cx.charge_bytes(head.len() + tail.len())?;
         concat_flat(cx, Kind::String, &[head, tail]).map(Str)
     }
 
     #[inline(never)]
-    fn append_to_buffer(self, cx: Context<'a>, tail: &[u8], growing: bool) -> Result<Self> {
+    fn append_to_buffer(self, cx: Context<'a>, tail: &[u8]) -> Result<Self> {
         let (head, len) = (self.as_bytes(), self.len() + tail.len());
         // SAFETY: these are the layouts above. The bytes written lie past those in use, which are
         // all that any string covers, and within the capacity.
         unsafe {
             let own = (self.0.kind() == Kind::Prefix).then(|| self.0.text_buffer());
-            let ends_buffer = own.is_some_and(|buffer| !buffer.is_frozen() && *buffer.get::<usize>(8) == head.len());
-            let buffer = match own {
-                Some(buffer) if ends_buffer && len <= (buffer.len() * 8).min(MAX_LEN) => buffer,
-                _ if (growing || ends_buffer) && len <= MAX_LEN => {
+            let buffer = match own.filter(|buffer| !buffer.is_frozen() && *buffer.get::<usize>(8) == head.len()) {
+                Some(buffer) if len <= buffer.len() * 8 => buffer,
+                outgrown => {
+                    // Only a string that has shown that it keeps growing gets much room to spare.
+                    let spare = if outgrown.is_some() { len / 2 } else { tail.len().max(len / 16) };
                     cx.charge_bytes(head.len())?;
-                    let buffer = cx.allocate(Kind::TextBuffer, (len + len / 2).div_ceil(8))?;
+                    let buffer = cx.allocate(Kind::TextBuffer, (len + spare).div_ceil(8))?;
                     copy_bytes(head, buffer.field(16));
                     buffer
                 }
-                _ => return concat_flat(cx, Kind::String, &[head, tail]).map(Str),
             };
             copy_bytes(tail, buffer.field(16 + head.len()));
             buffer.init(8, len);
+            cx.charge_bytes(tail.len())?;
             let prefix = cx.allocate(Kind::Prefix, len)?;
             prefix.init(8, 0usize);
             prefix.init(16, buffer.value());
@@ -302,26 +304,53 @@ impl<'a> Str<'a> {
     }
 }
 
+impl<'a> Value<'a> {
+    /// The string, if it is flat.
+    #[inline(always)]
+    pub(crate) fn as_flat_string(self) -> Option<Flat<'a>> {
+        self.object_of(Kind::String).map(Flat)
+    }
+}
+
+/// A string whose bytes follow its header, as all but some long ones do. Nothing here makes a call.
+#[derive(Clone, Copy)]
+pub(crate) struct Flat<'a>(Object<'a>);
+
+impl Flat<'_> {
+    /// The hash, if it has been computed.
+    #[inline(always)]
+    pub(crate) fn known_hash(self) -> Option<u32> {
+        // SAFETY: this is the layout above.
+        Some(unsafe { self.0.get::<Cell<u32>>(8) }.get()).filter(|&hash| hash != 0)
+    }
+
+    /// Whether the two are equal, unless they are too long to find out without counting the work.
+    #[inline(always)]
+    pub(crate) fn equals(self, other: Flat<'_>) -> Option<bool> {
+        let (a, b, len) = (self.0, other.0, self.0.len());
+        // SAFETY: both are padded with zeros to a whole word, and the reads skip the hash.
+        unsafe {
+            if len != b.len() || a.get::<u32>(12) != b.get::<u32>(12) {
+                return Some(false);
+            }
+            // From the end, since labels and paths tend to start alike.
+            let mut offset = (len <= 256).then(|| Kind::String.size(len))?;
+            while offset > 16 {
+                offset -= 8;
+                if a.get::<u64>(offset) != b.get::<u64>(offset) {
+                    return Some(false);
+                }
+            }
+        }
+        Some(true)
+    }
+}
+
 impl PartialEq for Str<'_> {
     #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
-        let (a, b, len) = (self.0, other.0, self.len());
-        if len != other.len() {
-            return false;
-        }
-        if len > 28 || a.kind() != Kind::String || b.kind() != Kind::String {
-            return self.as_bytes() == other.as_bytes();
-        }
-        // SAFETY: both are flat, equally long, and padded to a whole word. The reads cover the text
-        // from its first byte to the end of the padding, and never the hash.
-        unsafe {
-            let differ = |offset| a.field::<u64>(offset).read_unaligned() ^ b.field::<u64>(offset).read_unaligned();
-            if len <= 4 {
-                return a.get::<u32>(12) == b.get::<u32>(12);
-            }
-            let last = Kind::String.size(len) - 8;
-            differ(12) | differ(last) | differ(last.min(24)) | differ(16) == 0
-        }
+        let flat = self.0.value().as_flat_string().zip(other.0.value().as_flat_string());
+        flat.and_then(|(a, b)| a.equals(b)).unwrap_or_else(|| self.as_bytes() == other.as_bytes())
     }
 }
 

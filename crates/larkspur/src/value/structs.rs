@@ -112,7 +112,7 @@ impl<'a> Struct<'a> {
     #[inline(always)]
     pub(crate) fn shape(self) -> Shape<'a> {
         // SAFETY: a shape follows the header.
-        Shape(unsafe { Object::at(self.0.get::<Value<'a>>(8).bits() - 1) })
+        Shape(unsafe { Object::assume(*self.0.get::<Value<'a>>(8)) })
     }
 
     /// The values, in the order of their names.

@@ -17,6 +17,7 @@ use std::cell::Cell;
 
 use super::object::{Allocate, Header, Kind, Lock, Object, flag};
 use super::{MAX_LEN, Str, Value, view};
+use crate::ops::{compare, fast};
 use crate::{Context, Error, Result};
 
 const SMALL: usize = 8;
@@ -126,7 +127,7 @@ impl<'a> Table<'a> {
     #[inline(always)]
     fn buffer(self) -> Object<'a> {
         // SAFETY: the field always names an object.
-        unsafe { Object::at(self.body().buffer.get().bits() - 1) }
+        unsafe { Object::assume(self.body().buffer.get()) }
     }
 
     #[inline(always)]
@@ -222,22 +223,52 @@ impl<'a> Table<'a> {
     /// The number of the entry for `key`.
     #[inline(always)]
     pub(crate) fn find(self, cx: Context<'a>, key: Key<'a>) -> Result<Option<usize>> {
-        self.probe(key.hash, |number, found| {
-            if found.is(key.value) {
-                return Ok(true);
-            }
-            match (found.as_string(), key.value.as_string()) {
-                (Some(found), Some(wanted)) => Ok(found == wanted),
-                _ => self.holds_equal(cx, number, key),
-            }
-        })
+        self.probe(
+            key.hash,
+            #[inline(always)]
+            |number, found| fast::equals(found, key.value).map_or_else(|| self.holds_equal(cx, number, key), Ok),
+        )
     }
 
     #[inline(never)]
     fn holds_equal(self, cx: Context<'a>, number: usize, key: Key<'a>) -> Result<bool> {
         // A host's comparison can run anything, and must not change the table under the probe.
         let _lock = self.0.lock();
-        Ok(self.hashes()[number] == key.hash && cx.equals(self.named_entry(number).key.get(), key.value)?)
+        Ok(self.hashes()[number] == key.hash && compare::equals(cx, self.named_entry(number).key.get(), key.value)?)
+    }
+
+    /// Like [`Self::find`], if that takes nothing beyond [`fast`].
+    #[inline(always)]
+    fn try_find(self, key: Key<'a>) -> Option<Option<usize>> {
+        let found = self.probe(
+            key.hash,
+            #[inline(always)]
+            |_, found| fast::equals(found, key.value).ok_or(()),
+        );
+        found.ok()
+    }
+
+    /// Like [`Self::get`], if that takes nothing beyond [`fast`].
+    #[inline(always)]
+    pub(crate) fn try_get(self, key: Value<'a>) -> Option<Option<Value<'a>>> {
+        Some(
+            self.try_find(Key { value: key, hash: fast::hash(key)? })?
+                .map(|number| self.named_entry(number).value.get()),
+        )
+    }
+
+    /// Inserts, if that takes nothing beyond [`fast`] and there is room.
+    #[inline(always)]
+    pub(crate) fn try_insert(self, key: Value<'a>, value: Value<'a>) -> bool {
+        let Some(key) = fast::hash(key).filter(|_| self.0.is_writable()).map(|hash| Key { value: key, hash }) else {
+            return false;
+        };
+        match self.try_find(key) {
+            Some(Some(number)) => self.named_entry(number).value.set(value),
+            Some(None) if self.used() < self.capacity() => self.push(key, value),
+            _ => return false,
+        }
+        true
     }
 
     #[inline(always)]
@@ -267,9 +298,14 @@ impl<'a> Table<'a> {
         if self.used() == self.capacity() {
             self.grow(cx, 1)?;
         }
+        self.push(key, value);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn push(self, key: Key<'a>, value: Value<'a>) {
         self.append(key, value);
         self.0.header().len.update(|len| len + 1);
-        Ok(())
     }
 
     /// Writes the next entry, for which there is room.

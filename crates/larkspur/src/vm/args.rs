@@ -2,7 +2,7 @@
 
 use super::Keywords;
 use crate::value::Word;
-use crate::{Str, Value};
+use crate::{Context, Result, Str, Value};
 
 /// The arguments of a call of a native function or a host value.
 #[derive(Clone, Copy)]
@@ -66,5 +66,30 @@ impl<'a> Args<'a> {
     #[inline(always)]
     pub fn keywords(self) -> impl ExactSizeIterator<Item = (Str<'a>, Value<'a>)> + Clone {
         self.keyword_names().names().zip(self.all()[self.positional..].iter().copied())
+    }
+}
+
+/// The body of a native function. It takes [`Args`] apart, so that they travel in machine registers.
+#[expect(clippy::type_complexity, reason = "this is the name for it")]
+pub(crate) struct Body(
+    Box<
+        dyn for<'a> Fn(Context<'a>, *const Value<'a>, usize, *const Keywords, Value<'a>) -> Result<Value<'a>>
+            + Send
+            + Sync,
+    >,
+);
+
+impl Body {
+    pub(crate) fn new(
+        body: impl for<'a> Fn(Context<'a>, Args<'a>) -> Result<Value<'a>> + Send + Sync + 'static,
+    ) -> Self {
+        Body(Box::new(move |cx, values, positional, keywords, receiver| {
+            body(cx, Args { values, positional, keywords, receiver })
+        }))
+    }
+
+    #[inline(always)]
+    pub(crate) fn call<'a>(&self, cx: Context<'a>, args: Args<'a>) -> Result<Value<'a>> {
+        self.0(cx, args.values, args.positional, args.keywords, args.receiver)
     }
 }

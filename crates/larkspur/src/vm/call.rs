@@ -8,12 +8,12 @@ use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 
-use larkspur_compile::{Instr, Intrinsic};
+use larkspur_compile::{Instr, Intrinsic, Reg};
 use smallvec::SmallVec;
 
 use super::bind::{bind, keyword_name};
-use super::code::{CallSite, UNBOUND_AT_ONCE};
-use super::{Code, FrameRecord, Keywords, Routine, Vm, dispatch, loops};
+use super::code::CallSite;
+use super::{Code, FrameRecord, Keywords, Routine, Vm, loops, machine};
 use crate::heap::Depth;
 use crate::hooks::{self, ThreadHooks};
 use crate::value::{Function, Word};
@@ -24,13 +24,8 @@ const CALLBACK_LEVELS: usize = 10;
 
 type Scratch<'a> = SmallVec<[Value<'a>; 16]>;
 
-/// How a call from bytecode went.
-pub(super) enum Called<'a> {
-    /// A Starlark function's frame has been pushed, and is ready to run.
-    Entered,
-    /// A native function has returned this.
-    Returned(Value<'a>),
-}
+/// What a call from bytecode returns if it has pushed a Starlark function's frame, which is yet to run.
+pub(super) const ENTERED: Word = Value::UNBOUND;
 
 impl<'a> Context<'a> {
     /// Calls `callee` with positional arguments.
@@ -68,10 +63,12 @@ impl<'a> Context<'a> {
         }
         // SAFETY: a native function is running, so there is a frame below the top, if only the sentinel.
         let Some((code, pc)) = (unsafe { (*self.vm().stack.top().sub(1)).running() }) else { return false };
-        matches!(
-            code.instrs[pc..],
-            [Instr::Call { dst, .. } | Instr::CallConst { dst, .. }, Instr::IterStartPairs { state, .. }, ..] if dst.0 == state.0
-        )
+        let [call, Instr::IterStartPairs { state, .. }, ..] = code.instrs[pc..] else { return false };
+        match call {
+            Instr::Call { dst, .. } | Instr::CallConst { dst, .. } => dst.0 == state.0,
+            Instr::CallMethod { dst, .. } => u32::from(dst.0) == state.0,
+            _ => false,
+        }
     }
 }
 
@@ -103,11 +100,12 @@ fn run_function<'a>(
     let (vm, heap) = (cx.vm(), cx.heap());
     let first = vm.stack.first_free();
     let (outer, outer_register) = (heap.raise_floor(), vm.stack.floor.replace(first));
+    let outer_chain = vm.chain_limit.get();
     let mut result = guarded(cx, || {
         // SAFETY: no frame uses a register from `first` on, and the floor protects the caller's values.
         unsafe {
             enter(cx, function, args, more, first + 1, FrameRecord::TO_NATIVE)?;
-            dispatch::run(cx)
+            machine::run(cx)
         }
     });
     if heap.should_collect_callback(&outer) {
@@ -121,6 +119,7 @@ fn run_function<'a>(
     }
     heap.restore_floor(outer);
     vm.stack.floor.set(outer_register);
+    vm.chain_limit.set(outer_chain);
     result
 }
 
@@ -149,7 +148,7 @@ fn panicked(payload: Box<dyn Any + Send>) -> Error {
 fn unwind(vm: &Vm, depth: usize, mut error: Error) -> Error {
     // SAFETY: the frames are on the stack until they are popped.
     unsafe {
-        error.trace(vm.scope_id.get(), FrameRecord::walk(vm.stack.top()).map(hooks::Frame::site));
+        error.trace(vm.scope_id.get(), FrameRecord::walk_pushed(vm.stack.top()).map(hooks::Frame::site));
         while vm.stack.depth() > depth {
             let frame = &*vm.stack.top();
             if let Some((code, pc)) = frame.running() {
@@ -185,6 +184,17 @@ impl Vm {
         self.stack.set_top(self.stack.top().wrapping_sub(1));
     }
 
+    /// Puts the name of the native function that has failed before its error.
+    #[cold]
+    #[inline(never)]
+    fn in_top_frame(&self, error: Error) -> Error {
+        // SAFETY: the top frame is on the stack.
+        match unsafe { (*self.stack.top()).routine() } {
+            Some(routine) => error.context(routine.info.name()),
+            None => error,
+        }
+    }
+
     /// Runs `body` in a frame for `routine`, and puts the routine's name before an error.
     #[inline(always)]
     fn in_native_frame<'a>(&self, routine: &Routine, body: impl FnOnce() -> Result<Value<'a>>) -> Result<Value<'a>> {
@@ -194,7 +204,7 @@ impl Vm {
         if self.traced.get() {
             self.trace(true);
         }
-        let value = body().map_err(|error| error.context(routine.info.name()))?;
+        let value = body().map_err(|error| self.in_top_frame(error))?;
         // SAFETY: `body` has left the stack as it found it.
         unsafe { self.pop_frame() };
         Ok(value)
@@ -205,6 +215,17 @@ impl Vm {
 #[inline(always)]
 pub(super) fn call_native<'a>(cx: Context<'a>, native: &NativeFunction, args: Args<'a>) -> Result<Value<'a>> {
     cx.vm().in_native_frame(&native.activity.0, || native.invoke(cx, args))
+}
+
+/// The same, from bytecode on a thread that has no call tracer.
+#[inline(always)]
+pub(super) fn call_untraced<'a>(cx: Context<'a>, native: &NativeFunction, args: Args<'a>) -> Result<Value<'a>> {
+    let vm = cx.vm();
+    // SAFETY: as in `in_native_frame`.
+    unsafe { vm.stack.push_native(&native.activity.0) };
+    let value = native.invoke(cx, args).map_err(|error| vm.in_top_frame(error))?;
+    vm.stack.set_top(vm.stack.top().wrapping_sub(1));
+    Ok(value)
 }
 
 /// Calls anything but a Starlark function.
@@ -237,6 +258,16 @@ pub(super) fn call_intrinsic<'a>(cx: Context<'a>, intrinsic: Intrinsic, args: &[
     call_native(cx, stdlib::intrinsic(intrinsic), unsafe {
         Args::from_raw(args.as_ptr(), args.len(), Keywords::none())
     })
+}
+
+#[inline(never)]
+pub(super) fn call_with_two<'a>(
+    cx: Context<'a>,
+    intrinsic: Intrinsic,
+    first: Value<'a>,
+    second: Value<'a>,
+) -> Result<Value<'a>> {
+    call_intrinsic(cx, intrinsic, &[first, second])
 }
 
 /// Calls `call` with `args`, and with the entries of `more` as further keyword arguments.
@@ -272,22 +303,6 @@ fn with_keywords<'a, R>(
     }
 }
 
-/// Makes the locals that are not parameters unbound.
-///
-/// # Safety
-/// `registers` has room for the code's frame.
-#[inline(always)]
-pub(super) unsafe fn unbind_locals(code: &Code, registers: *mut Word) {
-    // SAFETY: a frame has at least this many registers after its parameters, and all its locals.
-    unsafe {
-        registers.add(code.parameter_count).cast::<[Word; UNBOUND_AT_ONCE]>().write([Value::UNBOUND; UNBOUND_AT_ONCE]);
-        for local in code.parameter_count + UNBOUND_AT_ONCE..code.local_count {
-            // Volatile only so that this short loop is not unrolled into a long one.
-            registers.add(local).write_volatile(Value::UNBOUND);
-        }
-    }
-}
-
 /// Binds the arguments in the registers from number `first`, and pushes the function's frame.
 ///
 /// # Safety
@@ -313,7 +328,7 @@ unsafe fn enter<'a>(
         let slots = std::slice::from_raw_parts(registers.cast::<Cell<Value<'a>>>(), code.parameter_count);
         bind(cx, function, args, more, slots)?;
         registers.sub(1).write(Value::from(function).rebrand());
-        unbind_locals(code, registers);
+        code.unbind_locals(registers);
         vm.stack.push(vm.stack.top(), code, registers, result);
     }
     if vm.traced.get() {
@@ -328,23 +343,25 @@ fn recursion(code: &Code) -> Error {
         .with_help("this dialect does not allow recursion")
 }
 
-/// Makes any call from bytecode.
+/// Makes any call from bytecode, and returns its result or [`ENTERED`].
 ///
 /// # Safety
-/// Register number `end` is in the top frame, and none from there on is in use.
+/// No register from number `free` on is in use.
 #[inline(always)]
 unsafe fn call_any<'a>(
     cx: Context<'a>,
     callee: Value<'a>,
     args: Args<'a>,
     more: Option<Dict<'a>>,
-    end: usize,
-    dst: usize,
-) -> Result<Called<'a>> {
+    free: usize,
+    dst: Reg,
+) -> Result<Value<'a>> {
     match callee.as_function() {
         // SAFETY: as the caller promises.
-        Some(function) => unsafe { enter(cx, function, args, more, end + 1, dst) }.map(|()| Called::Entered),
-        None => with_keywords(cx, args, more, |args| call_other(cx, callee, args)).map(Called::Returned),
+        Some(function) => unsafe {
+            enter(cx, function, args, more, free + 1, dst.0 as usize).map(|()| ENTERED.rebrand())
+        },
+        None => with_keywords(cx, args, more, |args| call_other(cx, callee, args)),
     }
 }
 
@@ -358,11 +375,27 @@ pub(super) unsafe fn call_positional<'a>(
     callee: Value<'a>,
     values: *mut Word,
     count: usize,
-    dst: usize,
-) -> Result<Called<'a>> {
-    let end = cx.vm().stack.number_of(values) + count;
+    dst: Reg,
+) -> Result<Value<'a>> {
+    let free = cx.vm().stack.number_of(values) + count;
     // SAFETY: as the caller promises.
-    unsafe { call_any(cx, callee, Args::in_registers(values, count, Keywords::none()), None, end, dst) }
+    unsafe { call_any(cx, callee, Args::in_registers(values, count, Keywords::none()), None, free, dst) }
+}
+
+/// A call of what a dot expression has selected, with arguments that may be anywhere in the top frame.
+#[inline(never)]
+pub(super) fn call_selected<'a>(
+    cx: Context<'a>,
+    callee: Value<'a>,
+    receiver: Value<'a>,
+    values: &[Value<'a>],
+    dst: Reg,
+) -> Result<Value<'a>> {
+    // SAFETY: the slice outlives the call, and the callee's registers start after the top frame's.
+    unsafe {
+        let args = Args::from_raw(values.as_ptr(), values.len(), Keywords::none()).with_receiver(receiver);
+        call_any(cx, callee, args, None, cx.vm().stack.first_free(), dst)
+    }
 }
 
 /// A call whose arguments, at `values`, `site` describes.
@@ -374,40 +407,56 @@ pub(super) unsafe fn call_site<'a>(
     cx: Context<'a>,
     site: &'a CallSite,
     values: *mut Word,
-    dst: usize,
-) -> Result<Called<'a>> {
-    // SAFETY: as the caller promises. The scratch copy outlives the call.
+    dst: Reg,
+) -> Result<Value<'a>> {
+    // SAFETY: as the caller promises.
     unsafe {
         let callee = values.sub(2).read().rebrand();
-        let mut args = Args::in_registers(values, site.positional, &raw const site.keywords);
-        let mut end = values.add(args.all().len());
-        let mut next = || {
-            end = end.add(1);
-            end.sub(1).read().rebrand()
-        };
-        let (star, star_star): (Option<Value<'a>>, Option<Value<'a>>) =
-            (site.args.then(&mut next), site.kwargs.then(&mut next));
-        // A number, since a host's iterable may call back, which may move the registers.
-        let end = cx.vm().stack.number_of(end);
-        let mut spread = Scratch::new();
-        if let Some(star) = star {
-            let not_iterable =
-                || Error::new(format!("the argument after * must be iterable, not {}", star.type_name()));
-            let items = cx.to_items(star).map_err(|error| if cx.is_iterable(star) { error } else { not_iterable() })?;
-            let len = args.all().len() + items.len();
-            cx.check_memory(len * 8)?;
-            spread.try_reserve(len).map_err(|_| Error::out_of_memory())?;
-            spread.extend_from_slice(args.positional());
-            spread.extend_from_slice(&items);
-            spread.extend_from_slice(&args.all()[site.positional..]);
-            args = Args::from_raw(spread.as_ptr(), site.positional + items.len(), &raw const site.keywords)
-                .with_receiver(args.receiver());
+        let args = Args::in_registers(values, site.positional, &raw const site.keywords);
+        let star = values.add(args.all().len());
+        let star_star = star.add(site.args.into());
+        let free = cx.vm().stack.number_of(star_star) + usize::from(site.kwargs);
+        let more = site
+            .kwargs
+            .then(|| star_star.read().rebrand())
+            .map(|it| it.as_dict().ok_or_else(|| not_a_dict(it)))
+            .transpose()?;
+        if site.args {
+            return with_spread(cx, args, star.read().rebrand(), |args| call_any(cx, callee, args, more, free, dst));
         }
-        let not_dict =
-            |value: Value<'a>| Error::new(format!("the argument after ** must be a dict, not {}", value.type_name()));
-        let more = star_star.map(|value| value.as_dict().ok_or_else(|| not_dict(value))).transpose()?;
-        call_any(cx, callee, args, more, end, dst)
+        call_any(cx, callee, args, more, free, dst)
     }
+}
+
+#[cold]
+fn not_a_dict(value: Value<'_>) -> Error {
+    Error::new(format!("the argument after ** must be a dict, not {}", value.type_name()))
+}
+
+/// Calls `call` with `args`, and with the elements of `star` as further positional arguments.
+#[inline(never)]
+fn with_spread<'a>(
+    cx: Context<'a>,
+    args: Args<'a>,
+    star: Value<'a>,
+    call: impl FnOnce(Args<'a>) -> Result<Value<'a>>,
+) -> Result<Value<'a>> {
+    let not_iterable = || Error::new(format!("the argument after * must be iterable, not {}", star.type_name()));
+    let items = cx.to_items(star).map_err(|error| if cx.is_iterable(star) { error } else { not_iterable() })?;
+    let (positional, keyword_values) = args.all().split_at(args.positional().len());
+    let (mut spread, len) = (Scratch::new(), args.all().len() + items.len());
+    if len > spread.capacity() {
+        cx.charge_bytes(len * 8)?;
+        spread = cx.vec_with_capacity(len)?.into();
+    }
+    spread.extend(positional.iter().chain(&*items).chain(keyword_values).copied());
+    // The callee may change the list that was spread.
+    drop(items);
+    // SAFETY: the copy outlives the call.
+    call(
+        unsafe { Args::from_raw(spread.as_ptr(), len - keyword_values.len(), args.keyword_names()) }
+            .with_receiver(args.receiver()),
+    )
 }
 
 /// The errors of a call that does not fit its callee, alike for Starlark functions and native ones.

@@ -15,7 +15,7 @@ use crate::hooks::FunctionInfo;
 use crate::module::GlobalNames;
 use crate::ops::int;
 use crate::value::object::Kind;
-use crate::value::{Function, GlobalSlots, StructLayout, Word};
+use crate::value::{Builtin, Function, GlobalSlots, StructLayout, Word};
 use crate::{Bytes, Context, Error, Globals, Result, Str, Tuple, Value};
 
 /// What a frame says is running.
@@ -60,7 +60,9 @@ pub(crate) struct Code {
 }
 
 /// Entering a function unbinds this many registers at once, whether or not they are locals.
-pub(super) const UNBOUND_AT_ONCE: usize = 4;
+const VERY_FEW: usize = 4;
+/// Or if that is not enough, this many.
+const FEW: usize = 12;
 
 pub(super) struct Variable {
     pub(super) name: Box<str>,
@@ -128,6 +130,35 @@ impl Code {
         unsafe { &*self.program }
     }
 
+    /// Makes the locals after the parameters unbound, if they are no more than [`FEW`].
+    ///
+    /// # Safety
+    /// `registers` has room for the frame.
+    #[inline(always)]
+    pub(super) unsafe fn unbind_few_locals(&self, registers: *mut Word) {
+        // SAFETY: a frame has at least that many registers after its parameters.
+        unsafe {
+            let first = registers.add(self.parameter_count);
+            first.cast::<[Word; VERY_FEW]>().write([Value::UNBOUND; _]);
+            if self.local_count > self.parameter_count + VERY_FEW {
+                first.add(VERY_FEW).cast::<[Word; FEW - VERY_FEW]>().write([Value::UNBOUND; _]);
+            }
+        }
+    }
+
+    /// The same, however many they are.
+    ///
+    /// # Safety
+    /// `registers` has room for the frame.
+    #[inline(always)]
+    pub(super) unsafe fn unbind_locals(&self, registers: *mut Word) {
+        // SAFETY: a frame has all its locals.
+        unsafe {
+            self.unbind_few_locals(registers);
+            (self.parameter_count + FEW..self.local_count).for_each(|local| registers.add(local).write(Value::UNBOUND));
+        }
+    }
+
     /// The number of default values and captures in a function with this code.
     #[inline(always)]
     pub(super) fn operand_count(&self) -> usize {
@@ -156,13 +187,13 @@ impl AttrSite {
 
     /// The built-in method for `receiver`, if that is what the cache has.
     #[inline(always)]
-    pub(crate) fn cached_method<'a>(&self, receiver: Value<'a>) -> Option<Value<'a>> {
+    pub(crate) fn cached_method<'a>(&self, receiver: Value<'a>) -> Option<Builtin<'a>> {
         let cached = self.method.load(std::sync::atomic::Ordering::Acquire);
         // SAFETY: a word that matches a kind was stored with a method that lives for ever.
         receiver
             .object()
             .filter(|it| it.kind() as u8 == cached as u8)
-            .map(|_| unsafe { Value::from_bits((cached >> 8) as usize) })
+            .map(|_| unsafe { Builtin::assume(Value::from_bits((cached >> 8) as usize)) })
     }
 
     /// Caches `method`, which is one of the standard library's for `receiver`.
@@ -282,7 +313,9 @@ impl Linked {
                     parameters.names.len() + usize::from(parameters.args) + usize::from(parameters.kwargs);
                 let info =
                     FunctionInfo::starlark(function.name, source.clone(), function.pos, function.positions.into());
-                let direct = parameter_count == parameters.positional && dialect.recursion;
+                let direct = parameter_count == parameters.positional
+                    && dialect.recursion
+                    && function.locals.len() <= parameter_count + FEW;
                 let mut code = Code {
                     routine: Routine::native(info),
                     constants: constants.as_ptr(),
@@ -290,7 +323,7 @@ impl Linked {
                     direct_arity: if direct { parameter_count } else { usize::MAX },
                     parameter_count,
                     local_count: function.locals.len(),
-                    frame_size: (function.frame_size as usize).max(parameter_count + UNBOUND_AT_ONCE),
+                    frame_size: (function.frame_size as usize).max(parameter_count + FEW),
                     parameters,
                     may_recurse: dialect.recursion,
                     instrs: function.code.into(),

@@ -6,7 +6,11 @@
 //! | anything else | that value | the next index | `True` if the loop locked it |
 
 use std::cell::Cell;
+use std::hint::cold_path;
 
+use larkspur_compile::Regs;
+
+use super::machine::{Machine, safepoint_if_wanted};
 use crate::ops::iterate;
 use crate::value::object::Kind;
 use crate::{Context, Range, Result, Tuple, Value};
@@ -36,12 +40,6 @@ impl<'a> State<'a> {
         self.position.set(Value::from_len(index));
     }
 
-    /// The arguments of `range`, for `IterRange`.
-    #[inline(always)]
-    pub(super) fn arguments(&self) -> [Value<'a>; 3] {
-        [self.source.get(), self.position.get(), self.extra.get()]
-    }
-
     /// Starts a loop over `range`, if it can be counted in words.
     #[inline(always)]
     pub(super) fn start_range(&self, range: Range) -> bool {
@@ -57,7 +55,8 @@ impl<'a> State<'a> {
     /// Starts a loop over the arguments of `range`, if there are `count` of them and all are small.
     #[inline(always)]
     pub(super) fn start_range_call(&self, count: u16) -> bool {
-        let [first, second, third] = self.arguments().map(Value::as_small_int);
+        let [first, second, third] =
+            [&self.source, &self.position, &self.extra].map(|argument| argument.get().as_small_int());
         let range = || match count {
             1 => Range::new(0, first?, 1),
             2 => Range::new(first?, second?, 1),
@@ -90,38 +89,44 @@ impl<'a> State<'a> {
         true
     }
 
-    /// Starts a loop over anything. The state is written only once nothing can call back.
-    #[inline(never)]
-    pub(super) fn start(&self, source: Value<'a>) {
-        if !(self.start_collection(source) || source.as_range().is_some_and(|range| self.start_range(range))) {
-            self.source.set(source);
-            self.advance_to(0);
-            self.extra.set(Value::FALSE);
-        }
-    }
-
+    /// The next element of a range or a list.
     #[inline(always)]
     pub(super) fn next(&self) -> Next<Value<'a>> {
         let source = self.source.get();
         if let Some(step) = source.as_doubled() {
             let (element, left) = (self.position.get(), self.extra.get().bits() as i64);
             if left == 0 {
+                cold_path();
                 return Next::Done;
             }
             self.extra.set(Value::from_doubled(left - 2));
             self.position.set(Value::from_doubled((element.bits() as i64).wrapping_add(step)));
             return Next::Element(element);
         }
-        let index = self.index();
-        let element = if let Some(list) = source.as_list() {
-            list.get(index)
-        } else if let Some(tuple) = source.as_tuple() {
-            tuple.items().get(index).copied()
-        } else {
-            return Next::Unknown;
+        source.as_list().map_or(Next::Unknown, |list| self.take(list.get(self.index())))
+    }
+
+    /// The same, for a tuple, a dict or a set.
+    #[inline(always)]
+    pub(super) fn next_in_others(&self) -> Next<Value<'a>> {
+        let source = self.source.get();
+        if let Some(tuple) = source.as_tuple() {
+            return self.take(tuple.items().get(self.index()).copied());
+        }
+        let Some(table) = source.as_table() else { return Next::Unknown };
+        let Some((number, key, _)) = table.entry_from(self.index()) else { return Next::Done };
+        self.advance_to(number + 1);
+        Next::Element(key)
+    }
+
+    #[inline(always)]
+    fn take<T>(&self, element: Option<T>) -> Next<T> {
+        let Some(element) = element else {
+            cold_path();
+            return Next::Done;
         };
-        self.advance_to(index + 1);
-        element.map_or(Next::Done, Next::Element)
+        self.position.set(Value::from_doubled(self.position.get().bits() as i64 + 2));
+        Next::Element(element)
     }
 
     #[inline(always)]
@@ -137,16 +142,15 @@ impl<'a> State<'a> {
         } else {
             return Next::Unknown;
         };
-        self.advance_to(index + 1);
-        pair.map_or(Next::Done, Next::Element)
+        self.take(pair)
     }
 
-    /// The next element of any loop.
+    /// The next element of any loop, or the unbound marker at its end.
     #[inline(never)]
-    pub(super) fn next_slowly(&self, cx: Context<'a>) -> Result<Option<Value<'a>>> {
+    pub(super) fn next_slowly(&self, cx: Context<'a>) -> Result<Value<'a>> {
         match self.next() {
-            Next::Element(element) => return Ok(Some(element)),
-            Next::Done => return Ok(None),
+            Next::Element(element) => return Ok(element),
+            Next::Done => return Ok(Value::UNBOUND),
             Next::Unknown => {}
         }
         let (source, mut index) = (self.source.get(), self.index());
@@ -158,8 +162,26 @@ impl<'a> State<'a> {
             None => iterate::next(cx, source, &mut index)?,
         };
         self.advance_to(index);
-        Ok(element)
+        Ok(element.unwrap_or(Value::UNBOUND))
     }
+}
+
+/// Starts a loop over anything, and returns the reloaded machine.
+///
+/// # Safety
+/// As for the methods of [`Machine`].
+#[inline(always)]
+pub(super) unsafe fn start_any<'a>(machine: Machine<'a>, state: Regs<3>, iterable: Value<'a>) -> Result<Machine<'a>> {
+    let source = iterate::source_of(machine.cx, iterable)?;
+    // SAFETY: as the caller promises.
+    let (machine, state) = unsafe { (machine.reloaded(), machine.reloaded().state(state)) };
+    if !(state.start_collection(source) || source.as_range().is_some_and(|range| state.start_range(range))) {
+        state.source.set(source);
+        state.advance_to(0);
+        state.extra.set(Value::FALSE);
+    }
+    // SAFETY: the source is in its register.
+    unsafe { safepoint_if_wanted(machine.cx) }.map(|()| machine)
 }
 
 /// Ends a loop. Ending it again does nothing.

@@ -6,8 +6,9 @@ mod args;
 mod bind;
 mod call;
 mod code;
-mod dispatch;
+mod handlers;
 mod loops;
+mod machine;
 mod roots;
 mod stack;
 mod variables;
@@ -20,6 +21,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use self::args::Args;
+pub(crate) use self::args::Body;
 pub(crate) use self::code::{AttrSite, Code, Keywords, Linked, Routine};
 use self::roots::HandleTable;
 pub use self::roots::{Frozen, Handle};
@@ -50,6 +52,10 @@ pub(crate) struct Vm {
     pub(crate) meter: Meter,
     traced: Cell<bool>,
     tracer: RefCell<Option<Box<dyn CallTracer>>>,
+    /// Handlers stop calling one another if the native stack reaches this address.
+    chain_limit: Cell<usize>,
+    /// The result of a call from Rust, on its way out of the last handler.
+    returned: Cell<Word>,
     /// How deep the native stack is in recursion over values and in callbacks.
     nesting: Cell<usize>,
     /// How many threads and activities this one is nested in on its OS thread, itself included.
@@ -133,6 +139,8 @@ impl Vm {
             meter: Meter::default(),
             traced: Cell::new(false),
             tracer: RefCell::new(None),
+            chain_limit: Cell::new(usize::MAX),
+            returned: Cell::new(Value::UNBOUND),
             nesting: Cell::new(0),
             link_depth: Cell::new(0),
             called_from_rust: Cell::new(0),

@@ -97,11 +97,20 @@ impl FrameRecord {
         unsafe {
             let inlined = (*top).running().and_then(|(code, pc)| code.instrs.get(pc)?.intrinsic());
             let inlined: Option<&Arc<FunctionInfo>> = inlined.and_then(stdlib::intrinsic_info);
-            inlined.map(|function| Frame { function, pc: 0 }).into_iter().chain(Self::records(top).filter_map(
-                |frame| {
-                    Some(Frame { function: &frame.routine()?.info, pc: frame.running().map_or(0, |(_, pc)| pc as u32) })
-                },
-            ))
+            inlined.map(|function| Frame { function, pc: 0 }).into_iter().chain(Self::walk_pushed(top))
+        }
+    }
+
+    /// The frames from `top` down. A built-in that fails or calls back always has one of its own.
+    ///
+    /// # Safety
+    /// As for [`Self::records`].
+    pub(super) unsafe fn walk_pushed<'s>(top: *const FrameRecord) -> impl Iterator<Item = Frame<'s>> {
+        // SAFETY: as the caller promises.
+        unsafe {
+            Self::records(top).filter_map(|frame| {
+                Some(Frame { function: &frame.routine()?.info, pc: frame.running().map_or(0, |(_, pc)| pc as u32) })
+            })
         }
     }
 }

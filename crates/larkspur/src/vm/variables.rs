@@ -69,7 +69,7 @@ impl<'a> Context<'a> {
     /// Calls `read` with the calls under way on this thread, innermost first. Costs only as many as it reads.
     pub fn with_frames<R>(self, read: impl FnOnce(&mut dyn Iterator<Item = crate::hooks::Frame<'_>>) -> R) -> R {
         // SAFETY: the frames belong to the callers of this.
-        read(&mut unsafe { FrameRecord::walk(self.vm().stack.top()) })
+        read(&mut unsafe { FrameRecord::walk_pushed(self.vm().stack.top()) })
     }
 
     /// The innermost place in Starlark source: for a native function, where it was called.

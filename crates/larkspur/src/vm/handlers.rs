@@ -1,0 +1,393 @@
+//! What each instruction does, in the order of the opcode table, under the rules in `machine`.
+//!
+//! A handler is one or more blocks. Each but the last returns if it applies, and otherwise falls
+//! through to the one after `else`. A block is a function of its own, so that the common case saves
+//! no registers for the rare one's sake.
+
+use cranelift_entity::EntityRef;
+use larkspur_compile::{BinaryOp, CompareOp, Instr, Intrinsic, Opcode, Reg};
+
+use super::loops::{self, Next};
+use super::machine::{Exit, Handler, Machine, safepoint_if_wanted};
+use super::{FrameRecord, Keywords, call, variables};
+use crate::ops::{arithmetic, attr, compare, fast, index, iterate};
+use crate::text::{self, percent};
+use crate::value::{Cell, Function, Word};
+use crate::{Args, Context, Dict, Error, List, Tuple, Value, stdlib};
+
+/// One block of a handler, and within it the rest.
+macro_rules! handler {
+    ($m:ident, $op:ident $operands:tt $block:block $($rest:block)*) => {{
+        #[inline(never)]
+        #[allow(non_snake_case, unused_variables, reason = "it is named for its opcode, and may not need every operand")]
+        unsafe fn $op<'a>(cx: Context<'a>, frame: *mut FrameRecord, registers: *mut Value<'a>, pc: *const Instr) -> Exit {
+            let $m = Machine { cx, frame, registers, pc };
+            // SAFETY: the table gives this handler for this opcode, and `machine` has the rules.
+            unsafe {
+                let Instr::$op $operands = *pc else { std::hint::unreachable_unchecked() };
+                handler!(@body $m, $op $operands $block $($rest)*)
+            }
+        }
+        $op
+    }};
+    (@body $m:ident, $op:ident $operands:tt $last:block) => {
+        $last
+    };
+    (@body $m:ident, $op:ident $operands:tt $block:block $($rest:block)+) => {{
+        $block
+        std::hint::cold_path();
+        handler!($m, $op $operands $($rest)+)($m.cx, $m.frame, $m.registers, $m.pc)
+    }};
+}
+
+macro_rules! handlers {
+    (|$m:ident| $($op:ident $operands:tt => $first:block $(else $more:block)*,)*) => {
+        pub(super) const fn of(opcode: Opcode) -> Handler {
+            match opcode {
+                $(Opcode::$op => handler!($m, $op $operands $first $($more)*),)*
+            }
+        }
+    };
+}
+
+/// Ends the instruction with this result, if there is one.
+macro_rules! put {
+    ($m:ident, $dst:expr, $result:expr) => {
+        if let Some(value) = $result {
+            return $m.put($dst, value.into());
+        }
+    };
+}
+
+/// Jumps or goes on by this outcome, if there is one.
+macro_rules! branch {
+    ($m:ident, $outcome:expr, $when:expr, $target:expr) => {
+        if let Some(outcome) = $outcome {
+            return $m.jump_if(outcome == $when, $target);
+        }
+    };
+}
+
+/// A built-in's result, unless its call has to be seen.
+macro_rules! inline {
+    ($m:ident, $dst:expr, $result:expr) => {
+        if !$m.vm().traced.get() {
+            put!($m, $dst, $result)
+        }
+    };
+}
+
+macro_rules! binary {
+    ($m:ident, $op:ident, $form:expr, $dst:expr, $lhs:expr, $rhs:expr) => {
+        $m.finish($dst, arithmetic::binary($m.cx, BinaryOp::$op, $form, $m.get($lhs), $rhs.into())?)
+    };
+}
+
+macro_rules! enter {
+    ($m:ident, $callee:expr, $count:expr, $args:expr, $dst:expr) => {
+        if let Some(entered) = $m.enter_directly($callee, $count, $args, $dst) {
+            return entered.step();
+        }
+    };
+}
+
+macro_rules! native {
+    ($m:ident, $callee:expr, $count:expr, $args:expr, $dst:expr) => {
+        if let Some(builtin) = $callee.as_builtin().filter(|_| !$m.vm().traced.get()) {
+            let args = Args::in_registers($m.address($args), $count.into(), Keywords::none());
+            return $m.finish($dst, call::call_untraced($m.cx, builtin.native(), args)?);
+        }
+    };
+}
+
+macro_rules! general_call {
+    ($m:ident, $callee:expr, $count:expr, $args:expr, $dst:expr) => {
+        $m.called($dst, call::call_positional($m.cx, $callee, $m.address($args), $count.into(), $dst)?)
+    };
+}
+
+#[cold]
+fn malformed() -> Error {
+    Error::new("internal error: an instruction has an operand of the wrong type")
+}
+
+/// A value that is in a cell, if it is bound.
+#[inline(always)]
+fn contents(cell: Value<'_>) -> Option<Value<'_>> {
+    cell.as_cell()?.get().bound()
+}
+
+handlers! { |m|
+    Move { dst, src } => { m.put(dst, m.get(src)) },
+    MovePair { dst, first, second } => {
+        m.set(Reg(dst.0), m.get(first));
+        m.put(Reg(dst.0 + 1), m.get(second))
+    },
+    LoadConst { dst, constant } => { m.put(dst, m.constant(constant)) },
+    LoadGlobal { dst, global } => { put!(m, dst, m.global(global).bound()) }
+        else { Err(variables::unbound_global(m.code(), global.index())) },
+    StoreGlobal { global, src } => {
+        variables::store_global(m.cx, m.function(), global.index(), m.get(src))?;
+        m.reloaded().poll()
+    },
+    CheckBound { local } => { if !m.get(local).is_unbound() { return m.next(); } }
+        else { Err(variables::unbound_local(&m.code().locals, local.0 as usize)) },
+    Unbind { local } => { m.put(local, Value::UNBOUND) },
+    NewCell { local } => { m.made(local, Cell::new(m.cx, m.get(local))?) },
+    LoadCell { dst, cell } => { put!(m, dst, contents(m.get(cell))) }
+        else { Err(variables::unbound_local(&m.code().locals, cell.0 as usize)) },
+    StoreCell { cell, src } => {
+        m.get(cell).as_cell().ok_or_else(malformed)?.set(m.cx, m.get(src))?;
+        m.next()
+    },
+    LoadCapture { dst, capture } => { m.put(dst, m.capture(capture)) },
+    LoadCaptureCell { dst, capture } => { put!(m, dst, contents(m.capture(capture))) }
+        else { Err(variables::unbound_local(&m.code().captures, capture.index())) },
+
+    Add { form, dst, lhs, rhs } => { put!(m, dst, fast::add(m.get(lhs), m.get(rhs))) }
+        else { m.finish(dst, arithmetic::add(m.cx, form, m.get(lhs), m.get(rhs))?) },
+    Sub { form, dst, lhs, rhs } => { put!(m, dst, fast::sub(m.get(lhs), m.get(rhs))) }
+        else { binary!(m, Sub, form, dst, lhs, m.get(rhs)) },
+    Mul { form, dst, lhs, rhs } => { put!(m, dst, fast::mul(m.get(lhs), m.get(rhs))) }
+        else { binary!(m, Mul, form, dst, lhs, m.get(rhs)) },
+    Div { form, dst, lhs, rhs } => { put!(m, dst, fast::div(m.get(lhs), m.get(rhs))) }
+        else { binary!(m, Div, form, dst, lhs, m.get(rhs)) },
+    FloorDiv { form, dst, lhs, rhs } => { put!(m, dst, fast::floor_div(m.get(lhs), m.get(rhs))) }
+        else { binary!(m, FloorDiv, form, dst, lhs, m.get(rhs)) },
+    Mod { form, dst, lhs, rhs } => { put!(m, dst, fast::modulo(m.get(lhs), m.get(rhs))) }
+        else { binary!(m, Mod, form, dst, lhs, m.get(rhs)) },
+    And { form, dst, lhs, rhs } => { put!(m, dst, fast::and(m.get(lhs), m.get(rhs))) }
+        else { binary!(m, And, form, dst, lhs, m.get(rhs)) },
+    Or { form, dst, lhs, rhs } => { put!(m, dst, fast::or(m.get(lhs), m.get(rhs))) }
+        else { binary!(m, Or, form, dst, lhs, m.get(rhs)) },
+    Xor { form, dst, lhs, rhs } => { put!(m, dst, fast::xor(m.get(lhs), m.get(rhs))) }
+        else { binary!(m, Xor, form, dst, lhs, m.get(rhs)) },
+    Shl { form, dst, lhs, rhs } => { put!(m, dst, fast::shl(m.get(lhs), m.get(rhs))) }
+        else { binary!(m, Shl, form, dst, lhs, m.get(rhs)) },
+    Shr { form, dst, lhs, rhs } => { put!(m, dst, fast::shr(m.get(lhs), m.get(rhs))) }
+        else { binary!(m, Shr, form, dst, lhs, m.get(rhs)) },
+    AddInt { form, dst, lhs, rhs } => { put!(m, dst, fast::add_int(m.get(lhs), rhs)) }
+        else { binary!(m, Add, form, dst, lhs, rhs) },
+    SubInt { form, dst, lhs, rhs } => { put!(m, dst, fast::sub_int(m.get(lhs), rhs)) }
+        else { binary!(m, Sub, form, dst, lhs, rhs) },
+    MulInt { form, dst, lhs, rhs } => { put!(m, dst, fast::mul_int(m.get(lhs), rhs)) }
+        else { binary!(m, Mul, form, dst, lhs, rhs) },
+    FloorDivInt { form, dst, lhs, rhs } => { put!(m, dst, fast::floor_div_int(m.get(lhs), rhs.0)) }
+        else { binary!(m, FloorDiv, form, dst, lhs, rhs.0) },
+    ModInt { form, dst, lhs, rhs } => { put!(m, dst, fast::modulo_int(m.get(lhs), rhs.0)) }
+        else { binary!(m, Mod, form, dst, lhs, rhs.0) },
+    AndInt { form, dst, lhs, rhs } => { put!(m, dst, fast::and(m.get(lhs), rhs.into())) }
+        else { binary!(m, And, form, dst, lhs, rhs) },
+    ShlInt { form, dst, lhs, rhs } => { put!(m, dst, fast::shl_int(m.get(lhs), rhs.0 as i32)) }
+        else { binary!(m, Shl, form, dst, lhs, rhs.0 as i32) },
+    ShrInt { form, dst, lhs, rhs } => { put!(m, dst, fast::shr_int(m.get(lhs), rhs.0 as i32)) }
+        else { binary!(m, Shr, form, dst, lhs, rhs.0 as i32) },
+    Unary { op, dst, src } => { put!(m, dst, fast::unary(op, m.get(src))) }
+        else { m.finish(dst, arithmetic::unary(m.cx, op, m.get(src))?) },
+    Compare { op, dst, lhs, rhs } => { put!(m, dst, fast::compare(op, m.get(lhs), m.get(rhs))) }
+        else { m.finish(dst, compare::test(m.cx, op, m.get(lhs), m.get(rhs))?) },
+    Interpolate { count, dst, template, items } => {
+        let template = m.constant(template).as_string().ok_or_else(malformed)?;
+        m.finish(dst, percent::interpolate(m.cx, template, m.slice(items, count.into()), None)?)
+    },
+    Repr { dst, src } => { m.finish(dst, text::repr(m.cx, m.get(src))?) },
+    Join { dst, items, count } => { m.finish(dst, text::join(m.cx, m.slice(items, count as usize))?) },
+
+    Jump { target } => { m.jump(target) },
+    Loop { target } => { m.jump_back(target) },
+    JumpIf { when, src, target } => { branch!(m, m.get(src).plain_truth(), when, target) }
+        else { m.jump_if(m.get(src).truth() == when, target) },
+    JumpIfEq { when, lhs, rhs, target } => { branch!(m, fast::equals(m.get(lhs), m.get(rhs)), when, target) }
+        else { m.decided(compare::test(m.cx, CompareOp::Eq, m.get(lhs), m.get(rhs))? == when, target) },
+    JumpIfEqInt { when, lhs, rhs, target } => { branch!(m, m.get(lhs).as_doubled().map(|_| m.get(lhs).is(rhs.into())), when, target) }
+        else { m.decided(compare::test(m.cx, CompareOp::Eq, m.get(lhs), rhs.into())? == when, target) },
+    JumpIfEqConst { when, lhs, rhs, target } => { branch!(m, fast::equals(m.get(lhs), m.constant(rhs)), when, target) }
+        else { m.decided(compare::test(m.cx, CompareOp::Eq, m.get(lhs), m.constant(rhs))? == when, target) },
+    JumpIfLess { when, op, lhs, rhs, target } => { branch!(m, fast::less(m.get(lhs), m.get(rhs)), when, target) }
+        else { m.decided(compare::order(m.cx, op, m.get(lhs), m.get(rhs))?.is_lt() == when, target) },
+    JumpIfLessInt { when, op, lhs, rhs, target } => { branch!(m, fast::less(m.get(lhs), rhs.into()), when, target) }
+        else { m.decided(compare::order(m.cx, op, m.get(lhs), rhs.into())?.is_lt() == when, target) },
+    JumpIfGreater { when, op, lhs, rhs, target } => { branch!(m, fast::less(m.get(rhs), m.get(lhs)), when, target) }
+        else { m.decided(compare::order(m.cx, op, m.get(lhs), m.get(rhs))?.is_gt() == when, target) },
+    JumpIfGreaterInt { when, op, lhs, rhs, target } => { branch!(m, fast::less(rhs.into(), m.get(lhs)), when, target) }
+        else { m.decided(compare::order(m.cx, op, m.get(lhs), rhs.into())?.is_gt() == when, target) },
+    JumpIfIn { when, item, container, target } => { branch!(m, fast::contains(m.get(container), m.get(item)), when, target) }
+        else { m.decided(compare::contains(m.cx, m.get(container), m.get(item))? == when, target) },
+
+    Index { dst, object, index } => { put!(m, dst, m.get(index).as_small_int().and_then(|at| fast::list_element(m.get(object), at))) }
+        else { put!(m, dst, m.get(index).as_small_int().and_then(|at| fast::element(m.get(object), at))) }
+        else { put!(m, dst, fast::lookup(m.get(object), m.get(index))) }
+        else { m.finish(dst, index::get(m.cx, m.get(object), m.get(index))?) },
+    IndexInt { dst, object, index } => { put!(m, dst, fast::list_element(m.get(object), index.into())) }
+        else { put!(m, dst, fast::element(m.get(object), index.into())) }
+        else { m.finish(dst, index::get(m.cx, m.get(object), index.into())?) },
+    SetIndex { object, index, src } => {
+        if m.get(index).as_small_int().is_some_and(|at| fast::set_index(m.get(object), at, m.get(src))) {
+            return m.next();
+        }
+    } else {
+        if m.get(object).as_dict().is_some_and(|dict| dict.table().try_insert(m.get(index), m.get(src))) {
+            return m.next();
+        }
+    } else {
+        index::set(m.cx, m.get(object), m.get(index), m.get(src))?;
+        m.reloaded().poll()
+    },
+    SetIndexInt { object, index, src } => { if fast::set_index(m.get(object), index.into(), m.get(src)) { return m.next(); } }
+        else { index::set(m.cx, m.get(object), index.into(), m.get(src))?; m.reloaded().poll() },
+    Slice { dst, object, bounds } => {
+        let bound = |offset| m.get(Reg(bounds.0 + offset));
+        m.finish(dst, index::slice(m.cx, m.get(object), bound(0), bound(1), bound(2))?)
+    },
+    GetAttr { dst, object, attr } => { put!(m, dst, attr::cached_field(m.attr(attr), m.get(object))) }
+        else { m.finish(dst, attr::get_at(m.cx, m.attr(attr), m.get(object))?) },
+    SetAttr { object, attr, src } => {
+        attr::set(m.cx, m.get(object), m.attr(attr).name(), m.get(src))?;
+        m.reloaded().poll()
+    },
+    LoadMethod { dst, object, attr } => {
+        if let Some(method) = m.attr(attr).cached_method(m.get(object)) {
+            m.set(Reg(dst.0 + 1), m.get(object));
+            return m.put(Reg(dst.0), method.into());
+        }
+    } else {
+        let callee = attr::method_at(m.cx, m.attr(attr), m.get(object))?;
+        let m = m.reloaded();
+        m.set(Reg(dst.0 + 1), m.get(object));
+        m.put(Reg(dst.0), callee)
+    },
+
+    NewList { dst, items, count } => { m.made(dst, List::new(m.cx, m.slice(items, count as usize))?) },
+    NewConstList { dst, items } => {
+        let items: &[Word] = m.code().program().runs.get_unchecked(items.range());
+        m.made(dst, List::new(m.cx, std::slice::from_raw_parts(items.as_ptr().cast(), items.len()))?)
+    },
+    NewTuple { dst, items, count } => { m.made(dst, Tuple::new(m.cx, m.slice(items, count as usize))?) },
+    NewDict { dst, capacity } => { m.made(dst, Dict::with_capacity(m.cx, capacity as usize)?) },
+    InsertNew { dict, key, src } => {
+        index::insert_new(m.cx, m.get(dict).as_dict().ok_or_else(malformed)?, m.get(key), m.get(src))?;
+        m.reloaded().poll()
+    },
+    Push { list, src } => { if m.get(list).as_list().is_some_and(|list| list.try_push(m.get(src))) { return m.next(); } }
+        else { m.get(list).as_list().ok_or_else(malformed)?.push(m.cx, m.get(src))?; m.poll() },
+    Unpack { dst, count, src } => {
+        if let Some(tuple) = m.get(src).as_tuple().filter(|tuple| tuple.items().len() == count as usize) {
+            // Volatile only so that this short loop is not made a call.
+            (dst.0..).zip(tuple.items()).for_each(|(to, &item)| m.registers.add(to as usize).write_volatile(item));
+            return m.next();
+        }
+    } else {
+        let items = iterate::unpack(m.cx, m.get(src), count as usize)?.items();
+        let m = m.reloaded();
+        (dst.0..).zip(items).for_each(|(to, &item)| m.set(Reg(to), item));
+        m.poll()
+    },
+    UnpackPair { first, second, src } => {
+        if let Some(pair) = iterate::as_pair(m.get(src)) {
+            m.set(first, pair[0]);
+            return m.put(second, pair[1]);
+        }
+    } else {
+        let pair = iterate::unpack(m.cx, m.get(src), 2)?.items();
+        m.reloaded().set(first, pair[0]);
+        m.finish(second, pair[1])
+    },
+    NewFunction { dst, function, operands } => {
+        let code = m.code().program().codes.get_unchecked(function.index());
+        m.made(dst, Function::new(m.cx, code, m.function().globals(), m.slice(operands, code.operand_count()))?)
+    },
+
+    Call { count, dst, args, callee } => { enter!(m, m.get(callee), count, args, dst) }
+        else { native!(m, m.get(callee), count, args, dst) }
+        else { general_call!(m, m.get(callee), count, args, dst) },
+    CallGlobal { count, dst, args, callee } => { enter!(m, m.global(callee), count, args, dst) }
+        else {
+            let function = m.global(callee).bound().ok_or_else(|| variables::unbound_global(m.code(), callee.index()))?;
+            general_call!(m, function, count, args, dst)
+        },
+    CallConst { count, dst, args, callee } => { native!(m, m.constant(callee), count, args, dst) }
+        else { general_call!(m, m.constant(callee), count, args, dst) },
+    CallMethod { count, dst, object, args, attr } => {
+        if let Some(method) = m.attr(attr).cached_method(m.get(object)).filter(|_| !m.vm().traced.get()) {
+            let args = Args::from_raw(m.address(args).cast(), count.into(), Keywords::none()).with_receiver(m.get(object));
+            return m.finish(Reg(dst.0.into()), call::call_untraced(m.cx, method.native(), args)?);
+        }
+    } else {
+        let callee = attr::method_at(m.cx, m.attr(attr), m.get(object))?;
+        let (m, dst) = (m.reloaded(), Reg(dst.0.into()));
+        m.called(dst, call::call_selected(m.cx, callee, m.get(object), m.slice(args, count.into()), dst)?)
+    },
+    CallSite { dst, args, site } => {
+        m.called(dst, call::call_site(m.cx, m.code().program().sites.get_unchecked(site.index()), m.address(args), dst)?)
+    },
+    Return { src } => { if !m.vm().traced.get() { return m.leave(m.get(src)); } }
+        else { m.vm().trace(false); m.leave(m.get(src)) },
+    ReturnConst { constant } => { if !m.vm().traced.get() { return m.leave(m.constant(constant)); } }
+        else { m.vm().trace(false); m.leave(m.constant(constant)) },
+    Load { load } => {
+        variables::load(m.cx, m.code(), m.function().globals(), &m.code().program().loads[load.index()])?;
+        m.reloaded().next()
+    },
+
+    IterStart { state, target } => { if m.state(state).start_collection(m.get(Reg(state.0))) { return m.jump(target); } }
+        else { loops::start_any(m, state, m.get(Reg(state.0)))?.jump(target) },
+    IterStartPairs { state, target } => { if m.state(state).start_collection(m.get(Reg(state.0))) { return m.jump(target); } }
+        else { loops::start_any(m, state, m.get(Reg(state.0)))?.jump(target) },
+    IterRange { count, state, target } => {
+        if !m.vm().traced.get() && m.state(state).start_range_call(count) {
+            return m.jump(target);
+        }
+    } else {
+        let range = call::call_intrinsic(m.cx, Intrinsic::Range, m.slice(Reg(state.0), count.into()))?;
+        loops::start_any(m, state, range)?.jump(target)
+    },
+    IterNext { dst, state, body } => {
+        match m.state(state).next() {
+            Next::Element(element) => { m.set(dst, element); return m.jump_back(body); }
+            Next::Done => { loops::end(m.state(state)); return m.next(); }
+            Next::Unknown => {}
+        }
+    } else {
+        match m.state(state).next_in_others() {
+            Next::Element(element) => { m.set(dst, element); return m.jump_back(body); }
+            Next::Done => { loops::end(m.state(state)); return m.next(); }
+            Next::Unknown => {}
+        }
+    } else {
+        safepoint_if_wanted(m.cx)?;
+        match m.state(state).next_slowly(m.cx)?.bound() {
+            Some(element) => { m.set(dst, element); m.jump_back(body) }
+            None => { loops::end(m.state(state)); m.next() }
+        }
+    },
+    IterNextPair { second, first, state, body } => {
+        match m.state(state).next_pair() {
+            Next::Element(pair) => { m.set(first, pair[0]); m.set(Reg(second.0.into()), pair[1]); return m.jump_back(body); }
+            Next::Done => { loops::end(m.state(state)); return m.next(); }
+            Next::Unknown => {}
+        }
+    } else {
+        safepoint_if_wanted(m.cx)?;
+        let Some(element) = m.state(state).next_slowly(m.cx)?.bound() else { loops::end(m.state(state)); return m.next() };
+        let pair = iterate::unpack(m.cx, element, 2)?.items();
+        let m = m.reloaded();
+        m.set(first, pair[0]);
+        m.set(Reg(second.0.into()), pair[1]);
+        m.jump_back(body)
+    },
+    IterEnd { state } => { loops::end(m.state(state)); m.next() },
+
+    Len { dst, src } => { inline!(m, dst, fast::len(m.get(src))) }
+        else { m.finish(dst, call::call_intrinsic(m.cx, Intrinsic::Len, m.slice(src, 1))?) },
+    Type { dst, src } => { inline!(m, dst, stdlib::known_type_name(m.get(src))) }
+        else { m.finish(dst, call::call_intrinsic(m.cx, Intrinsic::Type, m.slice(src, 1))?) },
+    Min { dst, lhs, rhs } => { inline!(m, dst, fast::less(m.get(rhs), m.get(lhs)).map(|less| std::hint::select_unpredictable(less, m.get(rhs), m.get(lhs)))) }
+        else { m.finish(dst, call::call_with_two(m.cx, Intrinsic::Min, m.get(lhs), m.get(rhs))?) },
+    Max { dst, lhs, rhs } => { inline!(m, dst, fast::less(m.get(lhs), m.get(rhs)).map(|less| std::hint::select_unpredictable(less, m.get(rhs), m.get(lhs)))) }
+        else { m.finish(dst, call::call_with_two(m.cx, Intrinsic::Max, m.get(lhs), m.get(rhs))?) },
+    Append { dst, method, src } => {
+        inline!(m, dst, m.get(Reg(method.0 + 1)).as_list().filter(|list| list.try_push(m.get(src))).map(|_| Value::NONE))
+    } else {
+        m.called(dst, call::call_selected(m.cx, m.get(Reg(method.0)), m.get(Reg(method.0 + 1)), m.slice(src, 1), dst)?)
+    },
+}

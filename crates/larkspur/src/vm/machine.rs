@@ -1,0 +1,329 @@
+//! Dispatch: the interpreter's state, and how one instruction's handler leads to the next.
+//!
+//! A handler is a function whose four arguments are the state, and it ends by calling the next
+//! handler. An optimiser makes that call a jump, so the state stays in machine registers. Nothing
+//! relies on that: before each call the stack pointer is checked, and if the native stack has grown,
+//! the chain returns to the loop in [`run`], which starts another.
+//!
+//! Rules for handlers:
+//! - The verifier has checked every register, id and jump, so none is checked again.
+//! - The pc is stored in the frame before each instruction, so that every reader sees the exact leaf.
+//! - Anything out of line may call back into Starlark, which may move both stacks. Only a
+//!   [`Machine::reloaded`] state may be used after it.
+//! - Objects move only at a safepoint, where no value is held outside the registers.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use cranelift_entity::EntityRef;
+use larkspur_compile::{AttrId, CaptureId, ConstId, GlobalId, Instr, Label, Opcode, Reg, Regs};
+
+use super::loops::State;
+use super::{AttrSite, Code, FrameRecord, Vm, call, handlers};
+use crate::heap::Depth;
+use crate::value::{Function, Word};
+use crate::{Context, Result, Value};
+
+/// How a chain ends. Anything wider than a word would keep the optimiser from making calls jumps.
+pub(super) type Exit = Result<()>;
+pub(super) type Handler = for<'a> unsafe fn(Context<'a>, *mut FrameRecord, *mut Value<'a>, *const Instr) -> Exit;
+
+/// How far a chain may grow the native stack.
+const CHAIN_BYTES: usize = 512;
+
+static HANDLERS: [Handler; Opcode::ALL.len()] = {
+    let mut table = [handlers::of(Opcode::ALL[0]); Opcode::ALL.len()];
+    let mut number = 0;
+    while number < table.len() {
+        table[number] = handlers::of(Opcode::ALL[number]);
+        number += 1;
+    }
+    table
+};
+
+/// The native stack pointer, or where that cannot be read, an address that ends every chain.
+#[inline(always)]
+fn stack_pointer() -> usize {
+    std::cfg_select! {
+        all(target_arch = "x86_64", not(miri)) => {
+            let address;
+            // SAFETY: it only reads a register.
+            unsafe { std::arch::asm!("mov {}, rsp", out(reg) address, options(nomem, nostack, preserves_flags)) };
+            address
+        }
+        all(target_arch = "aarch64", not(miri)) => {
+            let address;
+            // SAFETY: it only reads a register.
+            unsafe { std::arch::asm!("mov {}, sp", out(reg) address, options(nomem, nostack, preserves_flags)) };
+            address
+        }
+        _ => 0,
+    }
+}
+
+/// Runs the top frame, and all that it calls, until it returns.
+///
+/// # Safety
+/// That frame has just been pushed for a call from Rust, above a floor.
+#[inline(always)]
+pub(super) unsafe fn run(cx: Context<'_>) -> Result<Value<'_>> {
+    let vm = cx.vm();
+    cx.charge(1)?;
+    vm.chain_limit.set(stack_pointer().saturating_sub(CHAIN_BYTES));
+    loop {
+        // SAFETY: the top frame is a Starlark function's, and its pc is the next instruction. What
+        // it returns is taken before anything can collect.
+        unsafe {
+            Machine::at_top(cx).call_handler()?;
+            if let Some(value) = vm.returned.replace(Value::UNBOUND).bound() {
+                return Ok(value.rebrand());
+            }
+        }
+    }
+}
+
+/// The state of the interpreter at one instruction.
+///
+/// Its methods are unsafe for one reason: each operand must be the running instruction's, and the
+/// state must not be stale.
+#[derive(Clone, Copy)]
+pub(super) struct Machine<'a> {
+    pub(super) cx: Context<'a>,
+    pub(super) frame: *mut FrameRecord,
+    pub(super) registers: *mut Value<'a>,
+    pub(super) pc: *const Instr,
+}
+
+/// Declares methods that are inlined, and whose bodies are unsafe for the reason above.
+macro_rules! unchecked {
+    ($($(#[$doc:meta])* fn $name:ident($($parameters:tt)*) $(-> $returns:ty)? $body:block)*) => {$(
+        $(#[$doc])*
+        #[inline(always)]
+        pub(super) unsafe fn $name($($parameters)*) $(-> $returns)? {
+            // SAFETY: the rules at the top of this file.
+            unsafe { $body }
+        }
+    )*};
+}
+
+impl<'a> Machine<'a> {
+    #[inline(always)]
+    pub(super) fn vm(self) -> &'a Vm {
+        self.cx.vm()
+    }
+
+    #[inline(always)]
+    pub(super) fn address(self, register: Reg) -> *mut Word {
+        self.registers.wrapping_add(register.0 as usize).cast()
+    }
+
+    unchecked! {
+        fn at_top(cx: Context<'a>) -> Self {
+            let frame = cx.vm().stack.top();
+            Machine { cx, frame, registers: (*frame).registers.get().cast(), pc: (*frame).pc.load(Relaxed) }
+        }
+
+        /// The same instruction, wherever the stacks now are.
+        fn reloaded(self) -> Self {
+            let frame = self.vm().stack.top();
+            Machine { frame, registers: (*frame).registers.get().cast(), ..self }
+        }
+
+        fn get(self, register: Reg) -> Value<'a> {
+            self.registers.add(register.0 as usize).read()
+        }
+
+        fn set(self, register: Reg, value: Value<'a>) {
+            self.registers.add(register.0 as usize).write(value)
+        }
+
+        /// Valid until the next store to one of them.
+        fn slice(self, first: Reg, len: usize) -> &'a [Value<'a>] {
+            std::slice::from_raw_parts(self.registers.add(first.0 as usize), len)
+        }
+
+        fn state(self, first: Regs<3>) -> &'a State<'a> {
+            &*self.registers.add(first.0 as usize).cast()
+        }
+
+        fn code(self) -> &'a Code {
+            (*self.frame).code()
+        }
+
+        /// A call puts the function before its registers.
+        fn function(self) -> Function<'a> {
+            Function::assume(self.registers.sub(1).read())
+        }
+
+        fn constant(self, id: ConstId) -> Value<'a> {
+            self.code().constants.add(id.index()).read().rebrand()
+        }
+
+        fn global(self, id: GlobalId) -> Value<'a> {
+            self.function().globals().cells().get_unchecked(id.index()).get()
+        }
+
+        fn capture(self, id: CaptureId) -> Value<'a> {
+            *self.function().operands().get_unchecked(self.code().parameters.defaults.len() + id.index())
+        }
+
+        fn attr(self, id: AttrId) -> &'a AttrSite {
+            &*self.code().attrs.add(id.index())
+        }
+
+        fn call_handler(self) -> Exit {
+            HANDLERS.get_unchecked(usize::from(self.pc.cast::<u8>().read()))(self.cx, self.frame, self.registers, self.pc)
+        }
+
+        /// Runs the instruction at `pc`.
+        fn go(self) -> Exit {
+            (*self.frame).pc.store(self.pc.cast_mut(), Relaxed);
+            if stack_pointer() <= self.vm().chain_limit.get() {
+                std::hint::cold_path();
+                return Ok(());
+            }
+            self.call_handler()
+        }
+
+        fn next(self) -> Exit {
+            Machine { pc: self.pc.add(1), ..self }.go()
+        }
+
+        fn jump(self, Label(offset): Label) -> Exit {
+            Machine { pc: self.pc.offset(offset as isize), ..self }.go()
+        }
+
+        /// The fence keeps this a branch: a conditional move would make dispatch wait for the operands.
+        fn jump_if(self, condition: bool, target: Label) -> Exit {
+            if condition {
+                std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+                return self.jump(target);
+            }
+            self.next()
+        }
+
+        /// Counts a step, then runs the instruction at `pc`.
+        fn step(self) -> Exit {
+            if self.vm().meter.spend(1) { refuel_and_go(self.cx, self.frame, self.registers, self.pc) } else { self.go() }
+        }
+
+        fn jump_back(self, Label(offset): Label) -> Exit {
+            Machine { pc: self.pc.offset(offset as isize), ..self }.step()
+        }
+
+        /// Ends an instruction that has allocated nothing.
+        fn put(self, dst: Reg, value: Value<'a>) -> Exit {
+            self.set(dst, value);
+            self.next()
+        }
+
+        /// Ends an instruction that may have allocated.
+        fn poll(self) -> Exit {
+            if self.vm().heap.wants_safepoint() { safepoint_and_next(self.cx, self.frame, self.registers, self.pc) } else { self.next() }
+        }
+
+        /// Ends an instruction that has made `value` without calling back.
+        fn made(self, dst: Reg, value: impl Into<Value<'a>>) -> Exit {
+            self.set(dst, value.into());
+            self.poll()
+        }
+
+        /// Ends an instruction that has got `value` from out of line.
+        fn finish(self, dst: Reg, value: impl Into<Value<'a>>) -> Exit {
+            self.reloaded().made(dst, value)
+        }
+
+        /// Ends a conditional jump that was decided out of line.
+        fn decided(self, condition: bool, target: Label) -> Exit {
+            safepoint_if_wanted(self.cx)?;
+            self.reloaded().jump_if(condition, target)
+        }
+
+        /// Ends a call that was made out of line: goes into the frame that it pushed, if it did.
+        fn called(self, dst: Reg, result: Value<'a>) -> Exit {
+            if !result.is(call::ENTERED) {
+                return self.finish(dst, result);
+            }
+            safepoint_if_wanted(self.cx)?;
+            Machine::at_top(self.cx).step()
+        }
+
+        /// Pushes a frame for `callee`, if it is a Starlark function whose arguments need no binding.
+        fn enter_directly(self, callee: Value<'a>, count: u16, args: Reg, dst: Reg) -> Option<Self> {
+            let (vm, code, values) = (self.vm(), callee.as_function()?.code(), self.address(args));
+            if usize::from(count) != code.direct_arity || !vm.stack.has_room(self.frame, values.wrapping_add(code.frame_size)) || vm.traced.get() {
+                std::hint::cold_path();
+                return None;
+            }
+            values.sub(1).write(callee.rebrand());
+            code.unbind_few_locals(values);
+            let frame = vm.stack.push(self.frame, code, values, dst.0 as usize);
+            Some(Machine { cx: self.cx, frame, registers: values.cast(), pc: code.routine.start() })
+        }
+
+        /// Pops the frame, and gives `value` to the caller.
+        fn leave(self, value: Value<'a>) -> Exit {
+            let (result, frame) = ((*self.frame).result.get(), self.frame.sub(1));
+            self.vm().stack.set_top(frame);
+            if result == FrameRecord::TO_NATIVE {
+                self.vm().returned.set(value.rebrand());
+                return Ok(());
+            }
+            let caller = Machine { cx: self.cx, frame, registers: (*frame).registers.get().cast(), pc: (*frame).pc.load(Relaxed) };
+            caller.put(Reg(result as u32), value)
+        }
+    }
+}
+
+#[cold]
+#[inline(never)]
+unsafe fn refuel_and_go<'a>(
+    cx: Context<'a>,
+    frame: *mut FrameRecord,
+    registers: *mut Value<'a>,
+    pc: *const Instr,
+) -> Exit {
+    cx.vm().meter.refuel()?;
+    // SAFETY: the state is a handler's.
+    unsafe { Machine { cx, frame, registers, pc }.go() }
+}
+
+#[cold]
+#[inline(never)]
+unsafe fn safepoint_and_next<'a>(
+    cx: Context<'a>,
+    frame: *mut FrameRecord,
+    registers: *mut Value<'a>,
+    pc: *const Instr,
+) -> Exit {
+    // SAFETY: the state is that of a handler which has stored its result.
+    unsafe {
+        safepoint(cx)?;
+        Machine { cx, frame, registers, pc }.next()
+    }
+}
+
+/// # Safety
+/// As for [`safepoint`].
+#[inline(always)]
+pub(super) unsafe fn safepoint_if_wanted(cx: Context<'_>) -> Result<()> {
+    // SAFETY: as the caller promises.
+    if cx.heap().wants_safepoint() { unsafe { safepoint(cx) } } else { Ok(()) }
+}
+
+/// Collects if that is due, and looks at the limits. Neither stack moves.
+///
+/// # Safety
+/// The top frame is a Starlark function's, and every value in use above the floor is in a register.
+#[cold]
+#[inline(never)]
+unsafe fn safepoint(cx: Context<'_>) -> Result<()> {
+    let vm = cx.vm();
+    vm.meter.limits.check_interrupted()?;
+    // SAFETY: as the caller promises.
+    unsafe {
+        let frame = &*vm.stack.top();
+        let Some((code, pc)) = frame.running().filter(|_| vm.heap.take_safepoint()) else { return Ok(()) };
+        let live = if code.live[pc] == u16::MAX { code.frame_size } else { code.live[pc].into() };
+        vm.collect(vm.stack.roots(vm.stack.number_of(frame.registers.get()) + live), &[], Depth::Due)
+    }
+}

@@ -7,6 +7,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use larkspur::hooks::Site;
 use rtrb::Consumer;
 
+use super::scale::Method;
 use super::slot::Entry;
 use super::timer::{Tid, process_cpu_time, thread_cpu_time};
 use crate::Profile;
@@ -31,14 +32,6 @@ pub(super) struct Watched {
     pub(super) started: u64,
     /// None if it has no timer.
     pub(super) samples: Option<(Consumer<Entry>, Method)>,
-}
-
-/// What drives a thread's samples.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Method {
-    Perf,
-    UserPerf,
-    Clock,
 }
 
 pub(super) struct Collector {
@@ -171,7 +164,7 @@ impl Method {
     fn describe(&self) -> &'static str {
         match self {
             Method::Perf => "perf events",
-            Method::UserPerf => "perf events that cannot see time in the kernel",
+            Method::PerfAndClock => "perf events, with CPU-time timers for time in the kernel",
             Method::Clock => "CPU-time timers, which fire at the kernel's ticks",
         }
     }

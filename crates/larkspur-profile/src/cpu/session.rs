@@ -9,7 +9,8 @@ use foldhash::HashMap;
 use larkspur::hooks::{Observer, OsThread, add_observer};
 use rtrb::{Consumer, RingBuffer};
 
-use super::collector::{Collector, Message, Method, Watched};
+use super::collector::{Collector, Message, Watched};
+use super::scale::{Method, Scale};
 use super::slot::{Claim, Entry, Tap};
 use super::timer::{ClockTimer, PerfTimer, Tid, thread_cpu_time};
 use super::{CpuOptions, signal};
@@ -21,6 +22,9 @@ const RING_ENTRIES: usize = 1 << 15;
 /// Every kernel ticks at least this often, so a POSIX timer is enough.
 const SLOWEST_TICK: u32 = 100;
 
+/// A period, in nanoseconds, that is shorter than any kernel's tick.
+const EVERY_TICK: u64 = 100_000;
+
 static RUNNING: Mutex<Option<Running>> = Mutex::new(None);
 
 struct Running {
@@ -30,9 +34,10 @@ struct Running {
     threads: HashMap<Tid, Option<Armed>>,
 }
 
-/// A running timer. It is deleted before its slot is given up.
+/// Running timers. They are deleted before their slot is given up.
 struct Armed {
-    _timer: Box<dyn Send>,
+    _perf: Option<PerfTimer>,
+    _clock: Option<ClockTimer>,
     _slot: Claim,
 }
 
@@ -109,18 +114,18 @@ impl Running {
         let (tid, period) = (thread.system_id() as Tid, Collector::period(rate));
         let open_perf = |method| Some((PerfTimer::open(tid, period, method == Method::Perf).ok()?, method));
         let perf = (allow_perf && rate > SLOWEST_TICK)
-            .then(|| open_perf(Method::Perf).or_else(|| open_perf(Method::UserPerf)));
+            .then(|| open_perf(Method::Perf).or_else(|| open_perf(Method::PerfAndClock)));
         let (perf, method) = perf.flatten().map_or((None, Method::Clock), |(timer, method)| (Some(timer), method));
 
-        // A timer that is blind to the kernel must not charge the kernel's time to its next sample.
-        let max_weight = if method == Method::UserPerf { period + period / 8 } else { u64::MAX };
         let ((ring, samples), slot) = (RingBuffer::new(RING_ENTRIES), Claim::new());
-        slot.open(Tap { thread, ring, last_signal: started, max_weight }, perf.as_ref().map(PerfTimer::fd));
-        let timer: Box<dyn Send> = match perf {
-            Some(timer) => Box::new(timer.start()?),
-            None => Box::new(ClockTimer::start(tid, period, slot.token())?),
+        let scale = Scale::new(tid, started, method, period);
+        slot.open(Tap { thread, ring, scale }, perf.as_ref().map(PerfTimer::fd));
+        let clock = match method {
+            Method::Perf => None,
+            Method::PerfAndClock => Some(ClockTimer::start(tid, EVERY_TICK, slot.token())?),
+            Method::Clock => Some(ClockTimer::start(tid, period, slot.token())?),
         };
-        Ok((Armed { _timer: timer, _slot: slot }, samples, method))
+        Ok((Armed { _perf: perf.map(PerfTimer::start).transpose()?, _clock: clock, _slot: slot }, samples, method))
     }
 }
 

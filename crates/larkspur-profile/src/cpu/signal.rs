@@ -10,6 +10,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicI32, AtomicPtr};
 use std::{io, mem, ptr};
 
+use super::scale::Origin;
 use super::slot::Slot;
 use super::timer::current_tid;
 
@@ -53,7 +54,7 @@ extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_
     // SAFETY: `errno` is the calling thread's own. Whoever calls a handler passes a valid `info` or none.
     let (errno, details) = unsafe { (*libc::__errno_location(), info.as_ref()) };
     match details.and_then(slot_of) {
-        Some(slot) => slot.sample(),
+        Some((slot, origin)) => slot.sample(origin),
         None => forward(signal, info, context),
     }
     // SAFETY: as above.
@@ -61,12 +62,12 @@ extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_
 }
 
 /// The slot whose timer sent this signal, if one of ours did.
-fn slot_of(info: &libc::siginfo_t) -> Option<&'static Slot> {
+fn slot_of(info: &libc::siginfo_t) -> Option<(&'static Slot, Origin)> {
     match info.si_code {
         // SAFETY: the code says which member of the union was filled in.
-        libc::SI_TIMER => Slot::with_token(unsafe { info.si_value() }.sival_ptr),
+        libc::SI_TIMER => Slot::with_token(unsafe { info.si_value() }.sival_ptr).zip(Some(Origin::Clock)),
         // SAFETY: as above.
-        POLL_IN => Slot::with_perf_event(current_tid(), unsafe { info.si_fd() }),
+        POLL_IN => Slot::with_perf_event(current_tid(), unsafe { info.si_fd() }).zip(Some(Origin::Perf)),
         _ => None,
     }
 }

@@ -14,7 +14,8 @@ use std::{iter, ptr};
 use larkspur::hooks::{Labels, OsThread, Site};
 use rtrb::Producer;
 
-use super::timer::{Tid, current_tid, thread_cpu_time};
+use super::scale::{Origin, Scale};
+use super::timer::{Tid, current_tid};
 use crate::lock;
 use crate::profile::MAX_FRAMES;
 
@@ -28,10 +29,7 @@ pub(super) enum Entry {
 pub(super) struct Tap {
     pub(super) thread: &'static OsThread,
     pub(super) ring: Producer<Entry>,
-    /// The thread's CPU time at its last signal.
-    pub(super) last_signal: u64,
-    /// The most that one sample may stand for.
-    pub(super) max_weight: u64,
+    pub(super) scale: Scale,
 }
 
 #[derive(Default)]
@@ -66,15 +64,12 @@ impl Slot {
 
     /// Records what the current thread is running, if the slot is that thread's.
     ///
-    /// A sample weighs the CPU time since the last signal, so the sum is true however the timer
-    /// behaves. One that does not fit the ring is lost, and its time is left unsampled.
-    pub(super) fn sample(&self) {
+    /// A sample that does not fit the ring is lost, and its time is left unsampled.
+    pub(super) fn sample(&self, origin: Origin) {
         let tid = current_tid();
         let Ok(mut tap) = self.tap.try_lock() else { return };
         let Some(tap) = tap.as_mut().filter(|_| self.tid.load(Relaxed) == tid) else { return };
-        let Some(now) = thread_cpu_time(tid) else { return };
-        let weight = now.saturating_sub(tap.last_signal).min(tap.max_weight);
-        tap.last_signal = now;
+        let Some(weight) = tap.scale.weigh(tid, origin) else { return };
         // One frame too many tells the collector that the stack was cut. With room for it all, every
         // entry is written and none is dropped here.
         let Ok(room) = tap.ring.write_chunk_uninit(MAX_FRAMES + 2) else { return };

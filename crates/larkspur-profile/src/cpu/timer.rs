@@ -16,6 +16,11 @@ const F_SETSIG: c_int = 10;
 const F_SETOWN_EX: c_int = 15;
 const F_OWNER_TID: c_int = 0;
 
+// The kinds of CPU clock.
+const ALL_TICKS: libc::clockid_t = 0;
+const USER_TICKS: libc::clockid_t = 1;
+const EXACT: libc::clockid_t = 2;
+
 /// The kernel's id for a thread.
 pub(super) type Tid = libc::pid_t;
 
@@ -27,7 +32,12 @@ pub(super) fn current_tid() -> Tid {
 
 /// The nanoseconds of CPU time that a thread has used, unless it has ended. Safe in a signal handler.
 pub(super) fn thread_cpu_time(tid: Tid) -> Option<u64> {
-    read_clock(thread_clock(tid))
+    read_clock(thread_clock(tid, EXACT))
+}
+
+/// The part of that which the kernel's ticks found to be in the kernel. Safe in a signal handler.
+pub(super) fn thread_kernel_time(tid: Tid) -> Option<u64> {
+    Some(read_clock(thread_clock(tid, ALL_TICKS))?.saturating_sub(read_clock(thread_clock(tid, USER_TICKS))?))
 }
 
 /// The nanoseconds of CPU time that the process has used.
@@ -36,9 +46,9 @@ pub(super) fn process_cpu_time() -> u64 {
 }
 
 /// The id that `pthread_getcpuclockid` would give. That needs a handle, which dangles once its thread ends.
-fn thread_clock(tid: Tid) -> libc::clockid_t {
-    const SCHEDULER_TIME_OF_THREAD: libc::clockid_t = 6;
-    !tid << 3 | SCHEDULER_TIME_OF_THREAD
+fn thread_clock(tid: Tid, kind: libc::clockid_t) -> libc::clockid_t {
+    const PER_THREAD: libc::clockid_t = 4;
+    !tid << 3 | PER_THREAD | kind
 }
 
 fn read_clock(clock: libc::clockid_t) -> Option<u64> {
@@ -73,7 +83,7 @@ impl ClockTimer {
         event.sigev_value.sival_ptr = token.cast_mut();
         let mut id = ptr::null_mut();
         // SAFETY: both pointers are to locals.
-        check(unsafe { libc::timer_create(thread_clock(tid), &mut event, &mut id) })?;
+        check(unsafe { libc::timer_create(thread_clock(tid, EXACT), &mut event, &mut id) })?;
         let timer = ClockTimer(id);
         // A whole period at first would miss every thread that lives for less than that.
         let schedule =

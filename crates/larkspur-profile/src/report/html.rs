@@ -140,16 +140,16 @@ impl Report<'_> {
 fn write_table(out: &mut impl Write, table: &Table) -> io::Result<()> {
     write!(out, r#"<table class="ranking"><thead><tr>"#)?;
     for (column, heading) in table.headings.iter().enumerate() {
-        let class = if column < table.figures { "" } else { r#" class="text""# };
+        let class = if table.has_figures_in(column) { "" } else { r#" class="text""# };
         write!(out, "<th{class}><button>{}</button>", text(heading))?;
     }
     writeln!(out, "<tbody>")?;
     for row in &table.rows {
         write!(out, "<tr>")?;
-        for (column, cell) in row.iter().enumerate() {
-            match column < table.figures {
-                true => write!(out, r#"<td data-value="{}">{}"#, cell.value, text(&cell.text))?,
-                false => write!(out, r#"<td class="text">{}"#, text(&cell.text))?,
+        for cell in row {
+            match cell.value {
+                Some(value) => write!(out, r#"<td data-value="{value}">{}"#, text(&cell.text))?,
+                None => write!(out, r#"<td class="text">{}"#, text(&cell.text))?,
             }
         }
         writeln!(out)?;

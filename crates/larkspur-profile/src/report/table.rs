@@ -8,8 +8,6 @@ use super::{Report, Row, SourceLine, printable};
 /// Columns of figures, followed by columns of text.
 pub(super) struct Table {
     pub(super) headings: Vec<String>,
-    /// How many of the columns hold figures.
-    pub(super) figures: usize,
     pub(super) rows: Vec<Vec<Cell>>,
     /// How many rows were left out.
     pub(super) omitted: usize,
@@ -17,8 +15,14 @@ pub(super) struct Table {
 
 pub(super) struct Cell {
     pub(super) text: String,
-    /// What a figure sorts by.
-    pub(super) value: f64,
+    /// What a figure sorts by. Text has none.
+    pub(super) value: Option<f64>,
+}
+
+impl Table {
+    pub(super) fn has_figures_in(&self, column: usize) -> bool {
+        self.rows.first().is_some_and(|row| row[column].value.is_some())
+    }
 }
 
 /// Which figures a table has.
@@ -83,11 +87,10 @@ impl Report<'_> {
         let whole = self.total();
         let figure_headings = self.figures(&whole, &whole, figures).into_iter().map(|(heading, _)| heading);
         let cells = |row: &Row<K>| {
-            let texts = describe(&row.key).map(|text| Cell { text: printable(&text), value: 0.0 });
+            let texts = describe(&row.key).map(|text| Cell { text: printable(&text), value: None });
             self.figures(row, &whole, figures).into_iter().map(|(_, cell)| cell).chain(texts).collect()
         };
         Table {
-            figures: figure_headings.len(),
             headings: figure_headings.chain(headings).map(printable).collect(),
             rows: rows.iter().take(limit).map(cells).collect(),
             omitted: rows.len().saturating_sub(limit),
@@ -97,13 +100,13 @@ impl Report<'_> {
     /// A row's figures, each with its heading.
     fn figures<K>(&self, row: &Row<K>, whole: &Row<()>, figures: Figures) -> Vec<(&str, Cell)> {
         let (unit, change) = (&self.metric().unit, row.change());
-        let plain = |value| Cell { text: format_value(value, unit), value: value as f64 };
-        let signed = |value, unit| Cell { text: format_change(value, unit), value: value as f64 };
-        let share = |value| Cell { text: format!("{:.2}%", percent(value, whole.cost.own)), value: value as f64 };
+        let plain = |value| Cell { text: format_value(value, unit), value: Some(value as f64) };
+        let signed = |value, unit| Cell { text: format_change(value, unit), value: Some(value as f64) };
+        let share = |value| Cell { text: format!("{:.2}%", percent(value, whole.cost.own)), value: Some(value as f64) };
         let mut cells = Vec::new();
         if self.compared {
             let (now, base) = (row.cost.own, row.base.own);
-            let growth = Cell { text: format_growth(now, base), value: change.own as f64 / base.max(1) as f64 };
+            let growth = Cell { text: format_growth(now, base), value: Some(change.own as f64 / base.max(1) as f64) };
             cells.extend([("change", signed(change.own, unit)), ("change%", growth)]);
             cells.extend([("base", plain(base)), ("now", plain(now))]);
             cells.extend((figures != Figures::Total).then(|| ("total change", signed(change.total, unit))));
@@ -114,7 +117,7 @@ impl Report<'_> {
             cells.extend([("total", plain(change.total)), ("total%", share(change.total))]);
         }
         if let Some(metric) = self.count_metric().filter(|_| figures == Figures::All) {
-            let count = Cell { text: change.count.to_string(), value: change.count as f64 };
+            let count = Cell { text: change.count.to_string(), value: Some(change.count as f64) };
             cells.push((
                 &self.metrics()[metric].name,
                 if self.compared { signed(change.count, "count") } else { count },

@@ -99,7 +99,7 @@ impl<W: Write> Text<W> {
         let widths: Vec<_> = (0..table.headings.len()).map(width).collect();
         let out = self.section()?;
         for line in &lines {
-            let pad = |(column, (text, &width))| match column < table.figures {
+            let pad = |(column, (text, &width))| match table.has_figures_in(column) {
                 true => format!("  {text:>width$}"),
                 false => format!("  {text:width$}"),
             };

@@ -3,10 +3,12 @@
 //! Work is measured in CPU time and shares are judged by their sampling error, so a loaded machine
 //! changes nothing. Run with `--nocapture` to see the figures.
 
+use std::fs::File;
 use std::hint::black_box;
-use std::sync::mpsc;
+use std::io::Read;
+use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use cpu_time::{ProcessTime, ThreadTime};
 use larkspur::hooks::Labels;
@@ -14,6 +16,7 @@ use larkspur::{Cancellation, ErrorKind, Frozen, Globals, Limits, Program, Thread
 use larkspur_profile::profile::MAX_FRAMES;
 use larkspur_profile::report::Cost;
 use larkspur_profile::{CallProfiler, CpuOptions, CpuProfiler, Profile, Report};
+use nix::unistd::{Uid, setuid};
 
 use crate::harness::{alone, compile, cost_of, run};
 
@@ -22,21 +25,34 @@ const TIMERS: [CpuOptions; 2] = [FAST, CpuOptions { allow_perf: false, ..FAST }]
 
 const SPIN: &str = "def spin(n):\n    for i in range(n): n ^= i\n";
 
-/// Repeats `work` until this thread has used so many milliseconds of CPU time.
-fn for_cpu_millis(millis: u64, mut work: impl FnMut()) {
+/// Repeats `work` until this thread has used so many milliseconds of CPU time, or a few more, and
+/// returns the nanoseconds that it did use.
+fn for_cpu_millis(millis: u64, mut work: impl FnMut()) -> f64 {
     let started = ThreadTime::now();
     while started.elapsed() < Duration::from_millis(millis) {
-        work();
+        // Reading the CPU clock invites the scheduler to switch threads, so it is done seldom.
+        let batch = Instant::now();
+        while batch.elapsed() < Duration::from_millis(millis.min(50)) {
+            work();
+        }
     }
+    started.elapsed().as_nanos() as f64
 }
 
 fn call(function: &Frozen, n: i32) {
     Thread::new().call::<()>(function, (n,)).unwrap();
 }
 
+/// How many turns of `spin` take about so many seconds in this build.
+fn turns_in(seconds: f64) -> i32 {
+    let (spin, started) = (run(SPIN).require("spin").unwrap(), ThreadTime::now());
+    call(&spin, 1_000_000);
+    (seconds * 1e6 / started.elapsed().as_secs_f64()) as i32
+}
+
 /// The profile of `work`, after checking that its samples, without the unsampled rest, come to
 /// within 10% of the process's CPU time.
-fn sample(options: CpuOptions, work: impl FnOnce()) -> Profile {
+fn sample<R>(options: CpuOptions, work: impl FnOnce() -> R) -> Profile {
     let profiler = CpuProfiler::start_with(options).unwrap();
     let started = ProcessTime::now();
     work();
@@ -92,14 +108,14 @@ fn busy_threads_are_each_charged_their_own_time() {
         let work =
             |name, millis| Labels::new([("worker", name)]).scope(|| for_cpu_millis(millis, || call(&spin, 10_000)));
         for options in TIMERS.into_iter().chain([CpuOptions::default()]) {
+            let mut truths = [0.0; 2];
             let profile = sample(options, || {
-                thread::scope(|scope| {
-                    scope.spawn(|| work("a", 800));
-                    scope.spawn(|| work("b", 400));
+                truths = thread::scope(|scope| {
+                    [scope.spawn(|| work("a", 1000)), scope.spawn(|| work("b", 500))].map(|it| it.join().unwrap())
                 });
             });
             let workers = Report::new(&profile).label("worker");
-            for (row, (name, truth)) in workers[..2].iter().zip([("a", 800e6), ("b", 400e6)]) {
+            for ((row, name), truth) in workers[..2].iter().zip(["a", "b"]).zip(truths) {
                 assert_eq!(row.key.as_deref(), Some(name));
                 assert!((row.cost.own as f64 / truth - 1.0).abs() < 0.1, "{row:?}");
             }
@@ -111,26 +127,53 @@ fn busy_threads_are_each_charged_their_own_time() {
 fn short_evaluations_get_their_share() {
     alone(|| {
         let spin = run(SPIN).require("spin").unwrap();
-        let started = ThreadTime::now();
-        call(&spin, 1_000_000);
-        let turns_in_50_micros = (50e-6 * 1e6 / started.elapsed().as_secs_f64()) as i32;
-        let timed = |turns| {
-            let started = ThreadTime::now();
-            call(&spin, turns);
-            started.elapsed().as_secs_f64()
-        };
+        let turns_in_50_micros = turns_in(50e-6);
         for options in TIMERS {
-            let (mut looping, started) = (0.0, ThreadTime::now());
-            let profile = sample(options, || {
-                for_cpu_millis(2000, || {
-                    // A call with no turns shows how much of a call is the host's own work.
-                    looping += timed(turns_in_50_micros) - timed(0);
-                    (0..fastrand::i32(0..4 * turns_in_50_micros)).for_each(|i| _ = black_box(i));
-                });
-            });
-            let truth = looping / started.elapsed().as_secs_f64();
+            let (mut looping, mut in_all) = (0.0, 0.0);
+            let round = || {
+                let started = Instant::now();
+                call(&spin, turns_in_50_micros);
+                let full = started.elapsed().as_secs_f64();
+                // A call with no turns shows how much of a call is the host's own work.
+                call(&spin, 0);
+                let empty = started.elapsed().as_secs_f64() - full;
+                (0..fastrand::i32(0..4 * turns_in_50_micros)).for_each(|i| _ = black_box(i));
+                // Elapsed time is CPU time, unless the thread was switched out.
+                if started.elapsed() < Duration::from_micros(600) {
+                    (looping, in_all) = (looping + full - empty, in_all + started.elapsed().as_secs_f64());
+                }
+            };
+            let (profile, truth) = (sample(options, || for_cpu_millis(2000, round)), looping / in_all);
             assert_share(cost_of(&profile, "spin"), cost_of(&profile, "<host>"), truth);
         }
+    });
+}
+
+#[test]
+fn time_in_the_kernel_is_charged_to_its_caller_without_privileges() {
+    alone(|| {
+        let zeros = Mutex::new((File::open("/dev/zero").unwrap(), vec![0; 4 << 20]));
+        let reading = Arc::new(Mutex::new(Duration::ZERO));
+        let spent = reading.clone();
+        let read = native!(fn read(_cx) {
+            let ((file, buffer), started) = (&mut *zeros.lock().unwrap(), ThreadTime::now());
+            file.read_exact(buffer)?;
+            *spent.lock().unwrap() += started.elapsed();
+            Ok(())
+        });
+        let globals = Globals::standard().builder().function(read).build().unwrap();
+        let program = Program::compile("a.star", format!("{SPIN}def f(n): read(), spin(n)"), &globals).unwrap();
+        let f = Thread::new().run(&program).unwrap().require("f").unwrap();
+        // The timers need no files, so the process can give up being root.
+        if Uid::effective().is_root() {
+            setuid(Uid::from_raw(65534)).unwrap();
+        }
+        let (turns, started) = (turns_in(200e-6), ThreadTime::now());
+        let profile = sample(FAST, || for_cpu_millis(3000, || call(&f, fastrand::i32(0..2 * turns))));
+        let truth = reading.lock().unwrap().div_duration_f64(started.elapsed());
+        let share = cost_of(&profile, "read").own as f64 / profile.total(1) as f64;
+        eprintln!("share {share:.3}, want {truth:.3}");
+        assert!((share - truth).abs() < 0.08 && truth > 0.1);
     });
 }
 
@@ -139,16 +182,12 @@ fn time_that_no_sample_stands_for_is_stated() {
     alone(|| {
         let spin = run(SPIN).require("spin").unwrap();
         let profiler = CpuProfiler::start_with(CpuOptions { rate: 1, ..FAST }).unwrap();
-        for _ in 0..50 {
-            thread::scope(|scope| scope.spawn(|| for_cpu_millis(2, || call(&spin, 100))).join().unwrap());
-        }
+        let short_life = || for_cpu_millis(4, || call(&spin, 100));
+        let truth: f64 = (0..50).map(|_| thread::scope(|scope| scope.spawn(short_life).join().unwrap())).sum();
         thread::sleep(Duration::from_millis(300));
         let profile = profiler.stop();
-        assert!(
-            cost_of(&profile, "<unsampled>").own > 80_000_000 && profile.total(1) < 200_000_000,
-            "{:?}",
-            profile.notes
-        );
+        let (total, unsampled) = (profile.total(1) as f64 / truth, cost_of(&profile, "<unsampled>").own as f64 / truth);
+        assert!((1.0..1.25).contains(&total) && unsampled > 0.9, "{total} {unsampled}");
     });
 }
 
@@ -200,8 +239,9 @@ fn the_phases_of_modules_that_are_gone_have_names() {
 fn a_deep_stack_keeps_its_leaf_and_marks_the_cut() {
     alone(|| {
         let f = run(&format!("{SPIN}def f(n): return f(n - 1) if n else spin(1000000)")).require("f").unwrap();
-        let profile = sample(CpuOptions::default(), || for_cpu_millis(500, || call(&f, 5000)));
-        let folded = Report::new(&profile).folded();
+        let profiler = CpuProfiler::start().unwrap();
+        for_cpu_millis(300, || call(&f, 5000));
+        let folded = Report::new(&profiler.stop()).folded();
         let deepest = format!("<truncated>;{}spin ", "f;".repeat(MAX_FRAMES - 1));
         assert!(folded.iter().any(|stack| stack.starts_with(&deepest)));
     });

@@ -22,6 +22,10 @@ impl Module {
         Module { slots, names }
     }
 
+    pub(crate) fn parts(&self) -> (&Frozen, &GlobalNames) {
+        (&self.slots, &self.names)
+    }
+
     /// The global called `name`. Names that the file loaded are not among its globals.
     pub fn get(&self, name: &str) -> Option<Frozen> {
         self.slots.peek(|slots| self.names.value(slots, name).and_then(Frozen::of))

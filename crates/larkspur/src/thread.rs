@@ -45,6 +45,13 @@ impl Thread {
         self
     }
 
+    /// Sets what sees an error each time that is about to leave Starlark functions for Rust code. Their
+    /// frames are still there, for a debugger or a heap dump, and their garbage has just been collected.
+    pub fn set_failure_handler(&mut self, handler: impl for<'a> Fn(Context<'a>, &crate::Error) + 'static) -> &mut Self {
+        self.0.on_failure.set(Some(Box::new(handler)));
+        self
+    }
+
     /// Gives native functions a `T`, in place of any earlier one, through [`Context::state`].
     pub fn set_state<T: Any>(&mut self, state: T) -> &mut Self {
         self.take_state::<T>();

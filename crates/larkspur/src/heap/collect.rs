@@ -370,12 +370,11 @@ impl Heap {
     /// nor have the flag `stays`.
     fn sweep(&self, state: &mut State, from: Promoted, stays: u8, dead: &mut Vec<Companion>) {
         let mut freed = 0;
-        let dying = state.companions.extract_if(from.companions.., |companion| {
+        dead.extend(state.companions.extract_if(from.companions.., |companion| {
             let survives = companion.follow() || companion.object().has(stays);
             freed += if survives { 0 } else { companion.bytes() };
             !survives
-        });
-        as_vm_allocation(|| dead.extend(dying));
+        }));
         let is_dead = |block: &mut Block| forwarded(large_object(block)).is_some() || !large_object(block).has(stays);
         for block in state.large.extract_if(from.large.., is_dead) {
             freed += block.size;
@@ -418,7 +417,7 @@ impl Heap {
         if keeps_others {
             self.pause(state);
             // SAFETY: as the caller promises. The collection follows the forwarding left above.
-            let collected = unsafe { self.major(state, &[others], &mut dead) };
+            let collected = as_vm_allocation(|| unsafe { self.major(state, &[others], &mut dead) });
             // Only the probe can fail, and a larger one has just succeeded.
             collected.unwrap_or_else(|_| std::alloc::handle_alloc_error(std::alloc::Layout::new::<usize>()));
             self.resume(state);

@@ -7,6 +7,9 @@
 //! Allocating never collects: it only asks for a safepoint, which the interpreter reaches after the
 //! instruction. So Rust code needs no rooting, unless it calls back into Starlark. Then it sets a
 //! [`Floor`]: all that exists at that moment stays alive and in place until the call returns.
+//!
+//! The lists that a heap keeps grow at moments that no line of a script is to blame for, and some with
+//! the rate of sampling. So they count as the VM's own allocations, which memory profiles leave out.
 
 #![allow(unsafe_code)]
 
@@ -92,8 +95,7 @@ pub(crate) struct Floor {
     volume: usize,
 }
 
-/// Something that is dropped when its object dies. Lists of these grow with the rate of sampling, so
-/// they are kept out of memory profiles.
+/// Something that is dropped when its object dies.
 pub(crate) struct Companion {
     object: usize,
     payload: Payload,
@@ -171,7 +173,7 @@ impl Heap {
         let size = kind.size(len);
         let state = &mut *self.state.borrow_mut();
         self.pause(state);
-        let placed = self.place(state, size).map(|(start, flags)| {
+        let placed = as_vm_allocation(|| self.place(state, size)).map(|(start, flags)| {
             // SAFETY: `place` found free memory of this size.
             let object = unsafe { Object::at(start) };
             // SAFETY: likewise.
@@ -317,7 +319,8 @@ impl Heap {
     pub(crate) fn remember(&self, object: Object<'_>) {
         object.clear_flags(flag::CLEAN);
         // SAFETY: the object is old, so only a major collection moves it, which empties the list.
-        self.state.borrow_mut().remembered.push(unsafe { Object::at(object.address()) });
+        let object = unsafe { Object::at(object.address()) };
+        as_vm_allocation(|| self.state.borrow_mut().remembered.push(object));
     }
 
     #[inline(always)]

@@ -74,7 +74,7 @@ impl Spare {
             block.poison(block.start);
         }
         if self.blocks.len() < MAX_SPARE {
-            self.blocks.push(block);
+            as_vm_allocation(|| self.blocks.push(block));
         }
     }
 }

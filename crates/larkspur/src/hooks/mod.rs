@@ -6,6 +6,7 @@
 //! | learn when threads start and stop running Starlark | [`Observer`] |
 //! | see every call and return | [`CallTracer`] |
 //! | sample the VM's allocations, and learn when they die | [`AllocationSampler`], [`is_vm_allocation`] |
+//! | walk every value that a thread or a module leads to | [`HeapGraph`] |
 //! | show the host's own work and labels in profiles | [`Activity`], [`Labels`] |
 
 mod os_thread;
@@ -18,6 +19,7 @@ pub(crate) use self::os_thread::link;
 pub use self::os_thread::{Activity, Frame, Labels, OsThread, Stack, with_current_stack};
 pub use self::site::{FunctionInfo, Site};
 use crate::vm::Vm;
+pub use crate::vm::{Contents, HeapGraph, Node, Root};
 
 /// Is told of events on every thread, by a call on the thread concerned.
 #[expect(unused_variables, reason = "the names document the parameters")]
@@ -120,7 +122,7 @@ thread_local! {
 }
 
 /// For a global allocator: whether the request under way is for memory that the VM will divide into
-/// objects, which an [`AllocationSampler`] accounts for.
+/// objects, which an [`AllocationSampler`] accounts for, or for its own records of that memory.
 #[inline]
 pub fn is_vm_allocation() -> bool {
     IN_VM_ALLOCATION.get()

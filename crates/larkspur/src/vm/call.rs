@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 
 use super::bind::{bind, keyword_name};
 use super::code::CallSite;
-use super::{Code, FrameRecord, Keywords, Routine, Vm, loops, machine};
+use super::{Code, FailureHandler, FrameRecord, Keywords, Routine, Vm, loops, machine};
 use crate::heap::Depth;
 use crate::hooks::{self, ThreadHooks};
 use crate::value::{Function, Word};
@@ -131,7 +131,7 @@ fn guarded<'a>(cx: Context<'a>, body: impl FnOnce() -> Result<Value<'a>>) -> Res
         hooks::notify(|observer| observer.thread_entered(&ThreadHooks(vm)));
     }
     let result = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| Err(panicked(payload)));
-    let result = result.map_err(|error| unwind(vm, depth, error));
+    let result = result.map_err(|error| unwind(cx, depth, error));
     if depth == 0 {
         hooks::notify(|observer| observer.thread_left(&ThreadHooks(vm)));
     }
@@ -145,10 +145,15 @@ fn panicked(payload: Box<dyn Any + Send>) -> Error {
 
 /// Gives `error` its backtrace, and pops frames down to `depth`.
 #[cold]
-fn unwind(vm: &Vm, depth: usize, mut error: Error) -> Error {
+fn unwind(cx: Context<'_>, depth: usize, mut error: Error) -> Error {
+    let vm = cx.vm();
     // SAFETY: the frames are on the stack until they are popped.
     unsafe {
         error.trace(vm.scope_id.get(), FrameRecord::walk_pushed(vm.stack.top()).map(hooks::Frame::site));
+        if let Some(handler) = vm.on_failure.take() {
+            show_failure(cx, depth, &error, &handler);
+            vm.on_failure.set(Some(handler));
+        }
         while vm.stack.depth() > depth {
             let frame = &*vm.stack.top();
             if let Some((code, pc)) = frame.running() {
@@ -160,6 +165,30 @@ fn unwind(vm: &Vm, depth: usize, mut error: Error) -> Error {
         }
     }
     error
+}
+
+/// If there are Starlark frames above `depth`, collects their garbage and calls `handler`.
+///
+/// # Safety
+/// The frames above `depth` have failed, and a floor was raised before the first Starlark one.
+unsafe fn show_failure(cx: Context<'_>, depth: usize, error: &Error, handler: &FailureHandler) {
+    let vm = cx.vm();
+    // SAFETY: the frames are on the stack, and all that they use again is in their registers. A native
+    // frame goes first, because nothing may be keeping its function alive.
+    unsafe {
+        while vm.stack.depth() > depth {
+            let frame = &*vm.stack.top();
+            let Some((code, pc)) = frame.running() else {
+                vm.pop_frame();
+                continue;
+            };
+            let end = vm.stack.number_of(frame.registers.get()) + code.live_registers(pc);
+            // Neither a heap that is over its limit nor the handler's panic should hide `error`.
+            _ = vm.collect(vm.stack.roots(end), &[], Depth::Full);
+            _ = catch_unwind(AssertUnwindSafe(|| handler(cx, error)));
+            return;
+        }
+    }
 }
 
 impl Vm {

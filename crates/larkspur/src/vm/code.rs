@@ -159,6 +159,11 @@ impl Code {
         }
     }
 
+    /// How many registers may be in use while the instruction at `pc` runs, and just after.
+    pub(super) fn live_registers(&self, pc: usize) -> usize {
+        if self.live[pc] == u16::MAX { self.frame_size } else { self.live[pc].into() }
+    }
+
     /// The number of default values and captures in a function with this code.
     #[inline(always)]
     pub(super) fn operand_count(&self) -> usize {

@@ -323,7 +323,7 @@ unsafe fn safepoint(cx: Context<'_>) -> Result<()> {
     unsafe {
         let frame = &*vm.stack.top();
         let Some((code, pc)) = frame.running().filter(|_| vm.heap.take_safepoint()) else { return Ok(()) };
-        let live = if code.live[pc] == u16::MAX { code.frame_size } else { code.live[pc].into() };
+        let live = code.live_registers(pc);
         vm.collect(vm.stack.roots(vm.stack.number_of(frame.registers.get()) + live), &[], Depth::Due)
     }
 }

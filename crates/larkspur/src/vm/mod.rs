@@ -6,6 +6,7 @@ mod args;
 mod bind;
 mod call;
 mod code;
+mod graph;
 mod handlers;
 mod loops;
 mod machine;
@@ -23,6 +24,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 pub use self::args::Args;
 pub(crate) use self::args::Body;
 pub(crate) use self::code::{AttrSite, Code, Keywords, Linked, Routine};
+pub use self::graph::{Contents, HeapGraph, Node, Root};
 use self::roots::HandleTable;
 pub use self::roots::{Frozen, Handle};
 pub(crate) use self::stack::FrameRecord;
@@ -45,6 +47,9 @@ static FREEZING: LazyLock<Activity> = LazyLock::new(|| Activity::permanent("<fre
 
 /// Receives each line that `print` makes, and where the call is.
 pub(crate) type PrintHandler = Box<dyn for<'a> Fn(Context<'a>, &[u8]) -> Result<()>>;
+
+/// Sees an error while the frames that it is leaving are still there.
+pub(crate) type FailureHandler = Box<dyn for<'a> Fn(Context<'a>, &Error)>;
 
 pub(crate) struct Vm {
     pub(crate) heap: Heap,
@@ -72,6 +77,7 @@ pub(crate) struct Vm {
     pub(crate) scratch: Cell<Vec<u8>>,
     pub(crate) state: Vec<Box<dyn Any>>,
     pub(crate) print: Option<PrintHandler>,
+    pub(crate) on_failure: Cell<Option<FailureHandler>>,
     pub(crate) loader: Option<Box<dyn Loader>>,
 }
 
@@ -151,6 +157,7 @@ impl Vm {
             scratch: Cell::default(),
             state: Vec::new(),
             print: None,
+            on_failure: Cell::new(None),
             loader: None,
         }
     }
@@ -214,7 +221,8 @@ impl Vm {
     /// `registers`, `others` and the handles hold all values above the floor that are used again.
     unsafe fn collect(&self, registers: &[Cell<Word>], others: &[Cell<Word>], depth: Depth) -> Result<()> {
         // SAFETY: as the caller promises.
-        COLLECTING.run(|| unsafe { self.heap.collect(&[registers, others, &self.handles.slots()], depth) })
+        let collect = || unsafe { self.heap.collect(&[registers, others, &self.handles.slots()], depth) };
+        COLLECTING.run(|| hooks::as_vm_allocation(collect))
     }
 
     /// Makes one of the library's own tables, which no memory profile is charged for.

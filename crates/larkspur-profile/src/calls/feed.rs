@@ -10,6 +10,7 @@ use rtrb::{Consumer, Producer, PushError, RingBuffer};
 
 use super::clock::Clock;
 use super::{RUNNING, RUNNING_NUMBER, Session};
+use crate::heap::untracked;
 use crate::lock;
 use crate::profile::LocationId;
 use crate::recorder::MAX_CACHED;
@@ -100,11 +101,11 @@ impl Feed {
     #[cold]
     fn learn(&mut self, info: &FunctionInfo) -> Option<LocationId> {
         let (before, session) = (self.clock.now(), self.session.upgrade()?);
-        let function = lock(&session.recorder).location(info, None);
+        let function = untracked(|| lock(&session.recorder).location(info, None));
         if self.functions.len() == MAX_CACHED {
             self.functions.clear();
         }
-        self.functions.insert(info.id(), function);
+        untracked(|| self.functions.insert(info.id(), function));
         self.catch_up(before, None).map(|()| function)
     }
 
@@ -117,7 +118,7 @@ impl Feed {
     fn catch_up(&mut self, before: u64, waiting: Option<Event>) -> Option<()> {
         let log = self.log.upgrade()?;
         let mut log = lock(&log);
-        log.play();
+        untracked(|| log.play());
         self.excluded = self.excluded.wrapping_add(self.clock.now().wrapping_sub(before));
         log.excluded = self.excluded;
         waiting.map_or(Some(()), |event| self.events.push(event).ok())
@@ -140,7 +141,7 @@ fn join_session() -> bool {
     let join = |feed: &RefCell<Option<Feed>>| {
         let mut feed = feed.borrow_mut();
         if feed.as_ref().is_none_or(|feed| feed.session_number != number) {
-            *feed = lock(&RUNNING).as_ref().map(Feed::join);
+            *feed = untracked(|| lock(&RUNNING).as_ref().map(Feed::join));
         }
         feed.is_some()
     };
@@ -174,9 +175,8 @@ impl CallTracer for Tracing {
 impl Observer for Tracing {
     fn thread_entered(&self, thread: &ThreadHooks<'_>) {
         if join_session() {
-            let _ = TRACED.try_with(|traced| {
-                traced.borrow_mut().push((thread.id(), thread.replace_call_tracer(Some(Box::new(Tracing)))));
-            });
+            let trace = || (thread.id(), thread.replace_call_tracer(Some(Box::new(Tracing))));
+            let _ = untracked(|| TRACED.try_with(|traced| traced.borrow_mut().push(trace())));
         }
     }
 

@@ -14,6 +14,7 @@ use super::scale::{Method, Scale};
 use super::slot::{Claim, Entry, Tap};
 use super::timer::{ClockTimer, PerfTimer, Tid, thread_cpu_time};
 use super::{CpuOptions, signal};
+use crate::heap::untracked;
 use crate::{Error, Profile, lock};
 
 /// Enough for the deepest stacks at 1 kHz, between two visits of the collector.
@@ -134,7 +135,7 @@ struct Threads;
 impl Observer for Threads {
     fn os_thread_attached(&self, thread: &'static OsThread) {
         if let Some(running) = &mut *lock(&RUNNING) {
-            running.attach_or_count(thread);
+            untracked(|| running.attach_or_count(thread));
         }
     }
 

@@ -2,11 +2,20 @@
 
 use larkspur::{Dialect, Error, FileLoader, Globals, Limits, Thread};
 
+use crate::memory::Memory;
 use crate::printer;
 
 /// A loader whose files print to standard output.
 pub fn file_loader(dialect: Dialect) -> FileLoader {
     FileLoader::per_file(move |_| (dialect, Globals::extended())).with_setup(|thread, _| print_to_stdout(thread))
+}
+
+/// The same loader, whose files' errors `memory` describes.
+pub fn watched(loader: FileLoader, memory: Memory) -> FileLoader {
+    loader.clone().with_setup(move |thread, _| {
+        print_to_stdout(thread);
+        memory.watch(thread, &loader);
+    })
 }
 
 /// A thread for code that is not in a file.

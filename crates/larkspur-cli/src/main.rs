@@ -5,6 +5,7 @@ mod disasm;
 mod failure;
 mod limits;
 mod loader;
+mod memory;
 mod outputs;
 mod printer;
 mod profiling;
@@ -18,8 +19,12 @@ mod source;
 use std::process::ExitCode;
 
 use clap::Parser;
+use larkspur_profile::TrackingAllocator;
 
 use crate::failure::Failure;
+
+#[global_allocator]
+static ALLOCATOR: TrackingAllocator = TrackingAllocator::new(std::alloc::System);
 
 /// Run, check and profile Starlark programs
 #[derive(Parser)]

@@ -7,6 +7,7 @@ use larkspur_profile::report::Text;
 use larkspur_profile::{CallProfiler, CpuOptions, CpuProfiler, Profile, Report};
 
 use crate::failure::{Failure, report_each};
+use crate::memory::{Findings, Memory, MemoryArgs};
 use crate::outputs::{Output, Outputs};
 
 /// Rows in each table of the summary, so that it fits one screen.
@@ -28,6 +29,8 @@ pub struct ProfileArgs {
     /// Write exact call counts and times as pprof
     #[arg(long, value_name = "FILE")]
     call_profile: Option<PathBuf>,
+    #[command(flatten)]
+    memory: MemoryArgs,
 }
 
 /// The profilers that are running, and where their results go.
@@ -37,6 +40,7 @@ pub struct Profilers {
     cpu_output: Option<Output>,
     calls: Option<CallProfiler>,
     call_output: Option<Output>,
+    pub memory: Memory,
 }
 
 /// What a command adds to the summary's functions and lines.
@@ -56,6 +60,7 @@ impl ProfileArgs {
         let call_output = outputs.claim(self.call_profile.as_deref())?;
         let start_cpu = || CpuProfiler::start_with(CpuOptions { rate: self.cpu_rate, ..CpuOptions::default() });
         Ok(Profilers {
+            memory: self.memory.start(&mut outputs, self.profile)?,
             summary: self.profile,
             cpu: (self.profile || cpu_output.is_some()).then(start_cpu).transpose()?,
             calls: call_output.is_some().then(CallProfiler::start).transpose()?,
@@ -71,15 +76,17 @@ impl Profilers {
     pub fn finish(self, outcome: Result<(), Failure>, breakdown: Breakdown) -> Result<(), Failure> {
         let cpu = self.cpu.map(CpuProfiler::stop);
         let calls = self.calls.map(CallProfiler::stop);
+        let Findings { snapshot, profile_output, dumped } = self.memory.finish();
+        let heap = snapshot.as_ref().map(|snapshot| &snapshot.profile);
 
-        let files = [self.cpu_output.zip(cpu.as_ref()), self.call_output.zip(calls.as_ref())];
+        let files = [self.cpu_output.zip(cpu.as_ref()), self.call_output.zip(calls.as_ref()), profile_output.zip(heap)];
         let written = files.into_iter().flatten().map(|(output, profile)| output.write(|out| profile.write_pprof(out)));
-        let summary = cpu.iter().filter(|_| self.summary).map(|cpu| Ok(summarize(cpu, breakdown)?));
-        report_each([outcome].into_iter().chain(written).chain(summary))
+        let summary = cpu.iter().zip(heap).filter(|_| self.summary).map(|(cpu, heap)| summarize(cpu, heap, breakdown));
+        report_each([outcome, dumped].into_iter().chain(written).chain(summary))
     }
 }
 
-fn summarize(cpu: &Profile, breakdown: Breakdown) -> io::Result<()> {
+fn summarize(cpu: &Profile, heap: &Profile, breakdown: Breakdown) -> Result<(), Failure> {
     let mut out = BufWriter::new(io::stderr().lock());
     let (mut text, cpu) = (Text::new(&mut out), Report::new(cpu));
     text.totals(&cpu)?;
@@ -91,5 +98,8 @@ fn summarize(cpu: &Profile, breakdown: Breakdown) -> io::Result<()> {
     for key in breakdown.labels {
         text.label(&cpu, key, SUMMARY_ROWS)?;
     }
-    out.flush()
+    let allocated = Report::new(heap).with_metric("alloc_space")?;
+    text.totals(&allocated)?;
+    text.lines(&allocated, SUMMARY_ROWS)?;
+    Ok(out.flush()?)
 }

@@ -4,11 +4,12 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use larkspur::{Globals, Program, Source};
+use larkspur::{Globals, Program, Source, Thread};
 
 use crate::failure::Failure;
 use crate::limits::LimitArgs;
 use crate::loader;
+use crate::memory::loaded_modules;
 use crate::printer;
 use crate::profiling::{Breakdown, ProfileArgs};
 use crate::source::{self, Language};
@@ -44,10 +45,20 @@ impl Args {
         let (files, limits) = (loader::file_loader(self.language.dialect), self.limits.start()?);
 
         let profilers = self.profiling.start(file)?;
+        let (memory, files) = (&profilers.memory, loader::watched(files, profilers.memory.clone()));
+        let evaluate = |thread: &mut Thread, program: &Program| {
+            if !memory.needs_results() {
+                return thread.execute(program);
+            }
+            memory.watch(thread, &files);
+            let main = (source.name().to_owned(), thread.run(program)?);
+            memory.hold([main].into_iter().chain(loaded_modules(&files)));
+            Ok(())
+        };
         let program = Program::compile_with(&source, &globals, &self.language.options());
         let outcome = program.and_then(|program| match file {
-            Some(path) => files.with_main_file(path, &limits, |thread| thread.execute(&program)),
-            None => loader::thread(&files, limits).execute(&program),
+            Some(path) => files.with_main_file(path, &limits, |thread| evaluate(thread, &program)),
+            None => evaluate(&mut loader::thread(&files, limits), &program),
         });
         let flushed = printer::flush();
         profilers.finish(outcome.map_err(Failure::from).and(flushed.map_err(Failure::from)), Breakdown::default())

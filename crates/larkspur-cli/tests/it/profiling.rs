@@ -68,7 +68,7 @@ mod sampled {
 
     use crate::sandbox::{Outcome, Sandbox};
 
-    const EVERY_PROFILE: &str = "--profile --cpu-profile cpu --call-profile calls";
+    const EVERY_PROFILE: &str = "--profile --cpu-profile cpu --call-profile calls --heap-profile heap --heap-dump dump";
     const WORK: &str = "def work():\n    for i in range(3000000): x = i ^ 5\nwork()\n";
 
     #[track_caller]

@@ -40,7 +40,7 @@ pub(crate) struct Evaluator {
     pub semantics: Semantics,
     pub limits: Limits,
     pub builtins: Builtins,
-    modules: ModuleCache<String>,
+    pub modules: ModuleCache<String>,
     /// The label of each file that has been compiled, by the name that its frames have.
     files: RwLock<HashMap<String, Arc<Label>, RandomState>>,
 }

@@ -183,6 +183,13 @@ impl Loaded {
         self.evaluator.attributes(&package.build_file, target)
     }
 
+    /// The `.bzl` files that were loaded, sorted by the names that their frames have.
+    pub fn modules(&self) -> Vec<(String, larkspur::Module)> {
+        let mut modules = self.evaluator.modules.modules();
+        modules.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        modules
+    }
+
     /// A label as the workspace's own files would write it.
     pub fn display(&self, label: &Label) -> String {
         self.evaluator.repositories.display(label)

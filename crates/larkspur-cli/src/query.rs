@@ -64,6 +64,11 @@ impl Args {
             Ok(loaded) => report_each([print(loaded, self.output), query_errors::report(loaded)]),
             Err(error) => Err(error.clone().into()),
         };
+        if let Ok(loaded) = &loaded
+            && profilers.memory.needs_results()
+        {
+            profilers.memory.hold(loaded.modules());
+        }
         let outcome = profilers.finish(outcome, Breakdown { macros: true, labels: &["rule", "package"] });
         // The process is about to end, which is quicker than freeing each target.
         std::mem::forget((workspace, loaded));

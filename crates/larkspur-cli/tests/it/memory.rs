@@ -61,6 +61,17 @@ fn a_file_that_does_not_compile_still_gets_its_outputs() {
 }
 
 #[test]
+fn a_query_labels_its_samples_and_dumps_its_modules() {
+    let definitions = "def _impl(ctx): pass\nmy_rule = rule(_impl)\nLETTER = 'd'\nDATA = LETTER * 1000\n";
+    let build = "load(':defs.bzl', 'my_rule')\nmy_rule(name = 'a')\n";
+    let sandbox = Sandbox::with(&[("MODULE.bazel", ""), ("p/defs.bzl", definitions), ("p/BUILD", build)]);
+    assert_eq!(sandbox.run("query --heap-profile heap --heap-rate 1 --heap-dump dump").ok(), "my_rule rule //p:a\n");
+    assert!(sandbox.run("report heap --label rule").ok().contains("  my_rule\n"));
+    assert!(sandbox.run("report heap --lines").ok().contains("p/defs.bzl:4"));
+    assert!(dump_has(&sandbox, "<globals>(p/defs.bzl)") && dump_has(&sandbox, &"d".repeat(1000)));
+}
+
+#[test]
 fn bad_rates_and_paths_are_refused_before_the_run() {
     let sandbox = Sandbox::with(&[("a.star", "print('ran')")]);
     for rate in ["0", "4GiB", "often"] {

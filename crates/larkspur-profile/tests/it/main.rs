@@ -14,3 +14,5 @@ mod report;
 mod rules;
 #[cfg(target_os = "linux")]
 mod signals;
+#[cfg(target_os = "linux")]
+mod soak;

@@ -91,8 +91,9 @@ impl PackageBuilder {
         labels
     }
 
-    /// The call in the BUILD file that led to the running rule or symbolic macro.
-    pub fn origin(&self, cx: Context<'_>, is_rule: bool) -> Arc<Origin> {
+    /// The call in the BUILD file that led to the running rule or symbolic macro. If that was called directly, the
+    /// macro is `own_name`.
+    pub fn origin(&self, cx: Context<'_>, own_name: Option<&str>) -> Arc<Origin> {
         if let Some(outermost) = self.macros.borrow().first() {
             return outermost.origin.clone();
         }
@@ -106,7 +107,8 @@ impl PackageBuilder {
             last.take_if(|(last_key, _)| *last_key != key);
             let (_, origin) = last.get_or_insert_with(|| {
                 let (line, column) = top_level.and_then(|it| it.function.line_column(it.pc)).unwrap_or_default();
-                let macro_name = callee.filter(|_| depth > 2 || !is_rule).map(|frame| frame.function.name().into());
+                let macro_name =
+                    callee.filter(|_| depth > 2).map(|frame| frame.function.name()).or(own_name).map(Box::from);
                 (key, Arc::new(Origin { line, column, macro_name }))
             });
             origin.clone()
@@ -118,6 +120,7 @@ impl PackageBuilder {
         &self,
         cx: Context<'a>,
         class: &Arc<RuleClass>,
+        origin: Arc<Origin>,
         keywords: impl Iterator<Item = (Str<'a>, Value<'a>)>,
     ) -> Result<()> {
         let Targets { in_order, by_name, hasher, scratch, retained_bytes } = &mut *self.targets.borrow_mut();
@@ -137,8 +140,7 @@ impl PackageBuilder {
             Entry::Vacant(entry) => drop(entry.insert((in_order.len() as u32, hash))),
             Entry::Occupied(entry) => return Err(self.duplicate(&in_order[entry.get().0 as usize])),
         }
-        let (origin, record) = (self.origin(cx, true), scratch.bytes[..].into());
-        let target = Target { name: name.into(), class: class.clone(), origin, record };
+        let target = Target { name: name.into(), class: class.clone(), origin, record: scratch.bytes[..].into() };
         *retained_bytes += target.retained_bytes();
         in_order.push(target);
         // The targets are outside the heap, and count towards its limit.

@@ -141,6 +141,8 @@ impl Evaluator {
         target: &'t Target,
     ) -> impl Iterator<Item = (&'t str, AttributeValue)> {
         RecordReader(&target.record).map(move |(name, value)| {
+            // The attribute's earlier name is still accepted.
+            let name = if name == "applicable_licenses" { "package_metadata" } else { name };
             let kind =
                 schema::find(target.class.schema(), name).map_or_else(|| schema::built_in_kind(name), |it| it.kind);
             (name, self.coerce(base, kind, value))

@@ -53,14 +53,16 @@ const KINDS: &[(Kind, &str)] = &[
     (
         Kind::One(Scalar::Label),
         "actual all_files ar_files as_files build_setting_default compiler_files constraint_setting coverage_files \
-        default_constraint_value dwp_files interface_library interpreter launcher linker_files linkstamp main malloc \
-        module_map objcopy_files pch plugin runtime shared_library src srcjar static_library strip_files toolchain \
-        toolchain_config toolchain_type win_def_file",
+        default_constraint_value dwp_files genclass header_compiler header_compiler_direct ijar interface_library \
+        interpreter jacocorunner java java_runtime javabuilder launcher lib_ct_sym lib_modules linker_files linkstamp \
+        main malloc module_map objcopy_files pch plugin runtime shared_library singlejar src srcjar static_library \
+        strip_files timezone_data toolchain toolchain_config toolchain_type win_def_file",
     ),
     (
         Kind::List(Scalar::Label),
-        "additional_compiler_inputs additional_linker_inputs allowed_toolchain_types applicable_licenses aspect_hints \
-        blacklisted_protos classpath_resources compatible_with constraint_values data deploy_env deps dynamic_deps \
+        "additional_compiler_inputs additional_linker_inputs allowed_toolchain_types aspect_hints \
+        blacklisted_protos bootclasspath classpath_resources compatible_with constraint_values data deploy_env deps \
+        dynamic_deps hermetic_srcs hermetic_static_libs javabuilder_data package_configuration \
         exec_compatible_with exported_plugins exports files hdrs implementation_deps jars non_arc_srcs outs \
         package_metadata parents plugins proguard_specs required_settings resources restricted_to runtime_deps scope \
         srcs target_compatible_with target_settings tests textual_hdrs toolchains tools transitive_configs visibility",

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use larkspur::hooks::Activity;
-use larkspur::{Error, Limits, Result};
+use larkspur::{Error, Limits, Module, Result};
 use rayon_core::{Scope, ThreadPoolBuilder};
 
 use crate::bazelrc::Bazelrc;
@@ -184,7 +184,7 @@ impl Loaded {
     }
 
     /// The `.bzl` files that were loaded, sorted by the names that their frames have.
-    pub fn modules(&self) -> Vec<(String, larkspur::Module)> {
+    pub fn modules(&self) -> Vec<(String, Module)> {
         let mut modules = self.evaluator.modules.modules();
         modules.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         modules

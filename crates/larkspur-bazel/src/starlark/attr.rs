@@ -40,8 +40,10 @@ impl HostType for Declaration {
 pub(super) fn functions(cx: Context<'_>) -> Result<Value<'_>> {
     let function = |(name, kind): (&'static str, Kind)| {
         let function = native!(fn declare(
-            cx, *_positional, default: Option<Value<'_>> = None, mandatory: bool = false, configurable: bool = true, **_others
+            cx, *_positional, default: Option<Value<'_>> = None, mandatory: bool = false, configurable: bool = true,
+            providers: Value<'_> = Value::NONE, **_others
         ) {
+            super::provider::check_list(cx, "providers", providers)?;
             // A default that is computed or comes from the configuration is known only in analysis.
             let default = match default.filter(|it| !matches!(it.type_name(), "function" | "LateBoundDefault")) {
                 Some(default) => {

@@ -1,8 +1,10 @@
 # Every name that Bazel predeclares, by version. Its results are BZL and BUILD: the names for each kind of file.
 #
 # It is given VERSION, the functions with real behaviour (under their own names), and these:
-#   opaque(type, **fields)          a value that can be stored and passed on, and little else
-#   built_in_rule(name, attributes) a rule class with the common attributes and those named
+#   opaque(type, **fields)           a value that can be stored and passed on, and little else
+#   built_in_rule(name, attributes)  a rule class with the common attributes and those named
+#   removed_rule(name)               a function that says where the rule must be loaded from
+#   check_providers(**lists)         fails if a list of providers has None in it
 
 def since(version, **names):
     return names if VERSION >= version else {}
@@ -42,7 +44,8 @@ PYTHON = SOURCES + " imports srcs_version"
 PYTHON_PROGRAM = PYTHON + " main legacy_create_init python_version stamp"
 
 def rules(others = "", **attributes):
-    return {name: built_in_rule(name, names) for name, names in (each(others, constant("")) | attributes).items()}
+    """The names of some rules' own attributes. Those of the `others` are not recorded."""
+    return each(others, constant("")) | attributes
 
 RULES = rules(
     """action_listener cc_libc_top_alias config_feature_flag environment extra_action java_package_configuration
@@ -101,52 +104,42 @@ LANGUAGE_RULES = rules(
     sh_test = SOURCES + TEST,
 )
 
-def removed(name):
-    return lambda **_kwargs: fail("%s is not built into Bazel 9: load it from @rules_cc//cc:defs.bzl" % name)
+ALL_RULES = RULES | CC_RULES | LANGUAGE_RULES
 
-# Some of Bazel's rules are wrapped in a function, which makes them count as macros.
-PLAIN = RULES | CC_RULES | LANGUAGE_RULES | rules("_java_toolchain deploy_jars deploy_jars_nonexec")
+def plain(attributes_by_name):
+    return {name: built_in_rule(name, names) for name, names in attributes_by_name.items()}
 
-def apple_cc_toolchain(**kwargs): PLAIN["apple_cc_toolchain"](**kwargs)
-def cc_test(**kwargs): PLAIN["cc_test"](**kwargs)
-def cc_toolchain(**kwargs): PLAIN["cc_toolchain"](**kwargs)
-def java_test(**kwargs): PLAIN["java_test"](**kwargs)
-def java_toolchain(**kwargs): PLAIN["_java_toolchain"](**kwargs)
-def py_binary(**kwargs): PLAIN["py_binary"](**kwargs)
-def py_library(**kwargs): PLAIN["py_library"](**kwargs)
-def py_runtime(**kwargs): PLAIN["py_runtime"](**kwargs)
-def py_test(**kwargs): PLAIN["py_test"](**kwargs)
+def wrapped(names):
+    """Rules that Bazel wraps in a function of the same name, which makes them count as macros."""
+    return {name: built_in_rule(name, ALL_RULES[name], wrapper = name) for name in names.split()}
+
+JAVA_BINARY = plain(rules("deploy_jars deploy_jars_nonexec", java_binary = RULES["java_binary"]))
 
 def java_binary(**kwargs):
-    PLAIN["java_binary"](**kwargs)
+    JAVA_BINARY["java_binary"](**kwargs)
     tags = list(kwargs.get("tags") or [])
     if "nodeployjar" not in tags:
-        PLAIN["deploy_jars" if kwargs.get("create_executable", True) else "deploy_jars_nonexec"](
+        JAVA_BINARY["deploy_jars" if kwargs.get("create_executable", True) else "deploy_jars_nonexec"](
             name = kwargs["name"] + "_deployjars_internal_rule",
-            binary = Label("//%s:%s" % (package_name(), kwargs["name"])),
+            binary = package_relative_label(":" + kwargs["name"]),
             tags = tags if "manual" in tags else tags + ["manual"],
             testonly = kwargs.get("testonly"),
             visibility = kwargs.get("visibility"),
         )
 
-NATIVE_RULES = RULES | {name: removed(name) for name in CC_RULES} | since(
-    9,
-    cc_toolchain_suite = lambda name, **_kwargs: RULES["filegroup"](name = name),
-) | before(9, **(CC_RULES | LANGUAGE_RULES)) | before(
-    9,
-    py_binary = py_binary,
-    py_library = py_library,
-    py_runtime = py_runtime,
-    py_test = py_test,
-) | before(
-    8,
-    apple_cc_toolchain = apple_cc_toolchain,
-    cc_test = cc_test,
-    cc_toolchain = cc_toolchain,
-    java_binary = java_binary,
-    java_test = java_test,
-    java_toolchain = java_toolchain,
-)
+if VERSION == 7:
+    NATIVE_RULES = plain(ALL_RULES) | dict(
+        java_binary = java_binary,
+        java_toolchain = built_in_rule("_java_toolchain", RULES["java_toolchain"], wrapper = "java_toolchain"),
+    ) | wrapped("apple_cc_toolchain cc_test cc_toolchain java_test py_binary py_library py_runtime py_test")
+elif VERSION == 8:
+    NATIVE_RULES = plain(ALL_RULES) | wrapped("""
+        java_binary java_import java_library java_package_configuration java_plugin java_runtime java_test java_toolchain
+        py_binary py_library py_runtime py_test
+    """)
+else:
+    NATIVE_RULES = plain(RULES) | {name: removed_rule(name) for name in CC_RULES}
+    NATIVE_RULES["cc_toolchain_suite"] = lambda name, **_kwargs: NATIVE_RULES["filegroup"](name = name)
 
 # ---- What BUILD files and `native` share ----
 
@@ -191,7 +184,11 @@ BUILD = COMMON | PACKAGE_FUNCTIONS | NATIVE_RULES | each("environment_group lice
 # ---- What only .bzl files have ----
 
 def analysis_test(name, implementation, attrs = {}, fragments = [], toolchains = [], attr_values = {}):
-    built_in_rule(name + "_test", TEST)(name = name, **attr_values)
+    built_in_rule(name + "_test", TOOLS + TEST, attrs = attrs)(name = name, **attr_values)
+
+def aspect(*_args, provides = [], required_providers = [], required_aspect_providers = [], **_kwargs):
+    check_providers(provides = provides, required_providers = required_providers, required_aspect_providers = required_aspect_providers)
+    return opaque("Aspect")
 
 def toolchain_type(name, *, mandatory = True):
     return opaque("toolchain_type", toolchain_type = Label(name), mandatory = mandatory)
@@ -329,7 +326,7 @@ BZL = COMMON | LEGACY | providers("""
         multi_cpu_configuration = opaque("transition"),
         **functions("create_device_broker_info enable_implicit_sourceless_deps_exports_compatibility")
     )),
-    aspect = inert("Aspect"),
+    aspect = aspect,
     attr = struct(**{name: make for name, make in attr.items() if VERSION >= 9 or name != "label_list_dict"}),
     config = struct(
         exec = inert("ExecTransitionFactory"),

@@ -8,6 +8,8 @@ use crate::{AttributeValue, Label};
 
 /// No type of attribute is deeper than a sum of selects of dicts of lists.
 const MAX_DEPTH: usize = 5;
+/// The size from which a record is checked against the limits as it grows.
+const LARGE_RECORD: usize = 1 << 16;
 /// The most bytes of one target's attributes.
 const MAX_RECORD: usize = 1 << 30;
 
@@ -20,68 +22,59 @@ pub(crate) fn record<'a>(cx: Context<'a>, value: Value<'a>, out: &mut RecordWrit
 #[inline(always)]
 fn record_within<'a>(cx: Context<'a>, value: Value<'a>, depth: usize, out: &mut RecordWriter) -> Result<()> {
     match value.as_string() {
-        Some(text) if text.len() < 255 => {
-            out.tag(Tag::String).text(text.as_bytes());
-            Ok(())
-        }
-        _ => record_other(cx, value, depth, out),
+        Some(text) => out.tag(Tag::String).text(text.as_bytes()),
+        None => record_other(cx, value, depth, out)?,
     }
+    if out.bytes.len() > LARGE_RECORD { check_size(cx, out.bytes.len()) } else { Ok(()) }
+}
+
+/// A value that shares its parts can be far larger once it is copied.
+#[cold]
+fn check_size(cx: Context<'_>, bytes: usize) -> Result<()> {
+    if bytes > MAX_RECORD { Err(Error::new("the attributes take more than 1 GiB")) } else { cx.check_memory(bytes) }
 }
 
 fn record_other<'a>(cx: Context<'a>, value: Value<'a>, depth: usize, out: &mut RecordWriter) -> Result<()> {
-    if out.bytes.len() > 1 << 16 {
-        cx.check_memory(out.bytes.len())?;
-        if out.bytes.len() > MAX_RECORD {
-            return Err(Error::new("the attributes take more than 1 GiB"));
-        }
-    }
-    let mut sequence = |tag, count: usize, values: &mut dyn Iterator<Item = Value<'a>>| {
-        cx.charge(count)?;
-        out.tag(tag).count(count);
-        for value in values {
-            record_within(cx, value, depth - 1, out)?;
-        }
-        Ok(())
-    };
     let pairs = |dict: Dict<'a>| dict.entries().flat_map(<[_; 2]>::from);
     match value.typed() {
-        Typed::None => drop(out.tag(Tag::None)),
-        Typed::Bool(value) => drop(out.tag(if value { Tag::True } else { Tag::False })),
+        Typed::None => _ = out.tag(Tag::None),
+        Typed::Bool(value) => _ = out.tag(if value { Tag::True } else { Tag::False }),
         Typed::Int(value) => out.int(value),
-        Typed::String(text) => out.tag(Tag::String).text(text.as_bytes()),
         Typed::Host(host) if let Some(label) = host.downcast::<Label>() => out.label(label),
-        _ if depth > 0
-            && let Some(items) = value.as_items() =>
-        {
-            cx.charge(items.len())?;
-            out.tag(Tag::List).count(items.len());
-            return items.iter().try_for_each(|&item| record_within(cx, item, depth - 1, out));
+        Typed::List(_) | Typed::Tuple(_) | Typed::Set(_) | Typed::Range(_) if depth > 0 => {
+            let items = cx.to_items(value)?;
+            record_all(cx, (Tag::List, items.len()), items.iter().copied(), depth, out)?;
         }
-        Typed::Dict(dict) if depth > 0 => return sequence(Tag::Dict, dict.len(), &mut pairs(dict)),
-        Typed::Set(set) if depth > 0 => return sequence(Tag::List, set.len(), &mut set.elements()),
-        Typed::Range(_) if depth > 0 => return record_other(cx, cx.to_list(value)?.into(), depth, out),
+        Typed::Dict(dict) if depth > 0 => record_all(cx, (Tag::Dict, dict.len()), pairs(dict), depth, out)?,
         Typed::Host(host) if depth > 0 && host.downcast::<Select>().is_some() => {
             out.tag(Tag::Select).count(select::parts(value).count());
             for part in select::parts(value) {
                 match select::conditions(part) {
-                    Some(conditions) => {
-                        cx.charge(conditions.len())?;
-                        out.tag(Tag::Conditions).count(conditions.len());
-                        pairs(conditions).try_for_each(|value| record_within(cx, value, depth - 1, out))?;
-                    }
+                    Some(dict) => record_all(cx, (Tag::Conditions, dict.len()), pairs(dict), depth, out)?,
                     None => record_within(cx, part, depth - 1, out)?,
                 }
             }
         }
-        Typed::Host(host)
-            if depth > 0
-                && let Some(items) = super::depset::flatten(cx, host)? =>
-        {
-            return record_other(cx, items.into(), depth, out);
+        Typed::Host(host) if let Some(items) = super::depset::flatten(cx, host)? => {
+            record_other(cx, items.into(), depth, out)?;
         }
         _ => out.tag(Tag::String).text(format!("<{}>", value.type_name()).as_bytes()),
     }
     Ok(())
+}
+
+/// Appends a tag and a count, and then `values`.
+#[inline(always)]
+fn record_all<'a>(
+    cx: Context<'a>,
+    (tag, count): (Tag, usize),
+    mut values: impl Iterator<Item = Value<'a>>,
+    depth: usize,
+    out: &mut RecordWriter,
+) -> Result<()> {
+    cx.charge(count)?;
+    out.tag(tag).count(count);
+    values.try_for_each(|value| record_within(cx, value, depth - 1, out))
 }
 
 /// A copy of `value` that belongs to no heap.

@@ -27,7 +27,8 @@ struct Macro {
     takes_any: bool,
     is_finalizer: bool,
     file: Arc<Label>,
-    frame: OnceLock<Activity>,
+    /// Its name and its frame, once it has been assigned to a global.
+    named: OnceLock<(String, Activity)>,
 }
 
 /// A call of a symbolic macro.
@@ -51,7 +52,7 @@ pub(super) fn function() -> NativeFunction {
         let (mut schema, takes_any) = inherit(inherit_attrs)?;
         attr::extend(cx, &mut schema, attrs)?;
         let file = Evaluator::of(cx)?.calling_file(cx)?;
-        Host::new(cx, Macro { schema, takes_any, is_finalizer: finalizer, file, frame: OnceLock::new() }, &[implementation])
+        Host::new(cx, Macro { schema, takes_any, is_finalizer: finalizer, file, named: OnceLock::new() }, &[implementation])
     })
 }
 
@@ -65,9 +66,6 @@ fn inherit(source: Value<'_>) -> Result<(Schema, bool)> {
         (schema::built_in(&[schema::COMMON, schema::STARLARK]), false)
     } else if source.is_none() {
         (Schema::new(), false)
-    } else if source.type_name() == "function" {
-        // Some of Bazel's own rules are functions here.
-        (schema::built_in(&[schema::COMMON, schema::STARLARK]), true)
     } else {
         return Err(Error::wrong_type(source, "a rule, a macro or \"common\"").context("parameter inherit_attrs"));
     };
@@ -148,18 +146,22 @@ impl HostType for Macro {
         "macro"
     }
 
+    fn repr<'a>(&self, _: Context<'a>, _: Host<'a>) -> Result<String> {
+        Ok(self.named.get().map_or_else(|| "<macro>".to_owned(), |(name, _)| format!("<macro {name}>")))
+    }
+
     fn assigned<'a>(&self, _: Context<'a>, _: Host<'a>, name: &str) -> Result<()> {
-        self.frame.get_or_init(|| Activity::new(name));
+        self.named.get_or_init(|| (name.to_owned(), Activity::new(name)));
         Ok(())
     }
 
     fn frame(&self) -> Option<&Activity> {
-        self.frame.get()
+        self.named.get().map(|(_, frame)| frame)
     }
 
     fn call<'a>(&self, cx: Context<'a>, this: Host<'a>, args: Args<'a>) -> Result<Value<'a>> {
         let builder = PackageBuilder::of(cx)?;
-        let (Some(frame), Some(implementation)) = (self.frame.get(), Frozen::of(this.slot(0))) else {
+        let (Some((name, frame)), Some(implementation)) = (self.named.get(), Frozen::of(this.slot(0))) else {
             return Err(Error::new("a macro must be assigned to a global of a .bzl file before it is called"));
         };
         let in_finalizer = builder.macros.borrow().last().map(|call| call.is_finalizer);
@@ -171,7 +173,7 @@ impl HostType for Macro {
             return Err(Error::new("a finalizer cannot be called in a symbolic macro that is not one"));
         }
         let call = Rc::new(MacroCall {
-            origin: builder.origin(cx, false),
+            origin: builder.origin(cx, Some(name)),
             is_finalizer: self.is_finalizer,
             identity: this.identity_hash(),
             file: self.file.clone(),
@@ -182,15 +184,17 @@ impl HostType for Macro {
         if self.is_finalizer && in_finalizer.is_none() {
             builder.finalizers.borrow_mut().push(call);
         } else {
-            cx.nested(|| run(builder, &call))?;
+            cx.charge(cx.nested(|| run(builder, &call))?)?;
         }
         Ok(Value::NONE)
     }
 }
 
-fn run(builder: &Rc<PackageBuilder>, call: &Rc<MacroCall>) -> Result<()> {
+/// Runs the implementation, and gives the steps that it took.
+fn run(builder: &Rc<PackageBuilder>, call: &Rc<MacroCall>) -> Result<usize> {
     builder.macros.borrow_mut().push(call.clone());
-    let result = builder.evaluator.thread().set_state(builder.clone()).scope(|cx| {
+    let mut thread = builder.evaluator.thread();
+    let result = thread.set_state(builder.clone()).scope(|cx| {
         let keywords = Dict::with_capacity(cx, call.arguments.len())?;
         for (name, value) in &call.arguments {
             keywords.insert(cx, cx.alloc(&**name)?, attach(cx, value, View::Argument)?)?;
@@ -199,11 +203,11 @@ fn run(builder: &Rc<PackageBuilder>, call: &Rc<MacroCall>) -> Result<()> {
         result.unpack(cx).map_err(|error| error.context("the result of the implementation"))
     });
     builder.macros.borrow_mut().pop();
-    result
+    result.map(|()| thread.steps() as usize)
 }
 
 /// Runs the finalizers that a BUILD file called, now that it has ended.
 pub(crate) fn run_finalizers(builder: &Rc<PackageBuilder>) -> Result<()> {
     builder.targets_before_finalizers.set(Some(builder.target_count()));
-    builder.finalizers.take().iter().try_for_each(|call| call.frame.run(|| run(builder, call)))
+    builder.finalizers.take().iter().try_for_each(|call| call.frame.run(|| run(builder, call)).map(drop))
 }

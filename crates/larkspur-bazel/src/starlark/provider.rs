@@ -1,6 +1,7 @@
 //! `provider` and its instances, and the opaque values that stand for what only analysis uses.
 
 use std::collections::HashSet;
+use std::fmt::Display;
 
 use larkspur::{
     Args, BinaryOp, Context, Dict, Error, Host, HostType, Methods, NativeFunction, Result, Side, Str, Struct, Value,
@@ -10,7 +11,7 @@ use larkspur::{
 use crate::Version;
 use crate::evaluator::Evaluator;
 
-pub(super) fn functions(version: Version) -> [NativeFunction; 2] {
+pub(super) fn functions(version: Version) -> [NativeFunction; 3] {
     functions! {
         fn provider(cx, doc: Option<Str<'_>> = None, *, fields: Option<Value<'_>> = None, init: Option<Value<'_>> = None) {
             // Only documentation tools read this.
@@ -23,10 +24,27 @@ pub(super) fn functions(version: Version) -> [NativeFunction; 2] {
                 None => cx.alloc(raw),
             }
         }
+        fn check_providers(cx, **lists) {
+            lists.iter().try_for_each(|(name, list)| check_list(cx, name, list))
+        }
         fn opaque(cx, r#type: &str, /, **fields) {
             Host::with_fields(cx, Opaque(r#type.into()), fields.to_struct(cx)?, &[])
         }
     }
+}
+
+/// Fails if a list of providers, or of lists of them, holds `None`, which is what `CcInfo` is in Bazel 9.
+pub(super) fn check_list<'a>(cx: Context<'a>, parameter: impl Display, list: Value<'a>) -> Result<()> {
+    let items = |list: Value<'a>| list.as_items().map_or_else(Vec::new, |items| items.to_vec());
+    for item in items(list) {
+        let alternatives = items(item);
+        cx.charge(1 + alternatives.len())?;
+        if item.is_none() || alternatives.into_iter().any(Value::is_none) {
+            let error = Error::new(format!("parameter {parameter}: got None, want a provider"));
+            return Err(error.with_help("in Bazel 9, CcInfo and its kin are None until they are loaded from @rules_cc"));
+        }
+    }
+    Ok(())
 }
 
 struct Opaque(Box<str>);

@@ -17,6 +17,8 @@ pub(super) struct Rule {
     pub class: Arc<RuleClass>,
     /// Whether it or an ancestor has an initializer.
     initializes: bool,
+    /// The name of the function that Bazel wraps it in, which counts as a macro.
+    wrapper: Option<String>,
     /// How profiles know it, once it has a name.
     profiled: OnceLock<(larkspur_profile::RuleClass, Activity)>,
 }
@@ -24,13 +26,14 @@ pub(super) struct Rule {
 const INITIALIZER: usize = 0;
 const PARENT: usize = 1;
 
-pub(super) fn functions() -> [NativeFunction; 2] {
+pub(super) fn functions() -> [NativeFunction; 3] {
     functions! {
         fn rule(
             cx, implementation: Value<'_>, *, test: bool = false, attrs: Option<Dict<'_>> = None, executable: bool = false,
             analysis_test: bool = false, build_setting: Option<Host<'_>> = None, initializer: Value<'_> = Value::NONE,
-            parent: Value<'_> = Value::NONE, **_others
+            parent: Value<'_> = Value::NONE, provides: Value<'_> = Value::NONE, **_others
         ) {
+            super::provider::check_list(cx, "provides", provides)?;
             if !implementation.type_name().contains("function") {
                 return Err(Error::wrong_type(implementation, "function").context("parameter implementation"));
             }
@@ -51,13 +54,19 @@ pub(super) fn functions() -> [NativeFunction; 2] {
             let class = Arc::new(RuleClass::new(Some((*file).clone()), built_in, declared));
             let initializes = !initializer.is_none() || parent_rule.is_some_and(|parent| parent.initializes);
             // The implementation is never called. It is kept, as Bazel keeps it, so that memory profiles count it.
-            Host::new(cx, Rule { class, initializes, profiled: OnceLock::new() }, &[initializer, parent, implementation])
+            Host::new(cx, Rule { class, initializes, wrapper: None, profiled: OnceLock::new() }, &[initializer, parent, implementation])
         }
-        fn built_in_rule(cx, name: &str, attributes: String) {
-            let class = Arc::new(RuleClass::new(None, attributes, Schema::new()));
-            let rule = Rule { class, initializes: false, profiled: OnceLock::new() };
+        fn built_in_rule(cx, name: &str, built_in: String, *, wrapper: Option<String> = None, attrs: Option<Dict<'_>> = None) {
+            let mut declared = Schema::new();
+            attr::extend(cx, &mut declared, attrs)?;
+            let class = Arc::new(RuleClass::new(None, built_in, declared));
+            let rule = Rule { class, initializes: false, wrapper, profiled: OnceLock::new() };
             rule.name(name);
             Host::new(cx, rule, &[Value::NONE; 2])
+        }
+        fn removed_rule(_cx, name: &str) {
+            let help = format!("add `load(\"@rules_cc//cc:defs.bzl\", {name:?})`, or pass `--bazel-version 8`");
+            Ok(NativeFunction::new(name, move |_, _| Err(Error::new("this rule is not built into Bazel 9").with_help(&help))))
         }
     }
 }
@@ -99,11 +108,15 @@ fn initialize<'a>(cx: Context<'a>, builder: &PackageBuilder, rule: Host<'a>, arg
 
 impl HostType for Rule {
     fn type_name(&self) -> &str {
-        "rule"
+        if self.wrapper.is_some() { "function" } else { "rule" }
     }
 
     fn repr<'a>(&self, _: Context<'a>, _: Host<'a>) -> Result<String> {
-        Ok(format!("<{}rule {}>", if self.class.file.is_none() { "built-in " } else { "" }, self.class.name()))
+        Ok(match (&self.wrapper, self.class.file()) {
+            (Some(wrapper), _) => format!("<function {wrapper}>"),
+            (None, None) => format!("<built-in rule {}>", self.class.name()),
+            (None, Some(_)) => format!("<rule {}>", self.class.name()),
+        })
     }
 
     fn assigned<'a>(&self, _: Context<'a>, _: Host<'a>, name: &str) -> Result<()> {
@@ -125,11 +138,17 @@ impl HostType for Rule {
         }
         profiled.count_instance();
         builder.labels_for(&self.class).scope(|| {
+            let origin = builder.origin(cx, self.wrapper.as_deref());
             if !self.initializes {
-                return builder.declare(cx, &self.class, args.keywords());
+                return builder.declare(cx, &self.class, origin, args.keywords());
             }
             let keywords = initialize(cx, builder, this, args)?.entries();
-            builder.declare(cx, &self.class, keywords.filter_map(|(name, value)| Some((name.as_string()?, value))))
+            builder.declare(
+                cx,
+                &self.class,
+                origin,
+                keywords.filter_map(|(name, value)| Some((name.as_string()?, value))),
+            )
         })?;
         Ok(Value::NONE)
     }

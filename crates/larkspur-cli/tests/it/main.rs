@@ -5,4 +5,5 @@ mod memory;
 mod page;
 mod pprof;
 mod profiling;
+mod query;
 mod sandbox;

@@ -1,0 +1,106 @@
+//! A workspace in a temporary folder.
+
+use std::fs;
+use std::path::PathBuf;
+
+use larkspur_bazel::{Loaded, Options, Output, Version, Workspace};
+use tempfile::TempDir;
+
+/// Available to every test as `//:check.bzl`.
+const CHECK: &str = r#"
+def eq(got, want):
+    if got != want:
+        fail("got %r, want %r" % (got, want))
+
+def nothing(ctx):
+    pass
+"#;
+
+pub struct Fixture {
+    folder: TempDir,
+    pub options: Options,
+}
+
+impl Fixture {
+    /// A workspace with these (path, text) files, and a root package. Paths may lead out of it through `..`.
+    pub fn new(files: &[(&str, &str)]) -> Self {
+        let fixture = Fixture { folder: TempDir::new().unwrap(), options: Options::default() };
+        for (path, text) in [("MODULE.bazel", ""), ("BUILD", ""), ("check.bzl", CHECK)].iter().chain(files) {
+            fs::create_dir_all(fixture.path(path).parent().unwrap()).unwrap();
+            fs::write(fixture.path(path), text).unwrap();
+        }
+        fixture
+    }
+
+    /// A package `//p`, whose BUILD file has loaded `names` from `//:defs.bzl`. Both may use `eq`.
+    pub fn package(defs: &str, names: &str, build: &str) -> Self {
+        let defs = format!("load(':check.bzl', 'eq', 'nothing')\n{defs}");
+        let names: String = names.split(' ').map(|name| format!(", '{name}'")).collect();
+        let build = format!("load('//:check.bzl', 'eq'); load('//:defs.bzl'{names})\n{build}");
+        Self::new(&[("defs.bzl", &defs), ("p/BUILD", &build)])
+    }
+
+    /// A `.bzl` file that a package loads.
+    pub fn bzl(code: &str) -> Self {
+        Self::package(&format!("{code}\nloaded = True"), "loaded", "")
+    }
+
+    pub fn on(mut self, version: Version) -> Self {
+        self.options.version = Some(version);
+        self
+    }
+
+    /// Supplies the repositories in `../external`.
+    pub fn with_external(mut self) -> Self {
+        self.options.repository_folders.push(self.path("../external"));
+        self
+    }
+
+    pub fn path(&self, path: &str) -> PathBuf {
+        self.folder.path().join("workspace").join(path)
+    }
+
+    pub fn try_load(&self) -> larkspur::Result<Loaded> {
+        Workspace::open(&self.path(""), &self.options)?.load()
+    }
+
+    /// Loads the workspace, and checks that no package failed.
+    #[track_caller]
+    pub fn ok(&self) -> Loaded {
+        let loaded = self.try_load().unwrap();
+        let errors: Vec<_> = loaded.packages().iter().filter_map(|package| package.error()).collect();
+        assert!(errors.is_empty(), "{errors:?}");
+        loaded
+    }
+
+    #[track_caller]
+    pub fn output(&self, output: Output) -> String {
+        let mut text = Vec::new();
+        self.ok().write(output, &mut text).unwrap();
+        String::from_utf8(text).unwrap()
+    }
+
+    /// The targets' labels, with spaces between.
+    #[track_caller]
+    pub fn labels(&self) -> String {
+        labels(&self.ok())
+    }
+
+    /// Checks that some package failed, and that each report has `phrase`. Gives the labels that remain.
+    #[track_caller]
+    pub fn fails(&self, phrase: &str) -> String {
+        let loaded = self.try_load().unwrap();
+        let reports: Vec<_> = loaded.packages().iter().filter_map(|it| Some(it.error()?.report(false))).collect();
+        assert!(
+            !reports.is_empty() && reports.iter().all(|it| it.contains(phrase)),
+            "{phrase}: {}",
+            reports.join("\n")
+        );
+        labels(&loaded)
+    }
+}
+
+fn labels(loaded: &Loaded) -> String {
+    let labels = loaded.targets().map(|(package, target)| format!("//{}:{}", package.name(), target.name()));
+    labels.collect::<Vec<_>>().join(" ")
+}

@@ -1,14 +1,33 @@
 //! What native code can ask of the thread that it runs on, besides operations on values.
 
 use std::any::{Any, type_name};
+use std::cell::Cell;
+use std::cmp::Ordering;
 use std::ops::Range;
 
-use crate::{Context, Error, IntoValue, Limits, Result, Value};
+use crate::{Context, Error, IntoValue, Limits, Result, Str, Value};
 
 /// Bytes of simple work, such as copying, that count as a step.
 const BYTES_PER_STEP: usize = 64;
 /// Elements that are handled between looks at the limits.
 const BATCH: usize = 1 << 16;
+
+/// Bytes that are copied between looks at the limits. Fresh memory takes about a second a gigabyte.
+pub(crate) const COPY_BATCH: usize = 1 << 20;
+
+/// Memory outside the heap that counts towards the limit until this is dropped.
+#[must_use = "the memory counts only while this is held"]
+pub struct Reservation<'a> {
+    total: &'a Cell<usize>,
+    bytes: usize,
+}
+
+impl Drop for Reservation<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.total.update(|total| total.wrapping_sub(self.bytes));
+    }
+}
 
 impl<'a> Context<'a> {
     /// Converts a Rust value to a Starlark one.
@@ -59,7 +78,46 @@ impl<'a> Context<'a> {
     /// Fails if the thread could not have `bytes` more. Call it before a large allocation of the
     /// host's whose size the script chooses.
     pub fn check_memory(self, bytes: usize) -> Result<()> {
-        self.heap().check_memory(bytes)
+        self.heap().check_memory(bytes.saturating_add(self.vm().meter.reserved.get()))
+    }
+
+    /// The same, for an allocation that is held across a callback, from which a script could ask for
+    /// another, and another.
+    #[inline]
+    pub fn reserve(self, bytes: usize) -> Result<Reservation<'a>> {
+        self.check_memory(bytes)?;
+        let total = &self.vm().meter.reserved;
+        total.update(|total| total.wrapping_add(bytes));
+        Ok(Reservation { total, bytes })
+    }
+
+    /// An unstable sort that looks at the limits after every `batch` elements or so.
+    #[inline]
+    pub(crate) fn sort_by<T>(
+        self,
+        items: &mut [T],
+        batch: usize,
+        order: impl Fn(&T, &T) -> Ordering + Copy,
+    ) -> Result<()> {
+        self.charge(items.len())?;
+        if items.len() <= batch {
+            items.sort_unstable_by(order);
+        } else if !items.is_sorted_by(|a, b| order(a, b).is_le()) {
+            let (low, _, high) = items.select_nth_unstable_by(items.len() / 2, order);
+            self.sort_by(low, batch, order)?;
+            self.sort_by(high, batch, order)?;
+        }
+        Ok(())
+    }
+
+    /// Sorts the members of a struct or a JSON object.
+    #[inline]
+    pub(crate) fn sort_by_name(self, members: &mut [(Str<'a>, Value<'a>)]) -> Result<()> {
+        self.charge_bytes(members.iter().map(|(name, _)| name.len()).sum())?;
+        self.sort_by(members, BATCH, |(a, _), (b, _)| {
+            let (a, b) = (a.as_bytes(), b.as_bytes());
+            a.first().cmp(&b.first()).then_with(|| a.cmp(b))
+        })
     }
 
     /// An empty vector with room for `len` elements, within the memory limit.

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, Hash};
 
 use crate::ops::int;
+use crate::text::brief;
 use crate::value::Builtin;
 use crate::{
     Bytes, Context, Dict, Error, Frozen, Handle, Host, HostType, List, NativeFunction, Range, Result, Set, Str, Struct,
@@ -27,6 +28,10 @@ pub trait IntoArgs<'a> {
     /// Calls `callee` with them.
     fn call(self, cx: Context<'a>, callee: Value<'a>) -> Result<Value<'a>>;
 }
+
+/// Reads any value as nothing, such as the result of a call that is made for its effects.
+#[derive(Clone, Copy, Debug)]
+pub struct Ignored;
 
 impl<'a> Value<'a> {
     /// Converts the value to a Rust one.
@@ -100,9 +105,14 @@ fn not_in_range(value: Value<'_>, min: impl std::fmt::Display, max: impl std::fm
 
 from_value! {
     Value<'a> => |_, value| Ok(value);
+    Ignored => |_, _value| Ok(Ignored);
     () => |_, value| if value.is_none() { Ok(()) } else { Err(Error::wrong_type(value, "None")) };
     f64 => |_, value| int::to_float(value).unwrap_or_else(|| Err(Error::wrong_type(value, "float or int")));
-    &'a str => |cx, value| value.unpack::<Str<'a>>(cx)?.to_str().ok_or_else(|| Error::new("got a string that is not valid UTF-8"));
+    &'a str => |cx, value| {
+        let text = value.unpack::<Str<'a>>(cx)?;
+        cx.charge_bytes(text.len())?;
+        text.to_str().ok_or_else(|| Error::new("got a string that is not valid UTF-8"))
+    };
     String => |cx, value| value.unpack(cx).map(|text: &str| text.to_owned());
     Range => |_, value| value.as_range().ok_or_else(|| Error::wrong_type(value, "range"));
     Handle => |cx, value| Ok(Handle::new(cx, value));
@@ -193,7 +203,10 @@ impl<'a> Dict<'a> {
         cx.charge(self.len())?;
         let entry = |(key, value): (Value<'a>, Value<'a>)| {
             let converted = key.unpack(cx).map_err(|error| error.context("key"))?;
-            Ok((converted, value.unpack(cx).map_err(|error| error.context(format_args!("value of {key:?}")))?))
+            Ok((
+                converted,
+                value.unpack(cx).map_err(|error| error.context(format_args!("value of {}", brief(cx, key))))?,
+            ))
         };
         self.entries().map(entry).collect()
     }

@@ -1,6 +1,7 @@
 //! The names that a file may use without binding them.
 
 use std::collections::HashMap;
+use std::fmt;
 use std::sync::{Arc, LazyLock};
 
 use foldhash::fast::RandomState;
@@ -85,6 +86,12 @@ impl Globals {
 
     pub(crate) fn values(&self) -> &Frozen {
         &self.0.values
+    }
+}
+
+impl fmt::Debug for Globals {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(&self.0.names).finish()
     }
 }
 

@@ -2,9 +2,10 @@
 
 use std::any::Any;
 use std::cmp::Ordering;
+use std::ops::Deref;
 
 use crate::hooks::Activity;
-use crate::{Args, BinaryOp, Context, Error, Host, Methods, Result, Str, Struct, UnaryOp, Value};
+use crate::{Args, BinaryOp, Context, Error, FromValue, Host, IntoValue, Methods, Result, Str, Struct, UnaryOp, Value};
 
 /// Which operand of a binary operator a host value is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -138,6 +139,34 @@ pub trait HostType: Any + Send + Sync {
     /// The value has been assigned to the global `name`, for the first time. A rule gets its name so.
     fn assigned<'a>(&self, cx: Context<'a>, this: Host<'a>, name: &str) -> Result<()> {
         Ok(())
+    }
+}
+
+/// A parameter's type that gives both a host value's `T`, through `Deref`, and its slots.
+pub struct Instance<'a, T> {
+    /// The value as the VM has it.
+    pub host: Host<'a>,
+    data: &'a T,
+}
+
+impl<T> Deref for Instance<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        self.data
+    }
+}
+
+impl<'a, T: HostType> FromValue<'a> for Instance<'a, T> {
+    #[inline]
+    fn from_value(cx: Context<'a>, value: Value<'a>) -> Result<Self> {
+        Ok(Instance { data: value.unpack(cx)?, host: value.unpack(cx)? })
+    }
+}
+
+impl<'a, T> IntoValue<'a> for Instance<'a, T> {
+    fn into_value(self, _: Context<'a>) -> Result<Value<'a>> {
+        Ok(self.host.into())
     }
 }
 

@@ -11,7 +11,8 @@
 //!
 //! A [`Program`] is compiled once against some [`Globals`], and a [`Thread`] runs it to a frozen
 //! [`Module`]. Rust code that handles values does so in a [`Context`]: inside [`Thread::scope`], a
-//! [`native!`] function, or a method of a [`HostType`]. Profilers use [`hooks`].
+//! [`native!`] function, or a method of a [`HostType`]. Profilers use [`hooks`]. The [`guide`] goes
+//! through all of it.
 
 #[cfg(not(all(target_pointer_width = "64", target_endian = "little")))]
 compile_error!("larkspur's values need a 64-bit, little-endian target");
@@ -20,6 +21,10 @@ mod context;
 mod convert;
 mod error;
 mod globals;
+#[cfg(doctest)]
+mod guarantees;
+#[doc = include_str!("../GUIDE.md")]
+pub mod guide {}
 mod heap;
 pub mod hooks;
 mod host_type;
@@ -29,6 +34,8 @@ mod module;
 mod native;
 mod ops;
 mod program;
+#[cfg(feature = "serde")]
+mod serde;
 mod session;
 mod stdlib;
 mod text;
@@ -39,10 +46,11 @@ mod vm;
 pub use larkspur_compile::Options as CompileOptions;
 pub use larkspur_syntax::{BinaryOp, Dialect, Source, UnaryOp};
 
-pub use crate::convert::{FromValue, IntoArgs, IntoValue};
+pub use crate::context::Reservation;
+pub use crate::convert::{FromValue, Ignored, IntoArgs, IntoValue};
 pub use crate::error::{Error, ErrorKind, Location, Result};
 pub use crate::globals::{Globals, GlobalsBuilder};
-pub use crate::host_type::{HostType, Namespace, Side};
+pub use crate::host_type::{HostType, Instance, Namespace, Side};
 pub use crate::limits::{Cancellation, Limits};
 pub use crate::load::{FileLoader, Load, Loader, ModuleCache};
 pub use crate::module::Module;
@@ -50,6 +58,8 @@ pub use crate::native::{Bound, Kwargs, Methods, NativeFunction, Signature};
 pub use crate::ops::int::MAX_INT_BITS;
 pub use crate::ops::iterate::Iter;
 pub use crate::program::Program;
+#[cfg(feature = "serde")]
+pub use crate::serde::Serde;
 pub use crate::session::Session;
 pub use crate::thread::Thread;
 pub use crate::value::{

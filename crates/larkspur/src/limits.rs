@@ -81,6 +81,8 @@ pub(crate) struct Meter {
     fuel: Cell<i64>,
     /// The step count at which the slice ends.
     granted: Cell<u64>,
+    /// The bytes in every [`Reservation`](crate::Reservation).
+    pub(crate) reserved: Cell<usize>,
     pub(crate) limits: Limits,
 }
 

@@ -1,6 +1,7 @@
 //! The host's side of a Starlark thread.
 
 use std::any::Any;
+use std::fmt;
 
 use crate::value::GlobalSlots;
 use crate::vm::Vm;
@@ -59,6 +60,11 @@ impl Thread {
         self
     }
 
+    /// The `T`, between evaluations.
+    pub fn state_mut<T: Any>(&mut self) -> Option<&mut T> {
+        self.0.state.iter_mut().find_map(|state| state.downcast_mut())
+    }
+
     /// Takes back the `T`.
     pub fn take_state<T: Any>(&mut self) -> Option<T> {
         let index = self.0.state.iter().position(|state| state.is::<T>())?;
@@ -113,6 +119,15 @@ impl Thread {
     /// to any of those give the frozen value from then on.
     pub fn freeze(&mut self, make: impl for<'a> FnOnce(Context<'a>) -> Result<Value<'a>>) -> Result<Frozen> {
         self.0.freeze(make)
+    }
+}
+
+impl fmt::Debug for Thread {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Thread")
+            .field("steps", &self.steps())
+            .field("heap_size", &self.heap_size())
+            .finish_non_exhaustive()
     }
 }
 

@@ -6,6 +6,7 @@ use std::cell::Cell;
 use super::space::{Block, SLACK, Space, Spare};
 use super::{Companion, FrozenBuilder, FrozenSet, Heap, MIN_BUDGET, MIN_MATURE, Payload, Promoted, State, over_limit};
 use crate::hooks::as_vm_allocation;
+use crate::hooks::contain;
 use crate::value::object::{Kind, Object, flag};
 use crate::value::{Value, Word};
 use crate::{Error, Result};
@@ -262,7 +263,7 @@ fn probe(bytes: usize) -> Result<()> {
 
 impl Heap {
     /// Frees what is above the floor and cannot be reached from below it or from `roots`. Fails if
-    /// more than the memory limit is left.
+    /// more than the memory limit is left, allowing for what is pinned.
     ///
     /// # Safety
     /// Every value above the floor that is used again is reachable in that way.
@@ -271,8 +272,9 @@ impl Heap {
         let state = &mut *self.state.borrow_mut();
         self.pause(state);
         let mature = state.old.position() + state.promoted.nursery + state.promoted.outside;
-        let over =
-            |state: &State| state.nursery.position() + state.old.position() + self.outside.get() > state.max_memory;
+        // What is pinned may be garbage, which only the caller's next collection can tell.
+        let allowed = state.max_memory.saturating_add(self.floor.get().size.min(state.max_memory / 2));
+        let over = |state: &State| state.nursery.position() + state.old.position() + self.outside.get() > allowed;
         let stressed = state.stress.as_mut().is_some_and(|count| std::mem::replace(count, *count + 1) % 4 == 3);
         let mut result = Ok(());
         let full = depth == Depth::Full || mature > state.major_at || stressed;
@@ -469,7 +471,7 @@ impl Companion {
     fn bytes(&self) -> usize {
         match self.payload {
             Payload::Owner(_, bytes) => bytes,
-            Payload::Sample(_) => 0,
+            Payload::Sample(_) | Payload::Dropped => 0,
         }
     }
 
@@ -478,7 +480,7 @@ impl Companion {
         let Some(copy) = forwarded(self.object()).and_then(Value::object) else { return false };
         self.object = copy.address();
         if let Payload::Sample(sample) = &mut self.payload {
-            sample.moved(copy.size());
+            contain(|| sample.moved(copy.size()));
         }
         true
     }

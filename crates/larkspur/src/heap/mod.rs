@@ -24,7 +24,7 @@ pub(crate) use self::collect::Depth;
 pub(crate) use self::frozen::{FrozenBuilder, FrozenHeap, FrozenSet};
 pub(crate) use self::space::Block;
 use self::space::{CHUNK, Space, Spare};
-use crate::hooks::{AllocationSampler, Sample, as_vm_allocation};
+use crate::hooks::{AllocationSampler, Sample, as_vm_allocation, contain};
 use crate::value::MAX_LEN;
 use crate::value::object::{Header, Kind, Object, flag};
 use crate::{Error, ErrorKind, Result};
@@ -91,6 +91,8 @@ pub(crate) struct Floor {
     old: usize,
     large: usize,
     retained: usize,
+    /// The bytes that are pinned.
+    size: usize,
     /// The heap's volume when the callback began, or when it last collected.
     volume: usize,
 }
@@ -105,6 +107,14 @@ enum Payload {
     /// The Rust value that the object points to, and its size.
     Owner(#[expect(dead_code, reason = "held only to be dropped")] Arc<dyn Send + Sync>, usize),
     Sample(Box<dyn Sample>),
+    Dropped,
+}
+
+impl Drop for Companion {
+    fn drop(&mut self) {
+        let payload = std::mem::replace(&mut self.payload, Payload::Dropped);
+        contain(|| drop(payload));
+    }
 }
 
 impl Heap {
@@ -180,8 +190,8 @@ impl Heap {
             unsafe { object.init(0, Header::word(kind, flags, len)) };
             match &mut state.sampler {
                 Some(sampler) if size > state.until_sample => {
-                    let sample = sampler.sample(name, size);
-                    state.until_sample = sampler.next_interval();
+                    let sample = contain(|| sampler.sample(name, size)).flatten();
+                    state.until_sample = contain(|| sampler.next_interval()).unwrap_or(usize::MAX);
                     let companion = sample.map(|sample| Companion { object: start, payload: Payload::Sample(sample) });
                     as_vm_allocation(|| state.companions.extend(companion));
                 }
@@ -337,6 +347,7 @@ impl Heap {
             old: state.old.position(),
             large: state.large.len(),
             retained: state.retained.len(),
+            size: self.volume() + state.old.position(),
             volume: self.volume(),
         })
     }

@@ -8,11 +8,14 @@
 //! | sample the VM's allocations, and learn when they die | [`AllocationSampler`], [`is_vm_allocation`] |
 //! | walk every value that a thread or a module leads to | [`HeapGraph`] |
 //! | show the host's own work and labels in profiles | [`Activity`], [`Labels`] |
+//!
+//! A panic in a hook ends only that call of it, and the evaluation goes on.
 
 mod os_thread;
 mod site;
 
 use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use self::os_thread::link;
@@ -65,7 +68,17 @@ pub fn add_observer(observer: &'static dyn Observer) {
 
 #[inline(always)]
 pub(crate) fn notify(event: impl Fn(&dyn Observer)) {
-    std::iter::successors(OBSERVERS.get(), |registered| registered.next.get()).for_each(|it| event(it.observer));
+    for registered in std::iter::successors(OBSERVERS.get(), |registered| registered.next.get()) {
+        contain(|| event(registered.observer));
+    }
+}
+
+/// Runs a hook or a destructor of the host's where unwinding would leave a heap or a stack half
+/// changed. A panic ends only that call, once the process's panic hook has reported it.
+#[inline(always)]
+pub(crate) fn contain<R>(call: impl FnOnce() -> R) -> Option<R> {
+    // Dropping the payload could panic in its turn.
+    catch_unwind(AssertUnwindSafe(call)).map_err(std::mem::forget).ok()
 }
 
 /// A Starlark thread that has no frames, on which an [`Observer`] may install hooks.

@@ -5,6 +5,7 @@ mod files;
 
 use std::collections::HashMap;
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
 pub use self::cache::ModuleCache;
 pub use self::files::FileLoader;
@@ -31,6 +32,12 @@ pub trait Loader {
 impl<F: Fn(&Load<'_>) -> Result<Module>> Loader for F {
     fn load(&self, load: &Load<'_>) -> Result<Module> {
         self(load)
+    }
+}
+
+impl<L: Loader + ?Sized> Loader for Arc<L> {
+    fn load(&self, load: &Load<'_>) -> Result<Module> {
+        L::load(self, load)
     }
 }
 

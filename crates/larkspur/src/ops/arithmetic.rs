@@ -32,10 +32,7 @@ pub(crate) fn add<'a>(cx: Context<'a>, form: Form, lhs: Value<'a>, rhs: Value<'a
         (Some(list), _) if form == Form::InPlace && (rhs.as_host().is_none() && cx.is_iterable(rhs)) => {
             iterate::extend(cx, list, rhs).map(|()| lhs)
         }
-        (Some(first), Some(second)) => {
-            cx.charge_bytes((first.len() + second.len()) * 8)?;
-            List::concat(cx, &first.items(), &second.items()).map(Value::from)
-        }
+        (Some(first), Some(second)) => List::concat(cx, &first.items(), &second.items()).map(Value::from),
         _ => general(cx, BinaryOp::Add, form, lhs, rhs),
     }
 }
@@ -69,10 +66,7 @@ fn uncommon<'a>(cx: Context<'a>, op: BinaryOp, in_place: bool, lhs: Value<'a>, r
     use Typed::{BigInt, Float, Int};
     let result = match (op, lhs.typed(), rhs.typed()) {
         (_, Int(_) | BigInt | Float(_), Int(_) | BigInt | Float(_)) => floats(cx, op, lhs, rhs)?,
-        (Add, Typed::Bytes(a), Typed::Bytes(b)) => {
-            cx.charge_bytes(a.as_slice().len() + b.as_slice().len())?;
-            Some(Bytes::concat_in(cx, &[a.as_slice(), b.as_slice()])?.into())
-        }
+        (Add, Typed::Bytes(a), Typed::Bytes(b)) => Some(Bytes::concat(cx, a, b)?.into()),
         (Add, Typed::Tuple(a), Typed::Tuple(b)) => {
             let (a, b) = (a.items(), b.items());
             Some(

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::text::clipped;
 use crate::value::{BoundMethod, Builtin, Shape, hash_bytes};
 use crate::vm::AttrSite;
 use crate::{Context, Error, Methods, Result, Str, Struct, Value, stdlib};
@@ -67,6 +68,7 @@ fn find<'a>(cx: Context<'a>, object: Value<'a>, name: &[u8], hash: u32) -> Resul
 /// `hasattr(object, name)`
 #[inline]
 pub(crate) fn has<'a>(cx: Context<'a>, object: Value<'a>, name: Str<'a>) -> Result<bool> {
+    cx.charge_bytes(name.len())?;
     Ok(find(cx, object, name.as_bytes(), name.hash())?.is_some())
 }
 
@@ -78,6 +80,7 @@ pub(crate) fn get<'a>(
     name: Str<'a>,
     default: Option<Value<'a>>,
 ) -> Result<Value<'a>> {
+    cx.charge_bytes(name.len())?;
     match find(cx, object, name.as_bytes(), name.hash())? {
         Some(member) => member.bind(cx, object),
         None => default.ok_or_else(|| missing(cx, object, name)),
@@ -86,8 +89,9 @@ pub(crate) fn get<'a>(
 
 #[cold]
 fn missing<'a>(cx: Context<'a>, object: Value<'a>, name: Str<'_>) -> Error {
+    let name = clipped(name);
     let error = Error::new(format!("{} has no field or method {name}", object.type_name()));
-    error.with_suggestion(&name.to_string(), cx.attr_names(object))
+    error.with_suggestion(&name, cx.attr_names(object))
 }
 
 #[inline(always)]

@@ -60,7 +60,7 @@ pub(crate) fn equals<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Res
         (Typed::Set(a), Typed::Set(b)) => equal_tables(cx, a.table(), b.table()),
         (Typed::Range(a), Typed::Range(b)) => Ok(a == b),
         (Typed::Struct(a), Typed::Struct(b)) => {
-            let same_names = a.shape() == b.shape() || a.fields().map(|it| it.0).eq(b.fields().map(|it| it.0));
+            let same_names = a.shape() == b.shape() || equal_slices(cx, a.shape().names(), b.shape().names())?;
             Ok(same_names && equal_slices(cx, a.values(), b.values())?)
         }
         (Typed::Host(a), Typed::Host(b)) => cx.charge(1).and_then(|()| cx.nested(|| a.data().equals(cx, a, b))),

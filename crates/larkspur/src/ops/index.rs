@@ -149,7 +149,7 @@ pub(crate) fn slice<'a>(
         if let Some(list) = object.as_list() {
             let items = list.items();
             let part = items.get(span(items.len(), start, stop)?).unwrap_or_default();
-            return cx.charge_bytes(size_of_val(part)).and_then(|()| List::new(cx, part)).map(Value::from);
+            return List::concat(cx, part, &[]).map(Value::from);
         }
     }
     strided_slice(cx, object, start, stop, step)

@@ -52,6 +52,10 @@ pub(crate) fn parse<'a>(cx: Context<'a>, negative: bool, digits: &[u8], radix: u
     if digits.is_empty() {
         return Ok(None);
     }
+    let digits = if digits.len() > 64 { without_leading_zeros(cx, digits)? } else { digits };
+    if digits.len() > MAX_INT_BITS && digits[..MAX_INT_BITS].iter().all(|byte| digit(byte).is_some()) {
+        return Err(too_large());
+    }
     let short = digits.iter().try_fold(0i64, |n, byte| n.checked_mul(radix.into())?.checked_add(digit(byte)?));
     if let Some(n) = short {
         return cx.alloc(if negative { -n } else { n }).map(Some);
@@ -61,6 +65,14 @@ pub(crate) fn parse<'a>(cx: Context<'a>, negative: bool, digits: &[u8], radix: u
         return Ok(None);
     };
     allocate(cx, &(parse_digits(digits, radix)? * Sign::from(negative))).map(Some)
+}
+
+fn without_leading_zeros<'d>(cx: Context<'_>, mut digits: &'d [u8]) -> Result<&'d [u8]> {
+    while let [b'0', rest @ ..] = digits {
+        cx.charge(1)?;
+        digits = rest;
+    }
+    Ok(digits)
 }
 
 /// A number as a float, or `None` if it is not a number.

@@ -55,7 +55,7 @@ impl<'a> Context<'a> {
     pub fn to_list(self, iterable: Value<'a>) -> Result<List<'a>> {
         let source = source_of(self, iterable)?;
         if let Some(items) = source.as_items() {
-            self.charge_bytes(items.len() * 8).and_then(|()| List::new(self, &items))
+            List::concat(self, &items, &[])
         } else if let Some(range) = source.as_range().filter(|range| range.is_small()) {
             let (start, _, step) = range.bounds();
             let mut next = start.wrapping_sub(step).wrapping_mul(2);
@@ -153,8 +153,7 @@ pub(crate) fn extend<'a>(cx: Context<'a>, list: List<'a>, iterable: Value<'a>) -
     } else {
         cx.to_items(iterable)?
     };
-    cx.charge_bytes(items.len() * 8)?;
-    list.extend_from_slice(cx, &items)
+    list.extend_counted(cx, &items)
 }
 
 /// The elements of a tuple or list of two.

@@ -26,7 +26,8 @@ pub(super) fn list_of_pairs<'a>(
     count: usize,
     pairs: impl Iterator<Item = [Value<'a>; 2]>,
 ) -> Result<Value<'a>> {
-    if cx.caller_wants_pairs() {
+    // Filling in `Pairs` cannot be interrupted.
+    if count <= 1 << 24 && cx.caller_wants_pairs() {
         return cx.charge(count).and_then(|()| Pairs::new(cx, count, pairs)).map(Value::from);
     }
     let list = List::with_capacity(cx, count)?;
@@ -49,11 +50,12 @@ pub(super) fn enumerate<'a>(cx: Context<'a>, iterable: Value<'a>, start: Value<'
             items.iter().zip(start..).map(|(&item, index)| [Value::from_doubled(index * 2), item]),
         );
     }
-    let pairs = items
-        .iter()
-        .enumerate()
-        .map(|(index, &item)| Ok((cx.binary(BinaryOp::Add, start, Value::from_len(index))?, item)));
-    cx.alloc(pairs.collect::<Result<Vec<_>>>()?)
+    let list = List::with_capacity(cx, items.len())?;
+    for (index, &item) in items.iter().enumerate() {
+        cx.charge(1)?;
+        list.push(cx, cx.alloc((cx.binary(BinaryOp::Add, start, Value::from_len(index))?, item))?)?;
+    }
+    Ok(list.into())
 }
 
 pub(super) fn zip<'a>(cx: Context<'a>, iterables: &[Value<'a>]) -> Result<Value<'a>> {
@@ -62,6 +64,8 @@ pub(super) fn zip<'a>(cx: Context<'a>, iterables: &[Value<'a>]) -> Result<Value<
     {
         return list_of_pairs(cx, first.len().min(second.len()), first.iter().zip(&*second).map(|(&a, &b)| [a, b]));
     }
+    // Each column takes a cursor, and a place in the row.
+    let _columns = cx.reserve(iterables.len() * 24)?;
     // Cursors, since nothing below runs Starlark, and one list may be more columns than it can have locks.
     let mut columns: SmallVec<[_; 4]> =
         iterables.iter().map(|&iterable| Ok((iterate::source_of(cx, iterable)?, 0))).collect::<Result<_>>()?;
@@ -93,11 +97,24 @@ pub(super) fn extreme<'a>(
     key: Option<Value<'a>>,
     beyond: Ordering,
 ) -> Result<Value<'a>> {
-    let mut best: Option<(Value<'a>, Value<'a>)> = None;
+    let empty = || Error::new("the sequence is empty");
+    if let Some(key) = key.filter(|_| !args.is_empty()) {
+        let iterable = if let [iterable] = *args { iterable } else { Tuple::new(cx, args)?.into() };
+        let [_, best, _] =
+            cx.fold(iterable, [key, Value::UNBOUND, Value::NONE], |cx, [key, best, rank], element| {
+                let new = cx.call(key, &[element])?;
+                Ok(if best.is_unbound() || cx.compare(new, rank)? == beyond {
+                    [key, element, new]
+                } else {
+                    [key, best, rank]
+                })
+            })?;
+        return best.bound().ok_or_else(empty);
+    }
+    let mut best = None;
     let mut consider = |element: Value<'a>| {
-        let rank = key.map_or(Ok(element), |key| cx.call(key, &[element]))?;
-        if best.map_or(Ok(beyond), |(_, best)| cx.compare(rank, best))? == beyond {
-            best = Some((element, rank));
+        if best.map_or(Ok(beyond), |best| cx.compare(element, best))? == beyond {
+            best = Some(element);
         }
         Ok(())
     };
@@ -114,5 +131,5 @@ pub(super) fn extreme<'a>(
         },
         _ => consider_all(args)?,
     }
-    best.map(|(element, _)| element).ok_or_else(|| Error::new("the sequence is empty"))
+    best.ok_or_else(empty)
 }

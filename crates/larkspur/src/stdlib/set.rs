@@ -3,7 +3,7 @@
 use crate::BinaryOp::{self, And, Or, Sub, Xor};
 use crate::ops::sets;
 use crate::text::brief;
-use crate::{Context, Error, Methods, Result, Set, Value, methods};
+use crate::{Context, Error, Methods, Result, Set, Tuple, Value, methods};
 
 pub(super) fn methods() -> &'static Methods {
     methods! { "set";
@@ -38,10 +38,25 @@ fn combine<'a>(cx: Context<'a>, op: BinaryOp, set: Set<'a>, others: &[Value<'a>]
 
 fn update<'a>(cx: Context<'a>, op: BinaryOp, set: Set<'a>, others: &[Value<'a>]) -> Result<()> {
     set.table().check_mutable(cx, "update")?;
-    others.iter().try_for_each(|&other| match other.as_set() {
+    match *others {
+        [] => Ok(()),
+        [other] => update_with(cx, op, set, other),
+        // Each may be made into a set, which is garbage before the next.
+        _ => {
+            let others = Tuple::new(cx, others)?.into();
+            cx.fold(others, [set.into()], |cx, [set], other| {
+                update_with(cx, op, set.unpack(cx)?, other).map(|()| [set])
+            })
+            .map(drop)
+        }
+    }
+}
+
+fn update_with<'a>(cx: Context<'a>, op: BinaryOp, set: Set<'a>, other: Value<'a>) -> Result<()> {
+    match other.as_set() {
         None if op == Or => cx.iterate(other)?.try_for_each(|element| set.insert(cx, element?).map(drop)),
         _ => sets::update(cx, op, set, sets::coerce(cx, other)?),
-    })
+    }
 }
 
 /// Whether `set` has no element whose presence in `other` is as `present` says.

@@ -32,6 +32,7 @@ pub(super) fn sorted<'a>(
     // The input stays locked while the key function runs, as in any other iteration.
     let _lock = iterable.object().map(|object| object.lock());
     let mut keys = cx.vec_with_capacity(list.len())?;
+    let _keys = cx.reserve(list.len() * size_of::<Value<'a>>())?;
     for &item in list.items().iter() {
         cx.charge(1)?;
         keys.push(cx.call(key, &[item])?);
@@ -54,6 +55,7 @@ fn sort_in_place<'a>(
         return Ok(());
     }
     let mut originals = cx.vec_with_capacity(items.len())?;
+    let _originals = cx.reserve(size_of_val(items))?;
     originals.extend_from_slice(items);
     let mut keys = keys;
     // Reversing before and after keeps equal elements in their first order.
@@ -62,6 +64,7 @@ fn sort_in_place<'a>(
         keys.iter_mut().for_each(|keys| keys.reverse());
     }
     let mut entries = cx.vec_with_capacity(items.len())?;
+    let _entries = cx.reserve(items.len() * size_of::<Entry>())?;
     entries.extend(0..items.len() as Entry);
     Sorter { cx, keys: keys.as_deref().unwrap_or(&originals) }.sort(&mut entries, None, 0)?;
     if reverse {
@@ -73,15 +76,7 @@ fn sort_in_place<'a>(
 
 /// An unstable sort that looks at the limits every so often.
 fn sort_words<T, K: Ord>(cx: Context<'_>, items: &mut [T], key: impl Fn(&T) -> K + Copy) -> Result<()> {
-    cx.charge(items.len())?;
-    if items.len() <= 1 << 20 {
-        items.sort_unstable_by_key(key);
-    } else if !items.is_sorted_by_key(key) {
-        let (low, _, high) = items.select_nth_unstable_by_key(items.len() / 2, key);
-        sort_words(cx, low, key)?;
-        sort_words(cx, high, key)?;
-    }
-    Ok(())
+    cx.sort_by(items, 1 << 20, move |a, b| key(a).cmp(&key(b)))
 }
 
 struct Sorter<'s, 'a> {

@@ -6,6 +6,9 @@ use crate::text::unicode::{self, Chars};
 use crate::text::{Text, search, substring};
 use crate::{Context, Error, List, Result, Str, Tuple, Value};
 
+/// From this length on, going over a string's code points could outlast a deadline.
+const LONG_TEXT: usize = 4096;
+
 /// Which end of a string an operation starts from.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum End {
@@ -22,6 +25,17 @@ impl End {
     #[inline(always)]
     fn trim(self, text: &[u8], cut: impl Fn(char) -> bool) -> &[u8] {
         if self == End::Left { unicode::trim_start(text, cut) } else { unicode::trim_end(text, cut) }
+    }
+
+    /// The same, and in a long text each code point is a step.
+    #[inline(always)]
+    fn trim_in<'t>(self, cx: Context<'_>, text: &'t [u8], cut: impl Fn(char) -> bool) -> Result<&'t [u8]> {
+        if text.len() < LONG_TEXT {
+            return Ok(self.trim(text, cut));
+        }
+        let rest = self.trim(text, |character| cut(character) && cx.charge(1).is_ok());
+        // If a limit ended the trimming, it is still exceeded.
+        cx.charge(0).map(|()| rest)
     }
 
     /// Of what is before and after a separator, the piece at this end and the rest.
@@ -87,11 +101,11 @@ pub(super) fn split<'a>(
         pieces.push(rest)?;
     } else {
         loop {
-            rest = from.trim(rest, char::is_whitespace);
+            rest = from.trim_in(cx, rest, char::is_whitespace)?;
             if rest.is_empty() {
                 break;
             }
-            let after = if splits == 0 { &[] } else { from.trim(rest, |character| !character.is_whitespace()) };
+            let after = if splits == 0 { &[] } else { from.trim_in(cx, rest, |it| !it.is_whitespace())? };
             pieces.push(if from == End::Left { &rest[..rest.len() - after.len()] } else { &rest[after.len()..] })?;
             (rest, splits) = (after, splits.saturating_sub(1));
         }
@@ -130,16 +144,17 @@ pub(super) fn partition<'a>(cx: Context<'a>, text: Str<'a>, separator: Str<'a>, 
 
 #[inline(always)]
 pub(super) fn strip<'a>(cx: Context<'a>, text: Str<'a>, cutset: Option<Str<'a>>, ends: &[End]) -> Result<Str<'a>> {
-    let trim = |cut: &dyn Fn(char) -> bool| ends.iter().fold(text.as_bytes(), |rest, end| end.trim(rest, cut));
+    let trim =
+        |cut: &dyn Fn(char) -> bool| ends.iter().try_fold(text.as_bytes(), |rest, end| end.trim_in(cx, rest, cut));
     let stripped = match cutset.map(Str::as_bytes) {
-        None => ends.iter().fold(text.as_bytes(), |rest, end| end.trim(rest, char::is_whitespace)),
+        None => ends.iter().try_fold(text.as_bytes(), |rest, end| end.trim_in(cx, rest, char::is_whitespace)),
         Some(cutset) if cutset.len() <= 64 => trim(&|character| Chars(cutset).any(|(other, _)| other == character)),
         Some(cutset) => {
-            cx.charge(cutset.len())?;
-            let cutset: std::collections::BTreeSet<char> = Chars(cutset).map(|(character, _)| character).collect();
-            trim(&|character| cutset.contains(&character))
+            let mut members = std::collections::BTreeSet::new();
+            Chars(cutset).try_for_each(|(character, _)| cx.charge(1).map(|()| _ = members.insert(character)))?;
+            trim(&|character| members.contains(&character))
         }
-    };
+    }?;
     cx.charge_bytes(text.len() - stripped.len())?;
     substring(cx, text, stripped)
 }

@@ -5,11 +5,14 @@ use std::io::Write as _;
 
 use super::{Given, dict, numbers, sequences, sort, type_name};
 use crate::ops::{attr, sets};
-use crate::text::Text;
 use crate::text::unicode::{self, Chars};
+use crate::text::{Text, clipped, clipped_at};
 use crate::{
     Bytes, Context, Error, ErrorKind, List, NativeFunction, Range, Result, Set, Str, Tuple, Typed, Value, functions,
 };
+
+/// An error is outside the memory limit, and is copied several times on its way to the user.
+const MAX_FAIL_LEN: usize = 1 << 20;
 
 pub(super) fn functions() -> impl IntoIterator<Item = NativeFunction> {
     functions! {
@@ -149,7 +152,7 @@ fn fail<'a>(
     attribute: Option<Str<'a>>,
 ) -> Result<()> {
     let text = separated(cx, first.into_iter().chain(values.iter().copied()), separator)?;
-    let attribute = attribute.map(|name| format!("attribute {name}: ")).unwrap_or_default();
+    let attribute = attribute.map(|name| format!("attribute {}: ", clipped(name))).unwrap_or_default();
     let colon = if text.as_bytes().is_empty() && attribute.is_empty() { "" } else { ": " };
-    Err(Error::of_kind(ErrorKind::Fail, format!("fail{colon}{attribute}{}", String::from_utf8_lossy(text.as_bytes()))))
+    Err(Error::of_kind(ErrorKind::Fail, format!("fail{colon}{attribute}{}", clipped_at(text.as_bytes(), MAX_FAIL_LEN))))
 }

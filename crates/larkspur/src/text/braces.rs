@@ -1,8 +1,6 @@
 //! `string.format`
 
-use bstr::BStr;
-
-use super::{Text, search};
+use super::{Text, clipped, search};
 use crate::{Context, Error, Kwargs, Result, Str, Value};
 
 pub(crate) fn format<'a>(
@@ -61,6 +59,7 @@ impl<'a> Fields<'_, 'a> {
 
     /// Writes the field that has `field` between its braces.
     fn write(&mut self, text: &mut Text<'a>, field: &[u8]) -> Result<()> {
+        self.cx.charge(1)?;
         let (name, suffix) = field.split_at(search::find_either(field, b'!', b':').unwrap_or(field.len()));
         let value = if name.is_empty() {
             self.next_in_order()?
@@ -76,14 +75,14 @@ impl<'a> Fields<'_, 'a> {
         match suffix.strip_suffix(b":").unwrap_or(suffix) {
             b"" | b"!s" => text.push_str(value),
             b"!r" => text.push_repr(value),
-            _ => Err(Error::new(format!("unsupported field `{{{}}}`", BStr::new(field)))
+            _ => Err(Error::new(format!("unsupported field `{{{}}}`", clipped(field)))
                 .with_help("only `!s` or `!r` may follow the name")),
         }
     }
 
     #[cold]
     fn unknown(&self, name: &[u8]) -> Error {
-        let name = BStr::new(name).to_string();
+        let name = clipped(name);
         let error = Error::new(format!("no keyword argument for field `{{{name}}}`"));
         if name.contains(['.', '[', '{']) {
             return error.with_help("a field cannot have `.`, `[` or `{` in it; `{{` is an opening brace");

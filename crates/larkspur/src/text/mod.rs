@@ -8,6 +8,7 @@ pub(crate) mod search;
 pub(crate) mod unicode;
 
 pub(crate) use self::repr::{Path, brief};
+use crate::context::COPY_BATCH;
 use crate::{Context, Error, MAX_LEN, Result, Str, Value};
 
 /// The most that a thread keeps of its scratch buffer.
@@ -29,7 +30,7 @@ impl<'a> Text<'a> {
     pub(crate) fn push(&mut self, bytes: impl AsRef<[u8]>) -> Result<()> {
         let bytes = bytes.as_ref();
         if bytes.len() > self.bytes.capacity() - self.bytes.len() {
-            self.grow(bytes.len())?;
+            return self.grow_and_push(bytes);
         }
         crate::value::append_bytes(&mut self.bytes, bytes);
         Ok(())
@@ -41,15 +42,20 @@ impl<'a> Text<'a> {
     }
 
     #[cold]
-    fn grow(&mut self, more: usize) -> Result<()> {
+    fn grow_and_push(&mut self, bytes: &[u8]) -> Result<()> {
+        let more = bytes.len();
         let needed = self.bytes.len() + more;
         if needed > MAX_LEN {
             return Err(Error::too_large("string"));
         }
         // The finished string will need as much again.
         self.cx.check_memory(needed)?;
-        self.cx.limits().check_interrupted()?;
-        self.bytes.try_reserve_exact(more.max(needed / 2).max(256)).map_err(|_| Error::out_of_memory())
+        self.bytes.try_reserve_exact(more.max(needed / 2).max(256)).map_err(|_| Error::out_of_memory())?;
+        // This counts no steps, since how often it is reached depends on the buffer that the thread had kept.
+        let limits = self.cx.limits();
+        bytes
+            .chunks(COPY_BATCH)
+            .try_for_each(|it| limits.check_interrupted().map(|()| self.bytes.extend_from_slice(it)))
     }
 
     pub(crate) fn as_bytes(&self) -> &[u8] {
@@ -58,8 +64,7 @@ impl<'a> Text<'a> {
 
     #[inline(always)]
     pub(crate) fn finish(self) -> Result<Str<'a>> {
-        self.cx.charge_bytes(self.bytes.len())?;
-        Str::new(self.cx, &self.bytes)
+        Str::copy_of(self.cx, &self.bytes)
     }
 }
 
@@ -105,8 +110,19 @@ pub(crate) fn join<'a>(cx: Context<'a>, items: &[Value<'a>]) -> Result<Str<'a>> 
     text.finish()
 }
 
+/// A name that a script chose, for an error message, which has no use for all of a huge one.
+pub(crate) fn clipped(name: impl AsRef<[u8]>) -> String {
+    clipped_at(name.as_ref(), 1000)
+}
+
+/// At most `max_len` bytes of `text`, then dots if there are more.
+pub(crate) fn clipped_at(text: &[u8], max_len: usize) -> String {
+    let dots = if text.len() > max_len { "..." } else { "" };
+    format!("{}{dots}", bstr::BStr::new(&text[..text.len().min(max_len)]))
+}
+
 /// A string of `part`, which is a part of `whole`.
 #[inline(always)]
 pub(crate) fn substring<'a>(cx: Context<'a>, whole: Str<'a>, part: &[u8]) -> Result<Str<'a>> {
-    if part.len() == whole.len() { Ok(whole) } else { cx.charge_bytes(part.len()).and_then(|()| Str::new_in(cx, part)) }
+    if part.len() == whole.len() { Ok(whole) } else { Str::copy_of(cx, part) }
 }

@@ -92,7 +92,12 @@ fn find_longer(text: &[u8], part: &[u8]) -> Option<usize> {
 
 #[inline]
 pub(crate) fn rfind(text: &[u8], part: &[u8]) -> Option<usize> {
-    if let [byte] = *part { memchr::memrchr(byte, text) } else { memmem::rfind(text, part) }
+    match *part {
+        [byte] => memchr::memrchr(byte, text),
+        // Setting up the search would read all of `part`.
+        _ if part.len() > text.len() => None,
+        _ => memmem::rfind(text, part),
+    }
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::ops::Deref;
 
 use super::object::{Allocate, Header, Kind, Lock, Object, flag};
 use super::{MAX_LEN, Value, view};
+use crate::context::COPY_BATCH;
 use crate::{Context, Error, Result};
 
 view! {
@@ -65,9 +66,14 @@ impl<'a> List<'a> {
         }
     }
 
-    /// A list of `first`, then `second`.
+    /// A list of `first`, then `second`, counting the work.
     #[inline]
     pub(crate) fn concat(cx: Context<'a>, first: &[Value<'a>], second: &[Value<'a>]) -> Result<Self> {
+        let bytes = size_of_val(first) + size_of_val(second);
+        if bytes > COPY_BATCH {
+            return Self::concat_in_batches(cx, first, second);
+        }
+        cx.charge_bytes(bytes)?;
         let list = Self::with_capacity(cx, first.len() + second.len())?;
         // SAFETY: the buffer is new, and has room for both.
         unsafe {
@@ -76,6 +82,12 @@ impl<'a> List<'a> {
         }
         list.set_len(first.len() + second.len());
         Ok(list)
+    }
+
+    #[cold]
+    fn concat_in_batches(cx: Context<'a>, first: &[Value<'a>], second: &[Value<'a>]) -> Result<Self> {
+        let list = Self::with_capacity(cx, first.len() + second.len())?;
+        [first, second].into_iter().try_for_each(|part| list.extend_counted(cx, part)).map(|()| list)
     }
 
     /// A list of `len` elements, where `item` gives each from its index without running Starlark.
@@ -180,6 +192,20 @@ impl<'a> List<'a> {
     /// Appends all of `values`.
     pub fn extend_from_slice(self, cx: Context<'a>, values: &[Value<'a>]) -> Result<()> {
         self.append_all(cx, values, "extend")
+    }
+
+    /// The same, counting the work. Fails part of the way through if a limit is reached.
+    #[inline]
+    pub(crate) fn extend_counted(self, cx: Context<'a>, mut values: &[Value<'a>]) -> Result<()> {
+        loop {
+            let batch;
+            (batch, values) = values.split_at(values.len().min(COPY_BATCH / 8));
+            cx.charge_bytes(size_of_val(batch))?;
+            self.extend_from_slice(cx, batch)?;
+            if values.is_empty() {
+                return Ok(());
+            }
+        }
     }
 
     #[inline(always)]

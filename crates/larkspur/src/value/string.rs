@@ -18,6 +18,7 @@ use foldhash::fast::FoldHasher;
 
 use super::object::{Allocate, Header, Kind, Object, flag};
 use super::{MAX_LEN, Value, view};
+use crate::context::COPY_BATCH;
 use crate::{Context, Result};
 
 /// Below this length, copying a string to append to it is cheaper than keeping a buffer.
@@ -93,6 +94,30 @@ unsafe fn copy_bytes(from: &[u8], to: *mut u8) {
     }
 }
 
+/// The same, counting the work. Fails part of the way through if a limit is reached.
+///
+/// # Safety
+/// As for [`copy_bytes`].
+#[inline(always)]
+unsafe fn copy_counted(cx: Context<'_>, from: &[u8], to: *mut u8) -> Result<()> {
+    #[cold]
+    unsafe fn in_batches(cx: Context<'_>, from: &[u8], to: *mut u8) -> Result<()> {
+        from.chunks(COPY_BATCH).enumerate().try_for_each(|(number, batch)| {
+            // SAFETY: the batch goes to its own part of the room.
+            cx.charge_bytes(batch.len()).map(|()| unsafe { copy_bytes(batch, to.add(number * COPY_BATCH)) })
+        })
+    }
+    // SAFETY: as the caller promises.
+    unsafe {
+        match from.len() {
+            ..=32 => copy_bytes(from, to),
+            33..=COPY_BATCH => cx.charge_bytes(from.len()).map(|()| copy_bytes(from, to))?,
+            _ => in_batches(cx, from, to)?,
+        }
+    }
+    Ok(())
+}
+
 /// `extend_from_slice`, but quick for the short pieces that text is built from.
 #[inline(always)]
 pub(crate) fn append_bytes(vec: &mut Vec<u8>, bytes: &[u8]) {
@@ -158,6 +183,19 @@ fn concat_flat<'a>(heap: impl Allocate<'a>, kind: Kind, parts: &[&[u8]]) -> Resu
     }
 }
 
+/// `head + tail`, counting the work.
+#[inline(always)]
+fn concat_counted<'a>(cx: Context<'a>, kind: Kind, head: &[u8], tail: &[u8]) -> Result<Object<'a>> {
+    let mut copied = Ok(());
+    // SAFETY: the parts add up to the length. Unless both are copied, the object is garbage whose text is never read.
+    let object = unsafe {
+        new_flat(cx, kind, head.len() + tail.len(), |to| {
+            copied = copy_counted(cx, head, to).and_then(|()| copy_counted(cx, tail, to.add(head.len())));
+        })?
+    };
+    copied.map(|()| object)
+}
+
 impl<'a> Object<'a> {
     /// The contents of a string or bytes.
     #[inline(always)]
@@ -208,6 +246,17 @@ impl<'a> Str<'a> {
         }
     }
 
+    /// A string with these bytes, counting the work.
+    #[inline(always)]
+    pub(crate) fn copy_of(cx: Context<'a>, text: &[u8]) -> Result<Self> {
+        if text.len() < 64 { Self::new_in(cx, text) } else { Self::copy_of_long(cx, text) }
+    }
+
+    #[inline(never)]
+    fn copy_of_long(cx: Context<'a>, text: &[u8]) -> Result<Self> {
+        concat_counted(cx, Kind::String, text, &[]).map(Str)
+    }
+
     /// # Safety
     /// `value` is a string.
     #[inline(always)]
@@ -236,8 +285,7 @@ impl<'a> Str<'a> {
         if head.len() >= MIN_PREFIX && tail.len() <= head.len() / 2 && head.len() + tail.len() <= MAX_LEN {
             return self.append_to_buffer(cx, tail);
         }
-        cx.charge_bytes(head.len() + tail.len())?;
-        concat_flat(cx, Kind::String, &[head, tail]).map(Str)
+        concat_counted(cx, Kind::String, head, tail).map(Str)
     }
 
     #[inline(never)]
@@ -252,15 +300,13 @@ impl<'a> Str<'a> {
                 outgrown => {
                     // Only a string that has shown that it keeps growing gets much room to spare.
                     let spare = if outgrown.is_some() { len / 2 } else { tail.len().max(len / 16) };
-                    cx.charge_bytes(head.len())?;
                     let buffer = cx.allocate(Kind::TextBuffer, (len + spare).div_ceil(8))?;
-                    copy_bytes(head, buffer.field(16));
+                    copy_counted(cx, head, buffer.field(16))?;
                     buffer
                 }
             };
-            copy_bytes(tail, buffer.field(16 + head.len()));
+            copy_counted(cx, tail, buffer.field(16 + head.len()))?;
             buffer.init(8, len);
-            cx.charge_bytes(tail.len())?;
             let prefix = cx.allocate(Kind::Prefix, len)?;
             prefix.init(8, 0usize);
             prefix.init(16, buffer.value());
@@ -420,6 +466,10 @@ impl<'a> Bytes<'a> {
 
     pub(crate) fn build(cx: Context<'a>, len: usize, fill: impl FnOnce(&mut Filler<'_>) -> Result<()>) -> Result<Self> {
         build_flat(cx, Kind::Bytes, len, fill).map(Bytes)
+    }
+
+    pub(crate) fn concat(cx: Context<'a>, head: Self, tail: Self) -> Result<Self> {
+        concat_counted(cx, Kind::Bytes, head.as_slice(), tail.as_slice()).map(Bytes)
     }
 
     pub(crate) fn concat_in(heap: impl Allocate<'a>, parts: &[&[u8]]) -> Result<Self> {

@@ -13,6 +13,7 @@ use smallvec::SmallVec;
 use super::object::{Allocate, Kind, Object};
 use super::{Str, Value, hash_bytes, view};
 use crate::heap::{FrozenBuilder, FrozenHeap, FrozenSet};
+use crate::text::clipped;
 use crate::{Args, Context, Error, Result};
 
 view! {
@@ -57,9 +58,15 @@ impl<'a> Shape<'a> {
     }
 
     #[inline]
+    pub(crate) fn names(self) -> &'a [Value<'a>] {
+        // SAFETY: the names follow the id, and stay as they are, like a tuple's elements.
+        unsafe { self.0.slice(16, self.0.len()) }
+    }
+
+    #[inline]
     fn name(self, index: usize) -> Str<'a> {
         // SAFETY: a shape's values are all strings.
-        unsafe { Str::assume(self.0.slice(16, self.0.len())[index]) }
+        unsafe { Str::assume(self.names()[index]) }
     }
 
     /// The position of the name with this text and hash.
@@ -87,10 +94,9 @@ impl<'a> Struct<'a> {
 
     fn with_shape_id(cx: Context<'a>, id: u64, fields: impl IntoIterator<Item = (Str<'a>, Value<'a>)>) -> Result<Self> {
         let mut fields: SmallVec<[_; 16]> = fields.into_iter().collect();
-        cx.charge(fields.len())?;
-        fields.sort_unstable_by_key(|(name, _)| name.as_bytes());
+        cx.sort_by_name(&mut fields)?;
         if let Some(pair) = fields.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-            return Err(Error::new(format!("duplicate field {}", pair[0].0)));
+            return Err(Error::new(format!("duplicate field {}", clipped(pair[0].0))));
         }
         let shape = Shape::new_in(cx, id, fields.iter().map(|field| field.0))?;
         Self::with_shape(cx, shape, |index| fields[index].1)

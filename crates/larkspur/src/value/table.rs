@@ -372,13 +372,21 @@ impl<'a> Table<'a> {
     pub(crate) fn remove(self, cx: Context<'a>, key: Key<'a>) -> Result<Option<Value<'a>>> {
         let found = self.find(cx, key)?;
         self.check_mutable(cx, "remove from")?;
-        Ok(found.map(|number| self.remove_entry(number).1))
+        let removed = found.map(|number| self.remove_entry(number).1);
+        self.close_gaps(cx).map(|()| removed)
     }
 
     /// Removes the oldest entry.
     pub(crate) fn remove_first(self, cx: Context<'a>) -> Result<Option<(Value<'a>, Value<'a>)>> {
         self.check_mutable(cx, "remove from")?;
-        Ok(self.entry_from(self.first()).map(|(number, ..)| self.remove_entry(number)))
+        let removed = self.entry_from(self.first()).map(|(number, ..)| self.remove_entry(number));
+        self.close_gaps(cx).map(|()| removed)
+    }
+
+    /// Rebuilds a table that is nearly all removed entries, since going over those counts no steps.
+    #[inline(always)]
+    fn close_gaps(self, cx: Context<'a>) -> Result<()> {
+        if self.used() - self.first() > 256 + 16 * self.len() { self.grow(cx, 0) } else { Ok(()) }
     }
 
     fn remove_entry(self, number: usize) -> (Value<'a>, Value<'a>) {
@@ -411,7 +419,8 @@ impl<'a> Table<'a> {
     /// A table with the same entries, and room for `more`.
     #[inline]
     pub(crate) fn copy(self, cx: Context<'a>, more: usize) -> Result<Self> {
-        let (len, capacity) = (self.len(), self.capacity());
+        // The host chooses `more`, and a sum that wrapped around would leave too little room.
+        let (len, capacity, more) = (self.len(), self.capacity(), more.min(MAX_LEN));
         cx.charge_bytes(len * 16)?;
         // A large table that has the room, and not too much of it, keeps its index as it is.
         let verbatim = capacity > SMALL && self.used() + more <= capacity && capacity <= (len + more) * 2;

@@ -16,6 +16,7 @@ use super::code::CallSite;
 use super::{Code, FailureHandler, FrameRecord, Keywords, Routine, Vm, loops, machine};
 use crate::heap::Depth;
 use crate::hooks::{self, ThreadHooks};
+use crate::text::clipped;
 use crate::value::{Function, Word};
 use crate::{Args, Context, Dict, Error, NativeFunction, Result, Str, Value, stdlib};
 
@@ -199,7 +200,7 @@ impl Vm {
         if let (Some(tracer), Some(routine)) =
             (&mut *self.tracer.borrow_mut(), unsafe { (*self.stack.top()).routine() })
         {
-            if entering { tracer.enter(&routine.info) } else { tracer.leave(&routine.info) }
+            hooks::contain(|| if entering { tracer.enter(&routine.info) } else { tracer.leave(&routine.info) });
         }
     }
 
@@ -309,6 +310,7 @@ fn with_keywords<'a, R>(
 ) -> Result<R> {
     let Some(more) = more.filter(|more| !more.is_empty()) else { return call(args) };
     cx.charge(more.len())?;
+    let _scratch = cx.reserve((args.all().len() + more.len()) * 16)?;
     let mut values = Scratch::from_slice(args.all());
     let mut names = Scratch::new();
     for (name, _) in args.keywords() {
@@ -474,9 +476,11 @@ fn with_spread<'a>(
     let items = cx.to_items(star).map_err(|error| if cx.is_iterable(star) { error } else { not_iterable() })?;
     let (positional, keyword_values) = args.all().split_at(args.positional().len());
     let (mut spread, len) = (Scratch::new(), args.all().len() + items.len());
+    let _reserved;
     if len > spread.capacity() {
         cx.charge_bytes(len * 8)?;
         spread = cx.vec_with_capacity(len)?.into();
+        _reserved = cx.reserve(len * 8)?;
     }
     spread.extend(positional.iter().chain(&*items).chain(keyword_values).copied());
     // The callee may change the list that was spread.
@@ -510,11 +514,12 @@ impl Error {
 
     #[cold]
     pub(crate) fn repeated_argument(name: Str<'_>) -> Self {
-        Self::new(format!("got multiple values for argument {name}"))
+        Self::new(format!("got multiple values for argument {}", clipped(name)))
     }
 
     #[cold]
     pub(crate) fn unexpected_keyword<'n>(name: Str<'_>, known: impl IntoIterator<Item = &'n str>) -> Self {
-        Self::new(format!("unexpected keyword argument {name}")).with_suggestion(&name.to_string(), known)
+        let name = clipped(name);
+        Self::new(format!("unexpected keyword argument {name}")).with_suggestion(&name, known)
     }
 }

@@ -6,6 +6,7 @@ mod args;
 mod bind;
 mod call;
 mod code;
+mod fold;
 mod graph;
 mod handlers;
 mod loops;
@@ -39,6 +40,8 @@ use crate::{Error, ErrorKind, Limits, Loader, Result, Value};
 
 /// How deeply values may nest in a comparison, a hash or their printed form.
 pub const MAX_NESTING: usize = 10_000;
+/// Below this level of nesting, any native stack has room enough.
+const SHALLOW: usize = 24;
 /// How many Starlark threads may be nested on one OS thread, as in a chain of loads.
 pub(crate) const MAX_LOAD_DEPTH: usize = 5_000;
 
@@ -107,10 +110,15 @@ impl<'a> Context<'a> {
     }
 
     #[inline(always)]
-    fn nested_by<R>(self, levels: usize, too_deep: &'static str, body: impl FnOnce() -> Result<R>) -> Result<R> {
+    pub(crate) fn nested_by<R>(
+        self,
+        levels: usize,
+        too_deep: &'static str,
+        body: impl FnOnce() -> Result<R>,
+    ) -> Result<R> {
         let depth = self.0.nesting.replace(self.0.nesting.get() + levels);
         let result = match depth {
-            ..24 => body(),
+            ..SHALLOW => body(),
             MAX_NESTING.. => Err(Error::of_kind(ErrorKind::DepthLimit, too_deep)),
             _ => with_enough_stack(body),
         };
@@ -193,6 +201,8 @@ impl Vm {
         vm.scope_id.update(|id| id + 1);
         hooks::link(vm.stack.top_slot(), |depth| {
             vm.link_depth.set(depth);
+            // A script can recurse through a native function that starts a thread, so those count too.
+            vm.nesting.set(if depth < 4 { 0 } else { SHALLOW + depth });
             if vm.observed {
                 hooks::notify(|observer| observer.scope_opened(&ThreadHooks(vm)));
             }
@@ -205,7 +215,6 @@ impl Vm {
     #[inline]
     unsafe fn close_scope(&self) {
         self.stack.reset();
-        self.nesting.set(0);
         // SAFETY: as the caller promises.
         unsafe {
             if self.handles.is_empty() {

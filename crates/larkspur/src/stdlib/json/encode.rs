@@ -46,7 +46,7 @@ impl<'a> Encoder<'a> {
         self.depth += 1;
         cx.nested(|| match value.typed() {
             Typed::Dict(dict) => {
-                cx.check_memory(dict.len() * size_of::<Member<'a>>())?;
+                let _members = cx.reserve(dict.len() * size_of::<Member<'a>>())?;
                 let mut members = SmallVec::<[Member<'a>; 8]>::with_capacity(dict.len());
                 for (key, value) in dict.entries() {
                     members.push((
@@ -54,10 +54,7 @@ impl<'a> Encoder<'a> {
                         value,
                     ));
                 }
-                members.sort_unstable_by(|(a, _), (b, _)| {
-                    let (a, b) = (a.as_bytes(), b.as_bytes());
-                    a.first().cmp(&b.first()).then_with(|| a.cmp(b))
-                });
+                cx.sort_by_name(&mut members)?;
                 self.object(members.iter().copied())
             }
             Typed::Struct(fields) => self.object(fields.fields()),

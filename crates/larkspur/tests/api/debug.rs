@@ -1,0 +1,129 @@
+//! The call stack, and the hooks for a thread's first and last frames.
+
+use std::cell::{Cell, RefCell};
+use std::sync::{Arc, Once};
+
+use larkspur::hooks::{self, AllocationSampler, CallTracer, FunctionInfo, Observer, Sample, ThreadHooks};
+use larkspur::{Globals, Load, Thread, native};
+
+use crate::{compile, globals, module, run, show};
+
+#[test]
+fn the_call_stack_has_each_frame_s_place_and_variables() {
+    let stack = native!(fn stack(cx) {
+        let mut lines = Vec::new();
+        for frame in cx.call_stack() {
+            let locals = frame.locals.iter().map(|&(name, value)| format!(" {name}={}", cx.repr(value).unwrap()));
+            lines.push(format!("{}{}", frame.site, locals.collect::<String>()));
+        }
+        Ok(lines)
+    });
+    let script = "def outer(a, *rest):
+    captured, seen = [a], []
+    def inner(b):
+        seen.extend(stack() + captured)
+        later = 1
+    max([7], key = inner)
+    return seen[:-1]";
+    let expected = [
+        "stack (built-in)",
+        "inner at test.star:4:21 b=7 seen=[] captured=[1]",
+        "max (built-in)",
+        "outer at test.star:6:5 a=1 rest=(2,) captured=[1] seen=[] inner=<function inner>",
+        "<toplevel> at test.star:8:10",
+    ];
+    assert_eq!(show(script, "outer(1, 2)", &globals([stack])), format!("{expected:?}"));
+}
+
+thread_local! {
+    /// Observers hear of every test's threads, so each test looks only at its own OS thread's.
+    static EVENTS: RefCell<Vec<(&'static str, u64)>> = const { RefCell::new(Vec::new()) };
+    static HOOKS_PANIC: Cell<bool> = const { Cell::new(false) };
+}
+
+struct Recorder;
+
+impl Observer for Recorder {
+    fn scope_opened(&self, thread: &ThreadHooks<'_>) {
+        if HOOKS_PANIC.get() {
+            thread.replace_call_tracer(Some(Box::new(Panicker)));
+            thread.set_allocation_sampler(Some(Box::new(Panicker)));
+        }
+    }
+
+    fn thread_entered(&self, thread: &ThreadHooks<'_>) {
+        record("entered", thread.id());
+    }
+
+    fn thread_left(&self, thread: &ThreadHooks<'_>) {
+        record("left", thread.id());
+    }
+}
+
+fn record(event: &'static str, id: u64) {
+    EVENTS.with_borrow_mut(|events| events.push((event, id)));
+    if HOOKS_PANIC.get() {
+        panic_quietly();
+    }
+}
+
+fn observe() {
+    static ADDED: Once = Once::new();
+    ADDED.call_once(|| hooks::add_observer(&Recorder));
+    EVENTS.take();
+}
+
+#[test]
+fn the_hook_fires_for_the_first_and_last_frames_only_even_after_an_error() {
+    observe();
+    let program = compile("load('a', 'x')\nsorted([1], key = lambda _: fail())", &Globals::standard());
+    Thread::new().set_loader(|_: &Load<'_>| run("x = 1", &Globals::standard())).run(&program).unwrap_err();
+    let events = EVENTS.take();
+    let (outer, inner) = (events[0].1, events[1].1);
+    assert_ne!(outer, inner);
+    assert_eq!(events, [("entered", outer), ("entered", inner), ("left", inner), ("left", outer)]);
+}
+
+struct Panicker;
+
+fn panic_quietly() -> ! {
+    std::panic::resume_unwind(Box::new("on purpose"))
+}
+
+impl CallTracer for Panicker {
+    fn enter(&mut self, _: &Arc<FunctionInfo>) {
+        panic_quietly()
+    }
+
+    fn leave(&mut self, _: &Arc<FunctionInfo>) {
+        panic_quietly()
+    }
+}
+
+impl AllocationSampler for Panicker {
+    fn next_interval(&mut self) -> usize {
+        0
+    }
+
+    fn sample(&mut self, type_name: &str, _: usize) -> Option<Box<dyn Sample>> {
+        if type_name == "string" { panic_quietly() } else { Some(Box::new(Panicker)) }
+    }
+}
+
+impl Sample for Panicker {
+    fn moved(&mut self, _: usize) {
+        panic_quietly()
+    }
+}
+
+#[test]
+fn a_hook_that_panics_does_not_disturb_the_evaluation() {
+    observe();
+    HOOKS_PANIC.set(true);
+    let globals = Globals::standard();
+    assert_eq!(show("def f(n): return [str(-n)]", "sorted([20, 10], key = f)", &globals), "[10, 20]");
+    assert_eq!(show("def f(n): fail(n)", "sorted([1], key = f)", &globals), "fail: 1");
+    HOOKS_PANIC.set(false);
+    assert!(!EVENTS.take().is_empty());
+    assert!(module("x = 1").get("x").is_some());
+}

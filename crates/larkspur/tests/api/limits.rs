@@ -1,0 +1,111 @@
+//! Each limit: what trips it, what does not, and that the thread goes on afterwards.
+
+use std::sync::mpsc;
+use std::time::Instant;
+
+use larkspur::{Cancellation, ErrorKind, Globals, Limits, Result, Thread, Value, native};
+
+use crate::{compile, globals};
+
+fn execute(script: &str, limits: Limits, globals: &Globals) -> Result<()> {
+    let mut thread = Thread::new();
+    let outcome = thread.set_limits(limits).execute(&compile(script, globals));
+    thread.set_limits(Limits::default()).execute(&compile("[str(n) for n in range(9999)]", globals)).unwrap();
+    outcome
+}
+
+fn kind(script: &str, limits: Limits) -> Option<ErrorKind> {
+    execute(script, limits, &Globals::extended()).err().map(|error| error.kind())
+}
+
+fn memory(bytes: usize) -> Limits {
+    Limits { max_memory: Some(bytes), ..Limits::default() }
+}
+
+#[test]
+fn the_step_limit_is_exact_and_the_count_is_the_same_every_time() {
+    let script = "def f(n): return sorted([str(i) for i in range(n)])\n{k: 1 for k in f(500)}";
+    let [steps, stressed] = [false, true].map(|stress| {
+        let mut thread = Thread::new();
+        thread.set_collector_stress(stress).execute(&compile(script, &Globals::extended())).unwrap();
+        thread.steps()
+    });
+    assert_eq!(steps, stressed);
+    assert_eq!(kind(script, Limits { max_steps: Some(steps), ..Limits::default() }), None);
+    assert_eq!(kind(script, Limits { max_steps: Some(steps - 1), ..Limits::default() }), Some(ErrorKind::StepLimit));
+}
+
+#[test]
+fn the_depth_limit_counts_calls() {
+    let limits = Limits { max_call_depth: 50, ..Limits::default() };
+    let recurse = |n| kind(&format!("def f(n): return n and 1 + f(n - 1)\nf({n})"), limits.clone());
+    assert_eq!((recurse(48), recurse(49)), (None, Some(ErrorKind::DepthLimit)));
+    assert_eq!(kind("def f(_): sorted([1], key = f)\nf(0)", Limits::default()), Some(ErrorKind::DepthLimit));
+}
+
+#[test]
+fn a_deadline_that_has_passed_stops_a_script() {
+    let limits = Limits { deadline: Some(Instant::now()), ..Limits::default() };
+    assert_eq!(kind("while True: pass", limits), Some(ErrorKind::Deadline));
+}
+
+#[test]
+fn another_thread_can_cancel_a_running_script() {
+    let (cancellation, (started, has_started)) = (Cancellation::new(), mpsc::channel());
+    let limits = Limits { cancellation: Some(cancellation.clone()), ..Limits::default() };
+    let globals = globals([native!(fn started(cx) { Ok(started.send(()).is_ok()) })]);
+    let script = std::thread::spawn(move || execute("started()\nwhile True: pass", limits, &globals));
+    has_started.recv().unwrap();
+    cancellation.cancel();
+    assert_eq!(script.join().unwrap().unwrap_err().kind(), ErrorKind::Cancelled);
+}
+
+#[test]
+fn garbage_alone_does_not_trip_the_memory_limit() {
+    for script in [
+        "for i in range(200000): x = [i, (i, str(i))]",
+        "for _ in range(30): len('x' * 1000000)",
+        "def f():\n  for _ in range(30): x = [(i, i) for i in range(10000)]\nf()",
+        "x = {}\nfor i in range(100000): x[i] = x.pop(i - 1, None)",
+        "for _ in range(100000):\n  cycle = []\n  cycle.append(cycle)",
+        "sorted(range(1000), key = lambda _: len('x' * 100000))",
+        "max(range(1000), key = lambda _: 'x' * 100000)",
+        "x = 'x' * 600000\nx = None\nsorted([1], key = lambda _: len(['y' * 1000 for _ in range(600)]))",
+        "min(['x' * 100000] * 100, key = repr)",
+        "set().difference(*[list(range(2000))] * 200)",
+    ] {
+        assert_eq!(kind(script, memory(1 << 20)), None, "{script}");
+    }
+}
+
+#[test]
+fn live_values_do() {
+    let hold = |bytes: usize| kind(&format!("x = ['x' * 1000 for _ in range({})]", bytes / 1000), memory(4 << 20));
+    assert_eq!((hold(3 << 20), hold(6 << 20)), (None, Some(ErrorKind::MemoryLimit)));
+}
+
+#[test]
+fn what_natives_reserve_adds_up_while_they_hold_it() {
+    let globals =
+        globals([native!(fn holding(cx, f: Value) { cx.reserve(400_000).and_then(|_held| cx.call(f, &[])) })]);
+    let nest = |n| {
+        let script = format!("def f(n): n and holding(lambda: f(n - 1))\nf({n})\nf({n})");
+        execute(&script, memory(1 << 20), &globals).map_err(|error| error.kind())
+    };
+    assert_eq!((nest(2), nest(3)), (Ok(()), Err(ErrorKind::MemoryLimit)));
+}
+
+#[test]
+fn an_error_does_not_repeat_a_huge_string() {
+    for use_of_it in ["getattr(1, x)", "len(**{x: 1})", "('{%s}' % x).format()", "('{0:%s}' % x).format(1)", "fail(x)"]
+    {
+        let script = format!("x = 'x' * 2000000\n{use_of_it}");
+        let error = execute(&script, Limits::default(), &Globals::standard()).unwrap_err();
+        assert!(error.message().contains("xxx...") && error.message().len() < 1_100_000, "{use_of_it}");
+    }
+}
+
+#[test]
+fn one_list_may_be_every_argument() {
+    assert_eq!(kind("if len(zip(*[[1]] * 70000)[0]) != 70000: fail()", Limits::default()), None);
+}

@@ -39,3 +39,8 @@ type IndexSet<T> = indexmap::IndexSet<T, foldhash::fast::RandomState>;
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
+
+/// The guide's code is compiled as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/profiling.md")]
+struct Guide;

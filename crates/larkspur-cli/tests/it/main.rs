@@ -7,3 +7,4 @@ mod pprof;
 mod profiling;
 mod query;
 mod sandbox;
+mod terminal;

@@ -78,5 +78,5 @@ impl Outcome {
 
 /// Says that a test could not run, past the test harness's capture of output.
 pub fn skip(missing: &str) {
-    writeln!(io::stderr(), "skipped a test: {missing} is not installed").unwrap();
+    io::stderr().write_all(format!("skipped a test: {missing} is not installed\n").as_bytes()).unwrap();
 }

@@ -21,9 +21,11 @@ const RING_EVENTS: usize = 512;
 
 thread_local! {
     static FEED: RefCell<Option<Feed>> = const { RefCell::new(None) };
-    /// The Starlark threads that are being traced, by id, with the tracer that each had before.
-    static TRACED: RefCell<Vec<(u64, Option<Box<dyn CallTracer>>)>> = const { RefCell::new(Vec::new()) };
+    static TRACED: RefCell<Vec<Traced>> = const { RefCell::new(Vec::new()) };
 }
+
+/// The id of a Starlark thread that is being traced, and the tracer that it had before.
+type Traced = (u64, Option<Box<dyn CallTracer>>);
 
 struct Event {
     /// The function that was entered, or none for a return. The VM's events nest, so a return ends

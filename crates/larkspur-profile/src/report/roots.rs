@@ -10,7 +10,7 @@ impl Report<'_> {
     ///
     /// The top levels of all files count as one function, and a loaded file's stacks start at its own
     /// top level. Phases such as `<gc>` are not branches, and nor is anything that amounts to less than
-    /// 1% of the profile or to a single sample.
+    /// 1% of its depth or to a single sample.
     pub fn roots(&self) -> Vec<Row<&str>> {
         let mut trie = CallSiteTrie::default();
         for sample in self.profile.samples() {
@@ -21,7 +21,8 @@ impl Report<'_> {
             true => TOPLEVEL,
             false => self.name(site.function),
         };
-        let threshold = (trie[NodeId::ROOT] / 100).max(self.sample_weight().saturating_mul(3) / 2);
+        let over_one_sample = self.sample_weight().saturating_mul(3) / 2;
+        let threshold = |at_depth: u64| over_one_sample.max(at_depth / 100);
         let Some(roots) = trie.roots(|site| Some(function_of(site)), threshold) else { return Vec::new() };
 
         // The trie has one weight, and a comparison needs two: add up the stacks through each root again.

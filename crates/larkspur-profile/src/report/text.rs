@@ -95,7 +95,7 @@ impl<W: Write> Text<W> {
         let mut lines: Vec<Vec<&str>> = vec![table.headings.iter().map(String::as_str).collect()];
         lines.extend(table.rows.iter().map(|row| row.iter().map(|cell| cell.text.as_str()).collect()));
         // One very long name should not push every other row off the screen.
-        let width = |column: usize| lines.iter().map(|line| line[column].chars().count().min(60)).max().unwrap_or(0);
+        let width = |column: usize| lines.iter().map(|line| line[column].chars().count().min(80)).max().unwrap_or(0);
         let widths: Vec<_> = (0..table.headings.len()).map(width).collect();
         let out = self.section()?;
         for line in &lines {

@@ -39,9 +39,13 @@ impl<S: Copy + Eq + Hash> CallSiteTrie<S> {
     /// Goes down to the first depth at which the call sites lie in more than one function, and
     /// returns those functions. Stacks that never branch have no roots.
     ///
-    /// A depth branches only if the functions besides the heaviest weigh `threshold` or more
-    /// together. Otherwise they are strays, and their stacks are not followed.
-    pub fn roots<F: Copy + Eq + Hash>(&self, function_of: impl Fn(S) -> Option<F>, threshold: u64) -> Option<Roots<F>> {
+    /// A depth branches only if the functions besides the heaviest together reach the `threshold` for
+    /// that depth's whole weight. Otherwise they are strays, and their stacks are not followed.
+    pub fn roots<F: Copy + Eq + Hash>(
+        &self,
+        function_of: impl Fn(S) -> Option<F>,
+        threshold: impl Fn(u64) -> u64,
+    ) -> Option<Roots<F>> {
         let mut children = vec![Vec::new(); self.node_count()];
         for (node, parent, site) in self.edges() {
             children[parent.index()].push((node, function_of(site)));
@@ -55,8 +59,9 @@ impl<S: Copy + Eq + Hash> CallSiteTrie<S> {
             }
             let mut functions = Vec::from_iter(weights);
             functions.sort_by_key(|&(_, weight)| Reverse(weight));
-            let (&(heaviest, _), rest) = functions.split_first()?;
-            if rest.iter().map(|(_, weight)| weight).sum::<u64>() >= threshold.max(1) {
+            let (&(heaviest, most), rest) = functions.split_first()?;
+            let others: u64 = rest.iter().map(|(_, weight)| weight).sum();
+            if others >= threshold(most + others).max(1) {
                 return Some(Roots { trunk, functions });
             }
             trunk.push(heaviest);
@@ -80,7 +85,7 @@ mod tests {
     }
 
     fn roots(stacks: &[(&'static str, u64)], threshold: u64) -> Vec<(char, u64)> {
-        let roots = trie(stacks).roots(|site| site.chars().next().filter(|&letter| letter != '?'), threshold);
+        let roots = trie(stacks).roots(|site| site.chars().next().filter(|&letter| letter != '?'), |_| threshold);
         roots
             .iter()
             .flat_map(|roots| &roots.functions)

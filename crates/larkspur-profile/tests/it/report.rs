@@ -93,7 +93,8 @@ fn roots_see_past_files_loads_phases_and_strays() {
         ("<toplevel>@b:1:2 <toplevel>@c:1:1 all@m:1:3 java@m:8:9 <gc>", 5),
         ("<toplevel>@b:1:2 <parse>", 9),
         ("<toplevel>@b:1:3 stray@m:20:21 cc@m:5:6", 1),
-        ("<host>", 9),
+        ("<toplevel>@b:1:4", 9000),
+        ("<host>", 9000),
     ]);
     assert_eq!(milliseconds(&Report::new(&profile).roots()), [("cc", 0, 40), ("java", 0, 20)]);
 }

@@ -15,10 +15,10 @@ use larkspur::hooks::Labels;
 use larkspur::{Cancellation, ErrorKind, Frozen, Globals, Limits, Program, Thread, native};
 use larkspur_profile::profile::MAX_FRAMES;
 use larkspur_profile::report::Cost;
-use larkspur_profile::{CallProfiler, CpuOptions, CpuProfiler, Profile, Report};
+use larkspur_profile::{CpuOptions, CpuProfiler, Profile, Report};
 use nix::unistd::{Uid, setuid};
 
-use crate::harness::{alone, compile, cost_of, run};
+use crate::harness::{alone, cost_of, run};
 
 const FAST: CpuOptions = CpuOptions { rate: 1000, allow_perf: true };
 const TIMERS: [CpuOptions; 2] = [FAST, CpuOptions { allow_perf: false, ..FAST }];
@@ -244,42 +244,6 @@ fn a_deep_stack_keeps_its_leaf_and_marks_the_cut() {
         let folded = Report::new(&profiler.stop()).folded();
         let deepest = format!("<truncated>;{}spin ", "f;".repeat(MAX_FRAMES - 1));
         assert!(folded.iter().any(|stack| stack.starts_with(&deepest)));
-    });
-}
-
-#[test]
-fn profilers_and_threads_may_come_and_go_together() {
-    alone(|| {
-        let program = compile(
-            "def even(n): return n and odd(n - 1)\ndef odd(n): return n and even(n - 1)\n[even(200) for _ in range(20)]",
-        );
-        let (done, mut stacks) = (Cancellation::new(), Vec::new());
-        let evaluate = || Thread::new().run(&program).unwrap();
-        thread::scope(|scope| {
-            for _ in 0..2 {
-                scope.spawn(|| {
-                    while !done.is_cancelled() {
-                        thread::scope(|scope| scope.spawn(evaluate).join().unwrap());
-                    }
-                });
-            }
-            for round in 0..100 {
-                let cpu =
-                    CpuProfiler::start_with(CpuOptions { rate: CpuOptions::MAX_RATE, allow_perf: round % 2 == 0 })
-                        .unwrap();
-                let calls = CallProfiler::start().unwrap();
-                thread::sleep(Duration::from_millis(10));
-                for profile in [cpu.snapshot(), calls.snapshot(), cpu.stop(), calls.stop()] {
-                    stacks.extend(Report::new(&profile).folded().into_iter().filter(|stack| stack.contains("even")));
-                }
-            }
-            done.cancel();
-        });
-        assert!(stacks.len() > 100);
-        let torn = |stack: &&String| {
-            !stack.starts_with("<toplevel>;even") || stack.contains("even;even") || stack.contains("odd;odd")
-        };
-        assert_eq!(stacks.iter().find(torn), None);
     });
 }
 

@@ -12,7 +12,7 @@ use crate::value::{Value, Word};
 use crate::{Error, Result};
 
 /// The most that a high rate of survival enlarges the nursery to.
-const MAX_SURVIVAL_BUDGET: usize = 4 << 20;
+const MAX_SURVIVAL_BUDGET: usize = 8 << 20;
 /// Below this size, a collection is not preceded by a check that the system has the memory for it.
 const MIN_PROBED: usize = 8 << 20;
 
@@ -332,6 +332,7 @@ impl Heap {
     /// As for [`Self::collect`].
     pub(super) unsafe fn major(&self, state: &mut State, roots: &Roots<'_>, dead: &mut Vec<Companion>) -> Result<()> {
         let floor = self.floor.get();
+        let size_before = state.nursery.position() + state.old.position() + self.outside.get();
         probe(state.nursery.position() + state.old.position())?;
         let State { nursery, old, spare, large, remembered, .. } = state;
         let for_each_pinned = |visit: &mut dyn FnMut(Object<'static>)| {
@@ -364,7 +365,9 @@ impl Heap {
         state.retained.truncate(floor.retained);
         reached.iter().for_each(|frozen| state.retained.insert(frozen));
         state.promoted.nursery = floor.nursery;
-        state.major_at = (2 * (state.old.position() + floor.nursery + self.outside.get())).max(MIN_MATURE);
+        let size = state.old.position() + floor.nursery + self.outside.get();
+        // A heap that turned out to be nearly all alive is being built up, and is left alone for longer.
+        state.major_at = (size * if size > size_before / 4 * 3 { 3 } else { 2 }).max(MIN_MATURE);
         Ok(())
     }
 

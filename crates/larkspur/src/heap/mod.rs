@@ -22,7 +22,7 @@ use std::sync::Arc;
 
 pub(crate) use self::collect::Depth;
 pub(crate) use self::frozen::{FrozenBuilder, FrozenHeap, FrozenSet};
-pub(crate) use self::space::Block;
+pub(crate) use self::space::{Block, SLACK};
 use self::space::{CHUNK, Space, Spare};
 use crate::hooks::{AllocationSampler, Sample, as_vm_allocation, contain};
 use crate::value::MAX_LEN;
@@ -32,9 +32,9 @@ use crate::{Error, ErrorKind, Result};
 /// The largest object that goes in a chunk.
 const MAX_SMALL: usize = 8 << 10;
 /// The least that is allocated between collections.
-const MIN_BUDGET: usize = 256 << 10;
+const MIN_BUDGET: usize = 1 << 20;
 /// The least that is promoted before a major collection.
-const MIN_MATURE: usize = 2 << 20;
+const MIN_MATURE: usize = 4 << 20;
 /// A callback that allocated less than this is not worth a collection of its own.
 const MIN_CALLBACK_VOLUME: usize = 256;
 
@@ -158,18 +158,27 @@ impl Heap {
         len: usize,
         name: impl FnOnce() -> &'n str,
     ) -> Result<Object<'a>> {
-        let start = self.cursor.get();
-        if len > MAX_LEN || kind.size(len) > MAX_SMALL || start + kind.size(len) > self.limit.get() {
-            // SAFETY: as the caller promises.
-            return unsafe { self.allocate_slowly(kind, len, name()) };
-        }
-        self.cursor.set(start + kind.size(len));
-        // SAFETY: the memory is free, and within the chunk.
+        // SAFETY: as the caller promises, and `bump` gives free memory of the right size.
         unsafe {
-            let object = Object::at(start);
-            object.init(0, Header::word(kind, 0, len));
-            Ok(object)
+            if len <= kind.max_len(MAX_SMALL)
+                && let Some(start) = self.bump(kind.size(len))
+            {
+                return Ok(Object::create(start, kind, len));
+            }
+            self.allocate_slowly(kind, len, name())
         }
+    }
+
+    /// The address of `size` bytes for small objects, if that takes no more than moving the cursor.
+    #[inline(always)]
+    pub(crate) fn bump(&self, size: usize) -> Option<usize> {
+        let start = self.cursor.get();
+        if start + size > self.limit.get() {
+            std::hint::cold_path();
+            return None;
+        }
+        self.cursor.set(start + size);
+        Some(start)
     }
 
     /// # Safety
@@ -267,8 +276,9 @@ impl Heap {
     }
 
     /// Fails if `bytes` more would be too many even if all that might be garbage is.
+    #[inline]
     pub(crate) fn check_memory(&self, bytes: usize) -> Result<()> {
-        self.check_room(&self.state.borrow(), bytes)
+        if bytes <= MAX_SMALL { Ok(()) } else { self.check_room(&self.state.borrow(), bytes) }
     }
 
     fn check_room(&self, state: &State, bytes: usize) -> Result<()> {
@@ -355,7 +365,9 @@ impl Heap {
     /// Whether a callback should collect before its garbage is pinned under `outer` for good.
     #[inline]
     pub(crate) fn should_collect_callback(&self, outer: &Floor) -> bool {
-        self.is_over_budget(outer) && self.volume() >= self.floor.get().volume + MIN_CALLBACK_VOLUME
+        // Collecting makes all that is pinned old, so a native function that ends soon is left to do so.
+        self.volume() >= outer.volume + 2 * self.budget.get()
+            && self.volume() >= self.floor.get().volume + MIN_CALLBACK_VOLUME
     }
 
     #[inline]

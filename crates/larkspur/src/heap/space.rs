@@ -9,7 +9,7 @@ use crate::value::object::Object;
 /// Bytes of objects in a chunk.
 pub(super) const CHUNK: usize = 64 << 10;
 /// Bytes after the end of every block, so that a short copy may be rounded up to this size.
-pub(super) const SLACK: usize = 32;
+pub(crate) const SLACK: usize = 32;
 /// How many unused chunks a heap keeps.
 const MAX_SPARE: usize = 64;
 

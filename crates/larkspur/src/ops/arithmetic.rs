@@ -9,6 +9,7 @@ use crate::{Bytes, Context, Dict, Error, List, Result, Side, Str, Struct, Tuple,
 
 impl<'a> Context<'a> {
     /// `lhs op rhs`
+    #[inline(never)]
     pub fn binary(self, op: BinaryOp, lhs: Value<'a>, rhs: Value<'a>) -> Result<Value<'a>> {
         binary(self, op, Form::Plain, lhs, rhs)
     }
@@ -20,24 +21,47 @@ impl<'a> Context<'a> {
 }
 
 /// `lhs + rhs`, with the cases that build files are full of first.
-#[inline(never)]
+#[inline(always)]
 pub(crate) fn add<'a>(cx: Context<'a>, form: Form, lhs: Value<'a>, rhs: Value<'a>) -> Result<Value<'a>> {
-    if let (Some(head), Some(tail)) = (lhs.as_string(), rhs.as_string()) {
+    match lhs.as_list() {
+        Some(list) => add_to_list(cx, form, list, rhs),
+        None => add_to_others(cx, lhs, rhs),
+    }
+}
+
+#[inline(never)]
+fn add_to_others<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Result<Value<'a>> {
+    if let Some(head) = lhs.as_string()
+        && let Some(tail) = rhs.as_string()
+    {
         if head.is_empty() || tail.is_empty() {
             return Ok(if head.is_empty() { rhs } else { lhs });
         }
         return head.append(cx, tail).map(Value::from);
     }
-    match (lhs.as_list(), rhs.as_list()) {
-        (Some(list), _) if form == Form::InPlace && (rhs.as_host().is_none() && cx.is_iterable(rhs)) => {
-            iterate::extend(cx, list, rhs).map(|()| lhs)
-        }
-        (Some(first), Some(second)) => List::concat(cx, &first.items(), &second.items()).map(Value::from),
-        _ => general(cx, BinaryOp::Add, form, lhs, rhs),
+    if let Some(first) = lhs.as_tuple()
+        && let Some(second) = rhs.as_tuple()
+    {
+        let (a, b) = (first.items(), second.items());
+        return Tuple::from_fn(cx, a.len() + b.len(), |at| if at < a.len() { a[at] } else { b[at - a.len()] })
+            .map(Value::from);
     }
+    general(cx, BinaryOp::Add, Form::Plain, lhs, rhs)
 }
 
 #[inline(never)]
+fn add_to_list<'a>(cx: Context<'a>, form: Form, list: List<'a>, rhs: Value<'a>) -> Result<Value<'a>> {
+    if form == Form::InPlace {
+        if rhs.as_host().is_none() && cx.is_iterable(rhs) {
+            return iterate::extend(cx, list, rhs).map(|()| list.into());
+        }
+    } else if let Some(second) = rhs.as_list() {
+        return list.plus(cx, second).map(Value::from);
+    }
+    uncommon(cx, BinaryOp::Add, form == Form::InPlace, list.into(), rhs)
+}
+
+#[inline(always)]
 pub(crate) fn binary<'a>(
     cx: Context<'a>,
     op: BinaryOp,
@@ -51,9 +75,14 @@ pub(crate) fn binary<'a>(
 
 #[inline(always)]
 fn general<'a>(cx: Context<'a>, op: BinaryOp, form: Form, lhs: Value<'a>, rhs: Value<'a>) -> Result<Value<'a>> {
-    if lhs.is_int() && rhs.is_int() && op != BinaryOp::Div {
-        int::binary(cx, op, lhs, rhs)
-    } else if let Some(template) = lhs.as_string().filter(|_| op == BinaryOp::Mod) {
+    if let Some(a) = lhs.as_i128()
+        && let Some(b) = rhs.as_i128()
+        && let Some(n) = int::binary_i128(op, a, b)
+    {
+        Value::i128_in(cx, n)
+    } else if op == BinaryOp::Mod
+        && let Some(template) = lhs.as_string()
+    {
         percent::apply(cx, template, rhs)
     } else {
         uncommon(cx, op, form == Form::InPlace, lhs, rhs)
@@ -65,28 +94,18 @@ fn uncommon<'a>(cx: Context<'a>, op: BinaryOp, in_place: bool, lhs: Value<'a>, r
     use BinaryOp::{Add, And, Mul, Or, Sub, Xor};
     use Typed::{BigInt, Float, Int};
     let result = match (op, lhs.typed(), rhs.typed()) {
+        (_, Int(_) | BigInt, Int(_) | BigInt) if op != BinaryOp::Div => return int::binary(cx, op, lhs, rhs),
         (_, Int(_) | BigInt | Float(_), Int(_) | BigInt | Float(_)) => floats(cx, op, lhs, rhs)?,
         (Add, Typed::Bytes(a), Typed::Bytes(b)) => Some(Bytes::concat(cx, a, b)?.into()),
-        (Add, Typed::Tuple(a), Typed::Tuple(b)) => {
-            let (a, b) = (a.items(), b.items());
-            Some(
-                Tuple::from_fn(
-                    cx,
-                    a.len() + b.len(),
-                    |index| if index < a.len() { a[index] } else { b[index - a.len()] },
-                )?
-                .into(),
-            )
-        }
         (Add, Typed::Struct(a), Typed::Struct(b)) => {
             let kept = a.fields().filter(|(name, _)| b.get(name).is_none());
             Some(Struct::new(cx, kept.chain(b.fields()))?.into())
         }
         (Add | Mul, Typed::Elements, _) if iterate::is_list_like(lhs) => {
-            return binary(cx, op, Form::Plain, cx.to_list(lhs)?.into(), rhs);
+            return cx.binary(op, cx.to_list(lhs)?.into(), rhs);
         }
         (Add | Mul, _, Typed::Elements) if iterate::is_list_like(rhs) => {
-            return binary(cx, op, Form::Plain, lhs, cx.to_list(rhs)?.into());
+            return cx.binary(op, lhs, cx.to_list(rhs)?.into());
         }
         (Mul, _, Int(_) | BigInt) => repeat(cx, lhs, rhs)?,
         (Mul, Int(_) | BigInt, _) => repeat(cx, rhs, lhs)?,
@@ -156,7 +175,7 @@ fn floats<'a>(cx: Context<'a>, op: BinaryOp, lhs: Value<'a>, rhs: Value<'a>) -> 
 fn repeat<'a>(cx: Context<'a>, sequence: Value<'a>, count: Value<'a>) -> Result<Option<Value<'a>>> {
     let count = super::index::clamped(count).unwrap_or(0).clamp(0, usize::MAX as i128) as usize;
     let text = |text: &'a [u8]| {
-        let fill = move |to: &mut Filler<'_>| {
+        let fill = move |to: &mut Filler| {
             if count == 0 || text.is_empty() {
                 return Ok(());
             }
@@ -195,7 +214,7 @@ pub(crate) fn unary<'a>(cx: Context<'a>, op: UnaryOp, operand: Value<'a>) -> Res
         (UnaryOp::Minus, Typed::Float(x)) => Some(cx.alloc(-x)?),
         (_, Typed::Int(_) | Typed::BigInt) => {
             let from = Value::from(if op == UnaryOp::Minus { 0 } else { -1 });
-            Some(fast::unary(op, operand).map_or_else(|| int::binary(cx, BinaryOp::Sub, from, operand), Ok)?)
+            Some(fast::unary(op, operand).map_or_else(|| cx.binary(BinaryOp::Sub, from, operand), Ok)?)
         }
         (_, Typed::Host(host)) => cx.nested(|| host.data().unary(cx, host, op))?,
         _ => None,

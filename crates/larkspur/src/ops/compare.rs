@@ -44,11 +44,18 @@ pub(crate) fn test<'a>(cx: Context<'a>, op: CompareOp, lhs: Value<'a>, rhs: Valu
     })
 }
 
-#[inline(never)]
+#[inline]
 pub(crate) fn equals<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Result<bool> {
-    if let (Some(a), Some(b)) = (lhs.as_tuple(), rhs.as_tuple()) {
+    if let Some(a) = lhs.as_tuple()
+        && let Some(b) = rhs.as_tuple()
+    {
         return equal_slices(cx, a.items(), b.items());
     }
+    equals_of_others(cx, lhs, rhs)
+}
+
+#[inline(never)]
+fn equals_of_others<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Result<bool> {
     match (lhs.typed(), rhs.typed()) {
         _ if lhs.is(rhs) => Ok(true),
         (Typed::String(a), Typed::String(b)) => cx.charge_bytes(a.len().min(b.len())).map(|()| a == b),
@@ -73,7 +80,12 @@ pub(crate) fn equals<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Res
 
 #[inline(always)]
 fn equal_elements<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Result<bool> {
-    fast::equals(lhs, rhs).map_or_else(|| cx.nested(|| equals(cx, lhs, rhs)), Ok)
+    fast::equals(lhs, rhs).map_or_else(|| equal_nested(cx, lhs, rhs), Ok)
+}
+
+#[inline(never)]
+fn equal_nested<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Result<bool> {
+    cx.nested(|| equals(cx, lhs, rhs))
 }
 
 #[inline(always)]
@@ -118,6 +130,11 @@ fn order_of_numbers<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Resu
 /// How `lhs` is ordered against `rhs`. `op` is for the error if they have no order.
 #[inline(never)]
 pub(crate) fn order<'a>(cx: Context<'a>, op: CompareOp, lhs: Value<'a>, rhs: Value<'a>) -> Result<Ordering> {
+    if let Some(a) = lhs.as_tuple()
+        && let Some(b) = rhs.as_tuple()
+    {
+        return order_of_slices(cx, op, a.items(), b.items());
+    }
     partial_order(cx, op, lhs, rhs)?.ok_or_else(|| unsupported(lhs, op.symbol(), rhs))
 }
 
@@ -131,9 +148,14 @@ fn order_of_text(cx: Context<'_>, lhs: &[u8], rhs: &[u8]) -> Result<Ordering> {
 
 #[inline(always)]
 fn partial_order<'a>(cx: Context<'a>, op: CompareOp, lhs: Value<'a>, rhs: Value<'a>) -> Result<Option<Ordering>> {
-    match (lhs.as_string(), rhs.as_string()) {
-        (Some(a), Some(b)) => order_of_text(cx, a.as_bytes(), b.as_bytes()).map(Some),
-        _ => lhs.both_doubled(rhs).map_or_else(|| order_of_others(cx, op, lhs, rhs), |(a, b)| Ok(Some(a.cmp(&b)))),
+    if let Some((a, b)) = lhs.both_doubled(rhs) {
+        Ok(Some(a.cmp(&b)))
+    } else if let Some(a) = lhs.as_string()
+        && let Some(b) = rhs.as_string()
+    {
+        order_of_text(cx, a.as_bytes(), b.as_bytes()).map(Some)
+    } else {
+        order_of_others(cx, op, lhs, rhs)
     }
 }
 

@@ -168,10 +168,12 @@ pub(crate) fn unary(op: UnaryOp, operand: Value<'_>) -> Option<Value<'_>> {
 pub(crate) fn equals<'a>(lhs: Value<'a>, rhs: Value<'a>) -> Option<bool> {
     if lhs.is(rhs) {
         Some(true)
-    } else if lhs.both_doubled(rhs).is_some() || rhs.is_special() || lhs.is_special() {
-        Some(false)
+    } else if let Some(rhs) = rhs.as_flat_string()
+        && let Some(lhs) = lhs.as_flat_string()
+    {
+        lhs.equals(rhs)
     } else {
-        lhs.as_flat_string()?.equals(rhs.as_flat_string()?)
+        (rhs.is_special() || lhs.both_doubled(rhs).is_some() || lhs.is_special()).then_some(false)
     }
 }
 
@@ -235,19 +237,18 @@ fn position(index: i64, len: usize) -> usize {
     if index < 0 { len.wrapping_add(index as usize) } else { index as usize }
 }
 
-/// An element of a list, counted from its start.
-#[inline(always)]
-pub(crate) fn list_element(object: Value<'_>, index: i64) -> Option<Value<'_>> {
-    object.as_list()?.get(index as usize)
-}
-
 /// An element of a list, a tuple or a string.
 #[inline(always)]
 pub(crate) fn element(object: Value<'_>, index: i64) -> Option<Value<'_>> {
+    if let Some(list) = object.as_list() {
+        return list.get(index as usize).or_else(|| {
+            cold_path();
+            list.get(position(index, list.len()))
+        });
+    }
+    cold_path();
     if let Some(tuple) = object.as_tuple() {
         tuple.items().get(position(index, tuple.items().len())).copied()
-    } else if let Some(list) = object.as_list() {
-        list.get(position(index, list.len()))
     } else {
         let text = object.as_string()?.as_bytes();
         text.get(position(index, text.len())).map(|&byte| Str::of_byte(byte).into())

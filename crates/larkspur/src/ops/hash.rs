@@ -7,9 +7,9 @@ use crate::{Context, Error, Result, Typed, Value};
 /// Spreads every bit of `word` over the result.
 #[inline(always)]
 pub(super) fn mix(word: u64) -> u32 {
-    let product = u128::from(word) * 0x9e37_79b9_7f4a_7c15;
-    let folded = product as u64 ^ (product >> 64) as u64;
-    (folded >> 32) as u32 ^ folded as u32
+    const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
+    let half = word.wrapping_mul(ODD);
+    ((half ^ half >> 32).wrapping_mul(ODD) >> 32) as u32
 }
 
 #[inline(always)]
@@ -37,6 +37,11 @@ fn hash_of_others<'a>(cx: Context<'a>, value: Value<'a>) -> Result<u32> {
     if let Some(tuple) = value.as_tuple() {
         return hash_of_slice(cx, tuple.items());
     }
+    hash_of_uncommon(cx, value)
+}
+
+#[inline(never)]
+fn hash_of_uncommon<'a>(cx: Context<'a>, value: Value<'a>) -> Result<u32> {
     let hash = match value.typed() {
         Typed::None | Typed::Bool(_) => Some(mix(value.bits() as u64)),
         Typed::Float(x) => Some(hash_of_float(x)),
@@ -69,9 +74,14 @@ fn hash_of_slice<'a>(cx: Context<'a>, items: &[Value<'a>]) -> Result<u32> {
     cx.charge(items.len())?;
     let mut hash = items.len() as u32;
     for &item in items {
-        hash = combine(hash, fast::hash(item).map_or_else(|| cx.nested(|| hash_of_others(cx, item)), Ok)?);
+        hash = combine(hash, fast::hash(item).map_or_else(|| hash_of_nested(cx, item), Ok)?);
     }
     Ok(hash)
+}
+
+#[inline(never)]
+fn hash_of_nested<'a>(cx: Context<'a>, value: Value<'a>) -> Result<u32> {
+    cx.nested(|| hash_of_others(cx, value))
 }
 
 /// Independent of the entries' order, as equality is.

@@ -144,7 +144,7 @@ pub(crate) fn slice<'a>(
     if step.is_none() {
         if let Some(text) = object.as_string() {
             let part = text.as_bytes().get(span(text.len(), start, stop)?).unwrap_or_default();
-            return text::substring(cx, text, part).map(Value::from);
+            return text.substring(cx, part).map(Value::from);
         }
         if let Some(list) = object.as_list() {
             let items = list.items();
@@ -179,7 +179,7 @@ fn strided_slice<'a>(
     let count = (((end - first) * step.signum()).max(0) as u128).div_ceil(step.unsigned_abs()) as usize;
     let at = |index: usize| (first as usize).wrapping_add(index.wrapping_mul(step as usize));
     let fill = |text: &'a [u8]| {
-        move |to: &mut Filler<'_>| cx.in_batches(count, |batch| batch.for_each(|index| to.push(&[text[at(index)]])))
+        move |to: &mut Filler| cx.in_batches(count, |batch| batch.for_each(|index| to.push(&[text[at(index)]])))
     };
     Ok(match object.typed() {
         Typed::String(text) => Str::build(cx, count, fill(text.as_bytes()))?.into(),

@@ -138,7 +138,7 @@ pub(crate) fn division_by_zero() -> Error {
 }
 
 /// Any operator but `/`, on two integers.
-#[inline]
+#[inline(never)]
 pub(crate) fn binary<'a>(cx: Context<'a>, op: BinaryOp, lhs: Value<'a>, rhs: Value<'a>) -> Result<Value<'a>> {
     let right = rhs.as_i128();
     match op {
@@ -151,34 +151,36 @@ pub(crate) fn binary<'a>(cx: Context<'a>, op: BinaryOp, lhs: Value<'a>, rhs: Val
         }
         _ => {}
     }
-    match lhs.as_i128().zip(right).and_then(|(a, b)| binary_i128(op, a, b)) {
-        Some(n) => Value::i128_in(cx, n),
-        None => binary_big(cx, op, lhs, rhs),
+    // A mask that fits a word sees only the lowest limb.
+    if let (BinaryOp::And, Some(big), Some(mask @ 0..)) = (op, lhs.as_big_int(), rhs.as_small_int()) {
+        let low = big.limbs()[0] as i64;
+        return cx.alloc(if big.is_negative() { low.wrapping_neg() } else { low } & mask);
     }
+    binary_big(cx, op, lhs, rhs)
 }
 
+/// The result of an operator, if it has one that is an integer of 128 bits.
 #[inline(always)]
-fn binary_i128(op: BinaryOp, a: i128, b: i128) -> Option<i128> {
+pub(crate) fn binary_i128(op: BinaryOp, a: i128, b: i128) -> Option<i128> {
     let rounds_down = |remainder: i128| remainder != 0 && (remainder < 0) != (b < 0);
     match op {
         BinaryOp::Add => a.checked_add(b),
         BinaryOp::Sub => a.checked_sub(b),
         BinaryOp::Mul => a.checked_mul(b),
-        BinaryOp::FloorDiv | BinaryOp::Div => {
-            a.checked_div(b).map(|quotient| quotient - i128::from(rounds_down(a - quotient * b)))
-        }
+        BinaryOp::Div => None,
+        BinaryOp::FloorDiv => a.checked_div(b).map(|quotient| quotient - i128::from(rounds_down(a - quotient * b))),
         BinaryOp::Mod => {
             a.checked_rem(b).map(|remainder| if rounds_down(remainder) { remainder + b } else { remainder })
         }
         BinaryOp::And => Some(a & b),
         BinaryOp::Or => Some(a | b),
         BinaryOp::Xor => Some(a ^ b),
-        BinaryOp::Shl => (b < 127 && a << b >> b == a).then(|| a << b),
-        BinaryOp::Shr => Some(a >> b.min(127)),
+        BinaryOp::Shl => ((0..127).contains(&b) && a << b >> b == a).then(|| a << b),
+        BinaryOp::Shr => (b >= 0).then(|| a >> b.min(127)),
     }
 }
 
-#[inline(never)]
+#[inline(always)]
 fn binary_big<'a>(cx: Context<'a>, op: BinaryOp, lhs: Value<'a>, rhs: Value<'a>) -> Result<Value<'a>> {
     let (m, n) = (limb_count(lhs), limb_count(rhs));
     if op == BinaryOp::Mul && (m + n - 2) * 64 >= MAX_INT_BITS {

@@ -5,6 +5,8 @@
 //! words tie are sorted again, by the rest of the string or the next element of the tuple. What is
 //! left goes to a merge sort that can stop at an error.
 
+use std::cmp::Ordering;
+
 use crate::{Context, List, Result, Value};
 
 /// Up to this many keys are sorted by insertion.
@@ -54,6 +56,10 @@ fn sort_in_place<'a>(
         }
         return Ok(());
     }
+    if items.len() <= FEW && keys.is_none() {
+        let first = if reverse { Ordering::Greater } else { Ordering::Less };
+        return insertion_sort(items, |a, b| Ok(cx.compare(a, b)? == first));
+    }
     let mut originals = cx.vec_with_capacity(items.len())?;
     let _originals = cx.reserve(size_of_val(items))?;
     originals.extend_from_slice(items);
@@ -71,6 +77,17 @@ fn sort_in_place<'a>(
         entries.reverse();
     }
     items.iter_mut().zip(entries).for_each(|(item, entry)| *item = originals[position(entry)]);
+    Ok(())
+}
+
+fn insertion_sort<T: Copy>(items: &mut [T], is_less: impl Fn(T, T) -> Result<bool>) -> Result<()> {
+    for end in 1..items.len() {
+        let mut at = end;
+        while at > 0 && is_less(items[at], items[at - 1])? {
+            items.swap(at, at - 1);
+            at -= 1;
+        }
+    }
     Ok(())
 }
 
@@ -163,14 +180,7 @@ impl<'a> Sorter<'_, 'a> {
 
     fn merge_sort_with(&self, entries: &mut [Entry], left: &mut Vec<Entry>) -> Result<()> {
         if entries.len() <= FEW {
-            for end in 1..entries.len() {
-                let mut at = end;
-                while at > 0 && self.is_less(entries[at], entries[at - 1])? {
-                    entries.swap(at, at - 1);
-                    at -= 1;
-                }
-            }
-            return Ok(());
+            return insertion_sort(entries, |a, b| self.is_less(a, b));
         }
         let middle = entries.len() / 2;
         self.merge_sort_with(&mut entries[..middle], left)?;

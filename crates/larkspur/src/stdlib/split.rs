@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::text::unicode::{self, Chars};
-use crate::text::{Text, search, substring};
+use crate::text::{Text, search};
 use crate::{Context, Error, List, Result, Str, Tuple, Value};
 
 /// From this length on, going over a string's code points could outlast a deadline.
@@ -60,13 +60,14 @@ impl<'a> Pieces<'a> {
     }
 
     #[inline(always)]
-    fn push(&mut self, piece: &[u8]) -> Result<()> {
+    fn push(&mut self, piece: &'a [u8]) -> Result<()> {
         if self.recent.len() == self.recent.inline_size() {
             self.flush()?;
         }
-        substring(self.cx, self.whole, piece).map(|piece| self.recent.push(piece.into()))
+        self.whole.substring(self.cx, piece).map(|piece| self.recent.push(piece.into()))
     }
 
+    #[inline(always)]
     fn flush(&mut self) -> Result<List<'a>> {
         self.cx.charge(self.recent.len())?;
         let list = match self.earlier {
@@ -130,12 +131,10 @@ pub(super) fn lines<'a>(cx: Context<'a>, text: Str<'a>, keep_ends: bool) -> Resu
 
 #[inline(always)]
 pub(super) fn partition<'a>(cx: Context<'a>, text: Str<'a>, separator: Str<'a>, from: End) -> Result<Tuple<'a>> {
-    let (bytes, empty) = (text.as_bytes(), Str::new(cx, "")?);
+    let (bytes, empty) = (text.as_bytes(), Str::empty());
     cx.charge_bytes(bytes.len())?;
     let parts = match from.find(bytes, nonempty(separator)?) {
-        Some(at) => {
-            [substring(cx, text, &bytes[..at])?, separator, substring(cx, text, &bytes[at + separator.len()..])?]
-        }
+        Some(at) => [text.substring(cx, &bytes[..at])?, separator, text.substring(cx, &bytes[at + separator.len()..])?],
         None if from == End::Left => [text, empty, empty],
         None => [empty, empty, text],
     };
@@ -144,23 +143,31 @@ pub(super) fn partition<'a>(cx: Context<'a>, text: Str<'a>, separator: Str<'a>, 
 
 #[inline(always)]
 pub(super) fn strip<'a>(cx: Context<'a>, text: Str<'a>, cutset: Option<Str<'a>>, ends: &[End]) -> Result<Str<'a>> {
-    let trim =
-        |cut: &dyn Fn(char) -> bool| ends.iter().try_fold(text.as_bytes(), |rest, end| end.trim_in(cx, rest, cut));
+    #[inline(always)]
+    fn trim<'t>(cx: Context<'_>, text: Str<'t>, ends: &[End], cut: impl Fn(char) -> bool) -> Result<&'t [u8]> {
+        let mut rest = text.as_bytes();
+        for end in ends {
+            rest = end.trim_in(cx, rest, &cut)?;
+        }
+        Ok(rest)
+    }
     let stripped = match cutset.map(Str::as_bytes) {
-        None => ends.iter().try_fold(text.as_bytes(), |rest, end| end.trim_in(cx, rest, char::is_whitespace)),
-        Some(cutset) if cutset.len() <= 64 => trim(&|character| Chars(cutset).any(|(other, _)| other == character)),
+        None => trim(cx, text, ends, char::is_whitespace),
+        Some(cutset) if cutset.len() <= 64 => {
+            trim(cx, text, ends, |character| Chars(cutset).any(|(other, _)| other == character))
+        }
         Some(cutset) => {
             let mut members = std::collections::BTreeSet::new();
             Chars(cutset).try_for_each(|(character, _)| cx.charge(1).map(|()| _ = members.insert(character)))?;
-            trim(&|character| members.contains(&character))
+            trim(cx, text, ends, |character| members.contains(&character))
         }
     }?;
     cx.charge_bytes(text.len() - stripped.len())?;
-    substring(cx, text, stripped)
+    text.substring(cx, stripped)
 }
 
 pub(super) fn join<'a>(cx: Context<'a>, separator: Str<'a>, iterable: Value<'a>) -> Result<Str<'a>> {
-    let (items, separator) = (cx.to_items(iterable)?, separator.as_bytes());
+    let (items, separator) = (cx.to_items(iterable)?, separator.padded());
     cx.charge(items.len())?;
     let mut len = separator.len() * items.len().saturating_sub(1);
     for (index, &item) in items.iter().enumerate() {
@@ -175,32 +182,40 @@ pub(super) fn join<'a>(cx: Context<'a>, separator: Str<'a>, iterable: Value<'a>)
     Str::build(cx, len, |to| {
         for (index, text) in items.iter().filter_map(|item| item.as_string()).enumerate() {
             cx.charge_bytes(text.len() + separator.len())?;
-            to.push(if index == 0 { &[] } else { separator });
-            to.push(text.as_bytes());
+            if index != 0 {
+                to.push_padded(separator);
+            }
+            to.push_padded(text.padded());
         }
         Ok(())
     })
 }
 
-pub(super) fn replace<'a>(cx: Context<'a>, text: Str<'a>, old: &[u8], new: &[u8], mut times: usize) -> Result<Str<'a>> {
+pub(super) fn replace<'a>(
+    cx: Context<'a>,
+    text: Str<'a>,
+    old: &[u8],
+    new: Str<'a>,
+    mut times: usize,
+) -> Result<Str<'a>> {
     let mut rest = text.as_bytes();
     cx.charge_bytes(rest.len())?;
     let Some(mut at) = search::find(rest, old).filter(|_| times > 0) else { return Ok(text) };
-    if let (&[old], &[new], true) = (old, new, times >= rest.len()) {
+    if let (&[old], &[new], true) = (old, new.as_bytes(), times >= rest.len()) {
         return map_bytes(cx, rest, |byte| if byte == old { new } else { byte });
     }
     let mut result = Text::new(cx);
     loop {
         cx.charge(1)?;
-        result.push(&rest[..at])?;
-        result.push(new)?;
+        result.push_padded(text.padded().part(&rest[..at]))?;
+        result.push_padded(new.padded())?;
         (rest, times) = (&rest[at + old.len()..], times - 1);
         // The empty string is found between code points.
         let next =
             if old.is_empty() { Chars(rest).next().map(|(_, bytes)| bytes.len()) } else { search::find(rest, old) };
         match next.filter(|_| times > 0) {
             Some(next) => at = next,
-            None => return result.push(rest).and_then(|()| result.finish()),
+            None => return result.push_padded(text.padded().part(rest)).and_then(|()| result.finish()),
         }
     }
 }

@@ -4,7 +4,7 @@ use super::Clamped;
 use super::split::{self, End};
 use crate::ops::index;
 use crate::text::unicode::{self, Chars};
-use crate::text::{Text, braces, brief, search, substring};
+use crate::text::{Text, braces, brief, search};
 use crate::value::{ElementKind, Elements};
 use crate::{Context, Error, Methods, Result, Str, Value, methods};
 
@@ -41,14 +41,14 @@ pub(super) fn methods() -> &'static Methods {
         fn partition(cx, this: Str, sep: Str, /) { split::partition(cx, this, sep, End::Left) }
         fn removeprefix(cx, this: Str, prefix: Str, /) {
             cx.charge_bytes(prefix.len())?;
-            this.as_bytes().strip_prefix(prefix.as_bytes()).map_or(Ok(this), |rest| substring(cx, this, rest))
+            this.as_bytes().strip_prefix(prefix.as_bytes()).map_or(Ok(this), |rest| this.substring(cx, rest))
         }
         fn removesuffix(cx, this: Str, suffix: Str, /) {
             cx.charge_bytes(suffix.len())?;
-            this.as_bytes().strip_suffix(suffix.as_bytes()).map_or(Ok(this), |rest| substring(cx, this, rest))
+            this.as_bytes().strip_suffix(suffix.as_bytes()).map_or(Ok(this), |rest| this.substring(cx, rest))
         }
         fn replace(cx, this: Str, old: Str, new: Str, count: Clamped = Clamped(-1), /) {
-            split::replace(cx, this, old.as_bytes(), new.as_bytes(), count.limit())
+            split::replace(cx, this, old.as_bytes(), new, count.limit())
         }
         fn rfind(cx, this: Str, sub: Str, start: Value = Value::NONE, end: Value = Value::NONE, /) {
             Ok(find(cx, this, sub, start, end, End::Right)?.map_or(-1, |at| at as i32))

@@ -13,7 +13,7 @@ pub(crate) fn format<'a>(
     let (mut text, mut rest) = (Text::new(cx), template.as_bytes());
     let mut fields = Fields { cx, args, kwargs, next: 0, numbered: false };
     while let Some(at) = search::find_either(rest, b'{', b'}') {
-        text.push(&rest[..at])?;
+        text.push_padded(template.padded().part(&rest[..at]))?;
         rest = match &rest[at..] {
             [b'{', b'}', after @ ..] => text.push_str(fields.next_in_order()?).map(|()| after)?,
             [brace, again, after @ ..] if brace == again => text.push([*brace]).map(|()| after)?,
@@ -25,7 +25,7 @@ pub(crate) fn format<'a>(
             _ => return Err(Error::new("single `}` in the format string").with_help("`}}` is a closing brace")),
         };
     }
-    text.push(rest)?;
+    text.push_padded(template.padded().part(rest))?;
     text.finish()
 }
 

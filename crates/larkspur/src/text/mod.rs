@@ -9,6 +9,7 @@ pub(crate) mod unicode;
 
 pub(crate) use self::repr::{Path, brief};
 use crate::context::COPY_BATCH;
+use crate::value::{Padded, Scratch};
 use crate::{Context, Error, MAX_LEN, Result, Str, Value};
 
 /// The most that a thread keeps of its scratch buffer.
@@ -17,7 +18,7 @@ const MAX_KEPT: usize = 1 << 20;
 /// A string whose length is not known beforehand. It grows within the memory limit.
 pub(crate) struct Text<'a> {
     cx: Context<'a>,
-    bytes: Vec<u8>,
+    bytes: Scratch,
 }
 
 impl<'a> Text<'a> {
@@ -29,10 +30,19 @@ impl<'a> Text<'a> {
     #[inline(always)]
     pub(crate) fn push(&mut self, bytes: impl AsRef<[u8]>) -> Result<()> {
         let bytes = bytes.as_ref();
-        if bytes.len() > self.bytes.capacity() - self.bytes.len() {
+        if !self.bytes.has_room(bytes.len()) {
             return self.grow_and_push(bytes);
         }
-        crate::value::append_bytes(&mut self.bytes, bytes);
+        self.bytes.push(bytes);
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(crate) fn push_padded(&mut self, bytes: Padded<'_>) -> Result<()> {
+        if !self.bytes.has_room(bytes.len()) {
+            return self.grow_and_push(&bytes);
+        }
+        self.bytes.push_padded(bytes);
         Ok(())
     }
 
@@ -44,27 +54,25 @@ impl<'a> Text<'a> {
     #[cold]
     fn grow_and_push(&mut self, bytes: &[u8]) -> Result<()> {
         let more = bytes.len();
-        let needed = self.bytes.len() + more;
+        let needed = self.as_bytes().len() + more;
         if needed > MAX_LEN {
             return Err(Error::too_large("string"));
         }
         // The finished string will need as much again.
         self.cx.check_memory(needed)?;
-        self.bytes.try_reserve_exact(more.max(needed / 2).max(256)).map_err(|_| Error::out_of_memory())?;
+        self.bytes.try_reserve(more.max(needed / 2).max(256)).ok_or_else(Error::out_of_memory)?;
         // This counts no steps, since how often it is reached depends on the buffer that the thread had kept.
         let limits = self.cx.limits();
-        bytes
-            .chunks(COPY_BATCH)
-            .try_for_each(|it| limits.check_interrupted().map(|()| self.bytes.extend_from_slice(it)))
+        bytes.chunks(COPY_BATCH).try_for_each(|it| limits.check_interrupted().map(|()| self.bytes.push(it)))
     }
 
     pub(crate) fn as_bytes(&self) -> &[u8] {
-        &self.bytes
+        self.bytes.bytes().as_slice()
     }
 
     #[inline(always)]
     pub(crate) fn finish(self) -> Result<Str<'a>> {
-        Str::copy_of(self.cx, &self.bytes)
+        Str::of_padded(self.cx, self.bytes.bytes())
     }
 }
 
@@ -82,10 +90,9 @@ impl<'a> Context<'a> {
     /// `str(value)`
     #[inline]
     pub fn str(self, value: Value<'a>) -> Result<Str<'a>> {
-        match (value.as_string(), value.as_small_int()) {
-            (Some(text), _) => Ok(text),
-            (_, Some(n)) => Str::new(self, itoa::Buffer::new().format(n)),
-            _ => join(self, &[value]),
+        match value.as_small_int() {
+            Some(n) => Str::new(self, itoa::Buffer::new().format(n)),
+            None => value.as_string().map_or_else(|| join(self, &[value]), Ok),
         }
     }
 
@@ -119,10 +126,4 @@ pub(crate) fn clipped(name: impl AsRef<[u8]>) -> String {
 pub(crate) fn clipped_at(text: &[u8], max_len: usize) -> String {
     let dots = if text.len() > max_len { "..." } else { "" };
     format!("{}{dots}", bstr::BStr::new(&text[..text.len().min(max_len)]))
-}
-
-/// A string of `part`, which is a part of `whole`.
-#[inline(always)]
-pub(crate) fn substring<'a>(cx: Context<'a>, whole: Str<'a>, part: &[u8]) -> Result<Str<'a>> {
-    if part.len() == whole.len() { Ok(whole) } else { Str::copy_of(cx, part) }
 }

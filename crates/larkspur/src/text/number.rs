@@ -16,7 +16,7 @@ fn formatted<'b>(buffer: &'b mut [u8; 320], arguments: std::fmt::Arguments<'_>) 
 
 impl<'a> Text<'a> {
     /// An integer in base 8, 10 or 16.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push_int(&mut self, value: Value<'a>, radix: u8, upper_case: bool) -> Result<()> {
         match value.as_small_int() {
             Some(n) if radix == 10 => self.push(itoa::Buffer::new().format(n)),

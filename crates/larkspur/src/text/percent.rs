@@ -2,10 +2,11 @@
 
 use super::{Text, search, unicode};
 use crate::ops::{index, int};
+use crate::value::Padded;
 use crate::{Context, Dict, Error, Result, Str, Typed, Value};
 
 /// `template % operand`
-#[inline]
+#[inline(never)]
 pub(crate) fn apply<'a>(cx: Context<'a>, template: Str<'a>, operand: Value<'a>) -> Result<Value<'a>> {
     let arguments = operand.as_tuple().map_or(std::slice::from_ref(&operand), |tuple| tuple.items());
     interpolate(cx, template, arguments, operand.as_dict()).map(Value::from)
@@ -19,13 +20,14 @@ pub(crate) fn interpolate<'a>(
     arguments: &[Value<'a>],
     mapping: Option<Dict<'a>>,
 ) -> Result<Str<'a>> {
-    let (mut text, mut rest, mut arguments) = (Text::new(cx), template.as_bytes(), arguments.iter());
-    while let Some(at) = search::find_byte(rest, b'%') {
-        text.push(&rest[..at])?;
-        rest = &rest[at + 1..];
+    let (mut text, mut rest, mut arguments) = (Text::new(cx), template.padded(), arguments.iter());
+    while let Some(at) = search::find_byte(&rest, b'%') {
+        text.push_padded(rest.before(at))?;
+        rest = rest.from(at + 1);
         let argument = match rest.first() {
             Some(b'%') => {
-                text.push(rest.split_off(..1).unwrap_or_default())?;
+                text.push("%")?;
+                rest = rest.from(1);
                 continue;
             }
             Some(b'(') => {
@@ -34,26 +36,27 @@ pub(crate) fn interpolate<'a>(
             }
             _ => *arguments.next().ok_or_else(|| Error::new("not enough arguments for the format string"))?,
         };
-        match rest.split_off_first() {
+        match rest.first() {
             Some(b's') => text.push_str(argument)?,
-            Some(b'd') if argument.is_int() => text.push_int(argument, 10, false)?,
+            Some(b'd') if argument.as_small_int().is_some() => text.push_int(argument, 10, false)?,
             Some(&conversion) => convert(&mut text, conversion, argument)?,
             None => return Err(Error::new("the format string ends in the middle of a conversion")),
         }
+        rest = rest.from(1);
     }
     if arguments.len() != 0 && mapping.is_none() {
         return Err(Error::new("too many arguments for the format string"));
     }
-    text.push(rest)?;
+    text.push_padded(rest)?;
     text.finish()
 }
 
 /// Reads `(key)` from `rest`, and looks it up.
-fn by_key<'a>(cx: Context<'a>, rest: &mut &[u8], mapping: Option<Dict<'a>>) -> Result<Value<'a>> {
+fn by_key<'a>(cx: Context<'a>, rest: &mut Padded<'_>, mapping: Option<Dict<'a>>) -> Result<Value<'a>> {
     let close = search::find_byte(rest, b')').ok_or_else(|| Error::new("the format string has `%(` without `)`"))?;
     cx.charge(1 + close / 64)?;
     let key = Str::new(cx, &rest[1..close])?.into();
-    *rest = &rest[close + 1..];
+    *rest = rest.from(close + 1);
     let mapping = mapping.ok_or_else(|| Error::new("a format string with `%(key)` needs a dict"))?;
     mapping.get(cx, key)?.ok_or_else(|| index::missing_key(cx, mapping, key))
 }

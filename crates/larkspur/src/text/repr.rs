@@ -55,7 +55,7 @@ impl<'a> Text<'a> {
     #[inline(always)]
     pub(crate) fn push_str(&mut self, value: Value<'a>) -> Result<()> {
         match value.as_string() {
-            Some(text) => self.push(text),
+            Some(text) => self.push_padded(text.padded()),
             None => self.push_str_of_others(value),
         }
     }

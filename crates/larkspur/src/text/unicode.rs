@@ -45,14 +45,20 @@ impl DoubleEndedIterator for Chars<'_> {
 
 #[inline(always)]
 pub(crate) fn trim_start(text: &[u8], cut: impl Fn(char) -> bool) -> &[u8] {
-    &text[Chars(text).take_while(|&(character, _)| cut(character)).map(|(_, bytes)| bytes.len()).sum()..]
+    let (mut rest, mut chars) = (text, Chars(text));
+    while chars.next().is_some_and(|(character, _)| cut(character)) {
+        rest = chars.0;
+    }
+    rest
 }
 
 #[inline(always)]
 pub(crate) fn trim_end(text: &[u8], cut: impl Fn(char) -> bool) -> &[u8] {
-    let trimmed: usize =
-        Chars(text).rev().take_while(|&(character, _)| cut(character)).map(|(_, bytes)| bytes.len()).sum();
-    &text[..text.len() - trimmed]
+    let (mut rest, mut chars) = (text, Chars(text));
+    while chars.next_back().is_some_and(|(character, _)| cut(character)) {
+        rest = chars.0;
+    }
+    rest
 }
 
 #[inline]

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ops::Deref;
 
-use super::object::{Allocate, Header, Kind, Lock, Object, flag};
+use super::object::{Allocate, Header, Kind, Lock, Object, SHORT, flag};
 use super::{MAX_LEN, Value, view};
 use crate::context::COPY_BATCH;
 use crate::{Context, Error, Result};
@@ -52,6 +52,24 @@ impl<'a> List<'a> {
         Ok(list)
     }
 
+    /// The same, if there are few and the chunk has room. An empty list gets room for a few.
+    #[inline(always)]
+    pub(crate) fn try_new(cx: Context<'a>, items: &[Value<'a>]) -> Option<Self> {
+        let capacity = if items.is_empty() { SHORT } else { items.len() };
+        let buffer_size = (capacity <= SHORT).then(|| Kind::ListBuffer.size(capacity))?;
+        let start = cx.heap().bump(buffer_size + Kind::List.size(0))?;
+        // SAFETY: the memory has room for both, and they are filled in as `with_capacity` does.
+        unsafe {
+            let (buffer, list) = (
+                Object::create(start, Kind::ListBuffer, capacity),
+                Object::create(start + buffer_size, Kind::List, items.len()),
+            );
+            buffer.init_values(8, items);
+            list.init(8, buffer.value());
+            Some(List(list))
+        }
+    }
+
     /// An empty list with room for `capacity` elements.
     #[inline(always)]
     pub fn with_capacity(cx: Context<'a>, capacity: usize) -> Result<Self> {
@@ -66,8 +84,15 @@ impl<'a> List<'a> {
         }
     }
 
+    /// `self + other`
+    #[inline(always)]
+    pub(crate) fn plus(self, cx: Context<'a>, other: Self) -> Result<Self> {
+        // SAFETY: the buffers are initialised up to the lengths, and nothing here can change them.
+        unsafe { Self::concat(cx, self.buffer().slice(8, self.len()), other.buffer().slice(8, other.len())) }
+    }
+
     /// A list of `first`, then `second`, counting the work.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn concat(cx: Context<'a>, first: &[Value<'a>], second: &[Value<'a>]) -> Result<Self> {
         let bytes = size_of_val(first) + size_of_val(second);
         if bytes > COPY_BATCH {
@@ -213,7 +238,7 @@ impl<'a> List<'a> {
         self.0.prepare_write(cx.heap(), action)?;
         let (len, wanted) = (self.len(), self.len() + values.len());
         if wanted > self.buffer().len() {
-            let capacity = wanted.max((len * 2).clamp(4, MAX_LEN));
+            let capacity = wanted.max((len * if len < 64 { 4 } else { 2 }).clamp(SHORT, MAX_LEN));
             // SAFETY: a buffer's contents are read only up to its list's length, which are copied.
             unsafe {
                 let buffer = cx.allocate(Kind::ListBuffer, capacity)?;

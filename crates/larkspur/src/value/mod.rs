@@ -14,6 +14,8 @@
 
 #![allow(unsafe_code)]
 
+mod copying;
+mod elements;
 mod function;
 mod host;
 mod list;
@@ -28,13 +30,15 @@ mod tuple;
 use std::fmt;
 use std::marker::PhantomData;
 
+pub(crate) use self::copying::{Filler, Padded, Scratch};
+pub(crate) use self::elements::{ElementKind, Elements};
 pub(crate) use self::function::{BoundMethod, Builtin, Cell, Function, GlobalSlots};
 pub use self::host::Host;
 pub use self::list::{Items, List};
 use self::object::{Kind, Object};
 pub use self::range::Range;
+pub(crate) use self::string::hash_bytes;
 pub use self::string::{Bytes, Str};
-pub(crate) use self::string::{ElementKind, Elements, Filler, append_bytes, hash_bytes};
 pub use self::structs::Struct;
 pub(crate) use self::structs::{Shape, StructLayout};
 pub use self::table::{Dict, Entries, Set};

@@ -53,6 +53,9 @@ struct Layout {
     values: u8,
 }
 
+/// Up to this many values are copied without calling `memcpy`.
+pub(super) const SHORT: usize = 4;
+
 /// The offset of the values in an object that holds none.
 const RAW: u8 = 0;
 
@@ -99,6 +102,13 @@ impl Kind {
     pub(crate) const fn size(self, len: usize) -> usize {
         let layout = self.layout();
         (layout.fixed as usize + layout.each as usize * len + 7) & !7
+    }
+
+    /// The greatest length at which an object of this kind takes no more than `size`.
+    #[inline(always)]
+    pub(crate) const fn max_len(self, size: usize) -> usize {
+        let Layout { fixed, each, .. } = self.layout();
+        if each == 0 { super::MAX_LEN } else { (size - fixed as usize) / each as usize }
     }
 
     /// Whether the header's length is what `len` returns.
@@ -173,9 +183,23 @@ impl<'a> Object<'a> {
         Object(unsafe { NonZero::new_unchecked(value.bits()) }, PhantomData)
     }
 
+    /// Writes the header of a new object.
+    ///
+    /// # Safety
+    /// There is room for it at `address`, and the caller fills in the rest, as for [`Allocate::allocate`].
+    #[inline(always)]
+    pub(crate) unsafe fn create(address: usize, kind: Kind, len: usize) -> Self {
+        // SAFETY: as the caller promises.
+        unsafe {
+            let object = Self::at(address);
+            object.init(0, Header::word(kind, 0, len));
+            object
+        }
+    }
+
     /// An object in static memory, whose first word is a frozen header that is true to its size.
     #[inline(always)]
-    pub(super) fn of_static(words: &'static [usize]) -> Self {
+    pub(super) fn of_static<T>(words: &'static [T]) -> Self {
         // SAFETY: static memory lives for ever, and frozen objects are never written.
         unsafe { Self::at(words.as_ptr().expose_provenance()) }
     }
@@ -232,19 +256,12 @@ impl<'a> Object<'a> {
         let to = self.field::<Value<'a>>(offset);
         // SAFETY: as the caller promises.
         unsafe {
-            // Most are so short that calling `memcpy` would cost more than the copy.
-            match *values {
-                [] => {}
-                [only] => to.write(only),
-                [first, second] => {
-                    to.write(first);
-                    to.add(1).write(second);
-                }
-                [first, second, .., third, fourth] if values.len() == 4 => {
-                    to.cast::<[Value<'a>; 4]>().write([first, second, third, fourth]);
-                }
-                [first, second, third] => to.cast::<[Value<'a>; 3]>().write([first, second, third]),
-                _ => to.copy_from_nonoverlapping(values.as_ptr(), values.len()),
+            if values.len() > SHORT {
+                return to.copy_from_nonoverlapping(values.as_ptr(), values.len());
+            }
+            // One at a time: they have often just been stored so, and a wider load would wait for that.
+            for (index, value) in values.iter().enumerate() {
+                to.add(index).write(ptr::read_volatile(value));
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Strings and bytes, and the views that iterate over them.
+//! Strings and bytes.
 //!
 //! ```text
 //! String, Bytes   | header | hash: u32 | bytes ..., padded with zeros |
@@ -11,18 +11,20 @@
 
 use std::cell::Cell;
 use std::hash::Hasher;
-use std::mem::MaybeUninit;
 
 use foldhash::SharedSeed;
 use foldhash::fast::FoldHasher;
 
+use super::copying::{Filler, Padded, copy_bytes, copy_counted};
 use super::object::{Allocate, Header, Kind, Object, flag};
 use super::{MAX_LEN, Value, view};
-use crate::context::COPY_BATCH;
+use crate::heap::SLACK;
 use crate::{Context, Result};
 
 /// Below this length, copying a string to append to it is cheaper than keeping a buffer.
 const MIN_PREFIX: usize = 192;
+/// Copying fewer bytes than this is less than a step.
+const UNCOUNTED: usize = 64;
 
 view! {
     /// A string: a sequence of bytes that is usually, but need not be, UTF-8.
@@ -38,9 +40,9 @@ const fn hash_of_tiny(byte_plus_one: usize) -> u32 {
     (byte_plus_one as u32 + 1).wrapping_mul(0x9e37_79b1)
 }
 
-/// The empty string, then every string of one byte.
-static TINY: [[usize; 2]; 257] = {
-    let mut strings = [[Header::word(Kind::String, flag::FROZEN, 0), hash_of_tiny(0) as usize]; 257];
+/// The empty string, then every string of one byte, then slack.
+static TINY: [[usize; 2]; 259] = {
+    let mut strings = [[Header::word(Kind::String, flag::FROZEN, 0), hash_of_tiny(0) as usize]; 259];
     let mut byte = 0;
     while byte < 256 {
         strings[byte + 1] = [Header::word(Kind::String, flag::FROZEN, 1), hash_of_tiny(byte + 1) as usize | byte << 32];
@@ -64,75 +66,10 @@ pub(crate) fn hash_bytes(bytes: &[u8]) -> u32 {
     }
 }
 
-/// Copies bytes, without calling `memcpy` for the short runs that most strings are.
-///
-/// # Safety
-/// `to` has room for `from`, and does not overlap it.
-#[inline(always)]
-unsafe fn copy_bytes(from: &[u8], to: *mut u8) {
-    /// Copies the first and the last `N` bytes, which may overlap.
-    #[inline(always)]
-    unsafe fn ends<const N: usize>(from: &[u8], to: *mut u8) {
-        let last = from.len() - N;
-        // SAFETY: the caller has checked that there are at least `N` bytes.
-        unsafe {
-            to.copy_from_nonoverlapping(from.as_ptr(), N);
-            to.add(last).copy_from_nonoverlapping(from.as_ptr().add(last), N);
-        }
-    }
-    // SAFETY: each arm has the bytes that it copies, and the caller promises the room.
-    unsafe {
-        match from.len() {
-            33.. => to.copy_from_nonoverlapping(from.as_ptr(), from.len()),
-            16.. => ends::<16>(from, to),
-            8.. => ends::<8>(from, to),
-            4.. => ends::<4>(from, to),
-            2.. => ends::<2>(from, to),
-            1 => ends::<1>(from, to),
-            0 => {}
-        }
-    }
-}
-
-/// The same, counting the work. Fails part of the way through if a limit is reached.
-///
-/// # Safety
-/// As for [`copy_bytes`].
-#[inline(always)]
-unsafe fn copy_counted(cx: Context<'_>, from: &[u8], to: *mut u8) -> Result<()> {
-    #[cold]
-    unsafe fn in_batches(cx: Context<'_>, from: &[u8], to: *mut u8) -> Result<()> {
-        from.chunks(COPY_BATCH).enumerate().try_for_each(|(number, batch)| {
-            // SAFETY: the batch goes to its own part of the room.
-            cx.charge_bytes(batch.len()).map(|()| unsafe { copy_bytes(batch, to.add(number * COPY_BATCH)) })
-        })
-    }
-    // SAFETY: as the caller promises.
-    unsafe {
-        match from.len() {
-            ..=32 => copy_bytes(from, to),
-            33..=COPY_BATCH => cx.charge_bytes(from.len()).map(|()| copy_bytes(from, to))?,
-            _ => in_batches(cx, from, to)?,
-        }
-    }
-    Ok(())
-}
-
-/// `extend_from_slice`, but quick for the short pieces that text is built from.
-#[inline(always)]
-pub(crate) fn append_bytes(vec: &mut Vec<u8>, bytes: &[u8]) {
-    let room = &mut vec.spare_capacity_mut()[..bytes.len()];
-    // SAFETY: that is the room, and the copy initialises it.
-    unsafe {
-        copy_bytes(bytes, room.as_mut_ptr().cast());
-        vec.set_len(vec.len() + bytes.len());
-    }
-}
-
 /// Makes a flat string or bytes of `len` bytes, which `fill` writes at the pointer that it is given.
 ///
 /// # Safety
-/// `fill` writes exactly `len` bytes.
+/// `fill` writes `len` bytes, and at most the slack after them.
 #[inline(always)]
 unsafe fn new_flat<'a>(
     heap: impl Allocate<'a>,
@@ -140,13 +77,20 @@ unsafe fn new_flat<'a>(
     len: usize,
     fill: impl FnOnce(*mut u8),
 ) -> Result<Object<'a>> {
-    // SAFETY: the padding, the hash and the text are all that follows the header.
+    // SAFETY: as the caller promises.
+    unsafe { heap.allocate(kind, len).inspect(|&object| fill_flat(object, len, fill)) }
+}
+
+/// # Safety
+/// As for [`new_flat`], and `object` is the newest in its heap.
+#[inline(always)]
+unsafe fn fill_flat(object: Object<'_>, len: usize, fill: impl FnOnce(*mut u8)) {
+    // SAFETY: the hash, the text and the padding are all that follows the header. What follows the
+    // newest object is free, or is the block's slack.
     unsafe {
-        let object = heap.allocate(kind, len)?;
-        object.init(kind.size(len) - 8, 0usize);
         object.init(8, 0u32);
         fill(object.field(12));
-        Ok(object)
+        object.field::<u64>(12 + len).write_unaligned(0);
     }
 }
 
@@ -155,15 +99,15 @@ fn build_flat<'a>(
     cx: Context<'a>,
     kind: Kind,
     len: usize,
-    fill: impl FnOnce(&mut Filler<'_>) -> Result<()>,
+    fill: impl FnOnce(&mut Filler) -> Result<()>,
 ) -> Result<Object<'a>> {
     let mut filled = Ok(());
     // SAFETY: unless every byte has been written, the object is garbage whose text is never read.
     let object = unsafe {
         new_flat(cx, kind, len, |to| {
-            let mut filler = Filler { bytes: std::slice::from_raw_parts_mut(to.cast(), len), len: 0 };
+            let mut filler = Filler::new(to, len);
             filled = fill(&mut filler);
-            assert!(filled.is_err() || filler.len == len, "a string is not filled to its length");
+            assert!(filled.is_err() || filler.is_full(), "a string is not filled to its length");
         })?
     };
     filled.map(|()| object)
@@ -199,7 +143,7 @@ fn concat_counted<'a>(cx: Context<'a>, kind: Kind, head: &[u8], tail: &[u8]) -> 
 impl<'a> Object<'a> {
     /// The contents of a string or bytes.
     #[inline(always)]
-    fn text(self) -> &'a [u8] {
+    pub(super) fn text(self) -> &'a [u8] {
         // SAFETY: these are the layouts above. A buffer's bytes never change once written.
         unsafe {
             if self.kind() == Kind::Prefix {
@@ -224,9 +168,14 @@ impl<'a> Object<'a> {
         // SAFETY: all three kinds have a hash after the header, and frozen ones never have 0.
         let cached: &Cell<u32> = unsafe { self.get(8) };
         if cached.get() == 0 {
-            cached.set(hash_bytes(self.text()));
+            self.compute_hash(cached);
         }
         cached.get()
+    }
+
+    #[inline(never)]
+    fn compute_hash(self, cache: &Cell<u32>) {
+        cache.set(hash_bytes(self.text()));
     }
 }
 
@@ -240,16 +189,10 @@ impl<'a> Str<'a> {
     #[inline(always)]
     pub(crate) fn new_in(heap: impl Allocate<'a>, text: &[u8]) -> Result<Self> {
         match *text {
-            [] => Ok(Str(Object::of_static(&TINY[0]))),
+            [] => Ok(Self::empty()),
             [byte] => Ok(Self::of_byte(byte)),
             _ => concat_flat(heap, Kind::String, &[text]).map(Str),
         }
-    }
-
-    /// A string with these bytes, counting the work.
-    #[inline(always)]
-    pub(crate) fn copy_of(cx: Context<'a>, text: &[u8]) -> Result<Self> {
-        if text.len() < 64 { Self::new_in(cx, text) } else { Self::copy_of_long(cx, text) }
     }
 
     #[inline(never)]
@@ -266,26 +209,69 @@ impl<'a> Str<'a> {
         Str(unsafe { Object::assume(value) })
     }
 
+    /// The same, but quicker, and counting the work.
+    #[inline(always)]
+    pub(crate) fn of_padded(cx: Context<'a>, text: Padded<'_>) -> Result<Self> {
+        if text.len() <= 1 {
+            return Self::new_in(cx, &text);
+        }
+        if text.len() >= UNCOUNTED {
+            return Self::copy_of_long(cx, &text);
+        }
+        // SAFETY: the copy writes the text, and at most the slack.
+        unsafe { new_flat(cx, Kind::String, text.len(), |to| text.copy_to(to)) }.map(Str)
+    }
+
+    /// The string of `part`, which is a part of this one.
+    #[inline(always)]
+    pub(crate) fn substring(self, cx: Context<'a>, part: &'a [u8]) -> Result<Self> {
+        if part.is_empty() {
+            Ok(Self::empty())
+        } else if part.len() == self.len() {
+            Ok(self)
+        } else {
+            Self::of_padded(cx, self.padded().part(part))
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn empty() -> Self {
+        Str(Object::of_static(&TINY))
+    }
+
+    #[inline(always)]
+    pub(crate) fn padded(self) -> Padded<'a> {
+        // SAFETY: every block has slack, and so has the table of tiny strings.
+        unsafe { Padded::new(self.as_bytes()) }
+    }
+
     /// The string of one byte, which takes no memory.
     #[inline(always)]
     pub(crate) fn of_byte(byte: u8) -> Self {
-        Str(Object::of_static(&TINY[usize::from(byte) + 1]))
+        Str(Object::of_static(&TINY[usize::from(byte) + 1..]))
     }
 
     /// A string of `len` bytes, all of which `fill` writes in place.
-    #[inline]
-    pub(crate) fn build(cx: Context<'a>, len: usize, fill: impl FnOnce(&mut Filler<'_>) -> Result<()>) -> Result<Self> {
+    #[inline(always)]
+    pub(crate) fn build(cx: Context<'a>, len: usize, fill: impl FnOnce(&mut Filler) -> Result<()>) -> Result<Self> {
         build_flat(cx, Kind::String, len, fill).map(Str)
     }
 
     /// `self + tail`
     #[inline(always)]
     pub(crate) fn append(self, cx: Context<'a>, tail: Str<'a>) -> Result<Self> {
-        let (head, tail) = (self.as_bytes(), tail.as_bytes());
+        let (head, tail) = (self.padded(), tail.padded());
         if head.len() >= MIN_PREFIX && tail.len() <= head.len() / 2 && head.len() + tail.len() <= MAX_LEN {
-            return self.append_to_buffer(cx, tail);
+            return self.append_to_buffer(cx, &tail);
         }
-        concat_counted(cx, Kind::String, head, tail).map(Str)
+        if head.len() + tail.len() >= UNCOUNTED {
+            return concat_counted(cx, Kind::String, &head, &tail).map(Str);
+        }
+        Self::build(cx, head.len() + tail.len(), |to| {
+            to.push_padded(head);
+            to.push_padded(tail);
+            Ok(())
+        })
     }
 
     #[inline(never)]
@@ -362,7 +348,26 @@ impl<'a> Value<'a> {
 #[derive(Clone, Copy)]
 pub(crate) struct Flat<'a>(Object<'a>);
 
-impl Flat<'_> {
+impl<'a> Flat<'a> {
+    /// `self + tail`, if both are short and not empty, and the chunk has room.
+    #[inline(always)]
+    pub(crate) fn try_append(self, cx: Context<'a>, tail: Flat<'a>) -> Option<Str<'a>> {
+        let (head_len, tail_len) = (self.0.len(), tail.0.len());
+        if !(1..SLACK).contains(&head_len) || !(1..SLACK).contains(&tail_len) {
+            return None;
+        }
+        let len = head_len + tail_len;
+        // SAFETY: as in `new_flat`, and every string is padded.
+        unsafe {
+            let object = Object::create(cx.heap().bump(Kind::String.size(len))?, Kind::String, len);
+            fill_flat(object, len, |to| {
+                to.copy_from(self.0.field(12), SLACK);
+                to.add(head_len).copy_from(tail.0.field(12), SLACK);
+            });
+            Some(Str(object))
+        }
+    }
+
     /// The hash, if it has been computed.
     #[inline(always)]
     pub(crate) fn known_hash(self) -> Option<u32> {
@@ -416,55 +421,13 @@ impl std::fmt::Display for Str<'_> {
     }
 }
 
-/// A new string, which is written from its start.
-pub(crate) struct Filler<'b> {
-    bytes: &'b mut [MaybeUninit<u8>],
-    len: usize,
-}
-
-impl Filler<'_> {
-    #[inline(always)]
-    fn take(&mut self, len: usize) -> &mut [MaybeUninit<u8>] {
-        self.len += len;
-        &mut self.bytes[self.len - len..self.len]
-    }
-
-    /// Fills the rest by repeating what has been written, which is not nothing.
-    pub(crate) fn repeat(&mut self, cx: Context<'_>) -> Result<()> {
-        // A whole number of repetitions, which stops doubling while it still fits the cache.
-        let mut unit = self.len;
-        while self.len < self.bytes.len() {
-            let len = unit.min(self.bytes.len() - self.len);
-            cx.charge_bytes(len)?;
-            self.bytes.copy_within(..len, self.len);
-            self.len += len;
-            unit = if unit < 16 << 10 { self.len } else { unit };
-        }
-        Ok(())
-    }
-
-    #[inline(always)]
-    pub(crate) fn push(&mut self, bytes: &[u8]) {
-        // SAFETY: `take` gives exactly that much room, and `bytes` cannot be part of it.
-        unsafe { copy_bytes(bytes, self.take(bytes.len()).as_mut_ptr().cast()) }
-    }
-
-    /// Writes `bytes`, each changed by `change`.
-    #[inline(always)]
-    pub(crate) fn push_mapped(&mut self, bytes: &[u8], change: impl Fn(u8) -> u8) {
-        for (to, &byte) in self.take(bytes.len()).iter_mut().zip(bytes) {
-            to.write(change(byte));
-        }
-    }
-}
-
 impl<'a> Bytes<'a> {
     /// A `bytes` with these contents.
     pub fn new(cx: Context<'a>, contents: &[u8]) -> Result<Self> {
         Self::concat_in(cx, &[contents])
     }
 
-    pub(crate) fn build(cx: Context<'a>, len: usize, fill: impl FnOnce(&mut Filler<'_>) -> Result<()>) -> Result<Self> {
+    pub(crate) fn build(cx: Context<'a>, len: usize, fill: impl FnOnce(&mut Filler) -> Result<()>) -> Result<Self> {
         build_flat(cx, Kind::Bytes, len, fill).map(Bytes)
     }
 
@@ -484,66 +447,5 @@ impl<'a> Bytes<'a> {
 
     pub(crate) fn hash(self) -> u32 {
         self.0.text_hash()
-    }
-}
-
-view! {
-    /// What `elems()` and its kin return. The header's length holds the [`ElementKind`].
-    pub(crate) struct Elements: Kind::Elements => as_elements
-}
-
-/// What an [`Elements`] yields.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum ElementKind {
-    /// `string.elems()`: strings of one byte.
-    Elems,
-    /// `string.elem_ords()`: bytes as integers.
-    ElemOrds,
-    /// `string.codepoints()`: strings of one code point.
-    Codepoints,
-    /// `string.codepoint_ords()`: code points as integers.
-    CodepointOrds,
-    /// `bytes.elems()`: integers.
-    BytesElems,
-}
-
-impl ElementKind {
-    const ALL: [Self; 5] = [Self::Elems, Self::ElemOrds, Self::Codepoints, Self::CodepointOrds, Self::BytesElems];
-
-    pub(crate) fn type_name(self) -> &'static str {
-        match self {
-            Self::Elems | Self::ElemOrds => "string.elems",
-            Self::Codepoints | Self::CodepointOrds => "string.codepoints",
-            Self::BytesElems => "bytes.elems",
-        }
-    }
-}
-
-impl<'a> Elements<'a> {
-    /// A view of `source`, which is a string or bytes.
-    pub(crate) fn new(cx: Context<'a>, source: Value<'a>, kind: ElementKind) -> Result<Self> {
-        assert!(source.as_string().is_some() || source.as_bytes().is_some());
-        // SAFETY: the source is all that follows the header.
-        unsafe {
-            let object = cx.allocate(Kind::Elements, kind as usize)?;
-            object.init(8, source);
-            Ok(Elements(object))
-        }
-    }
-
-    #[inline]
-    pub(crate) fn kind(self) -> ElementKind {
-        ElementKind::ALL[self.0.len()]
-    }
-
-    /// The string or bytes.
-    #[inline]
-    pub(crate) fn source(self) -> Value<'a> {
-        self.0.values()[0].get()
-    }
-
-    #[inline]
-    pub(crate) fn text(self) -> &'a [u8] {
-        self.source().object().map_or(&[], Object::text)
     }
 }

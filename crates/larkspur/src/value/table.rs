@@ -78,10 +78,10 @@ fn tag(hash: u32) -> u64 {
     u64::from(hash >> 24 | 0x80)
 }
 
-/// The slots in the index of a table for `capacity` entries: enough to keep it a third empty.
+/// The slots in the index of a table for `capacity` entries: enough to keep it half empty.
 #[inline(always)]
 fn index_len(capacity: usize) -> usize {
-    if capacity <= SMALL { 0 } else { (capacity + capacity / 2).next_power_of_two() }
+    if capacity <= SMALL { 0 } else { (capacity * 2).next_power_of_two() }
 }
 
 impl<'a> Table<'a> {
@@ -234,21 +234,17 @@ impl<'a> Table<'a> {
     fn holds_equal(self, cx: Context<'a>, number: usize, key: Key<'a>) -> Result<bool> {
         // A host's comparison can run anything, and must not change the table under the probe.
         let _lock = self.0.lock();
+        // Comparing costs steps, whose count must not depend on which tags happen to collide.
         Ok(self.hashes()[number] == key.hash && compare::equals(cx, self.named_entry(number).key.get(), key.value)?)
     }
 
-    /// Like [`Self::find`], if that takes nothing beyond [`fast`].
+    /// Like [`Self::find`], if the key is absent or is the very same word as the one in the table.
     #[inline(always)]
     fn try_find(self, key: Key<'a>) -> Option<Option<usize>> {
-        let found = self.probe(
-            key.hash,
-            #[inline(always)]
-            |_, found| fast::equals(found, key.value).ok_or(()),
-        );
-        found.ok()
+        self.probe(key.hash, |_, found| if found.is(key.value) { Ok(true) } else { Err(()) }).ok()
     }
 
-    /// Like [`Self::get`], if that takes nothing beyond [`fast`].
+    /// Like [`Self::get`], if the hash is at hand and [`Self::try_find`] can tell.
     #[inline(always)]
     pub(crate) fn try_get(self, key: Value<'a>) -> Option<Option<Value<'a>>> {
         Some(
@@ -257,7 +253,7 @@ impl<'a> Table<'a> {
         )
     }
 
-    /// Inserts, if that takes nothing beyond [`fast`] and there is room.
+    /// Inserts, on the same conditions and if there is room.
     #[inline(always)]
     pub(crate) fn try_insert(self, key: Value<'a>, value: Value<'a>) -> bool {
         let Some(key) = fast::hash(key).filter(|_| self.0.is_writable()).map(|hash| Key { value: key, hash }) else {
@@ -302,32 +298,49 @@ impl<'a> Table<'a> {
         Ok(())
     }
 
+    /// Adds an entry, for which there is room.
     #[inline(always)]
     fn push(self, key: Key<'a>, value: Value<'a>) {
-        self.append(key, value);
+        let (body, number) = (self.body(), self.used());
+        let tag = Self::write(self.buffer(), self.capacity(), self.mask(), number, key, value);
+        body.lookup.update(|lookup| lookup | tag);
+        body.used.set(number as u32 + 1);
         self.0.header().len.update(|len| len + 1);
     }
 
-    /// Writes the next entry, for which there is room.
+    /// Writes an entry, for which there is room, and for a small table returns its part of `lookup`.
     #[inline(always)]
-    fn append(self, key: Key<'a>, value: Value<'a>) {
-        let (body, number, capacity) = (self.body(), self.used(), self.capacity());
-        debug_assert!(number < capacity);
-        // SAFETY: there is room, and nothing refers to an entry past `used`.
+    fn write(buffer: Object<'a>, capacity: usize, mask: u32, number: usize, key: Key<'a>, value: Value<'a>) -> u64 {
+        assert!(number < capacity);
+        // SAFETY: there is room, nothing refers to an entry past `used`, and the index has one more
+        // slot than the mask.
         unsafe {
-            self.buffer().init(8 + number * 16, [key.value, value]);
-            self.buffer().init(8 + capacity * 16 + number * 4, key.hash);
+            buffer.init(8 + number * 16, [key.value, value]);
+            buffer.init(8 + capacity * 16 + number * 4, key.hash);
+            if capacity <= SMALL {
+                return tag(key.hash) << (number * 8);
+            }
+            let (index, mut position) = (buffer.field::<u32>(8 + capacity * 20), key.hash & mask);
+            while index.add(position as usize).read() > REMOVED {
+                position = (position + 1) & mask;
+            }
+            index.add(position as usize).write(key.hash & !mask | (number as u32 + FIRST_ENTRY));
         }
-        body.used.set(number as u32 + 1);
-        if capacity <= SMALL {
-            body.lookup.update(|tags| tags | tag(key.hash) << (number * 8));
-            return;
+        0
+    }
+
+    /// Gives an empty table `entries`, whose keys all differ and for which it has room.
+    #[inline(always)]
+    fn fill(self, entries: impl Iterator<Item = (Key<'a>, Value<'a>)>) {
+        let (body, buffer, capacity, mask) = (self.body(), self.buffer(), self.capacity(), self.mask());
+        let (mut len, mut tags) = (0, 0);
+        for (key, value) in entries {
+            tags |= Self::write(buffer, capacity, mask, len, key, value);
+            len += 1;
         }
-        let mut position = key.hash;
-        while self.slot(position).get() > REMOVED {
-            position = position.wrapping_add(1);
-        }
-        self.slot(position).set(key.hash & !self.mask() | (number as u32 + FIRST_ENTRY));
+        body.lookup.update(|lookup| lookup | tags);
+        body.used.set(len as u32);
+        self.0.header().len.set(len as u32);
     }
 
     /// Makes room for `more` entries.
@@ -343,18 +356,17 @@ impl<'a> Table<'a> {
         let capacity = match (len + more).max(len * 2) {
             ..=4 => 4,
             5..=SMALL => SMALL,
-            // As many as the index that this many need can serve.
-            wanted => (index_len(wanted.max(20) - 1) * 2 / 3).max(wanted),
+            // Small tables are rebuilt less often at little cost.
+            wanted @ ..=128 => wanted.max(len * 4).next_power_of_two(),
+            wanted => wanted.next_power_of_two(),
         };
         cx.charge_bytes(len * 16)?;
         let (entries, hashes) = (self.entries(), self.hashes());
         let (buffer, lookup) = Self::new_buffer(cx, self.0.kind(), capacity)?;
         self.reset(buffer, capacity, lookup);
-        for (entry, &hash) in entries.iter().zip(hashes) {
-            if let Some(value) = entry.key.get().bound() {
-                self.append(Key { value, hash }, entry.value.get());
-            }
-        }
+        let keyed =
+            |(entry, &hash): (&Entry<'a>, _)| Some((Key { value: entry.key.get().bound()?, hash }, entry.value.get()));
+        self.fill(entries.iter().zip(hashes).filter_map(keyed));
         Ok(())
     }
 
@@ -432,7 +444,7 @@ impl<'a> Table<'a> {
             copy.body().used.set(self.body().used.get());
             copy.body().lookup.set(self.body().lookup.get());
         } else {
-            self.iter().for_each(|(key, value)| copy.append(key, value));
+            copy.fill(self.iter());
         }
         copy.0.header().len.set(len as u32);
         Ok(copy)
@@ -557,6 +569,14 @@ table_methods!(Dict);
 table_methods!(Set);
 
 impl<'a> Dict<'a> {
+    /// A dict of exactly `entries`, whose keys all differ.
+    #[inline(always)]
+    pub(crate) fn of_distinct(cx: Context<'a>, entries: &[(Key<'a>, Value<'a>)]) -> Result<Self> {
+        let table = Table::new(cx, Kind::Dict, entries.len())?;
+        table.fill(entries.iter().copied());
+        Ok(Dict(table.0))
+    }
+
     /// The value of `key`.
     #[inline]
     pub fn get(self, cx: Context<'a>, key: Value<'a>) -> Result<Option<Value<'a>>> {

@@ -1,6 +1,6 @@
 //! Tuples: a header, then the elements.
 
-use super::object::{Allocate, Header, Kind, Object, flag};
+use super::object::{Allocate, Header, Kind, Object, SHORT, flag};
 use super::{Value, view};
 use crate::{Context, Result};
 
@@ -28,6 +28,18 @@ impl<'a> Tuple<'a> {
             let object = heap.allocate(Kind::Tuple, items.len())?;
             object.init_values(8, items);
             Ok(Tuple(object))
+        }
+    }
+
+    /// The same, if there are a few and the chunk has room.
+    #[inline(always)]
+    pub(crate) fn try_new(cx: Context<'a>, items: &[Value<'a>]) -> Option<Self> {
+        let start = cx.heap().bump((1..=SHORT).contains(&items.len()).then(|| Kind::Tuple.size(items.len()))?)?;
+        // SAFETY: the memory has room, and the elements are all that follows the header.
+        unsafe {
+            let object = Object::create(start, Kind::Tuple, items.len());
+            object.init_values(8, items);
+            Some(Tuple(object))
         }
     }
 

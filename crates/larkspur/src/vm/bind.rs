@@ -2,11 +2,13 @@
 
 use std::cell::Cell;
 
-use super::code::Parameters;
+use smallvec::SmallVec;
+
 use crate::value::{Function, Key};
 use crate::{Args, Context, Dict, Error, Result, Str, Tuple, Value};
 
-/// Fills `slots`, the parameters' registers, from `args` and the call's `**` argument, if any.
+/// Fills `slots`, the parameters' registers, from `args` and the call's `**` argument, if any. They
+/// start out unbound.
 #[inline(always)]
 pub(super) fn bind<'a>(
     cx: Context<'a>,
@@ -16,86 +18,86 @@ pub(super) fn bind<'a>(
     slots: &[Cell<Value<'a>>],
 ) -> Result<()> {
     let parameters = &function.code().parameters;
-    let (named, collectors) = slots.split_at(parameters.names.len());
     let (given, surplus) = args.positional().split_at(args.positional().len().min(parameters.positional));
-    for (position, slot) in named.iter().enumerate() {
-        slot.set(given.get(position).copied().unwrap_or(Value::UNBOUND));
+    if given.len() < parameters.names.len() {
+        for (&position, &default) in parameters.defaults.iter().zip(function.operands()) {
+            slots[position as usize].set(default);
+        }
+    }
+    for (slot, value) in slots.iter().zip(given) {
+        // SAFETY: it is a reference. Volatile only so that this short loop is not made a long one.
+        slot.set(unsafe { std::ptr::read_volatile(value) });
     }
     if parameters.args {
-        collectors[0].set(Tuple::new(cx, surplus)?.into());
+        slots[parameters.names.len()].set(Tuple::new(cx, surplus)?.into());
     } else if !surplus.is_empty() {
         return Err(too_many(function, args.positional().len()));
     }
-
-    let mut binder = KeywordBinder {
-        function,
-        parameters,
-        named,
-        unbound: named.len() - given.len(),
-        left: args.keywords().len() + more_keywords.map_or(0, Dict::len),
-        kwargs: None,
-    };
-    for (name, value) in args.keywords() {
-        binder.bind(cx, name, name.hash(), value, true)?;
+    let mut missing = parameters.required - given.len().min(parameters.required_positional);
+    if args.keywords().len() != 0 || more_keywords.is_some() || parameters.kwargs {
+        missing -= bind_keywords(cx, function, args, more_keywords, slots)?;
     }
-    if let Some(more) = more_keywords {
+    if missing == 0 { Ok(()) } else { Err(missing_arguments(function, slots)) }
+}
+
+/// Returns how many parameters it has bound that have no default value.
+#[inline(never)]
+fn bind_keywords<'a>(
+    cx: Context<'a>,
+    function: Function<'a>,
+    args: Args<'a>,
+    more: Option<Dict<'a>>,
+    slots: &[Cell<Value<'a>>],
+) -> Result<usize> {
+    let parameters = &function.code().parameters;
+    let given = args.positional().len().min(parameters.positional);
+    let mut others = SmallVec::<[(Key<'a>, Value<'a>); 16]>::new();
+    // `seen` has a bit for each position that a named keyword has been bound to, modulo 64.
+    let (mut required, mut seen) = (0, 0u64);
+    for (name, value) in args.keywords() {
+        let key = Key::from(name);
+        match parameters.find(key) {
+            Some(position) if position < given => return Err(repeated(function, key)),
+            Some(position) => {
+                required += usize::from(slots[position].replace(value).is_unbound());
+                seen |= 1 << (position % 64);
+            }
+            None => others.push((key, value)),
+        }
+    }
+    if let Some(more) = more.map(Dict::table).filter(|more| more.len() != 0) {
         cx.charge(more.len())?;
-        let all_new = binder.kwargs.is_none();
-        for (key, value) in more.table().iter() {
-            binder.bind(cx, keyword_name(key.value)?, key.hash, value, all_new)?;
+        for &(key, _) in &others {
+            if more.find(cx, key)?.is_some() {
+                return Err(repeated(function, key));
+            }
+        }
+        if more.len() > others.inline_size() {
+            cx.check_memory(more.len() * size_of::<(Key<'a>, Value<'a>)>())?;
+            others.try_reserve(more.len()).map_err(|_| Error::out_of_memory())?;
+        }
+        for (key, value) in more.iter() {
+            keyword_name(key.value)?;
+            match parameters.find(key) {
+                Some(position) if position < given || seen & 1 << (position % 64) != 0 && is_named(args, key) => {
+                    return Err(repeated(function, key));
+                }
+                Some(position) => required += usize::from(slots[position].replace(value).is_unbound()),
+                None => others.push((key, value)),
+            }
         }
     }
     if parameters.kwargs {
-        let kwargs = binder.kwargs.map_or_else(|| Dict::with_capacity(cx, 0), Ok)?;
-        collectors[collectors.len() - 1].set(kwargs.into());
+        slots[slots.len() - 1].set(Dict::of_distinct(cx, &others)?.into());
+    } else if let Some(&(key, _)) = others.first() {
+        return Err(unexpected(function, keyword_name(key.value)?));
     }
-
-    let mut unbound = binder.unbound;
-    if unbound != 0 {
-        for (&position, &default) in parameters.defaults.iter().zip(function.operands()) {
-            let slot = &named[position as usize];
-            let missing = slot.get().is_unbound();
-            slot.set(if missing { default } else { slot.get() });
-            unbound -= usize::from(missing);
-        }
-    }
-    if unbound == 0 { Ok(()) } else { Err(missing(function, named)) }
+    Ok(required)
 }
 
-struct KeywordBinder<'s, 'a> {
-    function: Function<'a>,
-    parameters: &'a Parameters,
-    named: &'s [Cell<Value<'a>>],
-    /// How many of `named` have no value.
-    unbound: usize,
-    /// How many keywords are yet to be bound.
-    left: usize,
-    kwargs: Option<Dict<'a>>,
-}
-
-impl<'a> KeywordBinder<'_, 'a> {
-    /// `is_new` promises that `kwargs` does not have the name.
-    #[inline(always)]
-    fn bind(&mut self, cx: Context<'a>, name: Str<'a>, hash: u32, value: Value<'a>, is_new: bool) -> Result<()> {
-        self.left -= 1;
-        if let Some(position) = self.parameters.find(name, hash) {
-            if !self.named[position].replace(value).is_unbound() {
-                return Err(repeated(name_of(self.function), name));
-            }
-            self.unbound -= 1;
-            return Ok(());
-        }
-        let kwargs = match self.kwargs {
-            Some(kwargs) => kwargs.table(),
-            None if self.parameters.kwargs => self.kwargs.insert(Dict::with_capacity(cx, self.left + 1)?).table(),
-            None => return Err(unexpected(self.function, name)),
-        };
-        let key = Key { value: name.into(), hash };
-        if !is_new && kwargs.find(cx, key)?.is_some() {
-            return Err(repeated(name_of(self.function), name));
-        }
-        kwargs.insert_new(cx, key, value)
-    }
+#[cold]
+fn is_named<'a>(args: Args<'a>, key: Key<'a>) -> bool {
+    args.keywords().any(|(name, _)| Some(name) == key.value.as_string())
 }
 
 /// A key of a `**` argument.
@@ -109,8 +111,8 @@ fn name_of(function: Function<'_>) -> &str {
 }
 
 #[cold]
-fn repeated(function: &str, name: Str<'_>) -> Error {
-    Error::repeated_argument(name).context(function)
+fn repeated(function: Function<'_>, key: Key<'_>) -> Error {
+    keyword_name(key.value).map_or_else(|error| error, Error::repeated_argument).context(name_of(function))
 }
 
 #[cold]
@@ -125,8 +127,8 @@ fn unexpected(function: Function<'_>, name: Str<'_>) -> Error {
 }
 
 #[cold]
-fn missing(function: Function<'_>, named: &[Cell<Value<'_>>]) -> Error {
-    let locals = function.code().locals.iter().zip(named);
+fn missing_arguments(function: Function<'_>, slots: &[Cell<Value<'_>>]) -> Error {
+    let locals = function.code().locals.iter().zip(slots);
     let names: Vec<&str> = locals.filter(|(_, slot)| slot.get().is_unbound()).map(|(local, _)| &*local.name).collect();
     Error::missing_arguments(&names).context(name_of(function))
 }

@@ -338,7 +338,7 @@ fn with_keywords<'a, R>(
 ///
 /// # Safety
 /// No register from `first - 1` on is in use, not even by `args`.
-#[inline(never)]
+#[inline(always)]
 unsafe fn enter<'a>(
     cx: Context<'a>,
     function: Function<'a>,
@@ -357,9 +357,9 @@ unsafe fn enter<'a>(
         vm.stack.ensure_room(cx.heap(), first + code.frame_size)?;
         let registers = vm.stack.register(first);
         let slots = std::slice::from_raw_parts(registers.cast::<Cell<Value<'a>>>(), code.parameter_count);
+        code.unbind_locals(registers);
         bind(cx, function, args, more, slots)?;
         registers.sub(1).write(Value::from(function).rebrand());
-        code.unbind_locals(registers);
         vm.stack.push(vm.stack.top(), code, registers, result);
     }
     if vm.traced.get() {

@@ -15,7 +15,7 @@ use crate::hooks::FunctionInfo;
 use crate::module::GlobalNames;
 use crate::ops::int;
 use crate::value::object::Kind;
-use crate::value::{Builtin, Function, GlobalSlots, StructLayout, Word};
+use crate::value::{Builtin, Function, GlobalSlots, Key, StructLayout, Word};
 use crate::{Bytes, Context, Error, Globals, Result, Str, Tuple, Value};
 
 /// What a frame says is running.
@@ -76,25 +76,39 @@ pub(super) struct Parameters {
     pub(super) defaults: Box<[u32]>,
     pub(super) args: bool,
     pub(super) kwargs: bool,
-    /// A hash table of one more than each name's position, probed linearly.
-    by_name: Box<[u32]>,
+    /// How many of the names have no default value, among the positional ones and in all.
+    pub(super) required_positional: usize,
+    pub(super) required: usize,
+    /// A hash table of the names, probed linearly. An empty slot's hash is 0, which no string's is.
+    by_name: Box<[NameSlot]>,
+}
+
+#[derive(Clone, Copy)]
+struct NameSlot {
+    hash: u32,
+    position: u32,
+    name: Word,
 }
 
 impl Parameters {
     fn new(signature: larkspur_compile::Signature, runs: &[Word]) -> Self {
         let names: Box<[Word]> = runs[signature.names.range()].into();
-        let mut by_name = vec![0; (names.len() * 3 + 1).next_power_of_two()];
+        let mut by_name =
+            vec![NameSlot { hash: 0, position: 0, name: Value::NONE }; (names.len() * 2 + 1).next_power_of_two()];
         let mask = by_name.len() - 1;
-        for (position, name) in names.iter().enumerate() {
-            let mut slot = name.as_string().map_or(0, Str::hash) as usize & mask;
-            while by_name[slot] != 0 {
+        for (position, &name) in (0..).zip(&names) {
+            let hash = name.as_string().map_or(0, Str::hash);
+            let mut slot = hash as usize & mask;
+            while by_name[slot].hash != 0 {
                 slot = (slot + 1) & mask;
             }
-            by_name[slot] = position as u32 + 1;
+            by_name[slot] = NameSlot { hash, position, name };
         }
         let larkspur_compile::Signature { positional, defaults, args, kwargs, .. } = signature;
         Parameters {
             positional: positional as usize,
+            required_positional: defaults.first().map_or(positional, |&first| first.min(positional)) as usize,
+            required: names.len() - defaults.len(),
             names,
             defaults: defaults.into(),
             args,
@@ -103,23 +117,29 @@ impl Parameters {
         }
     }
 
-    /// The position of the parameter called `name`, whose hash is `hash`.
+    /// The position of the parameter called `name`, which is a string.
     #[inline(always)]
-    pub(super) fn find(&self, name: Str<'_>, hash: u32) -> Option<usize> {
-        let mut slot = hash as usize;
+    pub(super) fn find(&self, name: Key<'_>) -> Option<usize> {
+        let mut at = name.hash as usize;
         loop {
-            // SAFETY: the table's length is a power of two, and its entries are positions of strings
-            // that are alive as long as the code is.
-            unsafe {
-                let position =
-                    (*self.by_name.get_unchecked(slot & (self.by_name.len() - 1)) as usize).checked_sub(1)?;
-                let candidate = self.names.get_unchecked(position).rebrand();
-                if candidate.is(name.into()) || Str::assume(candidate) == name {
-                    return Some(position);
-                }
+            // SAFETY: the table's length is a power of two.
+            let slot = unsafe { self.by_name.get_unchecked(at & (self.by_name.len() - 1)) };
+            if slot.hash == name.hash && (slot.name.is(name.value) || slot.has_text_of(name.value)) {
+                return Some(slot.position as usize);
             }
-            slot += 1;
+            if slot.hash == 0 {
+                return None;
+            }
+            at += 1;
         }
+    }
+}
+
+impl NameSlot {
+    #[inline(never)]
+    fn has_text_of(&self, name: Value<'_>) -> bool {
+        // SAFETY: the program keeps the name alive.
+        unsafe { self.name.rebrand() }.as_string() == name.as_string()
     }
 }
 
@@ -138,6 +158,9 @@ impl Code {
     pub(super) unsafe fn unbind_few_locals(&self, registers: *mut Word) {
         // SAFETY: a frame has at least that many registers after its parameters.
         unsafe {
+            if self.local_count == self.parameter_count {
+                return;
+            }
             let first = registers.add(self.parameter_count);
             first.cast::<[Word; VERY_FEW]>().write([Value::UNBOUND; _]);
             if self.local_count > self.parameter_count + VERY_FEW {
@@ -146,16 +169,16 @@ impl Code {
         }
     }
 
-    /// The same, however many they are.
+    /// Makes all the locals unbound, parameters included.
     ///
     /// # Safety
     /// `registers` has room for the frame.
     #[inline(always)]
     pub(super) unsafe fn unbind_locals(&self, registers: *mut Word) {
-        // SAFETY: a frame has all its locals.
+        // SAFETY: a frame has at least `FEW` registers, and all its locals.
         unsafe {
-            self.unbind_few_locals(registers);
-            (self.parameter_count + FEW..self.local_count).for_each(|local| registers.add(local).write(Value::UNBOUND));
+            registers.cast::<[Word; FEW]>().write([Value::UNBOUND; _]);
+            (FEW..self.local_count).for_each(|local| registers.add(local).write(Value::UNBOUND));
         }
     }
 

@@ -2,7 +2,8 @@
 //!
 //! A handler is one or more blocks. Each but the last returns if it applies, and otherwise falls
 //! through to the one after `else`. A block is a function of its own, so that the common case saves
-//! no registers for the rare one's sake.
+//! no registers for the rare one's sake. For the same reason, an operand that is needed only at the
+//! end may be bound by `ref`.
 
 use cranelift_entity::EntityRef;
 use larkspur_compile::{BinaryOp, CompareOp, Instr, Intrinsic, Opcode, Reg};
@@ -12,7 +13,7 @@ use super::machine::{Exit, Handler, Machine, safepoint_if_wanted};
 use super::{FrameRecord, Keywords, call, variables};
 use crate::ops::{arithmetic, attr, compare, fast, index, iterate};
 use crate::text::{self, percent};
-use crate::value::{Cell, Function, Word};
+use crate::value::{Cell, Function};
 use crate::{Args, Context, Dict, Error, List, Tuple, Value, stdlib};
 
 /// One block of a handler, and within it the rest.
@@ -55,6 +56,15 @@ macro_rules! put {
     ($m:ident, $dst:expr, $result:expr) => {
         if let Some(value) = $result {
             return $m.put($dst, value.into());
+        }
+    };
+}
+
+/// Ends the instruction with this new object, if there is one.
+macro_rules! made {
+    ($m:ident, $dst:expr, $result:expr) => {
+        if let Some(value) = $result {
+            return $m.made($dst, value);
         }
     };
 }
@@ -145,6 +155,14 @@ handlers! { |m|
         else { Err(variables::unbound_local(&m.code().captures, capture.index())) },
 
     Add { form, dst, lhs, rhs } => { put!(m, dst, fast::add(m.get(lhs), m.get(rhs))) }
+        else {
+            if let Some(head) = m.get(lhs).as_flat_string()
+                && let Some(tail) = m.get(rhs).as_flat_string()
+                && let Some(sum) = head.try_append(m.cx, tail)
+            {
+                return m.made(dst, sum);
+            }
+        }
         else { m.finish(dst, arithmetic::add(m.cx, form, m.get(lhs), m.get(rhs))?) },
     Sub { form, dst, lhs, rhs } => { put!(m, dst, fast::sub(m.get(lhs), m.get(rhs))) }
         else { binary!(m, Sub, form, dst, lhs, m.get(rhs)) },
@@ -214,12 +232,10 @@ handlers! { |m|
     JumpIfIn { when, item, container, target } => { branch!(m, fast::contains(m.get(container), m.get(item)), when, target) }
         else { m.decided(compare::contains(m.cx, m.get(container), m.get(item))? == when, target) },
 
-    Index { dst, object, index } => { put!(m, dst, m.get(index).as_small_int().and_then(|at| fast::list_element(m.get(object), at))) }
-        else { put!(m, dst, m.get(index).as_small_int().and_then(|at| fast::element(m.get(object), at))) }
+    Index { dst, object, index } => { put!(m, dst, m.get(index).as_small_int().and_then(|at| fast::element(m.get(object), at))) }
         else { put!(m, dst, fast::lookup(m.get(object), m.get(index))) }
         else { m.finish(dst, index::get(m.cx, m.get(object), m.get(index))?) },
-    IndexInt { dst, object, index } => { put!(m, dst, fast::list_element(m.get(object), index.into())) }
-        else { put!(m, dst, fast::element(m.get(object), index.into())) }
+    IndexInt { dst, object, index } => { put!(m, dst, fast::element(m.get(object), index.into())) }
         else { m.finish(dst, index::get(m.cx, m.get(object), index.into())?) },
     SetIndex { object, index, src } => {
         if m.get(index).as_small_int().is_some_and(|at| fast::set_index(m.get(object), at, m.get(src))) {
@@ -257,12 +273,12 @@ handlers! { |m|
         m.put(Reg(dst.0), callee)
     },
 
-    NewList { dst, items, count } => { m.made(dst, List::new(m.cx, m.slice(items, count as usize))?) },
-    NewConstList { dst, items } => {
-        let items: &[Word] = m.code().program().runs.get_unchecked(items.range());
-        m.made(dst, List::new(m.cx, std::slice::from_raw_parts(items.as_ptr().cast(), items.len()))?)
-    },
-    NewTuple { dst, items, count } => { m.made(dst, Tuple::new(m.cx, m.slice(items, count as usize))?) },
+    NewList { dst, items, count } => { made!(m, dst, List::try_new(m.cx, m.slice(items, count as usize))) }
+        else { m.made(dst, List::new(m.cx, m.slice(items, count as usize))?) },
+    NewConstList { dst, items } => { made!(m, dst, List::try_new(m.cx, m.constants(items))) }
+        else { m.made(dst, List::new(m.cx, m.constants(items))?) },
+    NewTuple { dst, items, count } => { made!(m, dst, Tuple::try_new(m.cx, m.slice(items, count as usize))) }
+        else { m.made(dst, Tuple::new(m.cx, m.slice(items, count as usize))?) },
     NewDict { dst, capacity } => { m.made(dst, Dict::with_capacity(m.cx, capacity as usize)?) },
     InsertNew { dict, key, src } => {
         index::insert_new(m.cx, m.get(dict).as_dict().ok_or_else(malformed)?, m.get(key), m.get(src))?;
@@ -341,28 +357,28 @@ handlers! { |m|
         let range = call::call_intrinsic(m.cx, Intrinsic::Range, m.slice(Reg(state.0), count.into()))?;
         loops::start_any(m, state, range)?.jump(target)
     },
-    IterNext { dst, state, body } => {
+    IterNext { ref dst, state, ref body } => {
         match m.state(state).next() {
-            Next::Element(element) => { m.set(dst, element); return m.jump_back(body); }
+            Next::Element(element) => { m.set(*dst, element); return m.jump_back(*body); }
             Next::Done => { loops::end(m.state(state)); return m.next(); }
             Next::Unknown => {}
         }
     } else {
         match m.state(state).next_in_others() {
-            Next::Element(element) => { m.set(dst, element); return m.jump_back(body); }
+            Next::Element(element) => { m.set(*dst, element); return m.jump_back(*body); }
             Next::Done => { loops::end(m.state(state)); return m.next(); }
             Next::Unknown => {}
         }
     } else {
         safepoint_if_wanted(m.cx)?;
         match m.state(state).next_slowly(m.cx)?.bound() {
-            Some(element) => { m.set(dst, element); m.jump_back(body) }
+            Some(element) => { m.set(*dst, element); m.jump_back(*body) }
             None => { loops::end(m.state(state)); m.next() }
         }
     },
-    IterNextPair { second, first, state, body } => {
+    IterNextPair { ref second, ref first, state, ref body } => {
         match m.state(state).next_pair() {
-            Next::Element(pair) => { m.set(first, pair[0]); m.set(Reg(second.0.into()), pair[1]); return m.jump_back(body); }
+            Next::Element(pair) => { m.set(*first, pair[0]); m.set(Reg(second.0.into()), pair[1]); return m.jump_back(*body); }
             Next::Done => { loops::end(m.state(state)); return m.next(); }
             Next::Unknown => {}
         }
@@ -371,9 +387,9 @@ handlers! { |m|
         let Some(element) = m.state(state).next_slowly(m.cx)?.bound() else { loops::end(m.state(state)); return m.next() };
         let pair = iterate::unpack(m.cx, element, 2)?.items();
         let m = m.reloaded();
-        m.set(first, pair[0]);
+        m.set(*first, pair[0]);
         m.set(Reg(second.0.into()), pair[1]);
-        m.jump_back(body)
+        m.jump_back(*body)
     },
     IterEnd { state } => { loops::end(m.state(state)); m.next() },
 
@@ -387,6 +403,9 @@ handlers! { |m|
         else { m.finish(dst, call::call_with_two(m.cx, Intrinsic::Max, m.get(lhs), m.get(rhs))?) },
     Append { dst, method, src } => {
         inline!(m, dst, m.get(Reg(method.0 + 1)).as_list().filter(|list| list.try_push(m.get(src))).map(|_| Value::NONE))
+    } else {
+        // If growing fails, the call below fails again in a frame of its own.
+        made!(m, dst, m.get(Reg(method.0 + 1)).as_list().filter(|list| !m.vm().traced.get() && list.push(m.cx, m.get(src)).is_ok()).map(|_| Value::NONE))
     } else {
         m.called(dst, call::call_selected(m.cx, m.get(Reg(method.0)), m.get(Reg(method.0 + 1)), m.slice(src, 1), dst)?)
     },

@@ -2,7 +2,7 @@
 //!
 //! | Over | source | position | extra |
 //! |---|---|---|---|
-//! | a range of small integers | its step, an integer | the next element | how many are left |
+//! | a range of small integers | its step, an integer | the next element | the one after the last |
 //! | anything else | that value | the next index | `True` if the loop locked it |
 
 use std::cell::Cell;
@@ -43,27 +43,37 @@ impl<'a> State<'a> {
     /// Starts a loop over `range`, if it can be counted in words.
     #[inline(always)]
     pub(super) fn start_range(&self, range: Range) -> bool {
-        let (start, _, step) = range.bounds();
-        let len = i64::try_from(range.len()).ok().and_then(Value::small_int);
-        let (Some(step), Some(len), true) = (Value::small_int(step), len, range.is_small()) else { return false };
-        self.source.set(step);
-        self.position.set(Value::from_doubled(start * 2));
-        self.extra.set(len);
+        let (start, stop, step) = range.bounds();
+        // With these bounds, the element after the last fits a word too.
+        let is_modest = |n: i64| n.unsigned_abs() < 1 << 61;
+        if !(is_modest(start) && is_modest(stop) && is_modest(step)) {
+            return false;
+        }
+        self.count(start * 2, range.at(range.len()) * 2, step * 2);
         true
+    }
+
+    /// Sets up a loop over a range, from doubled integers.
+    #[inline(always)]
+    fn count(&self, start: i64, end: i64, step: i64) {
+        self.source.set(Value::from_doubled(step));
+        self.position.set(Value::from_doubled(start));
+        self.extra.set(Value::from_doubled(end));
     }
 
     /// Starts a loop over the arguments of `range`, if there are `count` of them and all are small.
     #[inline(always)]
     pub(super) fn start_range_call(&self, count: u16) -> bool {
-        let [first, second, third] =
-            [&self.source, &self.position, &self.extra].map(|argument| argument.get().as_small_int());
-        let range = || match count {
-            1 => Range::new(0, first?, 1),
-            2 => Range::new(first?, second?, 1),
-            3 => Range::new(first?, second?, third?),
-            _ => None,
-        };
-        range().is_some_and(|range| self.start_range(range))
+        let (first, second) = (self.source.get(), self.position.get());
+        let bounds = if count == 1 { Value::ZERO.both_doubled(first) } else { first.both_doubled(second) };
+        let Some((start, stop)) = bounds else { return false };
+        if count < 3 {
+            self.count(start, stop.max(start), 2);
+            return true;
+        }
+        cold_path();
+        let range = self.extra.get().as_small_int().and_then(|step| Range::new(start >> 1, stop >> 1, step));
+        range.is_some_and(|range| self.start_range(range))
     }
 
     /// Starts a loop over `source`, if it is a collection.
@@ -94,12 +104,11 @@ impl<'a> State<'a> {
     pub(super) fn next(&self) -> Next<Value<'a>> {
         let source = self.source.get();
         if let Some(step) = source.as_doubled() {
-            let (element, left) = (self.position.get(), self.extra.get().bits() as i64);
-            if left == 0 {
+            let element = self.position.get();
+            if element.is(self.extra.get()) {
                 cold_path();
                 return Next::Done;
             }
-            self.extra.set(Value::from_doubled(left - 2));
             self.position.set(Value::from_doubled((element.bits() as i64).wrapping_add(step)));
             return Next::Element(element);
         }

@@ -15,7 +15,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use cranelift_entity::EntityRef;
-use larkspur_compile::{AttrId, CaptureId, ConstId, GlobalId, Instr, Label, Opcode, Reg, Regs};
+use larkspur_compile::{AttrId, CaptureId, ConstId, GlobalId, Instr, Label, Opcode, Reg, Regs, Run};
 
 use super::loops::State;
 use super::{AttrSite, Code, FrameRecord, Vm, call, handlers};
@@ -156,6 +156,10 @@ impl<'a> Machine<'a> {
 
         fn constant(self, id: ConstId) -> Value<'a> {
             self.code().constants.add(id.index()).read().rebrand()
+        }
+
+        fn constants(self, run: Run) -> &'a [Value<'a>] {
+            std::slice::from_raw_parts(self.code().program().runs.as_ptr().add(run.start as usize).cast(), run.len as usize)
         }
 
         fn global(self, id: GlobalId) -> Value<'a> {

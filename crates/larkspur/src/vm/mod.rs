@@ -35,7 +35,7 @@ use crate::heap::{Depth, Heap};
 use crate::hooks::{self, Activity, CallTracer, ThreadHooks};
 use crate::limits::Meter;
 use crate::value::object::{Allocate, Kind, Object};
-use crate::value::{Brand, Word};
+use crate::value::{Brand, Scratch, Word};
 use crate::{Error, ErrorKind, Limits, Loader, Result, Value};
 
 /// How deeply values may nest in a comparison, a hash or their printed form.
@@ -77,7 +77,7 @@ pub(crate) struct Vm {
     observed: bool,
     handles: Rc<HandleTable>,
     /// A buffer that text is built in, kept to save allocating it.
-    pub(crate) scratch: Cell<Vec<u8>>,
+    pub(crate) scratch: Cell<Scratch>,
     pub(crate) state: Vec<Box<dyn Any>>,
     pub(crate) print: Option<PrintHandler>,
     pub(crate) on_failure: Cell<Option<FailureHandler>>,

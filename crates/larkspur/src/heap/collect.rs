@@ -374,6 +374,7 @@ impl Heap {
     /// Of the companions and large objects after `from`, drops those of objects that neither moved
     /// nor have the flag `stays`.
     fn sweep(&self, state: &mut State, from: Promoted, stays: u8, dead: &mut Vec<Companion>) {
+        state.remembered_values = 0;
         let mut freed = 0;
         dead.extend(state.companions.extract_if(from.companions.., |companion| {
             let survives = companion.follow() || companion.object().has(stays);

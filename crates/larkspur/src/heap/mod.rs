@@ -62,6 +62,8 @@ struct State {
     companions: Vec<Companion>,
     /// Old objects that may hold young values.
     remembered: Vec<Object<'static>>,
+    /// About how many values those hold.
+    remembered_values: usize,
     /// The frozen heaps that values here may be in.
     retained: FrozenSet,
     /// Everything before these marks is old.
@@ -135,6 +137,7 @@ impl Heap {
                 large: Vec::new(),
                 companions: Vec::new(),
                 remembered: Vec::new(),
+                remembered_values: 0,
                 retained: FrozenSet::default(),
                 promoted: Promoted::default(),
                 major_at: MIN_MATURE,
@@ -340,7 +343,9 @@ impl Heap {
         object.clear_flags(flag::CLEAN);
         // SAFETY: the object is old, so only a major collection moves it, which empties the list.
         let object = unsafe { Object::at(object.address()) };
-        as_vm_allocation(|| self.state.borrow_mut().remembered.push(object));
+        let state = &mut *self.state.borrow_mut();
+        state.remembered_values += object.len();
+        as_vm_allocation(|| state.remembered.push(object));
     }
 
     #[inline(always)]
@@ -366,8 +371,9 @@ impl Heap {
     #[inline]
     pub(crate) fn should_collect_callback(&self, outer: &Floor) -> bool {
         // Collecting makes all that is pinned old, so a native function that ends soon is left to do so.
-        self.volume() >= outer.volume + 2 * self.budget.get()
-            && self.volume() >= self.floor.get().volume + MIN_CALLBACK_VOLUME
+        // It also reads every old object that has changed, which the callback's allocation has to pay for.
+        let least = || MIN_CALLBACK_VOLUME.max(self.state.borrow().remembered_values);
+        self.volume() >= outer.volume + 2 * self.budget.get() && self.volume() >= self.floor.get().volume + least()
     }
 
     #[inline]
@@ -407,6 +413,7 @@ impl Heap {
             state.old.chunks.clear();
             state.large.clear();
             state.remembered.clear();
+            state.remembered_values = 0;
             state.retained.truncate(0);
             (state.promoted, state.major_at) = (Promoted::default(), MIN_MATURE);
             self.outside.set(0);

@@ -1,5 +1,9 @@
 //! Limits count all of a script's work, and none of its garbage.
 
+use std::cell::Cell;
+use std::sync::Arc;
+
+use larkspur::hooks::{FunctionInfo, Observer, add_observer};
 use larkspur::{ErrorKind, Limits, Program, Result, Thread};
 
 use crate::host;
@@ -73,4 +77,25 @@ fn endless_work_reaches_the_step_limit() {
         let limits = Limits { max_steps: Some(20_000), ..Limits::default() };
         assert_eq!(run(&format!("{doubling}{text}"), limits).unwrap_err().kind(), ErrorKind::StepLimit, "{text}");
     }
+}
+
+#[test]
+fn the_garbage_of_many_small_callbacks_does_not_count() {
+    run("max(range(60000), key = lambda n: len([n] * 9))", Limits { max_memory: Some(1 << 20), ..Limits::default() })
+        .unwrap();
+}
+
+#[test]
+fn a_key_function_that_fills_a_large_dict_does_not_collect_on_every_call() {
+    thread_local!(static COLLECTIONS: Cell<usize> = const { Cell::new(0) });
+    struct Counter;
+    impl Observer for Counter {
+        fn activity_started(&self, activity: &Arc<FunctionInfo>) {
+            COLLECTIONS.set(COLLECTIONS.get() + usize::from(activity.name() == "<gc>"));
+        }
+    }
+    add_observer(&Counter);
+    run("memo = {}\nsorted(range(5000), key = lambda n: len(memo.setdefault(n, [n] * 40)))", Limits::default())
+        .unwrap();
+    assert!((1..50).contains(&COLLECTIONS.get()), "{} collections", COLLECTIONS.get());
 }

@@ -25,6 +25,8 @@ const FIRST_FRAMES: usize = 28;
 const FIRST_REGISTERS: usize = 120;
 /// The largest array that is kept from one scope to the next, in bytes.
 const MAX_KEPT: usize = 32 << 10;
+/// Beyond this many, what a deep recursion has left is given up, and not cleared by every collection.
+const MAX_DEAD_REGISTERS: usize = 1 << 10;
 /// 256 MiB of them.
 const MAX_REGISTERS: usize = 1 << 25;
 
@@ -288,12 +290,17 @@ impl Stack {
     /// The number of the first register that no frame is using.
     #[inline]
     pub(super) fn first_free(&self) -> usize {
+        self.frame_ends().next().unwrap_or(0)
+    }
+
+    /// Where the registers of each Starlark function's frame end, innermost first.
+    #[inline]
+    fn frame_ends(&self) -> impl Iterator<Item = usize> {
         // SAFETY: the frames are on this stack.
-        let mut ends = unsafe { FrameRecord::records(self.top()) }.filter_map(|frame| {
+        unsafe { FrameRecord::records(self.top()) }.filter_map(|frame| {
             // SAFETY: likewise.
             unsafe { frame.running() }.map(|(code, _)| self.number_of(frame.registers.get()) + code.frame_size)
-        });
-        ends.next().unwrap_or(0)
+        })
     }
 
     /// Makes room for a frame whose registers end at number `end`. Both stacks may move.
@@ -346,6 +353,10 @@ impl Stack {
     /// For a collection: clears the registers from number `end` on, and returns those from the floor
     /// up to there.
     pub(super) fn roots(&self, end: usize) -> &[Cell<Word>] {
+        if self.number_of(self.register_limit.get()) > end * 4 + MAX_DEAD_REGISTERS {
+            // A caller's frame may reach beyond its callee's.
+            self.register_limit.set(self.register(self.frame_ends().fold(end, usize::max)));
+        }
         let (floor, valid) = (self.floor.get(), self.number_of(self.register_limit.get()));
         // SAFETY: registers are initialised up to the limit, and nobody borrows those above the floor.
         let above_floor: &[Cell<Word>] =

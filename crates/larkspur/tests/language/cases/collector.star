@@ -147,3 +147,16 @@ table = {wrap(str(n % 12)): [n] for n in range(24)}
 eq([len(table), table[wrap("3")]], [12, [15]])
 eq([(a, b) for a, b in wrap(enumerate)(["x"])], [(0, "x")])
 eq([json.encode([wrap([[1]])]), zip(wrap([1]), wrap([2])), wrap(collect)([1], k = [2])], ["[[[1]]]", [(1, 2)], (([1],), {"k": [2]})])
+---
+# The registers that a deep recursion leaves are given up, but not those that a waiting caller will need.
+def deep(n):
+    return deep(n - 1) if n else 0
+
+def narrow():
+    return [deep(2000)]
+
+def wide(a):
+    narrow()
+    return [a, a, a, a, a, a, a, a, a, a, a, a, a, a, a, a, a, a, a, a, a, a, a, [0], [0], narrow()]
+
+eq([wide([0]), max([[0]], key = wide)], [[[0]] * 26, [0]])

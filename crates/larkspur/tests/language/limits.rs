@@ -48,12 +48,19 @@ f({{1: 1, 2: 2}}, range(3), [range(2)], 'abcdef'.elems(), proxy(answer), proxy(a
 #[test]
 fn work_on_a_long_string_counts_as_many_steps() {
     let setup = "s, t, spaces, fields = 'a' * 100000, 'a' * 100000, ' ' * 100000 + '1', '{0}' * 30000
-d, keyed, x = {s: 1}, '%()s' * 30000, s\n";
+d, e, keyed, x = {s: 1}, {t: 1}, '%()s' * 30000, s
+a, b = struct(**d), struct(**e)\n";
     let before = run(setup, Limits::default()).unwrap();
     let uses = [
         "x += 'b'",
         "d[t]",
         "t in {}",
+        "d == e",
+        "a == b",
+        "a + b",
+        "hasattr(json, s)",
+        "getattr(a, t)",
+        "json.indent('1', prefix = s)",
         "s == t",
         "s < t",
         "'b' in s",

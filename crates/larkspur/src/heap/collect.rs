@@ -273,7 +273,8 @@ impl Heap {
         self.pause(state);
         let mature = state.old.position() + state.promoted.nursery + state.promoted.outside;
         // What is pinned may be garbage, which only the caller's next collection can tell.
-        let allowed = state.max_memory.saturating_add(self.floor.get().size.min(state.max_memory / 2));
+        let allowed =
+            state.max_memory.saturating_add(self.floor.get().size.min((state.max_memory / 2).max(2 * MIN_BUDGET)));
         let over = |state: &State| state.nursery.position() + state.old.position() + self.outside.get() > allowed;
         let stressed = state.stress.as_mut().is_some_and(|count| std::mem::replace(count, *count + 1) % 4 == 3);
         let mut result = Ok(());

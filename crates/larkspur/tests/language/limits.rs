@@ -30,6 +30,7 @@ fn a_loop_that_makes_only_garbage_runs_in_little_memory() {
         "pair.items",
         "takes(1, 2, 3, a = 4)",
         "max(pair, key = takes)",
+        "sorted(pair, key = lambda n: [n] * 40)",
     ];
     for body in bodies {
         let text = format!(
@@ -54,7 +55,7 @@ a, b = struct(**d), struct(**e)\n";
     let uses = [
         "x += 'b'",
         "d[t]",
-        "t in {}",
+        "spaces in {}",
         "d == e",
         "a == b",
         "a + b",

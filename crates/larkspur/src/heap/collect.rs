@@ -278,7 +278,9 @@ impl Heap {
         let over = |state: &State| state.nursery.position() + state.old.position() + self.outside.get() > allowed;
         let stressed = state.stress.as_mut().is_some_and(|count| std::mem::replace(count, *count + 1) % 4 == 3);
         let mut result = Ok(());
-        let full = depth == Depth::Full || mature > state.major_at || stressed;
+        // If the last major collection fell in a callback, it put off the next without freeing much.
+        let owed = state.unexamined.saturating_sub(self.floor.get().size) > state.major_at / 4;
+        let full = depth == Depth::Full || mature > state.major_at || owed || stressed;
         if !full {
             // SAFETY: as the caller promises.
             result = unsafe { self.minor(state, roots, &mut dead) };
@@ -366,6 +368,7 @@ impl Heap {
         state.retained.truncate(floor.retained);
         reached.iter().for_each(|frozen| state.retained.insert(frozen));
         state.promoted.nursery = floor.nursery;
+        state.unexamined = floor.size;
         let size = state.old.position() + floor.nursery + self.outside.get();
         // A heap that turned out to be nearly all alive is being built up, and is left alone for longer.
         state.major_at = (size * if size > size_before / 4 * 3 { 3 } else { 2 }).max(MIN_MATURE);

@@ -70,6 +70,8 @@ struct State {
     promoted: Promoted,
     /// The size of what is old at which the next collection is a major one.
     major_at: usize,
+    /// The bytes that were pinned during the last major collection, which had to take them all for alive.
+    unexamined: usize,
     max_memory: usize,
     /// In stress mode, the number of collections so far.
     stress: Option<usize>,
@@ -141,6 +143,7 @@ impl Heap {
                 retained: FrozenSet::default(),
                 promoted: Promoted::default(),
                 major_at: MIN_MATURE,
+                unexamined: 0,
                 max_memory: usize::MAX,
                 stress: None,
                 sampler: None,
@@ -415,7 +418,7 @@ impl Heap {
             state.remembered.clear();
             state.remembered_values = 0;
             state.retained.truncate(0);
-            (state.promoted, state.major_at) = (Promoted::default(), MIN_MATURE);
+            (state.promoted, state.major_at, state.unexamined) = (Promoted::default(), MIN_MATURE, 0);
             self.outside.set(0);
             self.budget.set(MIN_BUDGET);
             self.floor.take();

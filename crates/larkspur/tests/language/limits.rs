@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use larkspur::hooks::{FunctionInfo, Observer, add_observer};
-use larkspur::{ErrorKind, Limits, Program, Result, Thread};
+use larkspur::{ErrorKind, HostType, Limits, Program, Result, Thread, native};
 
 use crate::host;
 
@@ -106,4 +106,22 @@ fn a_key_function_that_fills_a_large_dict_does_not_collect_on_every_call() {
     run("memo = {}\nsorted(range(5000), key = lambda n: len(memo.setdefault(n, [n] * 40)))", Limits::default())
         .unwrap();
     assert!((1..50).contains(&COLLECTIONS.get()), "{} collections", COLLECTIONS.get());
+}
+
+#[test]
+fn garbage_is_freed_even_if_nearly_every_collection_falls_in_a_callback() {
+    struct Token(Arc<()>);
+    impl HostType for Token {
+        fn type_name(&self) -> &str {
+            "token"
+        }
+    }
+    let first = Token(Arc::default());
+    let token = native!(fn token(cx) {
+        assert!(Arc::strong_count(&first.0) < 20, "the garbage of many rounds is still there");
+        Ok(Token(first.0.clone()))
+    });
+    let globals = host::globals().builder().function(token).build().unwrap();
+    let text = "def f(held): sorted(range(200), key = lambda n: 'x' * 5000)\nfor _ in range(60): f(token())";
+    Thread::new().run(&Program::compile("rounds.star", text, &globals).unwrap()).unwrap();
 }

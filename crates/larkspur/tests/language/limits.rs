@@ -36,7 +36,7 @@ fn a_loop_that_makes_only_garbage_runs_in_little_memory() {
         let text = format!(
             "def takes(*args, **kwargs): return 0
 def f(pair, triple, pairs, elems, fresh, other):
-    for _ in range(40000):
+    for _ in range(60000):
         {body}
 answer = lambda name, *_: False if name == 'contains' else ()
 f({{1: 1, 2: 2}}, range(3), [range(2)], 'abcdef'.elems(), proxy(answer), proxy(answer))"
@@ -103,7 +103,7 @@ fn a_key_function_that_fills_a_large_dict_does_not_collect_on_every_call() {
         }
     }
     add_observer(&Counter);
-    run("memo = {}\nsorted(range(5000), key = lambda n: len(memo.setdefault(n, [n] * 40)))", Limits::default())
+    run("memo = {}\nsorted(range(20000), key = lambda n: len(memo.setdefault(n, [n] * 40)))", Limits::default())
         .unwrap();
     assert!((1..50).contains(&COLLECTIONS.get()), "{} collections", COLLECTIONS.get());
 }
@@ -122,6 +122,6 @@ fn garbage_is_freed_even_if_nearly_every_collection_falls_in_a_callback() {
         Ok(Token(first.0.clone()))
     });
     let globals = host::globals().builder().function(token).build().unwrap();
-    let text = "def f(held): sorted(range(200), key = lambda n: 'x' * 5000)\nfor _ in range(60): f(token())";
+    let text = "def f(held): sorted(range(900), key = lambda n: 'x' * 8000)\nfor _ in range(60): f(token())";
     Thread::new().run(&Program::compile("rounds.star", text, &globals).unwrap()).unwrap();
 }

@@ -3,12 +3,12 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::hash::BuildHasher;
 use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
-use larkspur::hooks::Labels;
+use larkspur::hooks::{Activity, Labels};
 use larkspur::{Context, Error, Result, Str, Value};
 
 use crate::attribute::RecordWriter;
@@ -175,8 +175,9 @@ impl PackageBuilder {
 
     /// The targets, sorted by name.
     pub fn finish(&self) -> Vec<Target> {
+        static SORTING: LazyLock<Activity> = LazyLock::new(|| Activity::new("<sort targets>"));
         let mut targets = self.targets.take().in_order;
-        targets.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        SORTING.run(|| targets.sort_unstable_by(|a, b| a.name.cmp(&b.name)));
         targets.shrink_to_fit();
         targets
     }

@@ -99,9 +99,13 @@ impl Workspace {
         let pool = ThreadPoolBuilder::new().num_threads(self.jobs).build().map_err(Error::host)?;
         let packages = Mutex::new(Vec::new());
         pool.scope(|scope| self.visit(&self.evaluator.repositories.main().root, scope, &packages));
-        self.evaluator.limits.check_interrupted()?;
         let mut packages = packages.into_inner().unwrap_or_else(PoisonError::into_inner);
         packages.sort_unstable_by(|a, b| a.name().cmp(b.name()));
+        if let Err(interruption) = self.evaluator.limits.check_interrupted() {
+            // A package that was running at the time can say where it was.
+            let located = packages.iter().filter_map(Package::error).find(|it| it.kind() == interruption.kind());
+            return Err(located.cloned().unwrap_or(interruption));
+        }
         Ok(Loaded { packages, evaluator: self.evaluator.clone() })
     }
 

@@ -7,6 +7,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
+use larkspur::hooks::Activity;
 use larkspur_bazel::{Loaded, Options, Output, Version, Workspace};
 
 use crate::failure::{Failure, report_each};
@@ -83,7 +84,7 @@ fn parse_repository(text: &str) -> Result<(String, PathBuf), &'static str> {
 
 fn print(loaded: &Loaded, output: Output) -> Result<(), Failure> {
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    Ok(loaded.write(output, &mut out).and_then(|()| out.flush())?)
+    Ok(Activity::new("<output>").run(|| loaded.write(output, &mut out).and_then(|()| out.flush()))?)
 }
 
 fn load_with_progress(workspace: &Workspace) -> larkspur::Result<Loaded> {

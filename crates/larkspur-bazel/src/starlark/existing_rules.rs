@@ -93,10 +93,6 @@ impl HostType for ExistingRules {
         "Map"
     }
 
-    fn truth(&self) -> bool {
-        self.count > 0
-    }
-
     fn methods(&self) -> Option<&'static Methods> {
         Some(methods! { "Map";
             fn get(cx, this: &ExistingRules, key: Value<'_>, default: Value<'_> = Value::NONE) {

@@ -91,15 +91,4 @@ impl HostType for Select {
             _ => join(cx, &operands).map(Some),
         }
     }
-
-    fn equals<'a>(&self, cx: Context<'a>, this: Host<'a>, other: Host<'a>) -> Result<bool> {
-        if other.downcast::<Self>().is_none() || this.slots().len() != other.slots().len() {
-            return Ok(false);
-        }
-        cx.nested(|| this.slots().zip(other.slots()).try_fold(true, |same, (a, b)| Ok(same && cx.equals(a, b)?)))
-    }
-
-    fn hash<'a>(&self, _: Context<'a>, this: Host<'a>) -> Result<Option<u64>> {
-        Ok(Some(this.slots().len() as u64))
-    }
 }

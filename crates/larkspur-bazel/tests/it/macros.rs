@@ -9,10 +9,10 @@ fn arguments_are_typed_defaulted_and_wrapped_in_selects() {
     let defs = "def always(value): return select({'//conditions:default': value})
 def _m(name, visibility, **kwargs):
     eq(visibility, [Label('//friend:__pkg__'), Label('//p:__pkg__')])
-    eq(kwargs, dict(
+    eq(repr(kwargs), repr(dict(
         one = None, many = always([Label('//p:x')]), text = always('d'), fixed = Label('//:here'), out = Label('//p:o'),
         flag = select({Label('//p:c'): True}),
-    ))
+    )))
     native.filegroup(name = name + '_files')
 m = macro(implementation = _m, attrs = dict(
     one = attr.label(), many = attr.label_list(), text = attr.string(default = 'd'),

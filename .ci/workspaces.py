@@ -33,7 +33,9 @@ MUST_FAIL = {
 
 def query(larkspur: Path, root: Path, name: str, *flags: str) -> subprocess.CompletedProcess[str]:
     command = [str(larkspur), "query", f"ws/{name}", "--repos", "repos", "--repo", "bazel_tools=ws/bazel"]
-    return subprocess.run([*command, "--bazel-version", "7", *flags], cwd=root, capture_output=True, text=True, check=False)
+    return subprocess.run(
+        [*command, "--bazel-version", "7", *flags], cwd=root, capture_output=True, text=True, check=False
+    )
 
 
 def same(what: str, got: list[str], want: list[str]) -> bool:

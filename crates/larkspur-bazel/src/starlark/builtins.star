@@ -36,10 +36,12 @@ TEST = " size timeout flaky shard_count local args env env_inherit"
 BINARY = " args env output_licenses"
 TOOLS = " licenses toolchains exec_properties exec_compatible_with exec_group_compatible_with"
 SOURCES = "srcs deps data" + TOOLS
-CC = SOURCES + " copts conlyopts cxxopts defines local_defines includes linkopts linkstatic additional_linker_inputs win_def_file"
+CC = SOURCES + """ copts conlyopts cxxopts defines local_defines includes linkopts linkstatic additional_linker_inputs
+    win_def_file"""
 CC_PROGRAM = CC + " dynamic_deps malloc nocopts stamp"
 JAVA = SOURCES + " javacopts plugins resources resource_strip_prefix"
-JAVA_PROGRAM = JAVA + " runtime_deps classpath_resources create_executable deploy_manifest_lines jvm_flags launcher main_class stamp use_launcher use_testrunner"
+JAVA_PROGRAM = JAVA + """ runtime_deps classpath_resources create_executable deploy_manifest_lines jvm_flags launcher
+    main_class stamp use_launcher use_testrunner"""
 PYTHON = SOURCES + " imports srcs_version"
 PYTHON_PROGRAM = PYTHON + " main legacy_create_init python_version stamp"
 
@@ -69,7 +71,8 @@ RULES = rules(
         missing_toolchain_error check_toolchain_types allowed_toolchain_types""",
     starlark_doc_extract = "deps data src symbol_names render_main_repo_name allow_unused_doc_comments" + TOOLS,
     test_suite = "licenses tests",
-    toolchain = "licenses toolchain_type exec_compatible_with use_target_platform_constraints target_settings toolchain",
+    toolchain = """licenses toolchain_type exec_compatible_with use_target_platform_constraints target_settings
+        toolchain""",
     toolchain_type = "no_match_error",
 )
 
@@ -81,9 +84,11 @@ CC_RULES = rules(
     cc_import = "hdrs deps data alwayslink interface_library shared_library static_library system_provided" + TOOLS,
     cc_library = CC + """ hdrs textual_hdrs implementation_deps additional_compiler_inputs alwayslink include_prefix
         strip_include_prefix linkstamp""",
-    cc_shared_library = "deps dynamic_deps additional_linker_inputs exports_filter shared_lib_name user_link_flags" + TOOLS,
+    cc_shared_library = """deps dynamic_deps additional_linker_inputs exports_filter shared_lib_name
+        user_link_flags""" + TOOLS,
     cc_test = CC_PROGRAM + TEST,
-    objc_library = CC + " hdrs textual_hdrs non_arc_srcs implementation_deps alwayslink module_map module_name pch sdk_dylibs sdk_frameworks",
+    objc_library = CC + """ hdrs textual_hdrs non_arc_srcs implementation_deps alwayslink module_map module_name pch
+        sdk_dylibs sdk_frameworks""",
 )
 
 # Bazel 9 lacks these. Bazel 8 loads most of them unasked, from rule sets that keep their names.
@@ -134,8 +139,8 @@ if VERSION == 7:
     ) | wrapped("apple_cc_toolchain cc_test cc_toolchain java_test py_binary py_library py_runtime py_test")
 elif VERSION == 8:
     NATIVE_RULES = plain(ALL_RULES) | wrapped("""
-        java_binary java_import java_library java_package_configuration java_plugin java_runtime java_test java_toolchain
-        py_binary py_library py_runtime py_test
+        java_binary java_import java_library java_package_configuration java_plugin java_runtime java_test
+        java_toolchain py_binary py_library py_runtime py_test
     """)
 else:
     NATIVE_RULES = plain(RULES) | {name: removed_rule(name) for name in CC_RULES}
@@ -177,9 +182,11 @@ def encode_text(message, indent = ""):
     names = [name for name in dir(message) if name not in before(8, to_json = True, to_proto = True)]
     return "".join([field(name, getattr(message, name), indent) for name in names])
 
-COMMON = dict(depset = depset, json = json, proto = struct(encode_text = encode_text), select = select) | since(8, set = set)
+COMMON = dict(depset = depset, json = json, proto = struct(encode_text = encode_text), select = select)
+COMMON |= since(8, set = set)
 
-BUILD = COMMON | PACKAGE_FUNCTIONS | NATIVE_RULES | each("environment_group licenses", lambda: IGNORED) | before(9, distribs = IGNORED)
+BUILD = COMMON | PACKAGE_FUNCTIONS | NATIVE_RULES | dict(environment_group = IGNORED, licenses = IGNORED)
+BUILD |= before(9, distribs = IGNORED)
 
 # ---- What only .bzl files have ----
 
@@ -187,7 +194,8 @@ def analysis_test(name, implementation, attrs = {}, fragments = [], toolchains =
     built_in_rule(name + "_test", TOOLS + TEST, attrs = attrs)(name = name, **attr_values)
 
 def aspect(*_args, provides = [], required_providers = [], required_aspect_providers = [], **_kwargs):
-    check_providers(provides = provides, required_providers = required_providers, required_aspect_providers = required_aspect_providers)
+    check_providers(provides = provides, required_providers = required_providers)
+    check_providers(required_aspect_providers = required_aspect_providers)
     return opaque("Aspect")
 
 def toolchain_type(name, *, mandatory = True):
@@ -232,11 +240,12 @@ CC_INTERNAL = functions("""
     check_toplevel collect_per_file_lto_backend_opts combine_cc_toolchain_variables compute_output_name_prefix_dir
     create_cc_compile_action create_cc_compile_action_template create_header_info_with_deps create_lto_backend_action
     create_lto_backend_action_template declare_compile_output_file declare_other_output_file dynamic_library_soname
-    dynamic_library_symlink dynamic_library_symlink2 exec_os expand_and_tokenize get_artifact_name_extension_for_category
-    get_artifact_name_for_category get_link_args intern_seq intern_string_sequence_variable_value
-    is_package_headers_checking_mode_set is_package_headers_checking_mode_set_for_aspect is_tree_artifact
-    package_headers_checking_mode package_headers_checking_mode_for_aspect per_file_copts rule_class solib_symlink_action
-    stl_computed_default wrap_link_actions
+    dynamic_library_symlink dynamic_library_symlink2 exec_os expand_and_tokenize
+    get_artifact_name_extension_for_category get_artifact_name_for_category get_link_args intern_seq
+    intern_string_sequence_variable_value is_package_headers_checking_mode_set
+    is_package_headers_checking_mode_set_for_aspect is_tree_artifact package_headers_checking_mode
+    package_headers_checking_mode_for_aspect per_file_copts rule_class solib_symlink_action stl_computed_default
+    wrap_link_actions
 """) | dict(
     create_header_info = inert("HeaderInfo", **each(
         "modular_private_headers modular_public_headers separate_module_headers textual_headers",
@@ -262,8 +271,8 @@ CC_COMMON = functions("""
     create_cc_toolchain_config_info create_compilation_context create_compilation_outputs create_compile_action
     create_compile_variables create_debug_context create_extra_link_time_library create_library_to_link
     create_link_variables create_linker_input create_linking_context create_linking_context_from_compilation_outputs
-    create_lto_backend_artifacts create_module_map get_build_info is_cc_toolchain_resolution_enabled_do_not_use is_enabled
-    ld_tool_path link merge_cc_infos merge_compilation_contexts merge_compilation_outputs merge_debug_context
+    create_lto_backend_artifacts create_module_map get_build_info is_cc_toolchain_resolution_enabled_do_not_use
+    is_enabled ld_tool_path link merge_cc_infos merge_compilation_contexts merge_compilation_outputs merge_debug_context
     merge_linking_contexts objcopy objcopy_tool_path register_linkstamp_compile_action
 """))
 
@@ -278,7 +287,9 @@ JAVA_INTERNAL = functions("""
 
 JAVA_COMMON = dict(internal_DO_NOT_USE = constant(struct(**JAVA_INTERNAL))) | before(9, **providers(
     "BootClassPathInfo JavaPluginInfo JavaRuntimeClasspathInfo JavaRuntimeInfo JavaToolchainInfo provider",
-) | functions("compile default_javac_opts default_javac_opts_depset make_non_strict merge pack_sources run_ijar stamp_jar"))
+) | functions("""
+    compile default_javac_opts default_javac_opts_depset make_non_strict merge pack_sources run_ijar stamp_jar
+"""))
 
 PROTO_COMMON = dict(INCOMPATIBLE_ENABLE_PROTO_TOOLCHAIN_RESOLUTION = VERSION >= 9) | before(
     8,
@@ -344,7 +355,9 @@ BZL = COMMON | LEGACY | providers("""
     exec_group = inert("exec_group"),
     module_extension = inert("ModuleExtension"),
     native = struct(legacy_globals = struct(**LEGACY), **PACKAGE_FUNCTIONS | NATIVE_RULES),
-    platform_common = struct(**providers("ConstraintSettingInfo ConstraintValueInfo PlatformInfo TemplateVariableInfo ToolchainInfo")),
+    platform_common = struct(**providers(
+        "ConstraintSettingInfo ConstraintValueInfo PlatformInfo TemplateVariableInfo ToolchainInfo",
+    )),
     provider = provider,
     py_internal = struct(**PY_INTERNAL),
     repository_rule = inert("repository_rule"),

@@ -25,7 +25,8 @@ pub(super) fn function() -> NativeFunction {
             cx.hash(element)?;
         }
         for member in transitive.unwrap_or_default() {
-            let its: &Depset = member.downcast().ok_or_else(|| Error::wrong_type(member, "depset").context("transitive"))?;
+            let not_a_depset = || Error::wrong_type(member, "depset").context("parameter transitive");
+            let its: &Depset = member.downcast().ok_or_else(not_a_depset)?;
             if its.is_empty {
                 continue;
             } else if its.order != order && its.order != "default" && order != "default" {

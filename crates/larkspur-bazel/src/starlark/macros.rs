@@ -52,7 +52,8 @@ pub(super) fn function() -> NativeFunction {
         let (mut schema, takes_any) = inherit(inherit_attrs)?;
         attr::extend(cx, &mut schema, attrs)?;
         let file = Evaluator::of(cx)?.calling_file(cx)?;
-        Host::new(cx, Macro { schema, takes_any, is_finalizer: finalizer, file, named: OnceLock::new() }, &[implementation])
+        let definition = Macro { schema, takes_any, is_finalizer: finalizer, file, named: OnceLock::new() };
+        Host::new(cx, definition, &[implementation])
     })
 }
 

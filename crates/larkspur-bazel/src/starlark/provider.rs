@@ -13,7 +13,9 @@ use crate::evaluator::Evaluator;
 
 pub(super) fn functions(version: Version) -> [NativeFunction; 3] {
     functions! {
-        fn provider(cx, doc: Option<Str<'_>> = None, *, fields: Option<Value<'_>> = None, init: Option<Value<'_>> = None) {
+        fn provider(
+            cx, doc: Option<Str<'_>> = None, *, fields: Option<Value<'_>> = None, init: Option<Value<'_>> = None
+        ) {
             // Only documentation tools read this.
             _ = doc;
             let names = |fields| cx.to_items(fields)?.iter().map(|name| name.unpack(cx)).collect::<Result<_>>();

@@ -29,9 +29,10 @@ const PARENT: usize = 1;
 pub(super) fn functions() -> [NativeFunction; 3] {
     functions! {
         fn rule(
-            cx, implementation: Value<'_>, *, test: bool = false, attrs: Option<Dict<'_>> = None, executable: bool = false,
-            analysis_test: bool = false, build_setting: Option<Host<'_>> = None, initializer: Value<'_> = Value::NONE,
-            parent: Value<'_> = Value::NONE, provides: Value<'_> = Value::NONE, **_others
+            cx, implementation: Value<'_>, *, test: bool = false, attrs: Option<Dict<'_>> = None,
+            executable: bool = false, analysis_test: bool = false, build_setting: Option<Host<'_>> = None,
+            initializer: Value<'_> = Value::NONE, parent: Value<'_> = Value::NONE, provides: Value<'_> = Value::NONE,
+            **_others
         ) {
             super::provider::check_list(cx, "provides", provides)?;
             if !implementation.type_name().contains("function") {
@@ -54,9 +55,12 @@ pub(super) fn functions() -> [NativeFunction; 3] {
             let class = Arc::new(RuleClass::new(Some((*file).clone()), built_in, declared));
             let initializes = !initializer.is_none() || parent_rule.is_some_and(|parent| parent.initializes);
             // The implementation is never called. It is kept, as Bazel keeps it, so that memory profiles count it.
-            Host::new(cx, Rule { class, initializes, wrapper: None, profiled: OnceLock::new() }, &[initializer, parent, implementation])
+            let slots = [initializer, parent, implementation];
+            Host::new(cx, Rule { class, initializes, wrapper: None, profiled: OnceLock::new() }, &slots)
         }
-        fn built_in_rule(cx, name: &str, built_in: String, *, wrapper: Option<String> = None, attrs: Option<Dict<'_>> = None) {
+        fn built_in_rule(
+            cx, name: &str, built_in: String, *, wrapper: Option<String> = None, attrs: Option<Dict<'_>> = None
+        ) {
             let mut declared = Schema::new();
             attr::extend(cx, &mut declared, attrs)?;
             let class = Arc::new(RuleClass::new(None, built_in, declared));
@@ -66,7 +70,8 @@ pub(super) fn functions() -> [NativeFunction; 3] {
         }
         fn removed_rule(_cx, name: &str) {
             let help = format!("add `load(\"@rules_cc//cc:defs.bzl\", {name:?})`, or pass `--bazel-version 8`");
-            Ok(NativeFunction::new(name, move |_, _| Err(Error::new("this rule is not built into Bazel 9").with_help(&help))))
+            let error = Error::new("this rule is not built into Bazel 9").with_help(help);
+            Ok(NativeFunction::new(name, move |_, _| Err(error.clone())))
         }
     }
 }

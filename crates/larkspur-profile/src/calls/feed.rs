@@ -150,12 +150,13 @@ fn join_session() -> bool {
     number != 0 && FEED.try_with(join).unwrap_or(false)
 }
 
+/// Generic, so that entries and returns each get their own code.
 #[inline(always)]
-fn record(entered: Option<&FunctionInfo>) {
+fn with_feed(record: impl FnOnce(&mut Feed) -> Option<()>) {
     // A thread that is ending may have no feed any more.
     let _ = FEED.try_with(|feed| {
         let mut feed = feed.borrow_mut();
-        if feed.as_mut().is_some_and(|feed| feed.record(entered).is_none()) {
+        if feed.as_mut().is_some_and(|feed| record(feed).is_none()) {
             *feed = None;
         }
     });
@@ -166,11 +167,11 @@ pub(super) struct Tracing;
 
 impl CallTracer for Tracing {
     fn enter(&mut self, function: &Arc<FunctionInfo>) {
-        record(Some(function));
+        with_feed(|feed| feed.record(Some(function)));
     }
 
     fn leave(&mut self, _: &Arc<FunctionInfo>) {
-        record(None);
+        with_feed(|feed| feed.record(None));
     }
 }
 
@@ -192,11 +193,11 @@ impl Observer for Tracing {
 
     fn activity_started(&self, activity: &Arc<FunctionInfo>) {
         if join_session() {
-            record(Some(activity));
+            with_feed(|feed| feed.record(Some(activity)));
         }
     }
 
     fn activity_ended(&self, _: &Arc<FunctionInfo>) {
-        record(None);
+        with_feed(|feed| feed.record(None));
     }
 }

@@ -95,7 +95,9 @@ macro_rules! binary {
 
 macro_rules! enter {
     ($m:ident, $callee:expr, $count:expr, $args:expr, $dst:expr) => {
-        if let Some(entered) = $m.enter_directly($callee, $count, $args, $dst) {
+        if $m.vm().traced.get() {
+            std::hint::cold_path();
+        } else if let Some(entered) = $m.enter_directly($callee, $count, $args, $dst) {
             return entered.step();
         }
     };
@@ -111,9 +113,16 @@ macro_rules! native {
 }
 
 macro_rules! general_call {
-    ($m:ident, $callee:expr, $count:expr, $args:expr, $dst:expr) => {
+    ($m:ident, $callee:expr, $count:expr, $args:expr, $dst:expr) => {{
+        // Binding would add half as much again to the cost of tracing a call.
+        if $m.vm().traced.get()
+            && let Some(entered) = $m.enter_directly($callee, $count, $args, $dst)
+        {
+            entered.vm().trace(true);
+            return entered.step();
+        }
         $m.called($dst, call::call_positional($m.cx, $callee, $m.address($args), $count.into(), $dst)?)
-    };
+    }};
 }
 
 #[cold]

@@ -254,7 +254,7 @@ impl<'a> Machine<'a> {
         /// Pushes a frame for `callee`, if it is a Starlark function whose arguments need no binding.
         fn enter_directly(self, callee: Value<'a>, count: u16, args: Reg, dst: Reg) -> Option<Self> {
             let (vm, code, values) = (self.vm(), callee.as_function()?.code(), self.address(args));
-            if usize::from(count) != code.direct_arity || !vm.stack.has_room(self.frame, values.wrapping_add(code.frame_size)) || vm.traced.get() {
+            if usize::from(count) != code.direct_arity || !vm.stack.has_room(self.frame, values.wrapping_add(code.frame_size)) {
                 std::hint::cold_path();
                 return None;
             }

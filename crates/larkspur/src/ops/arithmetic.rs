@@ -80,6 +80,8 @@ fn general<'a>(cx: Context<'a>, op: BinaryOp, form: Form, lhs: Value<'a>, rhs: V
         && let Some(n) = int::binary_i128(op, a, b)
     {
         Value::i128_in(cx, n)
+    } else if op != BinaryOp::Div && lhs.is_int() && rhs.is_int() {
+        int::binary(cx, op, lhs, rhs)
     } else if op == BinaryOp::Mod
         && let Some(template) = lhs.as_string()
     {
@@ -94,7 +96,6 @@ fn uncommon<'a>(cx: Context<'a>, op: BinaryOp, in_place: bool, lhs: Value<'a>, r
     use BinaryOp::{Add, And, Mul, Or, Sub, Xor};
     use Typed::{BigInt, Float, Int};
     let result = match (op, lhs.typed(), rhs.typed()) {
-        (_, Int(_) | BigInt, Int(_) | BigInt) if op != BinaryOp::Div => return int::binary(cx, op, lhs, rhs),
         (_, Int(_) | BigInt | Float(_), Int(_) | BigInt | Float(_)) => floats(cx, op, lhs, rhs)?,
         (Add, Typed::Bytes(a), Typed::Bytes(b)) => Some(Bytes::concat(cx, a, b)?.into()),
         (Add, Typed::Struct(a), Typed::Struct(b)) => {
@@ -195,13 +196,11 @@ fn repeat<'a>(cx: Context<'a>, sequence: Value<'a>, count: Value<'a>) -> Result<
         }
         _ => {
             let Some(items) = sequence.as_items() else { return Ok(None) };
-            let (len, mut cycle) = (items.len().saturating_mul(count), items.iter().copied().cycle());
-            let next = |_| cycle.next().unwrap_or(Value::NONE);
-            match (sequence.as_list(), &*items) {
-                (Some(_), &[only]) => List::from_fn(cx, len, |_| only)?.into(),
-                (Some(_), _) => List::from_fn(cx, len, next)?.into(),
-                (None, _) => Tuple::from_fn(cx, len, next)?.into(),
-            }
+            let list = match *items {
+                [only] => List::from_fn(cx, count, |_| only)?,
+                _ => List::repeat(cx, &items, count)?,
+            };
+            if sequence.as_list().is_some() { list.into() } else { Tuple::copy_of(cx, &list.items())?.into() }
         }
     }))
 }

@@ -59,10 +59,12 @@ fn find<'a>(cx: Context<'a>, object: Value<'a>, name: &[u8], hash: u32) -> Resul
     if let Some(method) = methods_of(object).and_then(|methods| methods.find(name, hash)) {
         return Ok(Some(Member::Method(method)));
     }
-    match (object.as_host(), str::from_utf8(name)) {
-        (Some(host), Ok(name)) => Ok(cx.nested(|| host.data().attr(cx, host, name))?.map(Member::Field)),
-        _ => Ok(None),
+    if let Some(host) = object.as_host()
+        && let Ok(name) = str::from_utf8(name)
+    {
+        return Ok(cx.nested(|| host.data().attr(cx, host, name))?.map(Member::Field));
     }
+    Ok(None)
 }
 
 /// `hasattr(object, name)`

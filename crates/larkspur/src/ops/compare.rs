@@ -10,6 +10,9 @@ use crate::text::search;
 use crate::value::Table;
 use crate::{Context, Error, Result, Typed, Value};
 
+/// Elements that are compared between looks at the limits.
+const BATCH: usize = 1024;
+
 impl<'a> Context<'a> {
     /// `lhs == rhs`
     #[inline(always)]
@@ -56,13 +59,17 @@ pub(crate) fn equals<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Res
 
 #[inline(never)]
 fn equals_of_others<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Result<bool> {
+    if let Some(a) = lhs.as_list()
+        && let Some(b) = rhs.as_list()
+    {
+        return if lhs.is(rhs) { Ok(true) } else { equal_slices(cx, &a.items(), &b.items()) };
+    }
     match (lhs.typed(), rhs.typed()) {
         _ if lhs.is(rhs) => Ok(true),
         (Typed::String(a), Typed::String(b)) => cx.charge_bytes(a.len().min(b.len())).map(|()| a == b),
         (Typed::Bytes(a), Typed::Bytes(b)) => {
             cx.charge_bytes(a.as_slice().len()).map(|()| a.as_slice() == b.as_slice())
         }
-        (Typed::List(a), Typed::List(b)) => equal_slices(cx, &a.items(), &b.items()),
         (Typed::Dict(a), Typed::Dict(b)) => equal_tables(cx, a.table(), b.table()),
         (Typed::Set(a), Typed::Set(b)) => equal_tables(cx, a.table(), b.table()),
         (Typed::Range(a), Typed::Range(b)) => Ok(a == b),
@@ -93,10 +100,16 @@ fn equal_slices<'a>(cx: Context<'a>, lhs: &[Value<'a>], rhs: &[Value<'a>]) -> Re
     if lhs.len() != rhs.len() {
         return Ok(false);
     }
-    for (&a, &b) in lhs.iter().zip(rhs) {
-        cx.charge(1)?;
-        if !equal_elements(cx, a, b)? {
-            return Ok(false);
+    for (lhs, rhs) in lhs.chunks(BATCH).zip(rhs.chunks(BATCH)) {
+        let Some(first) = lhs.iter().zip(rhs).position(|(&a, &b)| !a.is(b)) else {
+            cx.charge_bytes(size_of_val(lhs))?;
+            continue;
+        };
+        for (&a, &b) in lhs[first..].iter().zip(&rhs[first..]) {
+            cx.charge(1)?;
+            if !equal_elements(cx, a, b)? {
+                return Ok(false);
+            }
         }
     }
     Ok(true)
@@ -140,9 +153,10 @@ pub(crate) fn order<'a>(cx: Context<'a>, op: CompareOp, lhs: Value<'a>, rhs: Val
 
 #[inline(always)]
 fn order_of_text(cx: Context<'_>, lhs: &[u8], rhs: &[u8]) -> Result<Ordering> {
-    match (lhs.first(), rhs.first()) {
-        (a, b) if a != b => Ok(a.cmp(&b)),
-        _ => cx.charge_bytes(lhs.len().min(rhs.len())).map(|()| lhs.cmp(rhs)),
+    // Most differ within a few bytes, which `memcmp` is slow to find.
+    match lhs.iter().zip(rhs).take(8).find(|(a, b)| a != b) {
+        Some((a, b)) => Ok(a.cmp(b)),
+        None => cx.charge_bytes(lhs.len().min(rhs.len())).map(|()| lhs.cmp(rhs)),
     }
 }
 
@@ -189,7 +203,6 @@ fn order_of_slices<'a>(cx: Context<'a>, op: CompareOp, lhs: &[Value<'a>], rhs: &
 /// The index of the first of `items` that equals `wanted`.
 #[inline]
 pub(crate) fn position<'a>(cx: Context<'a>, items: &[Value<'a>], wanted: Value<'a>) -> Result<Option<usize>> {
-    const BATCH: usize = 1024;
     for (number, batch) in items.chunks(BATCH).enumerate() {
         let mut found = None;
         for (index, &item) in batch.iter().enumerate() {
@@ -213,6 +226,10 @@ pub(crate) fn contains<'a>(cx: Context<'a>, container: Value<'a>, item: Value<'a
         Ok(table.find(cx, cx.key(item)?)?.is_some())
     } else if let Some(items) = container.as_items() {
         Ok(position(cx, &items, item)?.is_some())
+    } else if let Some(range) = container.as_range()
+        && let Some(n) = item.as_small_int()
+    {
+        Ok(range.contains(n))
     } else {
         contains_in_others(cx, container, item)
     }

@@ -2,7 +2,7 @@
 
 use super::{fast, iterate};
 use crate::text;
-use crate::value::{ElementKind, Filler};
+use crate::value::Filler;
 use crate::{Bytes, Context, Dict, Error, List, Range, Result, Str, Tuple, Typed, Value};
 
 impl<'a> Context<'a> {
@@ -29,8 +29,7 @@ impl<'a> Context<'a> {
 /// The length of a built-in value that has one.
 #[inline]
 pub(crate) fn known_len(value: Value<'_>) -> Option<usize> {
-    let elements =
-        || value.as_elements().filter(|it| !matches!(it.kind(), ElementKind::Codepoints | ElementKind::CodepointOrds));
+    let elements = || value.as_elements().filter(|it| it.is_bytewise());
     let collection = fast::len(value).and_then(Value::as_small_int).map(|len| len as usize);
     collection.or_else(|| value.as_range().map(Range::len)).or_else(|| elements().map(|it| it.text().len()))
 }

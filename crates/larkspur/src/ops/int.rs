@@ -156,7 +156,7 @@ pub(crate) fn binary<'a>(cx: Context<'a>, op: BinaryOp, lhs: Value<'a>, rhs: Val
         let low = big.limbs()[0] as i64;
         return cx.alloc(if big.is_negative() { low.wrapping_neg() } else { low } & mask);
     }
-    binary_big(cx, op, lhs, rhs)
+    super::limbs::binary(cx, op, lhs, rhs).unwrap_or_else(|| binary_big(cx, op, lhs, rhs))
 }
 
 /// The result of an operator, if it has one that is an integer of 128 bits.
@@ -180,7 +180,7 @@ pub(crate) fn binary_i128(op: BinaryOp, a: i128, b: i128) -> Option<i128> {
     }
 }
 
-#[inline(always)]
+#[inline(never)]
 fn binary_big<'a>(cx: Context<'a>, op: BinaryOp, lhs: Value<'a>, rhs: Value<'a>) -> Result<Value<'a>> {
     let (m, n) = (limb_count(lhs), limb_count(rhs));
     if op == BinaryOp::Mul && (m + n - 2) * 64 >= MAX_INT_BITS {

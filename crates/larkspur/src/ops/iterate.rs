@@ -4,7 +4,7 @@ use super::index::known_len;
 use crate::text::unicode;
 use crate::value::object::Lock;
 use crate::value::{ElementKind, Table};
-use crate::{Context, Error, Items, List, Result, Str, Tuple, Typed, Value};
+use crate::{Context, Error, Items, List, Result, Tuple, Typed, Value};
 
 /// The elements of an iterable, which cannot change meanwhile. Each counts as a step.
 pub struct Iter<'a> {
@@ -64,8 +64,10 @@ impl<'a> Context<'a> {
                 Value::from_doubled(next)
             })
         } else if let Some(table) = source.as_table() {
-            let mut entries = table.iter();
-            List::from_fn(self, table.len(), |_| entries.next().map_or(Value::NONE, |(key, _)| key.value))
+            table.column(self, false)
+        } else if let Some(elements) = source.as_elements().filter(|it| it.is_bytewise() || it.text().is_ascii()) {
+            let (text, kind) = (elements.text(), elements.kind());
+            List::from_fn(self, text.len(), |index| kind.of_byte(text[index]))
         } else {
             let mut elements = self.iterate(source)?;
             let list = List::with_capacity(self, elements.left)?;
@@ -130,19 +132,15 @@ pub(crate) fn next<'a>(cx: Context<'a>, source: Value<'a>, cursor: &mut usize) -
         };
     };
     let Some(rest @ &[byte, ..]) = elements.text().get(at..) else { return Ok(None) };
-    Ok(Some(match elements.kind() {
-        ElementKind::Elems => Str::of_byte(byte).into(),
-        ElementKind::ElemOrds | ElementKind::BytesElems => i32::from(byte).into(),
-        kind => {
-            let (character, len) = unicode::decode(rest);
-            *cursor = at + len;
-            if kind == ElementKind::Codepoints {
-                cx.alloc(&*character.encode_utf8(&mut [0; 4]))?
-            } else {
-                (character as i32).into()
-            }
-        }
-    }))
+    if elements.is_bytewise() || byte.is_ascii() {
+        return Ok(Some(elements.kind().of_byte(byte)));
+    }
+    let (character, len) = unicode::decode(rest);
+    *cursor = at + len;
+    if elements.kind() == ElementKind::CodepointOrds {
+        return Ok(Some((character as i32).into()));
+    }
+    cx.alloc(&*character.encode_utf8(&mut [0; 4])).map(Some)
 }
 
 /// `list.extend(iterable)`

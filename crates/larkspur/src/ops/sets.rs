@@ -47,7 +47,7 @@ fn add_filtered<'a>(cx: Context<'a>, into: Set<'a>, set: Set<'a>, other: Set<'a>
 /// `lhs op rhs`
 pub(crate) fn combine<'a>(cx: Context<'a>, op: BinaryOp, lhs: Set<'a>, rhs: Set<'a>) -> Result<Set<'a>> {
     if op == BinaryOp::Or {
-        let union = lhs.copy(cx, rhs.len().saturating_sub(lhs.len()))?;
+        let union = lhs.copy(cx, rhs.len())?;
         return update(cx, op, union, rhs).map(|()| union);
     }
     let likely = if op == BinaryOp::And { lhs.len().min(rhs.len()) } else { lhs.len().saturating_sub(rhs.len()) };

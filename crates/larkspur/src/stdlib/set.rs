@@ -32,6 +32,10 @@ pub(super) fn methods() -> &'static Methods {
 
 fn combine<'a>(cx: Context<'a>, op: BinaryOp, set: Set<'a>, others: &[Value<'a>]) -> Result<Set<'a>> {
     let Some((&first, rest)) = others.split_first() else { return set.copy(cx, 0) };
+    if op == Or && first.as_set().is_none() {
+        let union = set.copy(cx, 0)?;
+        return update(cx, op, union, others).map(|()| union);
+    }
     let result = sets::combine(cx, op, set, sets::coerce(cx, first)?)?;
     update(cx, op, result, rest).map(|()| result)
 }

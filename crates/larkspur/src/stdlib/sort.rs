@@ -10,7 +10,7 @@ use std::cmp::Ordering;
 use crate::{Context, List, Result, Value};
 
 /// Up to this many keys are sorted by insertion.
-const FEW: usize = 6;
+const FEW: usize = 10;
 /// How many times ties are abbreviated again.
 const MAX_ROUNDS: usize = 8;
 

@@ -6,8 +6,8 @@ use crate::text::unicode::{self, Chars};
 use crate::text::{Text, search};
 use crate::{Context, Error, List, Result, Str, Tuple, Value};
 
-/// From this length on, going over a string's code points could outlast a deadline.
-const LONG_TEXT: usize = 4096;
+/// How many code points are trimmed between looks at the limits.
+const LONG_RUN: usize = 4096;
 
 /// Which end of a string an operation starts from.
 #[derive(Clone, Copy, PartialEq)]
@@ -23,19 +23,22 @@ impl End {
     }
 
     #[inline(always)]
-    fn trim(self, text: &[u8], cut: impl Fn(char) -> bool) -> &[u8] {
+    fn trim(self, text: &[u8], cut: impl FnMut(char) -> bool) -> &[u8] {
         if self == End::Left { unicode::trim_start(text, cut) } else { unicode::trim_end(text, cut) }
     }
 
-    /// The same, and in a long text each code point is a step.
+    /// The same, counting the work of a long run.
     #[inline(always)]
     fn trim_in<'t>(self, cx: Context<'_>, text: &'t [u8], cut: impl Fn(char) -> bool) -> Result<&'t [u8]> {
-        if text.len() < LONG_TEXT {
-            return Ok(self.trim(text, cut));
-        }
-        let rest = self.trim(text, |character| cut(character) && cx.charge(1).is_ok());
-        // If a limit ended the trimming, it is still exceeded.
-        cx.charge(0).map(|()| rest)
+        let (mut run, mut charged) = (0, Ok(()));
+        let rest = self.trim(text, |character| {
+            run += 1;
+            if run % LONG_RUN == 0 {
+                charged = cx.charge(LONG_RUN);
+            }
+            cut(character) && charged.is_ok()
+        });
+        charged.map(|()| rest)
     }
 
     /// Of what is before and after a separator, the piece at this end and the rest.
@@ -153,9 +156,13 @@ pub(super) fn strip<'a>(cx: Context<'a>, text: Str<'a>, cutset: Option<Str<'a>>,
     }
     let stripped = match cutset.map(Str::as_bytes) {
         None => trim(cx, text, ends, char::is_whitespace),
-        Some(cutset) if cutset.len() <= 64 => {
-            trim(cx, text, ends, |character| Chars(cutset).any(|(other, _)| other == character))
-        }
+        Some(cutset) if cutset.len() <= 64 => trim(cx, text, ends, |character| {
+            if character.is_ascii() {
+                search::find_byte(cutset, character as u8).is_some()
+            } else {
+                Chars(cutset).any(|(other, _)| other == character)
+            }
+        }),
         Some(cutset) => {
             let mut members = std::collections::BTreeSet::new();
             Chars(cutset).try_for_each(|(character, _)| cx.charge(1).map(|()| _ = members.insert(character)))?;

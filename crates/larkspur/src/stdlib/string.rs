@@ -142,13 +142,7 @@ fn has_affix<'a>(cx: Context<'a>, text: &[u8], affixes: Value<'a>, has: impl Fn(
 
 #[inline(always)]
 fn consists_of(cx: Context<'_>, text: Str<'_>, class: impl Fn(char) -> bool) -> Result<bool> {
-    for (character, _) in Chars(text.as_bytes()) {
-        cx.charge(1)?;
-        if !class(character) {
-            return Ok(false);
-        }
-    }
-    Ok(!text.is_empty())
+    Ok(unicode::all(cx, text.as_bytes(), class)? && !text.is_empty())
 }
 
 fn starting_word(starts: bool, character: char) -> char {
@@ -166,15 +160,13 @@ fn is_title(in_word: bool, letter: char) -> bool {
 /// Whether there is a cased letter, and all of them `fit`, which is also told if one follows another.
 fn has_case(cx: Context<'_>, text: Str<'_>, fits: impl Fn(bool, char) -> bool) -> Result<bool> {
     let (mut in_word, mut found) = (false, false);
-    for (character, _) in Chars(text.as_bytes()) {
-        cx.charge(1)?;
+    let all_fit = unicode::all(cx, text.as_bytes(), |character| {
         let is_cased = unicode::is_cased(character);
-        if is_cased && !fits(in_word, character) {
-            return Ok(false);
-        }
-        (in_word, found) = (is_cased, found || is_cased);
-    }
-    Ok(found)
+        found |= is_cased;
+        let follows_one = std::mem::replace(&mut in_word, is_cased);
+        !is_cased || fits(follows_one, character)
+    });
+    Ok(all_fit? && found)
 }
 
 /// Changes each code point by `case`, which is also given the one before it.

@@ -5,7 +5,7 @@ use std::io::Write as _;
 
 use super::{Given, dict, numbers, sequences, sort, type_name};
 use crate::ops::{attr, sets};
-use crate::text::unicode::{self, Chars};
+use crate::text::unicode;
 use crate::text::{Text, clipped, clipped_at};
 use crate::{
     Bytes, Context, Error, ErrorKind, List, NativeFunction, Range, Result, Set, Str, Tuple, Typed, Value, functions,
@@ -59,8 +59,7 @@ fn tuple<'a>(cx: Context<'a>, iterable: Option<Value<'a>>) -> Result<Tuple<'a>> 
     if let Some(tuple) = iterable.as_tuple() {
         return Ok(tuple);
     }
-    let items = cx.to_items(iterable)?;
-    Tuple::from_fn(cx, items.len(), |index| items[index])
+    Tuple::copy_of(cx, &cx.to_items(iterable)?)
 }
 
 fn bytes<'a>(cx: Context<'a>, x: Value<'a>) -> Result<Bytes<'a>> {
@@ -105,13 +104,12 @@ fn hash<'a>(cx: Context<'a>, value: Value<'a>) -> Result<i64> {
     match value.typed() {
         Typed::String(text) => {
             let mut hash = 0i32;
-            for (character, _) in Chars(text.as_bytes()) {
-                cx.charge(1)?;
-                hash = character
-                    .encode_utf16(&mut [0; 2])
-                    .iter()
-                    .fold(hash, |hash, &unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
-            }
+            unicode::all(cx, text.as_bytes(), |character| {
+                for &mut unit in character.encode_utf16(&mut [0; 2]) {
+                    hash = hash.wrapping_mul(31).wrapping_add(unit.into());
+                }
+                true
+            })?;
             Ok(hash.into())
         }
         Typed::Bytes(bytes) => {

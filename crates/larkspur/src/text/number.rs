@@ -26,13 +26,13 @@ impl<'a> Text<'a> {
 
     fn push_uncommon_int(&mut self, value: Value<'a>, radix: u8, upper_case: bool) -> Result<()> {
         if let Some(n) = value.as_i128() {
-            let (sign, magnitude, buffer) = (if n < 0 { "-" } else { "" }, n.unsigned_abs(), &mut [0; 320]);
-            return self.push(match (radix, upper_case) {
-                (8, _) => formatted(buffer, format_args!("{sign}{magnitude:o}")),
-                (16, false) => formatted(buffer, format_args!("{sign}{magnitude:x}")),
-                (16, true) => formatted(buffer, format_args!("{sign}{magnitude:X}")),
-                _ => formatted(buffer, format_args!("{n}")),
-            });
+            if radix == 10 {
+                return self.push(itoa::Buffer::new().format(n));
+            }
+            let (alphabet, bits) = (if upper_case { b"0123456789ABCDEF" } else { b"0123456789abcdef" }, radix.ilog2());
+            self.push(if n < 0 { "-" } else { "" })?;
+            let digit = |place: u32| alphabet[(n.unsigned_abs() >> (place * bits)) as usize & usize::from(radix - 1)];
+            return (0..=n.unsigned_abs().max(1).ilog2() / bits).rev().try_for_each(|place| self.push([digit(place)]));
         }
         self.cx.charge(int::limb_count(value) * 20)?;
         let big = int::to_big(value).unwrap_or_default();

@@ -3,6 +3,8 @@
 use unicode_general_category::GeneralCategory as Category;
 use unicode_general_category::get_general_category as category;
 
+use crate::{Context, Result};
+
 /// The first code point of `text`, which is not empty, and its length.
 #[inline(always)]
 pub(crate) fn decode(text: &[u8]) -> (char, usize) {
@@ -43,8 +45,29 @@ impl DoubleEndedIterator for Chars<'_> {
     }
 }
 
+/// Calls `visit` with each code point until it returns `false`, and says whether it never did. Each is a step.
 #[inline(always)]
-pub(crate) fn trim_start(text: &[u8], cut: impl Fn(char) -> bool) -> &[u8] {
+pub(crate) fn all(cx: Context<'_>, text: &[u8], mut visit: impl FnMut(char) -> bool) -> Result<bool> {
+    const BATCH: usize = 512;
+    let mut chars = Chars(text);
+    while !chars.0.is_empty() {
+        let batch = &chars.0[..chars.0.len().min(BATCH)];
+        cx.charge(batch.len())?;
+        let passed = if batch.is_ascii() {
+            chars.0 = &chars.0[batch.len()..];
+            batch.iter().all(|&byte| visit((byte & 0x7f).into()))
+        } else {
+            chars.by_ref().take(BATCH).all(|(character, _)| visit(character))
+        };
+        if !passed {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+#[inline(always)]
+pub(crate) fn trim_start(text: &[u8], mut cut: impl FnMut(char) -> bool) -> &[u8] {
     let (mut rest, mut chars) = (text, Chars(text));
     while chars.next().is_some_and(|(character, _)| cut(character)) {
         rest = chars.0;
@@ -53,7 +76,7 @@ pub(crate) fn trim_start(text: &[u8], cut: impl Fn(char) -> bool) -> &[u8] {
 }
 
 #[inline(always)]
-pub(crate) fn trim_end(text: &[u8], cut: impl Fn(char) -> bool) -> &[u8] {
+pub(crate) fn trim_end(text: &[u8], mut cut: impl FnMut(char) -> bool) -> &[u8] {
     let (mut rest, mut chars) = (text, Chars(text));
     while chars.next_back().is_some_and(|(character, _)| cut(character)) {
         rest = chars.0;
@@ -82,6 +105,9 @@ pub(crate) fn is_printable(character: char) -> bool {
 
 #[inline]
 pub(crate) fn is_cased(character: char) -> bool {
+    if character.is_ascii() {
+        return character.is_ascii_alphabetic();
+    }
     character.is_lowercase() || character.is_uppercase() || category(character) == Category::TitlecaseLetter
 }
 

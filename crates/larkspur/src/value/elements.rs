@@ -1,7 +1,7 @@
 //! The views that iterate over strings and bytes.
 
 use super::object::{Allocate, Kind, Object};
-use super::{Value, view};
+use super::{Str, Value, view};
 use crate::{Context, Result};
 
 view! {
@@ -26,6 +26,12 @@ pub(crate) enum ElementKind {
 
 impl ElementKind {
     const ALL: [Self; 5] = [Self::Elems, Self::ElemOrds, Self::Codepoints, Self::CodepointOrds, Self::BytesElems];
+
+    /// The element for a byte that stands alone.
+    #[inline(always)]
+    pub(crate) fn of_byte<'a>(self, byte: u8) -> Value<'a> {
+        if matches!(self, Self::Elems | Self::Codepoints) { Str::of_byte(byte).into() } else { i32::from(byte).into() }
+    }
 
     pub(crate) fn type_name(self) -> &'static str {
         match self {
@@ -53,10 +59,17 @@ impl<'a> Elements<'a> {
         ElementKind::ALL[self.0.len()]
     }
 
+    /// Whether every byte is an element.
+    #[inline]
+    pub(crate) fn is_bytewise(self) -> bool {
+        !matches!(self.kind(), ElementKind::Codepoints | ElementKind::CodepointOrds)
+    }
+
     /// The string or bytes.
     #[inline]
     pub(crate) fn source(self) -> Value<'a> {
-        self.0.values()[0].get()
+        // SAFETY: the source follows the header.
+        unsafe { *self.0.get(8) }
     }
 
     #[inline]

@@ -115,6 +115,16 @@ impl<'a> List<'a> {
         [first, second].into_iter().try_for_each(|part| list.extend_counted(cx, part)).map(|()| list)
     }
 
+    /// A list of `items`, `count` times over.
+    pub(crate) fn repeat(cx: Context<'a>, items: &[Value<'a>], count: usize) -> Result<Self> {
+        let list = Self::with_capacity(cx, items.len().saturating_mul(count))?;
+        for _ in 0..if items.is_empty() { 0 } else { count } {
+            cx.charge(1)?;
+            list.extend_counted(cx, items)?;
+        }
+        Ok(list)
+    }
+
     /// A list of `len` elements, where `item` gives each from its index without running Starlark.
     #[inline]
     pub(crate) fn from_fn(cx: Context<'a>, len: usize, mut item: impl FnMut(usize) -> Value<'a>) -> Result<Self> {

@@ -66,7 +66,7 @@ impl Range {
     /// Whether `n` is an element.
     pub fn contains(self, n: i64) -> bool {
         let within = if self.step > 0 { self.start <= n && n < self.stop } else { self.stop < n && n <= self.start };
-        within && n.abs_diff(self.start).is_multiple_of(self.step.unsigned_abs())
+        within && (self.step == 1 || n.abs_diff(self.start).is_multiple_of(self.step.unsigned_abs()))
     }
 
     /// Whether every element fits a word.

@@ -16,7 +16,7 @@
 use std::cell::Cell;
 
 use super::object::{Allocate, Header, Kind, Lock, Object, flag};
-use super::{MAX_LEN, Str, Value, view};
+use super::{List, MAX_LEN, Str, Value, view};
 use crate::ops::{compare, fast};
 use crate::{Context, Error, Result};
 
@@ -466,6 +466,21 @@ impl<'a> Table<'a> {
             }
             number += 1;
         }
+    }
+
+    /// A list of the keys, or of the values.
+    #[inline(always)]
+    pub(crate) fn column(self, cx: Context<'a>, values: bool) -> Result<List<'a>> {
+        let (entries, pick) =
+            (
+                &self.entries()[self.first()..],
+                |entry: &Entry<'a>| if values { entry.value.get() } else { entry.key.get() },
+            );
+        if entries.len() == self.len() {
+            return List::from_fn(cx, entries.len(), |index| pick(&entries[index]));
+        }
+        let mut live = entries.iter().filter(|entry| !entry.key.get().is_unbound());
+        List::from_fn(cx, self.len(), |_| live.next().map_or(Value::NONE, pick))
     }
 
     /// The entries with their hashes. The table cannot change meanwhile.

@@ -115,14 +115,20 @@ impl<'a> State<'a> {
         source.as_list().map_or(Next::Unknown, |list| self.take(list.get(self.index())))
     }
 
-    /// The same, for a tuple, a dict or a set.
+    /// The same, for a tuple, a dict, a set or the bytes of a string.
     #[inline(always)]
     pub(super) fn next_in_others(&self) -> Next<Value<'a>> {
         let source = self.source.get();
         if let Some(tuple) = source.as_tuple() {
             return self.take(tuple.items().get(self.index()).copied());
         }
-        let Some(table) = source.as_table() else { return Next::Unknown };
+        let Some(table) = source.as_table() else {
+            let Some(elements) = source.as_elements() else { return Next::Unknown };
+            return match elements.text().get(self.index()) {
+                Some(byte) if !byte.is_ascii() && !elements.is_bytewise() => Next::Unknown,
+                byte => self.take(byte.map(|&byte| elements.kind().of_byte(byte))),
+            };
+        };
         let Some((number, key, _)) = table.entry_from(self.index()) else { return Next::Done };
         self.advance_to(number + 1);
         Next::Element(key)

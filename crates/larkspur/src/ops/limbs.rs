@@ -1,0 +1,76 @@
+//! Sums, products and right shifts of integers of a few limbs, which cost less than handing them to
+//! `dashu` and back would.
+
+use larkspur_compile::BinaryOp;
+
+use crate::{Context, Result, Value};
+
+/// The most limbs in the two operands together.
+const MAX: usize = 24;
+
+/// A result's magnitude, least significant first.
+type Limbs = [u64; MAX];
+
+/// `lhs op rhs` for two integers, if it is one of these operations and they are short enough.
+#[inline(always)]
+pub(super) fn binary<'a>(cx: Context<'a>, op: BinaryOp, lhs: Value<'a>, rhs: Value<'a>) -> Option<Result<Value<'a>>> {
+    let (mut first, mut second, mut result) = (0, 0, [0; MAX]);
+    let ((a_negative, a), (b_negative, b)) = (parts(lhs, &mut first)?, parts(rhs, &mut second)?);
+    if a.len() + b.len() > MAX {
+        return None;
+    }
+    let negative = match op {
+        BinaryOp::Add | BinaryOp::Sub => add((a_negative, a), (b_negative ^ (op == BinaryOp::Sub), b), &mut result),
+        BinaryOp::Mul => {
+            multiply(a, b, &mut result);
+            a_negative ^ b_negative
+        }
+        BinaryOp::Shr if !a_negative && !b_negative && b.len() == 1 => {
+            shift_right(a, b[0], &mut result);
+            false
+        }
+        _ => return None,
+    };
+    let len = result[..a.len() + b.len()].iter().rposition(|&limb| limb != 0).map_or(0, |last| last + 1);
+    Some(Value::limbs_in(cx, negative, &result[..len]))
+}
+
+/// The sign and magnitude of an integer. A small one's limb is put in `room`.
+#[inline(always)]
+fn parts<'r, 'a: 'r>(value: Value<'a>, room: &'r mut u64) -> Option<(bool, &'r [u64])> {
+    let Some(n) = value.as_small_int() else { return value.as_big_int().map(|big| (big.is_negative(), big.limbs())) };
+    *room = n.unsigned_abs();
+    Some((n < 0, std::slice::from_ref(room)))
+}
+
+/// Returns whether the sum is negative.
+fn add(a: (bool, &[u64]), b: (bool, &[u64]), result: &mut Limbs) -> bool {
+    let order = a.1.len().cmp(&b.1.len()).then_with(|| a.1.iter().rev().cmp(b.1.iter().rev()));
+    let ((negative, larger), (_, smaller)) = if order.is_ge() { (a, b) } else { (b, a) };
+    let mut carry = false;
+    for (at, &limb) in larger.iter().enumerate() {
+        let other = smaller.get(at).copied().unwrap_or(0);
+        (result[at], carry) =
+            if a.0 == b.0 { limb.carrying_add(other, carry) } else { limb.borrowing_sub(other, carry) };
+    }
+    result[larger.len()] = carry.into();
+    negative
+}
+
+fn multiply(a: &[u64], b: &[u64], result: &mut Limbs) {
+    for (row, &factor) in b.iter().enumerate() {
+        let mut carry = 0;
+        for (sum, &limb) in result[row..].iter_mut().zip(a) {
+            (*sum, carry) = limb.carrying_mul_add(factor, carry, *sum);
+        }
+        result[row + a.len()] = carry;
+    }
+}
+
+fn shift_right(a: &[u64], count: u64, result: &mut Limbs) {
+    let kept = a.get((count / 64) as usize..).unwrap_or_default();
+    for (at, &limb) in kept.iter().enumerate() {
+        let above = kept.get(at + 1).copied().unwrap_or(0);
+        result[at] = ((u128::from(above) << 64 | u128::from(limb)) >> (count % 64)) as u64;
+    }
+}

@@ -22,9 +22,12 @@ fn sources() -> [Arc<Source>; 2] {
     let functions: String = programs().iter().map(|path| fs::read_to_string(path).unwrap()).collect();
     let target = |n| {
         let deps = format!(r#"["//base:logging", "//net/http:client_{}", ":support"]"#, n % 7);
-        format!("dict(\n    name = \"unit_{n}\",\n    srcs = [\"unit_{n}.cc\", \"unit_{n}.h\"],\n    deps = {deps},\n)\n\n")
+        format!(
+            "dict(\n    name = \"unit_{n}\",\n    srcs = [\"unit_{n}.cc\", \"unit_{n}.h\"],\n    deps = {deps},\n)\n\n"
+        )
     };
-    [("functions", functions), ("targets", (0..200).map(target).collect())].map(|(name, text)| Source::new(name, text).into())
+    [("functions", functions), ("targets", (0..200).map(target).collect())]
+        .map(|(name, text)| Source::new(name, text).into())
 }
 
 fn parsing(criterion: &mut Criterion) {

@@ -388,9 +388,7 @@ impl Heap {
         let is_dead = |block: &mut Block| forwarded(large_object(block)).is_some() || !large_object(block).has(stays);
         for block in state.large.extract_if(from.large.., is_dead) {
             freed += block.size;
-            if state.spare.poison {
-                block.poison(block.start);
-            }
+            state.spare.give_large(block);
         }
         self.outside.update(|outside| outside - freed);
         let (large, companions) = (state.large.len(), state.companions.len());

@@ -223,10 +223,10 @@ impl Heap {
     fn place(&self, state: &mut State, size: usize) -> Result<(usize, u8)> {
         if size > MAX_SMALL {
             self.check_room(state, size)?;
-            let block = Block::new(size).ok_or_else(Error::out_of_memory)?;
+            let block = state.spare.take_large(size).ok_or_else(Error::out_of_memory)?;
             let start = block.start;
+            self.grow_outside(block.size);
             state.large.push(block);
-            self.grow_outside(size);
             return Ok((start, flag::LARGE));
         }
         let (start, end) = state.nursery.room();
@@ -415,6 +415,7 @@ impl Heap {
             state.old.truncate(0, &mut state.spare);
             state.old.chunks.clear();
             state.large.clear();
+            state.spare.release_large();
             state.remembered.clear();
             state.remembered_values = 0;
             state.retained.truncate(0);

@@ -1,6 +1,7 @@
 //! The memory that a heap takes from the system: chunks for small objects, blocks for the rest.
 
 use std::alloc::{Layout, alloc, dealloc};
+use std::collections::VecDeque;
 use std::ptr;
 
 use crate::hooks::as_vm_allocation;
@@ -12,6 +13,8 @@ pub(super) const CHUNK: usize = 64 << 10;
 pub(crate) const SLACK: usize = 32;
 /// How many unused chunks a heap keeps.
 const MAX_SPARE: usize = 64;
+/// How many unused blocks of large objects it keeps, and their most bytes together.
+const MAX_SPARE_LARGE: (usize, usize) = (32, 8 << 20);
 
 /// One allocation, which is known by its address.
 pub(crate) struct Block {
@@ -57,16 +60,50 @@ pub(super) struct Chunk {
     pub(super) end: usize,
 }
 
-/// Chunks that are not in use.
+/// Blocks that are not in use. The system allocator would often give them back to the kernel, and
+/// their pages would then have to be faulted in again.
 #[derive(Default)]
 pub(super) struct Spare {
     blocks: Vec<Block>,
+    /// Those of large objects, oldest first.
+    large: VecDeque<Block>,
+    large_bytes: usize,
     pub(super) poison: bool,
 }
 
 impl Spare {
     fn take(&mut self) -> Option<Block> {
         self.blocks.pop().or_else(|| Block::new(CHUNK))
+    }
+
+    /// A block of at least `size` bytes for a large object.
+    pub(super) fn take_large(&mut self, size: usize) -> Option<Block> {
+        if size > MAX_SPARE_LARGE.1 / 2 {
+            return Block::new(size);
+        }
+        // Eight sizes to a doubling, so that objects of about one size can share.
+        let size = size.next_multiple_of(1 << (size.ilog2() - 3));
+        let kept = self.large.iter().rposition(|block| block.size == size).and_then(|index| self.large.remove(index));
+        kept.inspect(|block| self.large_bytes -= block.size).or_else(|| Block::new(size))
+    }
+
+    pub(super) fn give_large(&mut self, block: Block) {
+        if self.poison {
+            block.poison(block.start);
+        }
+        if block.size > MAX_SPARE_LARGE.1 / 2 {
+            return;
+        }
+        self.large_bytes += block.size;
+        as_vm_allocation(|| self.large.push_back(block));
+        while self.large.len() > MAX_SPARE_LARGE.0 || self.large_bytes > MAX_SPARE_LARGE.1 {
+            self.large_bytes -= self.large.pop_front().map_or(0, |oldest| oldest.size);
+        }
+    }
+
+    pub(super) fn release_large(&mut self) {
+        self.large.clear();
+        self.large_bytes = 0;
     }
 
     fn give(&mut self, block: Block) {

@@ -196,11 +196,15 @@ fn repeat<'a>(cx: Context<'a>, sequence: Value<'a>, count: Value<'a>) -> Result<
         }
         _ => {
             let Some(items) = sequence.as_items() else { return Ok(None) };
-            let list = match *items {
-                [only] => List::from_fn(cx, count, |_| only)?,
-                _ => List::repeat(cx, &items, count)?,
-            };
-            if sequence.as_list().is_some() { list.into() } else { Tuple::copy_of(cx, &list.items())?.into() }
+            let mut cycle = items.iter().copied().cycle();
+            match (sequence.as_list(), &*items) {
+                (Some(_), &[only]) => List::from_fn(cx, count, |_| only)?.into(),
+                (Some(_), _) => List::repeat(cx, &items, count)?.into(),
+                (None, _) => {
+                    Tuple::from_fn(cx, items.len().saturating_mul(count), |_| cycle.next().unwrap_or(Value::NONE))?
+                        .into()
+                }
+            }
         }
     }))
 }

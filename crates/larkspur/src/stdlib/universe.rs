@@ -59,7 +59,8 @@ fn tuple<'a>(cx: Context<'a>, iterable: Option<Value<'a>>) -> Result<Tuple<'a>> 
     if let Some(tuple) = iterable.as_tuple() {
         return Ok(tuple);
     }
-    Tuple::copy_of(cx, &cx.to_items(iterable)?)
+    let items = cx.to_items(iterable)?;
+    Tuple::from_fn(cx, items.len(), |index| items[index])
 }
 
 fn bytes<'a>(cx: Context<'a>, x: Value<'a>) -> Result<Bytes<'a>> {

@@ -43,11 +43,6 @@ impl<'a> Tuple<'a> {
         }
     }
 
-    /// The same, counting the work.
-    pub(crate) fn copy_of(cx: Context<'a>, items: &[Value<'a>]) -> Result<Self> {
-        Self::from_fn(cx, items.len(), |index| items[index])
-    }
-
     /// A tuple of `len` elements, where `item` gives each from its index without allocating.
     #[inline]
     pub(crate) fn from_fn(cx: Context<'a>, len: usize, mut item: impl FnMut(usize) -> Value<'a>) -> Result<Self> {

@@ -32,7 +32,7 @@ impl<'a> Context<'a> {
     /// Calls `callee` with positional arguments.
     ///
     /// Every value that the caller has stays valid, however much the callee allocates.
-    #[inline]
+    #[inline(never)]
     pub fn call(self, callee: Value<'a>, args: &[Value<'a>]) -> Result<Value<'a>> {
         // SAFETY: the slice outlives the call.
         call_from_rust(self, callee, unsafe { Args::from_raw(args.as_ptr(), args.len(), Keywords::none()) }, None)
@@ -41,8 +41,7 @@ impl<'a> Context<'a> {
     /// Calls `callee` with positional and keyword arguments.
     pub fn call_with(self, callee: Value<'a>, args: &[Value<'a>], keywords: Dict<'a>) -> Result<Value<'a>> {
         // SAFETY: the slice outlives the call.
-        call_from_rust(
-            self,
+        self.call_generally(
             callee,
             unsafe { Args::from_raw(args.as_ptr(), args.len(), Keywords::none()) },
             Some(keywords),
@@ -51,7 +50,12 @@ impl<'a> Context<'a> {
 
     /// Calls `callee` with the arguments that a native function was given.
     pub fn forward(self, callee: Value<'a>, args: Args<'a>) -> Result<Value<'a>> {
-        call_from_rust(self, callee, args, None)
+        self.call_generally(callee, args, None)
+    }
+
+    #[inline(never)]
+    fn call_generally(self, callee: Value<'a>, args: Args<'a>, more: Option<Dict<'a>>) -> Result<Value<'a>> {
+        call_from_rust(self, callee, args, more)
     }
 
     /// Whether the running native function was called by a loop that will only unpack its result
@@ -75,23 +79,31 @@ impl<'a> Context<'a> {
 
 #[inline(always)]
 fn call_from_rust<'a>(cx: Context<'a>, callee: Value<'a>, args: Args<'a>, more: Option<Dict<'a>>) -> Result<Value<'a>> {
-    cx.nested_by(CALLBACK_LEVELS, "stack overflow: too many calls through built-in functions", || {
-        match callee.as_function() {
+    cx.nested_by(
+        CALLBACK_LEVELS,
+        "stack overflow: too many calls through built-in functions",
+        #[inline(always)]
+        move || match callee.as_function() {
             Some(function) => run_function(cx, function, args, more),
             None => {
                 let outer = cx.vm().called_from_rust.replace(cx.vm().stack.depth() + 1);
-                let result = guarded(cx, || {
-                    cx.vm().stack.ensure_room(cx.heap(), 0)?;
-                    with_keywords(cx, args.with_receiver(Value::NONE), more, |args| call_other(cx, callee, args))
-                });
+                let result = guarded(
+                    cx,
+                    #[inline(always)]
+                    move || {
+                        cx.vm().stack.ensure_room(cx.heap(), 0)?;
+                        with_keywords(cx, args.with_receiver(Value::NONE), more, |args| call_other(cx, callee, args))
+                    },
+                );
                 cx.vm().called_from_rust.set(outer);
                 result
             }
-        }
-    })
+        },
+    )
 }
 
 /// Runs a Starlark function above a new floor.
+#[inline(always)]
 fn run_function<'a>(
     cx: Context<'a>,
     function: Function<'a>,
@@ -102,13 +114,17 @@ fn run_function<'a>(
     let first = vm.stack.first_free();
     let (outer, outer_register) = (heap.raise_floor(), vm.stack.floor.replace(first));
     let outer_chain = vm.chain_limit.get();
-    let mut result = guarded(cx, || {
-        // SAFETY: no frame uses a register from `first` on, and the floor protects the caller's values.
-        unsafe {
-            enter(cx, function, args, more, first + 1, FrameRecord::TO_NATIVE)?;
-            machine::run(cx)
-        }
-    });
+    let mut result = guarded(
+        cx,
+        #[inline(always)]
+        move || {
+            // SAFETY: no frame uses a register from `first` on, and the floor protects the caller's values.
+            unsafe {
+                enter(cx, function, args, more, first + 1, FrameRecord::TO_NATIVE)?;
+                machine::run(cx)
+            }
+        },
+    );
     if heap.should_collect_callback(&outer) {
         result = result.and_then(|value| {
             // SAFETY: of all that is above the floor, only the result is used again.

@@ -41,23 +41,23 @@ thread_local! {
     static DRAWN_FOR: Cell<u64> = const { Cell::new(0) };
 }
 
-/// Runs `allocate`, which is asked for `size` bytes, and perhaps samples the block.
+/// Perhaps samples a block that has just been allocated, and returns it.
 #[inline(always)]
-fn track(size: usize, allocate: impl FnOnce() -> *mut u8) -> *mut u8 {
+fn track(size: usize, block: *mut u8) -> *mut u8 {
     match Session::running() {
-        None => allocate(),
-        Some(session) => count(session, size, allocate),
+        None => block,
+        Some(session) => count(session, size, block),
     }
 }
 
 #[inline(never)]
-fn count(session: Session, size: usize, allocate: impl FnOnce() -> *mut u8) -> *mut u8 {
+fn count(session: Session, size: usize, block: *mut u8) -> *mut u8 {
     match COUNTDOWN.get().checked_sub(size) {
         Some(left) if DRAWN_FOR.get() == session.number() => {
             COUNTDOWN.set(left);
-            allocate()
+            block
         }
-        _ => sample(session, size, allocate()),
+        _ => sample(session, size, block),
     }
 }
 
@@ -101,13 +101,13 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for TrackingAllocator<A> {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promises are the ones that the inner allocator needs.
-        track(layout.size(), move || unsafe { self.0.alloc(layout) })
+        track(layout.size(), unsafe { self.0.alloc(layout) })
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: as above.
-        track(layout.size(), move || unsafe { self.0.alloc_zeroed(layout) })
+        track(layout.size(), unsafe { self.0.alloc_zeroed(layout) })
     }
 
     #[inline]
@@ -124,6 +124,6 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for TrackingAllocator<A> {
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: as above.
         let resize = move || unsafe { self.0.realloc(block, layout, size) };
-        track(size, move || if may_be_sampled(block) { release(block, resize) } else { resize() })
+        track(size, if may_be_sampled(block) { release(block, resize) } else { resize() })
     }
 }

@@ -16,7 +16,7 @@ use super::{blocks, ledger};
 const NATIVE: &str = "<native>";
 
 /// Lets a [`HeapProfiler`](crate::HeapProfiler) charge what Rust code allocates to the line of Starlark
-/// that caused it. While none is running, each request costs one load and one branch more.
+/// that caused it. While none is running, each request costs a few instructions more.
 ///
 /// ```
 /// use larkspur_profile::TrackingAllocator;
@@ -34,39 +34,46 @@ impl<A> TrackingAllocator<A> {
     }
 }
 
+/// While no profiler is running, the bytes after which a thread looks again.
+const IDLE_INTERVAL: usize = 1 << 20;
+
 thread_local! {
-    /// The bytes to pass over before the next sample.
+    /// The bytes to pass over before the next sample. It is all that most requests look at.
     static COUNTDOWN: Cell<usize> = const { Cell::new(0) };
-    /// The number of the session that they were drawn for.
-    static DRAWN_FOR: Cell<u64> = const { Cell::new(0) };
+    /// The session that they were drawn for.
+    static DRAWN_FOR: Cell<Option<Session>> = const { Cell::new(None) };
 }
 
-/// Perhaps samples a block that has just been allocated, and returns it.
-#[inline(always)]
-fn track(size: usize, block: *mut u8) -> *mut u8 {
-    match Session::running() {
-        None => block,
-        Some(session) => count(session, size, block),
+/// Makes this thread notice a new session now. Call it before anything that may be charged starts.
+#[inline]
+pub(super) fn join_session() {
+    if DRAWN_FOR.get() != Session::running() {
+        COUNTDOWN.set(0);
     }
 }
 
-#[inline(never)]
-fn count(session: Session, size: usize, block: *mut u8) -> *mut u8 {
+/// Runs `allocate`, which is asked for `size` bytes, and perhaps samples the block.
+#[inline(always)]
+fn track(size: usize, allocate: impl FnOnce() -> *mut u8) -> *mut u8 {
     match COUNTDOWN.get().checked_sub(size) {
-        Some(left) if DRAWN_FOR.get() == session.number() => {
+        Some(left) => {
             COUNTDOWN.set(left);
-            block
+            allocate()
         }
-        _ => sample(session, size, block),
+        None => sample(size, allocate),
     }
 }
 
 #[cold]
-#[expect(improper_ctypes_definitions, reason = "only Rust calls it")]
-extern "C" fn sample(session: Session, size: usize, block: *mut u8) -> *mut u8 {
-    if DRAWN_FOR.replace(session.number()) != session.number()
-        && let Some(left) = session.draw_interval().checked_sub(size)
-    {
+#[inline(never)]
+extern "C" fn sample(size: usize, allocate: impl FnOnce() -> *mut u8) -> *mut u8 {
+    let (block, running) = (allocate(), Session::running());
+    let is_new = DRAWN_FOR.replace(running) != running;
+    let Some(session) = running else {
+        COUNTDOWN.set(IDLE_INTERVAL);
+        return block;
+    };
+    if is_new && let Some(left) = session.draw_interval().checked_sub(size) {
         COUNTDOWN.set(left);
         return block;
     }
@@ -101,13 +108,13 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for TrackingAllocator<A> {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promises are the ones that the inner allocator needs.
-        track(layout.size(), unsafe { self.0.alloc(layout) })
+        track(layout.size(), move || unsafe { self.0.alloc(layout) })
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: as above.
-        track(layout.size(), unsafe { self.0.alloc_zeroed(layout) })
+        track(layout.size(), move || unsafe { self.0.alloc_zeroed(layout) })
     }
 
     #[inline]
@@ -124,6 +131,6 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for TrackingAllocator<A> {
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: as above.
         let resize = move || unsafe { self.0.realloc(block, layout, size) };
-        track(size, if may_be_sampled(block) { release(block, resize) } else { resize() })
+        track(size, move || if may_be_sampled(block) { release(block, resize) } else { resize() })
     }
 }

@@ -11,6 +11,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use larkspur::NativeFunction;
 use larkspur::hooks::Activity;
 
+use super::allocator::join_session;
 use super::ledger;
 use super::sampling::{Session, untracked};
 use crate::IndexMap;
@@ -109,6 +110,7 @@ impl RuleClass {
             }
         }
         self.count_instance();
+        join_session();
         let _outer = Outer(Self::replace_current(Some(self.clone())));
         body()
     }

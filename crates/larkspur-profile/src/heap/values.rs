@@ -1,13 +1,15 @@
 //! Samples of Starlark values. The VM keeps each with its object, through collections and freezing.
 
 use std::cell::Cell;
+use std::sync::Arc;
 
-use larkspur::hooks::{AllocationSampler, Observer, Sample, ThreadHooks};
+use larkspur::hooks::{AllocationSampler, FunctionInfo, Observer, Sample, ThreadHooks};
 
+use super::allocator::join_session;
 use super::ledger;
 use super::sampling::{Session, untracked};
 
-/// Gives each Starlark thread a sampler for the running session.
+/// Gives each Starlark thread a sampler for the running session, and has its OS thread join that.
 pub(super) struct Installer;
 
 thread_local! {
@@ -18,10 +20,15 @@ thread_local! {
 impl Observer for Installer {
     fn scope_opened(&self, thread: &ThreadHooks<'_>) {
         let Some(session) = Session::running() else { return };
+        join_session();
         let wanted = Some((thread.id(), session));
         if INSTALLED.replace(wanted) != wanted {
             thread.set_allocation_sampler(Some(untracked(|| Box::new(Sampler(session)))));
         }
+    }
+
+    fn activity_started(&self, _: &Arc<FunctionInfo>) {
+        join_session();
     }
 }
 

@@ -35,9 +35,12 @@ pub(crate) struct PackageBuilder {
     targets: RefCell<Targets>,
     /// The profile labels for calls of each rule class that has been called.
     rule_labels: RefCell<Vec<(Arc<RuleClass>, Labels)>>,
-    /// The last origin, with its instruction in the BUILD file and the id of the function that was called there.
-    last_origin: RefCell<Option<((u32, u64), Arc<Origin>)>>,
+    /// The origin that was last asked for, which the next target is likely to share.
+    last_origin: RefCell<Option<(CallSite, Arc<Origin>)>>,
 }
+
+/// An instruction of the BUILD file, and the id of the function that it called.
+type CallSite = (u32, u64);
 
 #[derive(Default)]
 struct Targets {

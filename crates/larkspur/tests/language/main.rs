@@ -1,5 +1,6 @@
 //! The language, as scripts see it. `cases.rs` says how the `.star` files are written.
 
+mod binding;
 mod cases;
 mod depth;
 mod generated;

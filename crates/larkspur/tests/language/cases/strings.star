@@ -99,3 +99,24 @@ eq([", ".join(["a", "b"]), "-".join([]), "-".join(("a",)), "-".join({"a": 1, "b"
 "a".partition("") ### the separator is empty
 "-".join(["a", 1]) ### element 1: got int, want string
 "-".join("ab") ### string is not iterable
+---
+# However a string of any length was made, it is the same key.
+source = "abcdefghijklmnopqrstuvwxyz0123456789" * 2
+for n in range(70):
+    s = source[:n]
+    half = n // 2
+    made = [
+        s[:half] + s[half:],
+        "".join([s[:half], s[half:]]),
+        "%s%s" % (s[:half], s[half:]),
+        (s[:half] + "{}").format(s[half:]),
+        f"{s[:half]}{s[half:]}",
+        s.upper().lower(),
+        s[::-1][::-1],
+        (" " + s + " ").strip(),
+        (s + "," + source).split(",")[0],
+        (s + "--").replace("--", ""),
+        json.decode(json.encode(s)),
+        str(bytes(s)),
+    ]
+    eq(set(made + [s]), set([s]))

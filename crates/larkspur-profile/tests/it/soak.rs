@@ -5,11 +5,11 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, mpsc};
 use std::time::Duration;
-use std::{fs, thread};
+use std::{fs, io, thread};
 
-use larkspur::hooks::Labels;
+use larkspur::hooks::{HeapGraph, Labels};
 use larkspur::{Globals, Load, Module, Program, Result, Thread};
-use larkspur_profile::{CallProfiler, CpuOptions, CpuProfiler, HeapProfiler, Profile};
+use larkspur_profile::{CallProfiler, CpuOptions, CpuProfiler, HeapProfiler, Profile, write_heap_dump};
 
 use crate::harness::{alone, compile, run};
 
@@ -31,7 +31,7 @@ kept = (rank, table)
 ";
 
 /// Every call that those make: the caller, the line of the call, and the callee.
-const CALLS: [(&str, u32, &str); 11] = [
+const CALLS: [(&str, u32, &str); 10] = [
     ("<toplevel>", 1, "<toplevel>"),
     ("<toplevel>", 2, "sorted"),
     ("<toplevel>", 7, "leaf"),
@@ -42,7 +42,6 @@ const CALLS: [(&str, u32, &str); 11] = [
     ("down", 4, "leaf"),
     ("leaf", 2, "range"),
     ("leaf", 2, "str"),
-    ("<host>", 0, "<toplevel>"),
 ];
 
 /// Checks that each stack is one that the scripts can have, and returns how many end in a callback.
@@ -77,8 +76,9 @@ fn work(shared: &Mutex<Module>, round: usize) {
     *shared.lock().unwrap() = evaluate("library.star", LIBRARY, &mut thread).unwrap();
 }
 
-/// Starts, reads and stops every profiler until each has seen enough of the callback.
-fn profile_repeatedly() {
+/// Starts, reads and stops every profiler until each has seen enough of the callback. Also dumps a
+/// library that the other threads are using.
+fn profile_repeatedly(shared: &Mutex<Module>) {
     let (mut seen, mut round) = ([0; 3], 0);
     while round < 30 || seen.iter().any(|&count| count < 100) {
         let cpu =
@@ -86,6 +86,8 @@ fn profile_repeatedly() {
         let (calls, heap) = (CallProfiler::start().unwrap(), HeapProfiler::start_with(HeapProfiler::EXACT).unwrap());
         thread::sleep(Duration::from_millis(round % 20));
         let snapshots = [cpu.snapshot(), calls.snapshot(), heap.snapshot().profile];
+        let library = shared.lock().unwrap().clone();
+        write_heap_dump(HeapGraph::new().add_module("library.star", &library), io::sink()).unwrap();
         thread::sleep(Duration::from_millis(round % 7 * 10));
         for profiles in [snapshots, [cpu.stop(), calls.stop(), heap.stop([]).profile]] {
             for ((profile, has_lines), count) in profiles.iter().zip([true, false, true]).zip(&mut seen) {
@@ -111,7 +113,7 @@ fn threads_and_modules_come_and_go_under_every_profiler() {
                         }
                     });
                 }
-                let profiled = scope.spawn(profile_repeatedly).join();
+                let profiled = scope.spawn(|| profile_repeatedly(&shared)).join();
                 DONE.store(true, Relaxed);
                 profiled.unwrap();
             });

@@ -2,6 +2,8 @@
 
 mod paired;
 
+use std::cell::RefCell;
+
 use larkspur::{Globals, Program, Thread};
 use larkspur_profile::{CallProfiler, CpuOptions, CpuProfiler};
 
@@ -19,7 +21,9 @@ const CALL_WORKLOADS: [(&str, &str, u32); 3] = [
 /// The work of running `source`, which is compiled only once.
 fn running(source: &str) -> impl Fn() + use<> {
     let program = Program::compile("bench.star", format!("{FIB}{source}"), &Globals::standard()).unwrap();
-    move || Thread::new().execute(&program).unwrap()
+    // One thread for all runs, since where its stacks lie in memory can matter more than a profiler does.
+    let thread = RefCell::new(Thread::new());
+    move || thread.borrow_mut().execute(&program).unwrap()
 }
 
 fn main() {
@@ -28,7 +32,7 @@ fn main() {
         let per_call = pairs.iter().map(|(plain, traced)| (traced - plain) / f64::from(calls));
         print_quartiles(&format!("call profile, {name}"), " ns a call", per_call);
     }
-    let program = running("fib(32)");
+    let program = running("fib(31)");
     print_overhead("no profiler: the noise", &program, || ());
     for rate in [100, 1000, CpuOptions::MAX_RATE] {
         let start = || CpuProfiler::start_with(CpuOptions { rate, ..CpuOptions::default() }).unwrap();

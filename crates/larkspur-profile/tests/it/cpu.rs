@@ -126,25 +126,28 @@ fn busy_threads_are_each_charged_their_own_time() {
 #[test]
 fn short_evaluations_get_their_share() {
     alone(|| {
-        let spin = run(SPIN).require("spin").unwrap();
-        let turns_in_50_micros = turns_in(50e-6);
+        let epoch = Instant::now();
+        let now = native!(fn now(_cx) { Ok(epoch.elapsed().as_nanos() as i64) });
+        let globals = Globals::standard().builder().function(now).build().unwrap();
+        let source = "def f(n):\n    start = now()\n    for i in range(n): n ^= i\n    return now() - start\n";
+        let f =
+            Thread::new().run(&Program::compile("a.star", source, &globals).unwrap()).unwrap().require("f").unwrap();
+        let turns = turns_in(50e-6);
         for options in TIMERS {
             let (mut looping, mut in_all) = (0.0, 0.0);
             let round = || {
                 let started = Instant::now();
-                call(&spin, turns_in_50_micros);
-                let full = started.elapsed().as_secs_f64();
-                // A call with no turns shows how much of a call is the host's own work.
-                call(&spin, 0);
-                let empty = started.elapsed().as_secs_f64() - full;
-                (0..fastrand::i32(0..4 * turns_in_50_micros)).for_each(|i| _ = black_box(i));
+                let in_loop: i64 = Thread::new().call(&f, (turns,)).unwrap();
+                (0..fastrand::i32(0..4 * turns)).for_each(|i| _ = black_box(i));
                 // Elapsed time is CPU time, unless the thread was switched out.
                 if started.elapsed() < Duration::from_micros(600) {
-                    (looping, in_all) = (looping + full - empty, in_all + started.elapsed().as_secs_f64());
+                    (looping, in_all) = (looping + in_loop as f64, in_all + started.elapsed().as_nanos() as f64);
                 }
             };
-            let (profile, truth) = (sample(options, || for_cpu_millis(2000, round)), looping / in_all);
-            assert_share(cost_of(&profile, "spin"), cost_of(&profile, "<host>"), truth);
+            let profile = sample(options, || for_cpu_millis(2000, round));
+            let (part, whole) = (line_cost(&profile, 3), Report::new(&profile).total().cost);
+            let rest = Cost { own: whole.own - part.own, total: 0, count: whole.count - part.count };
+            assert_share(part, rest, looping / in_all);
         }
     });
 }

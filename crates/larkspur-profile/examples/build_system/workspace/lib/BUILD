@@ -1,0 +1,3 @@
+load("../tools/rules.bzl", "tested_library")
+
+tested_library(name = "lib", srcs = ["arena.c", "text.c"])

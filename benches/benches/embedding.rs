@@ -1,11 +1,15 @@
 //! What an embedder pays to cross into and out of Starlark. `peer/examples/embedding.rs` takes the
-//! first four measures of the `starlark` crate, with the same scripts.
+//! same measures of the `starlark` crate, with the same scripts, but for the last.
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use criterion::{Criterion, Throughput};
 use larkspur::{Frozen, Globals, Ignored, Module, Program, Thread, native};
+
+/// The peer's allocator, so that the two differ only in the VM.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> larkspur::Result<()> {
     let native_add = native!(fn native_add(cx, a: i32, b: i32, /) { Ok(a.wrapping_add(b)) });
@@ -26,6 +30,14 @@ fn crossing(criterion: &mut Criterion, calls: &Module) -> larkspur::Result<()> {
     let (add, call_native, mut thread) = (calls.require("add")?, calls.require("call_native")?, Thread::new());
     criterion.bench_function("host_to_starlark", |bencher| {
         bencher.iter(|| thread.call::<i32>(&add, (black_box(1), black_box(2))).unwrap());
+    });
+    // The same without opening a scope, or freeing anything, for each call.
+    thread.scope(|cx| {
+        let add = add.get(cx);
+        criterion.bench_function("host_to_starlark_in_one_scope", |bencher| {
+            bencher
+                .iter(|| cx.call(add, &[black_box(1).into(), black_box(2).into()]).unwrap().unpack::<i32>(cx).unwrap());
+        });
     });
     criterion.bench_function("starlark_to_native_1000", |bencher| {
         bencher.iter(|| thread.call::<i32>(&call_native, (1000,)).unwrap());

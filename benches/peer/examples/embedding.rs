@@ -39,11 +39,23 @@ fn embedding(criterion: &mut Criterion) {
         module.freeze().unwrap()
     });
 
+    // A heap is collected only between a file's statements, so freeing a call's temporaries takes a new one.
+    criterion.bench_function("host_to_starlark", |bencher| {
+        let add = calls.get("add").unwrap();
+        bencher.iter(|| {
+            Module::with_temp_heap(|module| {
+                let args = [black_box(1), black_box(2)].map(|n: i32| module.heap().alloc(n));
+                let add = module.heap().access_owned_frozen_value(&add);
+                Evaluator::new(&module).eval_function(add, &args, &[]).unwrap().unpack_i32().unwrap()
+            })
+        });
+    });
+
     // One evaluator serves every call. That is this crate's best case, in which it frees nothing.
     Module::with_temp_heap(|module| {
         let (add, call_native) = (function(&module, &calls, "add"), function(&module, &calls, "call_native"));
         let mut eval = Evaluator::new(&module);
-        criterion.bench_function("host_to_starlark", |bencher| {
+        criterion.bench_function("host_to_starlark_in_one_scope", |bencher| {
             bencher.iter(|| {
                 let args = [black_box(1), black_box(2)].map(|n: i32| module.heap().alloc(n));
                 eval.eval_function(add, &args, &[]).unwrap().unpack_i32().unwrap()

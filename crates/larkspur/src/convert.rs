@@ -86,7 +86,10 @@ views! {
 macro_rules! integers {
     ($($type:ty)*) => {
         from_value! {$(
-            $type => |_, value| value.as_i128().and_then(|n| n.try_into().ok()).ok_or_else(|| not_in_range(value, <$type>::MIN, <$type>::MAX));
+            $type => |_, value| match value.as_small_int().map(<$type>::try_from) {
+                Some(Ok(n)) => Ok(n),
+                _ => wide_int(value, <$type>::MIN, <$type>::MAX),
+            };
         )*}
         into_value! { $($type => |cx, n| Value::i128_in(cx, n as i128);)* }
     };
@@ -95,11 +98,11 @@ macro_rules! integers {
 integers!(i8 i16 i32 i64 i128 isize u8 u16 u32 u64 usize);
 
 #[cold]
-fn not_in_range(value: Value<'_>, min: impl std::fmt::Display, max: impl std::fmt::Display) -> Error {
+fn wide_int<T: TryFrom<i128> + std::fmt::Display>(value: Value<'_>, min: T, max: T) -> Result<T> {
     match value.as_i128() {
-        Some(n) => Error::new(format!("got {n}, want an int from {min} to {max}")),
-        None if value.is_int() => Error::new(format!("got a huge int, want one from {min} to {max}")),
-        None => Error::wrong_type(value, "int"),
+        Some(n) => n.try_into().map_err(|_| Error::new(format!("got {n}, want an int from {min} to {max}"))),
+        None if value.is_int() => Err(Error::new(format!("got a huge int, want one from {min} to {max}"))),
+        None => Err(Error::wrong_type(value, "int")),
     }
 }
 

@@ -91,6 +91,7 @@ pub(crate) struct FrozenSet {
 impl FrozenSet {
     const UNINDEXED: usize = 8;
 
+    #[inline(always)]
     pub(crate) fn len(&self) -> usize {
         self.heaps.len()
     }
@@ -213,15 +214,19 @@ impl FrozenBuilder {
     }
 
     pub(super) fn finish(self, dependencies: FrozenSet, companions: Vec<Companion>) -> Arc<FrozenHeap> {
-        let hash_text = |object: Object<'_>| {
-            if matches!(object.kind(), Kind::String | Kind::Prefix | Kind::Bytes) {
-                object.text_hash();
-            }
-        };
         // SAFETY: objects fill the block up to the cursor, and no other thread has seen them yet.
-        unsafe { super::space::walk(self.heap.block.start, self.cursor.get(), hash_text) };
+        unsafe { super::space::walk(self.scan.get(), self.cursor.get(), hash_text) };
         _ = self.heap.contents.set(Contents { dependencies: dependencies.heaps, _companions: companions });
         self.heap
+    }
+}
+
+/// Fills in a string's hash while it can still be written. A prefix may be read through its old
+/// buffer, of which copying overwrites only the header.
+#[inline(always)]
+fn hash_text(object: Object<'_>) {
+    if matches!(object.kind(), Kind::String | Kind::Prefix | Kind::Bytes) {
+        object.text_hash();
     }
 }
 
@@ -258,6 +263,7 @@ impl Destination for &FrozenBuilder {
         // SAFETY: copies and signposts fill the block from `scan` to `cursor`.
         let object = (self.scan.get() < self.cursor.get()).then(|| unsafe { Object::at(self.scan.get()) })?;
         self.scan.update(|scan| scan + object.size());
+        hash_text(object);
         Some(object)
     }
 }

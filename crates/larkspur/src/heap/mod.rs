@@ -403,13 +403,20 @@ impl Heap {
     ///
     /// # Safety
     /// Nothing refers to any of them, or relies on this heap to keep a frozen one alive.
+    #[inline]
     pub(crate) unsafe fn reset(&self) {
+        let held = |state: &State| state.old.chunks.len() + state.retained.len() + state.companions.len();
+        if self.volume() + held(&self.state.borrow()) != 0 {
+            // SAFETY: as the caller promises.
+            unsafe { self.free_all() }
+        }
+    }
+
+    /// # Safety
+    /// As for [`Self::reset`].
+    unsafe fn free_all(&self) {
         let companions = {
             let state = &mut *self.state.borrow_mut();
-            let holds_others = state.retained.len() + state.companions.len() != 0;
-            if self.volume() == 0 && state.old.chunks.is_empty() && !holds_others {
-                return;
-            }
             self.pause(state);
             state.nursery.truncate(0, &mut state.spare);
             state.old.truncate(0, &mut state.spare);

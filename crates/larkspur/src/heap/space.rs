@@ -123,6 +123,7 @@ pub(super) struct Space {
 }
 
 impl Space {
+    #[inline(always)]
     pub(super) fn position(&self) -> usize {
         self.chunks.last().map_or(0, |last| (self.chunks.len() - 1) * CHUNK + last.end - last.block.start)
     }

@@ -123,7 +123,7 @@ macro_rules! __native {
             let [$($name),*] = bound.values;
             $(let $name: $type = $crate::Signature::argument(
                 $cx,
-                $crate::Signature::unraw(stringify!($name)),
+                const { $crate::Signature::unraw(stringify!($name)) },
                 $name,
                 || $crate::__native!(@default $($default)?),
             )?;)*

@@ -175,9 +175,9 @@ pub(super) fn strip<'a>(cx: Context<'a>, text: Str<'a>, cutset: Option<Str<'a>>,
 
 pub(super) fn join<'a>(cx: Context<'a>, separator: Str<'a>, iterable: Value<'a>) -> Result<Str<'a>> {
     let (items, separator) = (cx.to_items(iterable)?, separator.padded());
-    cx.charge(items.len())?;
     let mut len = separator.len() * items.len().saturating_sub(1);
     for (index, &item) in items.iter().enumerate() {
+        cx.charge(1)?;
         len += item
             .as_string()
             .ok_or_else(|| Error::wrong_type(item, "string").context(format_args!("element {index}")))?
@@ -188,7 +188,7 @@ pub(super) fn join<'a>(cx: Context<'a>, separator: Str<'a>, iterable: Value<'a>)
     }
     Str::build(cx, len, |to| {
         for (index, text) in items.iter().filter_map(|item| item.as_string()).enumerate() {
-            cx.charge_bytes(text.len() + separator.len())?;
+            cx.charge(1 + (text.len() + separator.len()) / 64)?;
             if index != 0 {
                 to.push_padded(separator);
             }

@@ -113,22 +113,26 @@ impl<'a> Value<'a> {
     pub(crate) const UNBOUND: Self = Self::word(0b11_101);
     pub(crate) const ZERO: Self = Self::word(0);
 
+    #[inline(always)]
     const fn word(bits: usize) -> Self {
         Value(bits, PhantomData)
     }
 
     /// # Safety
     /// If `bits` names an object, that object is alive and in place for `'a`.
+    #[inline(always)]
     pub(crate) const unsafe fn from_bits(bits: usize) -> Self {
         Self::word(bits)
     }
 
+    #[inline(always)]
     pub(crate) const fn bits(self) -> usize {
         self.0
     }
 
     /// # Safety
     /// The value is alive and in place for `'b`, or is about to be stored where the VM traces it.
+    #[inline(always)]
     pub(crate) const unsafe fn rebrand<'b>(self) -> Value<'b> {
         Value::word(self.0)
     }

@@ -22,6 +22,7 @@ use crate::{Args, Context, Dict, Error, NativeFunction, Result, Str, Value, stdl
 
 /// A callback takes this many levels of [`MAX_NESTING`](super::MAX_NESTING).
 const CALLBACK_LEVELS: usize = 10;
+const TOO_DEEP: &str = "stack overflow: too many calls through built-in functions";
 
 type Scratch<'a> = SmallVec<[Value<'a>; 16]>;
 
@@ -32,10 +33,13 @@ impl<'a> Context<'a> {
     /// Calls `callee` with positional arguments.
     ///
     /// Every value that the caller has stays valid, however much the callee allocates.
-    #[inline(never)]
+    #[inline]
     pub fn call(self, callee: Value<'a>, args: &[Value<'a>]) -> Result<Value<'a>> {
-        // SAFETY: the slice outlives the call.
-        call_from_rust(self, callee, unsafe { Args::from_raw(args.as_ptr(), args.len(), Keywords::none()) }, None)
+        match callee.as_function().filter(|function| function.code().direct_arity == args.len()) {
+            Some(function) => self.nested_by(CALLBACK_LEVELS, TOO_DEEP, || run_directly(self, function, args)),
+            // SAFETY: the slice outlives the call.
+            None => self.forward(callee, unsafe { Args::from_raw(args.as_ptr(), args.len(), Keywords::none()) }),
+        }
     }
 
     /// Calls `callee` with positional and keyword arguments.
@@ -81,10 +85,13 @@ impl<'a> Context<'a> {
 fn call_from_rust<'a>(cx: Context<'a>, callee: Value<'a>, args: Args<'a>, more: Option<Dict<'a>>) -> Result<Value<'a>> {
     cx.nested_by(
         CALLBACK_LEVELS,
-        "stack overflow: too many calls through built-in functions",
+        TOO_DEEP,
         #[inline(always)]
         move || match callee.as_function() {
-            Some(function) => run_function(cx, function, args, more),
+            // SAFETY: `enter` pushes the frame, and the registers are free.
+            Some(function) => unsafe {
+                run_function(cx, |first| enter(cx, function, args, more, first, FrameRecord::TO_NATIVE))
+            },
             None => {
                 let outer = cx.vm().called_from_rust.replace(cx.vm().stack.depth() + 1);
                 let result = guarded(
@@ -102,16 +109,40 @@ fn call_from_rust<'a>(cx: Context<'a>, callee: Value<'a>, args: Args<'a>, more: 
     )
 }
 
+/// Runs a Starlark function whose parameters are just `args`.
+#[inline(never)]
+fn run_directly<'a>(cx: Context<'a>, function: Function<'a>, args: &[Value<'a>]) -> Result<Value<'a>> {
+    let (vm, code) = (cx.vm(), function.code());
+    // SAFETY: this pushes the frame, whose registers are free and within the room that is made.
+    unsafe {
+        run_function(
+            cx,
+            #[inline(always)]
+            |first| {
+                vm.stack.ensure_room(cx.heap(), first + code.frame_size)?;
+                let registers = vm.stack.register(first);
+                registers.sub(1).write(Value::from(function).rebrand());
+                // Volatile only so that this short loop is not made a long one.
+                args.iter().enumerate().for_each(|(at, value)| registers.add(at).write_volatile(value.rebrand()));
+                code.unbind_few_locals(registers);
+                vm.stack.push(vm.stack.top(), code, registers, FrameRecord::TO_NATIVE);
+                if vm.traced.get() {
+                    vm.trace(true);
+                }
+                Ok(())
+            },
+        )
+    }
+}
+
 /// Runs a Starlark function above a new floor.
+///
+/// # Safety
+/// `push` pushes its frame, at the register that it is given. None from the one before that is in use.
 #[inline(always)]
-fn run_function<'a>(
-    cx: Context<'a>,
-    function: Function<'a>,
-    args: Args<'a>,
-    more: Option<Dict<'a>>,
-) -> Result<Value<'a>> {
+unsafe fn run_function<'a>(cx: Context<'a>, push: impl FnOnce(usize) -> Result<()>) -> Result<Value<'a>> {
     let (vm, heap) = (cx.vm(), cx.heap());
-    let first = vm.stack.first_free();
+    let first = if vm.stack.depth() == 0 { 0 } else { vm.stack.first_free() };
     let (outer, outer_register) = (heap.raise_floor(), vm.stack.floor.replace(first));
     let outer_chain = vm.chain_limit.get();
     let mut result = guarded(
@@ -120,7 +151,7 @@ fn run_function<'a>(
         move || {
             // SAFETY: no frame uses a register from `first` on, and the floor protects the caller's values.
             unsafe {
-                enter(cx, function, args, more, first + 1, FrameRecord::TO_NATIVE)?;
+                push(first + 1)?;
                 machine::run(cx)
             }
         },

@@ -244,6 +244,7 @@ pub(crate) struct Keywords {
 unsafe impl Sync for Keywords {}
 
 impl Keywords {
+    #[inline(always)]
     pub(crate) fn none() -> &'static Keywords {
         static NONE: Keywords = Keywords { names: &[], layout: None };
         &NONE

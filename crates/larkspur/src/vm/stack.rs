@@ -23,6 +23,8 @@ use crate::{Error, ErrorKind, Result, Value, stdlib};
 
 const FIRST_FRAMES: usize = 28;
 const FIRST_REGISTERS: usize = 120;
+/// How many registers a scope starts with, so that a call of a small function need not make room.
+const READY_REGISTERS: usize = 16;
 /// The largest array that is kept from one scope to the next, in bytes.
 const MAX_KEPT: usize = 32 << 10;
 /// Beyond this many, what a deep recursion has left is given up, and not cleared by every collection.
@@ -190,7 +192,9 @@ impl Stack {
         if self.has_grown.take() {
             self.shrink();
         }
-        self.register_limit.set(self.registers.get());
+        // SAFETY: no array is shorter than the first, and zero is an integer.
+        unsafe { self.registers.get().write_bytes(0, READY_REGISTERS) };
+        self.register_limit.set(self.register(READY_REGISTERS));
     }
 
     #[cold]
@@ -209,6 +213,7 @@ impl Stack {
         retired_registers.clear();
     }
 
+    #[inline(always)]
     pub(super) fn top_slot(&self) -> &AtomicPtr<FrameRecord> {
         &self.top
     }

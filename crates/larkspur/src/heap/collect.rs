@@ -293,7 +293,11 @@ impl Heap {
             result = Err(over_limit(state.max_memory));
         }
         self.resume(state);
-        self.floor.update(|floor| super::Floor { volume: self.volume(), ..floor });
+        let small = state.nursery.position() + state.old.position();
+        let size = small + self.outside.get();
+        let kept = size.saturating_sub(self.floor.get().size);
+        let kept_much = kept > MIN_BUDGET / 16 && (kept > small / 16 || size > state.max_memory / 2);
+        self.floor.update(|floor| super::Floor { volume: self.volume(), kept_much, ..floor });
         drop(dead);
         result
     }

@@ -99,6 +99,8 @@ pub(crate) struct Floor {
     size: usize,
     /// The heap's volume when the callback began, or when it last collected.
     volume: usize,
+    /// Whether that collection kept enough to be worth freeing before the callback's caller pins it.
+    kept_much: bool,
 }
 
 /// Something that is dropped when its object dies.
@@ -367,6 +369,7 @@ impl Heap {
             retained: state.retained.len(),
             size: self.volume() + state.old.position(),
             volume: self.volume(),
+            kept_much: false,
         })
     }
 
@@ -377,6 +380,12 @@ impl Heap {
         // It also reads every old object that has changed, which the callback's allocation has to pay for.
         let least = || MIN_CALLBACK_VOLUME.max(self.state.borrow().remembered_values);
         self.volume() >= outer.volume + 2 * self.budget.get() && self.volume() >= self.floor.get().volume + least()
+    }
+
+    /// Whether a callback has promoted so much that only a major collection can keep it from being pinned.
+    #[inline]
+    pub(crate) fn callback_kept_much(&self) -> bool {
+        self.floor.get().kept_much
     }
 
     #[inline]

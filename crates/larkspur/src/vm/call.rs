@@ -156,12 +156,14 @@ unsafe fn run_function<'a>(cx: Context<'a>, push: impl FnOnce(usize) -> Result<(
             }
         },
     );
-    if heap.should_collect_callback(&outer) {
+    let full = heap.callback_kept_much() && vm.stack.depth() != 0;
+    if full || heap.should_collect_callback(&outer) {
+        let depth = if full { Depth::Full } else { Depth::Due };
         result = result.and_then(|value| {
             // SAFETY: of all that is above the floor, only the result is used again.
             unsafe {
                 let root = [Cell::new(value.rebrand())];
-                vm.collect(vm.stack.roots(first), &root, Depth::Due).map(|()| root[0].get().rebrand())
+                vm.collect(vm.stack.roots(first), &root, depth).map(|()| root[0].get().rebrand())
             }
         });
     }

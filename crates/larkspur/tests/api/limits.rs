@@ -79,6 +79,13 @@ fn garbage_alone_does_not_trip_the_memory_limit() {
 }
 
 #[test]
+fn what_a_callback_held_while_it_collected_is_freed_when_it_returns() {
+    for key in ["len('x' * 3000000)", "len(['x' * 1000 for _ in range(3000)])"] {
+        assert_eq!(kind(&format!("sorted(range(20), key = lambda _: {key})"), memory(8 << 20)), None, "{key}");
+    }
+}
+
+#[test]
 fn live_values_do() {
     let hold = |bytes: usize| kind(&format!("x = ['x' * 1000 for _ in range({})]", bytes / 1000), memory(4 << 20));
     assert_eq!((hold(3 << 20), hold(6 << 20)), (None, Some(ErrorKind::MemoryLimit)));

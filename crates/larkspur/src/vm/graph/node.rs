@@ -193,8 +193,9 @@ impl<'w> Node<'w> {
     pub(super) fn own_size(self) -> usize {
         let Some(object) = self.word.object() else { return 0 };
         let outside = if object.kind().owns_buffer() {
-            // An empty one is static.
-            object.values()[0].get().object().filter(|buffer| buffer.len() != 0).map_or(0, Object::size)
+            // Many empty ones share a static buffer, which has no heap to give the distance to.
+            let is_static = |buffer: &Object<'_>| buffer.is_frozen() && buffer.header().locks.get() == 0;
+            object.values()[0].get().object().filter(|buffer| !is_static(buffer)).map_or(0, Object::size)
         } else if let Some(host) = self.word.as_host() {
             size_of_val(host.data()).saturating_add(host.data().heap_size())
         } else {

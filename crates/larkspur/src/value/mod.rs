@@ -15,6 +15,7 @@
 #![allow(unsafe_code)]
 
 mod copying;
+mod dict;
 mod elements;
 mod function;
 mod host;
@@ -31,6 +32,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 pub(crate) use self::copying::{Filler, Padded, Scratch};
+pub use self::dict::{Dict, Entries, Set};
 pub(crate) use self::elements::{ElementKind, Elements};
 pub(crate) use self::function::{BoundMethod, Builtin, Cell, Function, GlobalSlots};
 pub use self::host::Host;
@@ -41,7 +43,6 @@ pub(crate) use self::string::hash_bytes;
 pub use self::string::{Bytes, Str};
 pub use self::structs::Struct;
 pub(crate) use self::structs::{Shape, StructLayout};
-pub use self::table::{Dict, Entries, Set};
 pub(crate) use self::table::{Key, Table};
 pub(crate) use self::tuple::Pairs;
 pub use self::tuple::Tuple;

@@ -1,4 +1,4 @@
-//! Dicts and sets: one hash table that keeps the order of insertion.
+//! The hash table of dicts and sets, which keeps the order of insertion.
 //!
 //! ```text
 //! Dict, Set   | header | used: u32 | capacity: u32 | lookup | buffer |
@@ -28,16 +28,6 @@ const FIRST_ENTRY: u32 = 2;
 const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
 
 static NO_BUFFER: [usize; 1] = [Header::word(Kind::DictBuffer, flag::FROZEN, 0)];
-
-view! {
-    /// A dict.
-    pub struct Dict: Kind::Dict => as_dict
-}
-
-view! {
-    /// A set.
-    pub struct Set: Kind::Set => as_set
-}
 
 view! {
     /// A dict or a set.
@@ -86,7 +76,7 @@ fn index_len(capacity: usize) -> usize {
 
 impl<'a> Table<'a> {
     #[inline(always)]
-    fn new(cx: Context<'a>, kind: Kind, capacity: usize) -> Result<Self> {
+    pub(super) fn new(cx: Context<'a>, kind: Kind, capacity: usize) -> Result<Self> {
         let (buffer, lookup) = Self::new_buffer(cx, kind, capacity)?;
         // SAFETY: the body is all that follows the header.
         unsafe {
@@ -272,6 +262,13 @@ impl<'a> Table<'a> {
         Ok(self.find(cx, key)?.map(|number| self.named_entry(number).value.get()))
     }
 
+    pub(super) fn get_str(self, key: &str) -> Option<Value<'a>> {
+        let matches =
+            |_, found: Value<'a>| Ok(found.as_string().is_some_and(|found| found.as_bytes() == key.as_bytes()));
+        let Ok::<_, std::convert::Infallible>(found) = self.probe(super::hash_bytes(key.as_bytes()), matches);
+        found.map(|number| self.named_entry(number).value.get())
+    }
+
     /// Fails unless the table may change. `action` completes "cannot ... a frozen dict".
     #[inline(always)]
     pub(crate) fn check_mutable(self, cx: Context<'a>, action: &str) -> Result<()> {
@@ -331,7 +328,7 @@ impl<'a> Table<'a> {
 
     /// Gives an empty table `entries`, whose keys all differ and for which it has room.
     #[inline(always)]
-    fn fill(self, entries: impl Iterator<Item = (Key<'a>, Value<'a>)>) {
+    pub(super) fn fill(self, entries: impl Iterator<Item = (Key<'a>, Value<'a>)>) {
         let (body, buffer, capacity, mask) = (self.body(), self.buffer(), self.capacity(), self.mask());
         let (mut len, mut tags) = (0, 0);
         for (key, value) in entries {
@@ -515,130 +512,3 @@ impl<'a> Iterator for KeyedEntries<'a> {
 }
 
 impl ExactSizeIterator for KeyedEntries<'_> {}
-
-/// The keys and values of a dict, which cannot change while they are borrowed.
-pub struct Entries<'a>(KeyedEntries<'a>);
-
-impl<'a> Iterator for Entries<'a> {
-    type Item = (Value<'a>, Value<'a>);
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<Self::Item> {
-        self.0.next().map(|(key, value)| (key.value, value))
-    }
-
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        self.0.size_hint()
-    }
-}
-
-impl ExactSizeIterator for Entries<'_> {}
-
-macro_rules! table_methods {
-    ($name:ident) => {
-        impl<'a> $name<'a> {
-            /// An empty one, with room for `capacity` entries.
-            #[inline]
-            pub fn with_capacity(cx: Context<'a>, capacity: usize) -> Result<Self> {
-                Table::new(cx, Kind::$name, capacity).map(|table| $name(table.0))
-            }
-
-            #[inline(always)]
-            pub(crate) fn table(self) -> Table<'a> {
-                Table(self.0)
-            }
-
-            /// A copy that may be changed, with room for `more` entries.
-            #[inline]
-            pub fn copy(self, cx: Context<'a>, more: usize) -> Result<Self> {
-                self.table().copy(cx, more).map(|table| $name(table.0))
-            }
-
-            /// The number of entries.
-            #[inline(always)]
-            pub fn len(self) -> usize {
-                self.0.len()
-            }
-
-            /// Whether there are no entries.
-            #[inline(always)]
-            pub fn is_empty(self) -> bool {
-                self.len() == 0
-            }
-
-            /// Whether `key` is present.
-            #[inline]
-            pub fn contains(self, cx: Context<'a>, key: Value<'a>) -> Result<bool> {
-                Ok(self.table().find(cx, cx.key(key)?)?.is_some())
-            }
-
-            /// Removes all entries.
-            pub fn clear(self, cx: Context<'a>) -> Result<()> {
-                self.table().clear(cx)
-            }
-        }
-    };
-}
-
-table_methods!(Dict);
-table_methods!(Set);
-
-impl<'a> Dict<'a> {
-    /// A dict of exactly `entries`, whose keys all differ.
-    #[inline(always)]
-    pub(crate) fn of_distinct(cx: Context<'a>, entries: &[(Key<'a>, Value<'a>)]) -> Result<Self> {
-        let table = Table::new(cx, Kind::Dict, entries.len())?;
-        table.fill(entries.iter().copied());
-        Ok(Dict(table.0))
-    }
-
-    /// The value of `key`.
-    #[inline]
-    pub fn get(self, cx: Context<'a>, key: Value<'a>) -> Result<Option<Value<'a>>> {
-        self.table().get(cx, cx.key(key)?)
-    }
-
-    /// The value of a key that is a string.
-    pub fn get_str(self, key: &str) -> Option<Value<'a>> {
-        let matches =
-            |_, found: Value<'a>| Ok(found.as_string().is_some_and(|found| found.as_bytes() == key.as_bytes()));
-        let Ok::<_, std::convert::Infallible>(found) = self.table().probe(super::hash_bytes(key.as_bytes()), matches);
-        found.map(|number| self.table().named_entry(number).value.get())
-    }
-
-    /// Sets the value of `key`, and returns the one that it had.
-    #[inline]
-    pub fn insert(self, cx: Context<'a>, key: Value<'a>, value: Value<'a>) -> Result<Option<Value<'a>>> {
-        self.table().insert(cx, cx.key(key)?, value)
-    }
-
-    /// Removes `key`, and returns its value.
-    pub fn remove(self, cx: Context<'a>, key: Value<'a>) -> Result<Option<Value<'a>>> {
-        self.table().remove(cx, cx.key(key)?)
-    }
-
-    /// The keys and values, in the order of insertion.
-    #[inline]
-    pub fn entries(self) -> Entries<'a> {
-        Entries(self.table().iter())
-    }
-}
-
-impl<'a> Set<'a> {
-    /// Adds `element`, and says whether it is new.
-    #[inline]
-    pub fn insert(self, cx: Context<'a>, element: Value<'a>) -> Result<bool> {
-        Ok(self.table().insert(cx, cx.key(element)?, Value::NONE)?.is_none())
-    }
-
-    /// Removes `element`, and says whether it was there.
-    pub fn remove(self, cx: Context<'a>, element: Value<'a>) -> Result<bool> {
-        Ok(self.table().remove(cx, cx.key(element)?)?.is_some())
-    }
-
-    /// The elements, in the order of insertion. The set cannot change meanwhile.
-    #[inline]
-    pub fn elements(self) -> impl ExactSizeIterator<Item = Value<'a>> {
-        self.table().iter().map(|(key, _)| key.value)
-    }
-}

@@ -221,7 +221,9 @@ impl Labels {
     /// The labels in force on this OS thread, with these added.
     pub fn nested<'l>(labels: impl IntoIterator<Item = (&'l str, &'l str)>) -> Self {
         let outer = with_current_stack(|stack| stack.labels());
-        Self::new(outer.iter().flat_map(Labels::iter).chain(labels.into_iter().map(|label| -> (&str, &str) { label })))
+        let mut all: Vec<(&str, &str)> = labels.into_iter().collect();
+        all.splice(..0, outer.iter().flat_map(Labels::iter));
+        Self::new(all)
     }
 
     /// Runs `body` with these labels in force on this OS thread.

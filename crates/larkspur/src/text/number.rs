@@ -36,7 +36,7 @@ impl<'a> Text<'a> {
         }
         self.cx.charge(int::limb_count(value) * 20)?;
         let big = int::to_big(value).unwrap_or_default();
-        let digits = big.in_radix(radix.into());
+        let digits = big.in_radix(radix);
         self.push(if upper_case { format!("{digits:#}") } else { format!("{digits}") })
     }
 

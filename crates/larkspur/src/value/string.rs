@@ -310,8 +310,8 @@ impl<'a> Str<'a> {
     #[inline]
     pub fn to_str(self) -> Option<&'a str> {
         let bytes = self.as_bytes();
-        // SAFETY: ASCII is UTF-8. Checking for it is several times as fast on short text.
         if bytes.is_ascii() {
+            // SAFETY: ASCII is UTF-8. Checking for it is several times as fast on short text.
             Some(unsafe { std::str::from_utf8_unchecked(bytes) })
         } else {
             std::str::from_utf8(bytes).ok()

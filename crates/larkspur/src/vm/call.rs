@@ -246,9 +246,8 @@ impl Vm {
     #[inline(never)]
     pub(super) fn trace(&self, entering: bool) {
         // SAFETY: the top frame is on the stack.
-        if let (Some(tracer), Some(routine)) =
-            (&mut *self.tracer.borrow_mut(), unsafe { (*self.stack.top()).routine() })
-        {
+        let routine = unsafe { (*self.stack.top()).routine() };
+        if let (Some(tracer), Some(routine)) = (&mut *self.tracer.borrow_mut(), routine) {
             hooks::contain(|| if entering { tracer.enter(&routine.info) } else { tracer.leave(&routine.info) });
         }
     }

@@ -29,7 +29,7 @@ fn script(random: &mut Rng, keys: usize) -> String {
         let n = random.usize(..keys);
         let (k, at) = (key(n, random.bool()), model.iter().position(|entry| entry.0 == n));
         // Growing and shrinking by turns crosses between the small form and the indexed one.
-        let removals = if step / (keys * 2) % 2 == 0 { 2 } else { 14 };
+        let removals = if (step / (keys * 2)).is_multiple_of(2) { 2 } else { 14 };
         _ = match (random.usize(..20), at) {
             (0, _) if !model.is_empty() => {
                 let (n, value) = model.remove(0);

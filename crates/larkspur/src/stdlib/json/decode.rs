@@ -79,7 +79,7 @@ impl<'t, 'a> Decoder<'t, 'a> {
                 push(cx, &mut values, self.key()?.into())?;
             }
             let mut value = match self.peek() {
-                Some(b'"') => self.string(|cx, text| Str::new_in(cx, text))?.into(),
+                Some(b'"') => self.string(Str::new_in)?.into(),
                 Some(b'-' | b'0'..=b'9') => self.number()?,
                 Some(bracket @ (b'[' | b'{')) => {
                     self.at += 1;

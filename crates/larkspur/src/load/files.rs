@@ -213,10 +213,15 @@ impl<T> Memo<T> {
 
 impl File {
     fn read(&self) -> io::Result<Vec<u8>> {
-        let mut text = Vec::new();
-        text.try_reserve_exact(self.len as usize)?;
-        // `take` keeps the standard library from asking for the size again.
-        fs::File::open(&self.path)?.take(u64::MAX).read_to_end(&mut text)?;
+        let (mut file, mut text, expected) = (fs::File::open(&self.path)?, Vec::new(), self.len as usize);
+        text.try_reserve_exact(expected + 1)?;
+        text.resize(expected + 1, 0);
+        // With a byte to spare, one read of the expected size also shows that the file ends there.
+        let len = file.read(&mut text)?;
+        text.truncate(len);
+        if len != expected {
+            file.read_to_end(&mut text)?;
+        }
         Ok(text)
     }
 }

@@ -168,6 +168,15 @@ fn a_fault_names_the_files() {
 }
 
 #[test]
+fn a_file_that_failed_can_be_mended() {
+    let tree = Tree::new([("a", "result = x")]);
+    assert!(tree.load("a").starts_with("a:1:10: "));
+    fs::write(tree.folder.path().join("a"), "result = 12345").unwrap();
+    tree.loader.forget_errors();
+    assert_eq!(tree.load("a"), "12345");
+}
+
+#[test]
 fn a_main_file_is_part_of_a_cycle() {
     let tree = Tree::new([("main", "x = 1"), ("a", "load('main', 'x')")]);
     let program = compile("load('a', 'x')", &Globals::standard());

@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use smallvec::SmallVec;
 
+use crate::text::clipped;
 use crate::value::{Function, Key};
 use crate::{Args, Context, Dict, Error, Result, Str, Tuple, Value};
 
@@ -131,4 +132,36 @@ fn missing_arguments(function: Function<'_>, slots: &[Cell<Value<'_>>]) -> Error
     let locals = function.code().locals.iter().zip(slots);
     let names: Vec<&str> = locals.filter(|(_, slot)| slot.get().is_unbound()).map(|(local, _)| &*local.name).collect();
     Error::missing_arguments(&names).context(name_of(function))
+}
+
+/// The errors of a call that does not fit its callee, alike for Starlark functions and native ones.
+impl Error {
+    #[cold]
+    pub(crate) fn not_callable(callee: Value<'_>) -> Self {
+        Self::new(format!("{} is not callable", callee.type_name()))
+    }
+
+    #[cold]
+    pub(crate) fn too_many_arguments(given: usize, most: usize) -> Self {
+        let plural = if given == 1 { "" } else { "s" };
+        let want = if most == 0 { "none".to_owned() } else { format!("at most {most}") };
+        Self::new(format!("got {given} positional argument{plural}, want {want}"))
+    }
+
+    #[cold]
+    pub(crate) fn missing_arguments(names: &[&str]) -> Self {
+        let (plural, more) = (if names.len() == 1 { "" } else { "s" }, if names.len() > 10 { ", ..." } else { "" });
+        Self::new(format!("missing argument{plural} for {}{more}", names[..names.len().min(10)].join(", ")))
+    }
+
+    #[cold]
+    pub(crate) fn repeated_argument(name: Str<'_>) -> Self {
+        Self::new(format!("got multiple values for argument {}", clipped(name)))
+    }
+
+    #[cold]
+    pub(crate) fn unexpected_keyword<'n>(name: Str<'_>, known: impl IntoIterator<Item = &'n str>) -> Self {
+        let name = clipped(name);
+        Self::new(format!("unexpected keyword argument {name}")).with_suggestion(&name, known)
+    }
 }

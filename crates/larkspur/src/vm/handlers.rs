@@ -107,7 +107,7 @@ macro_rules! native {
     ($m:ident, $callee:expr, $count:expr, $args:expr, $dst:expr) => {
         if let Some(builtin) = $callee.as_builtin().filter(|_| !$m.vm().traced.get()) {
             let args = Args::in_registers($m.address($args), $count.into(), Keywords::none());
-            return $m.finish($dst, call::call_untraced($m.cx, builtin.native(), args)?);
+            return $m.call_native($dst, builtin.native(), args);
         }
     };
 }
@@ -335,7 +335,7 @@ handlers! { |m|
     CallMethod { count, dst, object, args, attr } => {
         if let Some(method) = m.attr(attr).cached_method(m.get(object)).filter(|_| !m.vm().traced.get()) {
             let args = Args::from_raw(m.address(args).cast(), count.into(), Keywords::none()).with_receiver(m.get(object));
-            return m.finish(Reg(dst.0.into()), call::call_untraced(m.cx, method.native(), args)?);
+            return m.call_native(Reg(dst.0.into()), method.native(), args);
         }
     } else {
         let callee = attr::method_at(m.cx, m.attr(attr), m.get(object))?;

@@ -21,7 +21,7 @@ use super::loops::State;
 use super::{AttrSite, Code, FrameRecord, Vm, call, handlers};
 use crate::heap::Depth;
 use crate::value::{Function, Word};
-use crate::{Context, Result, Value};
+use crate::{Args, Context, NativeFunction, Result, Value};
 
 /// How a chain ends. Anything wider than a word would keep the optimiser from making calls jumps.
 pub(super) type Exit = Result<()>;
@@ -262,6 +262,16 @@ impl<'a> Machine<'a> {
             code.unbind_few_locals(values);
             let frame = vm.stack.push(self.frame, code, values, dst.0 as usize);
             Some(Machine { cx: self.cx, frame, registers: values.cast(), pc: code.routine.start() })
+        }
+
+        /// Ends an instruction by calling a native function, on a thread that has no call tracer.
+        fn call_native(self, dst: Reg, native: &NativeFunction, args: Args<'a>) -> Exit {
+            let stack = &self.vm().stack;
+            stack.push_native(self.frame, &native.activity.0);
+            let value = native.invoke(self.cx, args).map_err(|error| self.vm().in_top_frame(error))?;
+            let frame = stack.top().sub(1);
+            stack.set_top(frame);
+            Machine { frame, registers: (*frame).registers.get().cast(), ..self }.made(dst, value)
         }
 
         /// Pops the frame, and gives `value` to the caller.

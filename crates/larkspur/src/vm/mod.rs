@@ -6,6 +6,7 @@ mod args;
 mod bind;
 mod call;
 mod code;
+mod entry;
 mod fold;
 mod graph;
 mod handlers;

@@ -235,15 +235,15 @@ impl Stack {
         (self.top().addr() - self.frames.get().addr()) / size_of::<FrameRecord>()
     }
 
-    /// Pushes a native function's frame.
+    /// Pushes a native function's frame above `top`.
     ///
     /// # Safety
     /// The top frame is a Starlark function's, or room has been made. The routine outlives the frame.
     #[inline(always)]
-    pub(super) unsafe fn push_native(&self, routine: &Routine) {
+    pub(super) unsafe fn push_native(&self, top: *mut FrameRecord, routine: &Routine) {
         // SAFETY: there is a spare frame.
         unsafe {
-            let frame = self.top().add(1);
+            let frame = top.add(1);
             (&raw mut (*frame).routine).write(AtomicPtr::new(ptr::from_ref(routine).cast_mut()));
             self.set_top(frame);
         }

@@ -1,0 +1,222 @@
+//! Calls from Rust. Each pins the caller's values, and leaves the stack as it was whatever happens.
+
+use std::any::Any;
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use larkspur_compile::Instr;
+
+use super::call::{call_other, enter, with_keywords};
+use super::{FailureHandler, FrameRecord, Keywords, loops, machine};
+use crate::heap::Depth;
+use crate::hooks::{self, ThreadHooks};
+use crate::value::Function;
+use crate::{Args, Context, Dict, Error, Result, Value};
+
+/// A callback takes this many levels of [`MAX_NESTING`](super::MAX_NESTING).
+const CALLBACK_LEVELS: usize = 10;
+const TOO_DEEP: &str = "stack overflow: too many calls through built-in functions";
+
+impl<'a> Context<'a> {
+    /// Calls `callee` with positional arguments.
+    ///
+    /// Every value that the caller has stays valid, however much the callee allocates.
+    #[inline]
+    pub fn call(self, callee: Value<'a>, args: &[Value<'a>]) -> Result<Value<'a>> {
+        match callee.as_function().filter(|function| function.code().direct_arity == args.len()) {
+            Some(function) => self.nested_by(CALLBACK_LEVELS, TOO_DEEP, || run_directly(self, function, args)),
+            // SAFETY: the slice outlives the call.
+            None => self.forward(callee, unsafe { Args::from_raw(args.as_ptr(), args.len(), Keywords::none()) }),
+        }
+    }
+
+    /// Calls `callee` with positional and keyword arguments.
+    pub fn call_with(self, callee: Value<'a>, args: &[Value<'a>], keywords: Dict<'a>) -> Result<Value<'a>> {
+        // SAFETY: the slice outlives the call.
+        let args = unsafe { Args::from_raw(args.as_ptr(), args.len(), Keywords::none()) };
+        call_from_rust(self, callee, args, Some(keywords))
+    }
+
+    /// Calls `callee` with the arguments that a native function was given.
+    pub fn forward(self, callee: Value<'a>, args: Args<'a>) -> Result<Value<'a>> {
+        call_from_rust(self, callee, args, None)
+    }
+
+    /// Whether the running native function was called by a loop that will only unpack its result
+    /// into pairs, and so takes [`Pairs`](crate::value::Pairs) in place of a list of tuples.
+    #[inline]
+    pub(crate) fn caller_wants_pairs(self) -> bool {
+        // Through a host's call, which may have no frame of its own, the result would reach Rust.
+        if self.vm().called_from_rust.get() == self.vm().stack.depth() {
+            return false;
+        }
+        // SAFETY: a native function is running, so there is a frame below the top, if only the sentinel.
+        let Some((code, pc)) = (unsafe { (*self.vm().stack.top().sub(1)).running() }) else { return false };
+        let [call, Instr::IterStartPairs { state, .. }, ..] = code.instrs[pc..] else { return false };
+        match call {
+            Instr::Call { dst, .. } | Instr::CallConst { dst, .. } => dst.0 == state.0,
+            Instr::CallMethod { dst, .. } => u32::from(dst.0) == state.0,
+            _ => false,
+        }
+    }
+}
+
+#[inline(never)]
+fn call_from_rust<'a>(cx: Context<'a>, callee: Value<'a>, args: Args<'a>, more: Option<Dict<'a>>) -> Result<Value<'a>> {
+    cx.nested_by(
+        CALLBACK_LEVELS,
+        TOO_DEEP,
+        #[inline(always)]
+        move || match callee.as_function() {
+            // SAFETY: `enter` pushes the frame, and the registers are free.
+            Some(function) => unsafe {
+                run_function(cx, |first| enter(cx, function, args, more, first, FrameRecord::TO_NATIVE))
+            },
+            None => {
+                let outer = cx.vm().called_from_rust.replace(cx.vm().stack.depth() + 1);
+                let result = guarded(
+                    cx,
+                    #[inline(always)]
+                    move || {
+                        cx.vm().stack.ensure_room(cx.heap(), 0)?;
+                        with_keywords(cx, args.with_receiver(Value::NONE), more, |args| call_other(cx, callee, args))
+                    },
+                );
+                cx.vm().called_from_rust.set(outer);
+                result
+            }
+        },
+    )
+}
+
+/// Runs a Starlark function whose parameters are just `args`.
+#[inline(never)]
+fn run_directly<'a>(cx: Context<'a>, function: Function<'a>, args: &[Value<'a>]) -> Result<Value<'a>> {
+    let (vm, code) = (cx.vm(), function.code());
+    // SAFETY: this pushes the frame, whose registers are free and within the room that is made.
+    unsafe {
+        run_function(
+            cx,
+            #[inline(always)]
+            |first| {
+                vm.stack.ensure_room(cx.heap(), first + code.frame_size)?;
+                let registers = vm.stack.register(first);
+                registers.sub(1).write(Value::from(function).rebrand());
+                // Volatile only so that this short loop is not made a long one.
+                args.iter().enumerate().for_each(|(at, value)| registers.add(at).write_volatile(value.rebrand()));
+                code.unbind_few_locals(registers);
+                vm.stack.push(vm.stack.top(), code, registers, FrameRecord::TO_NATIVE);
+                if vm.traced.get() {
+                    vm.trace(true);
+                }
+                Ok(())
+            },
+        )
+    }
+}
+
+/// Runs a Starlark function above a new floor.
+///
+/// # Safety
+/// `push` pushes its frame, at the register that it is given. None from the one before that is in use.
+#[inline(always)]
+unsafe fn run_function<'a>(cx: Context<'a>, push: impl FnOnce(usize) -> Result<()>) -> Result<Value<'a>> {
+    let (vm, heap) = (cx.vm(), cx.heap());
+    let first = if vm.stack.depth() == 0 { 0 } else { vm.stack.first_free() };
+    let (outer, outer_register) = (heap.raise_floor(), vm.stack.floor.replace(first));
+    let outer_chain = vm.chain_limit.get();
+    let mut result = guarded(
+        cx,
+        #[inline(always)]
+        move || {
+            // SAFETY: no frame uses a register from `first` on, and the floor protects the caller's values.
+            unsafe {
+                push(first + 1)?;
+                machine::run(cx)
+            }
+        },
+    );
+    let full = heap.callback_kept_much() && vm.stack.depth() != 0;
+    if full || heap.should_collect_callback(&outer) {
+        let depth = if full { Depth::Full } else { Depth::Due };
+        result = result.and_then(|value| {
+            // SAFETY: of all that is above the floor, only the result is used again.
+            unsafe {
+                let root = [Cell::new(value.rebrand())];
+                vm.collect(vm.stack.roots(first), &root, depth).map(|()| root[0].get().rebrand())
+            }
+        });
+    }
+    heap.restore_floor(outer);
+    vm.stack.floor.set(outer_register);
+    vm.chain_limit.set(outer_chain);
+    result
+}
+
+/// Runs `body`, which pushes frames, and leaves the stack as it was whatever happens.
+#[inline(always)]
+fn guarded<'a>(cx: Context<'a>, body: impl FnOnce() -> Result<Value<'a>>) -> Result<Value<'a>> {
+    let (vm, depth) = (cx.vm(), cx.vm().stack.depth());
+    if depth == 0 {
+        hooks::notify(|observer| observer.thread_entered(&ThreadHooks(vm)));
+    }
+    let result = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| Err(panicked(payload)));
+    let result = result.map_err(|error| unwind(cx, depth, error));
+    if depth == 0 {
+        hooks::notify(|observer| observer.thread_left(&ThreadHooks(vm)));
+    }
+    result
+}
+
+#[cold]
+fn panicked(payload: Box<dyn Any + Send>) -> Error {
+    Error::panicked("a native function", &*payload)
+}
+
+/// Gives `error` its backtrace, and pops frames down to `depth`.
+#[cold]
+fn unwind(cx: Context<'_>, depth: usize, mut error: Error) -> Error {
+    let vm = cx.vm();
+    // SAFETY: the frames are on the stack until they are popped.
+    unsafe {
+        error.trace(vm.scope_id.get(), FrameRecord::walk_pushed(vm.stack.top()).map(hooks::Frame::site));
+        if let Some(handler) = vm.on_failure.take() {
+            show_failure(cx, depth, &error, &handler);
+            vm.on_failure.set(Some(handler));
+        }
+        while vm.stack.depth() > depth {
+            let frame = &*vm.stack.top();
+            if let Some((code, pc)) = frame.running() {
+                for span in code.loops.iter().filter(|span| span.pcs.contains(&(pc as u32))) {
+                    loops::end(&*frame.registers.get().add(span.state.0 as usize).cast());
+                }
+            }
+            vm.pop_frame();
+        }
+    }
+    error
+}
+
+/// If there are Starlark frames above `depth`, collects their garbage and calls `handler`.
+///
+/// # Safety
+/// The frames above `depth` have failed, and a floor was raised before the first Starlark one.
+unsafe fn show_failure(cx: Context<'_>, depth: usize, error: &Error, handler: &FailureHandler) {
+    let vm = cx.vm();
+    // SAFETY: the frames are on the stack, and all that they use again is in their registers. A native
+    // frame goes first, because nothing may be keeping its function alive.
+    unsafe {
+        while vm.stack.depth() > depth {
+            let frame = &*vm.stack.top();
+            let Some((code, pc)) = frame.running() else {
+                vm.pop_frame();
+                continue;
+            };
+            let end = vm.stack.number_of(frame.registers.get()) + code.live_registers(pc);
+            // Neither a heap that is over its limit nor the handler's panic should hide `error`.
+            _ = vm.collect(vm.stack.roots(end), &[], Depth::Full);
+            _ = catch_unwind(AssertUnwindSafe(|| handler(cx, error)));
+            return;
+        }
+    }
+}

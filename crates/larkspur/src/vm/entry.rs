@@ -122,7 +122,7 @@ fn run_directly<'a>(cx: Context<'a>, function: Function<'a>, args: &[Value<'a>])
 #[inline(always)]
 unsafe fn run_function<'a>(cx: Context<'a>, push: impl FnOnce(usize) -> Result<()>) -> Result<Value<'a>> {
     let (vm, heap) = (cx.vm(), cx.heap());
-    let first = if vm.stack.depth() == 0 { 0 } else { vm.stack.first_free() };
+    let first = if vm.stack.depth() == 0 { 0 } else { vm.stack.callback_floor() };
     let (outer, outer_register) = (heap.raise_floor(), vm.stack.floor.replace(first));
     let outer_chain = vm.chain_limit.get();
     let mut result = guarded(

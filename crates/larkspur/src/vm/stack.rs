@@ -29,6 +29,8 @@ const READY_REGISTERS: usize = 16;
 const MAX_KEPT: usize = 32 << 10;
 /// Beyond this many, what a deep recursion has left is given up, and not cleared by every collection.
 const MAX_DEAD_REGISTERS: usize = 1 << 10;
+/// The most that are made ready beyond those that a call needs.
+const SPARE_REGISTERS: usize = MAX_DEAD_REGISTERS / 2;
 /// 256 MiB of them.
 const MAX_REGISTERS: usize = 1 << 25;
 
@@ -298,6 +300,22 @@ impl Stack {
         self.frame_ends().next().unwrap_or(0)
     }
 
+    /// The number of a callback's first register. Each of many callbacks may collect, and so clear
+    /// all the registers from there on, so few are left there.
+    #[inline(always)]
+    pub(super) fn callback_floor(&self) -> usize {
+        let first = self.first_free();
+        if self.register_limit.get() > self.register(first + MAX_DEAD_REGISTERS) { self.pass_dead() } else { first }
+    }
+
+    /// Gives up what a deep recursion has left, and returns the end of the frame that reaches farthest.
+    #[cold]
+    fn pass_dead(&self) -> usize {
+        let end = self.frame_ends().max().unwrap_or(0);
+        self.register_limit.update(|limit| limit.min(self.register(end + SPARE_REGISTERS)));
+        end
+    }
+
     /// Where the registers of each Starlark function's frame end, innermost first.
     #[inline]
     fn frame_ends(&self) -> impl Iterator<Item = usize> {
@@ -348,7 +366,8 @@ impl Stack {
             blocks.retired_registers.push(std::mem::replace(&mut blocks.registers, larger));
             self.has_grown.set(true);
         }
-        let wanted = if end > valid { (end + end / 2).min(blocks.registers.size / size_of::<Word>()) } else { valid };
+        let spare = (end / 2).min(SPARE_REGISTERS);
+        let wanted = if end > valid { (end + spare).min(blocks.registers.size / size_of::<Word>()) } else { valid };
         // SAFETY: the range is within the array, and zero is an integer.
         unsafe { self.register(valid).write_bytes(0, wanted - valid) };
         self.register_limit.set(self.register(wanted));
@@ -369,5 +388,39 @@ impl Stack {
         let (live, dead) = above_floor.split_at(end - floor);
         dead.iter().for_each(|register| register.set(Value::ZERO));
         live
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::MAX_DEAD_REGISTERS;
+    use crate::{Globals, Program, Thread, native};
+
+    #[test]
+    fn a_callback_has_few_registers_to_clear_whatever_its_callers_have_used() {
+        let key = native!(fn check(cx, result: crate::Value) {
+            let stack = &cx.vm().stack;
+            let above = stack.number_of(stack.register_limit.get()) - stack.floor.get();
+            assert!(above <= MAX_DEAD_REGISTERS, "{above} registers are above the floor");
+            Ok(result)
+        });
+        let globals = Globals::extended().builder().function(key).build().unwrap();
+        let (wide, some) = ("x, ".repeat(20_000), "x, ".repeat(50));
+        let prelude = format!(
+            "x = [0]
+def sort(): return sorted([1, 2, 3], key = lambda n: check([-n])) == [3, 2, 1] or fail('unsorted')
+def deep(n, then): return [{some}deep(n - 1, then)] if n else then()\n"
+        );
+        let uses = [
+            format!("[{wide}]\nsort()"),
+            format!("[{wide}sort(), {wide}]"),
+            format!("[{wide}]\nstruct(sort = sort).sort()"),
+            "deep(200, sort)".to_owned(),
+            "def both(): return len(deep(200, list)) and sort()\ndeep(200, both)".to_owned(),
+        ];
+        for text in uses {
+            let program = Program::compile("wide.star", format!("{prelude}{text}"), &globals).unwrap();
+            Thread::new().execute(&program).unwrap();
+        }
     }
 }

@@ -44,11 +44,35 @@ fn add_filtered<'a>(cx: Context<'a>, into: Set<'a>, set: Set<'a>, other: Set<'a>
     filter(cx, set, other, present, |key| into.table().insert_new(cx, key, Value::NONE).map(|()| true))
 }
 
+/// Whether `set` is so much the smaller that an operation should go over it, and not over `other`.
+fn is_far_smaller(set: Set<'_>, other: Set<'_>) -> bool {
+    set.len() < other.len() / 8
+}
+
+/// `lhs & rhs`, in the order of `lhs` but without going over it.
+fn pick_from<'a>(cx: Context<'a>, lhs: Set<'a>, rhs: Set<'a>) -> Result<Set<'a>> {
+    // A host's comparison must not renumber the entries.
+    let (table, _lock) = (lhs.table(), Value::from(lhs).object().map(|object| object.lock()));
+    let mut found = cx.vec_with_capacity(rhs.len())?;
+    for (key, _) in rhs.table().iter() {
+        cx.charge(1)?;
+        let entry = table.find(cx, key)?.and_then(|number| table.entry_from(number));
+        found.extend(entry.map(|(number, value, _)| (number, Key { value, ..key })));
+    }
+    cx.sort_by(&mut found, 1 << 20, |a, b| a.0.cmp(&b.0))?;
+    found.dedup_by_key(|&mut (number, _)| number);
+    let result = Set::with_capacity(cx, found.len())?;
+    found.into_iter().try_for_each(|(_, key)| result.table().insert_new(cx, key, Value::NONE)).map(|()| result)
+}
+
 /// `lhs op rhs`
 pub(crate) fn combine<'a>(cx: Context<'a>, op: BinaryOp, lhs: Set<'a>, rhs: Set<'a>) -> Result<Set<'a>> {
     if op == BinaryOp::Or {
         let union = lhs.copy(cx, rhs.len())?;
         return update(cx, op, union, rhs).map(|()| union);
+    }
+    if op == BinaryOp::And && is_far_smaller(rhs, lhs) {
+        return pick_from(cx, lhs, rhs);
     }
     let likely = if op == BinaryOp::And { lhs.len().min(rhs.len()) } else { lhs.len().saturating_sub(rhs.len()) };
     let result = Set::with_capacity(cx, likely)?;
@@ -69,6 +93,7 @@ pub(crate) fn update<'a>(cx: Context<'a>, op: BinaryOp, lhs: Set<'a>, rhs: Set<'
     if op == BinaryOp::And {
         return update(cx, BinaryOp::Sub, lhs, combine(cx, BinaryOp::Sub, lhs, rhs)?);
     }
+    let rhs = if op == BinaryOp::Sub && is_far_smaller(lhs, rhs) { combine(cx, BinaryOp::And, lhs, rhs)? } else { rhs };
     for (key, _) in rhs.table().iter() {
         cx.charge(1)?;
         if op == BinaryOp::Or || (table.remove(cx, key)?.is_none() && op == BinaryOp::Xor) {

@@ -14,7 +14,10 @@ pub(super) fn methods() -> &'static Methods {
         fn discard(cx, this: Set, x: Value, /) { this.remove(cx, x).map(drop) }
         fn intersection(cx, this: Set, *others) { combine(cx, And, this, others) }
         fn intersection_update(cx, this: Set, *others) { update(cx, And, this, others) }
-        fn isdisjoint(cx, this: Set, x: Value, /) { has_none(cx, sets::coerce(cx, x)?, this, true) }
+        fn isdisjoint(cx, this: Set, x: Value, /) {
+            let other = sets::coerce(cx, x)?;
+            if this.len() < other.len() { has_none(cx, this, other, true) } else { has_none(cx, other, this, true) }
+        }
         fn issubset(cx, this: Set, x: Value, /) { has_none(cx, this, sets::coerce(cx, x)?, false) }
         fn issuperset(cx, this: Set, x: Value, /) { has_none(cx, sets::coerce(cx, x)?, this, false) }
         fn pop(cx, this: Set) {

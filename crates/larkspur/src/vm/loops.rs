@@ -195,8 +195,8 @@ pub(super) unsafe fn start_any<'a>(machine: Machine<'a>, state: Regs<3>, iterabl
         state.advance_to(0);
         state.extra.set(Value::FALSE);
     }
-    // SAFETY: the source is in its register.
-    unsafe { safepoint_if_wanted(machine.cx) }.map(|()| machine)
+    // SAFETY: the source is in its register. Unwinding ends only the loops that the pc is already in.
+    unsafe { safepoint_if_wanted(machine.cx) }.map(|()| machine).inspect_err(|_| end(state))
 }
 
 /// Ends a loop. Ending it again does nothing.

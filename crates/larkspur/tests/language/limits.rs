@@ -4,7 +4,9 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use larkspur::hooks::{FunctionInfo, Observer, add_observer};
-use larkspur::{ErrorKind, HostType, Limits, Program, Result, Thread, native};
+use larkspur::{
+    Cancellation, Context, ErrorKind, Host, HostType, Limits, List, Program, Result, Thread, Value, native,
+};
 
 use crate::host;
 
@@ -75,6 +77,49 @@ a, b = struct(**d), struct(**e)\n";
     let steps = |operation: &str| run(&format!("{setup}{operation}"), Limits::default()).unwrap() - before;
     let uncounted: Vec<_> = uses.into_iter().filter(|operation| steps(operation) < 1000).collect();
     assert!(uncounted.is_empty(), "{uncounted:?}");
+}
+
+#[test]
+fn a_small_set_is_combined_with_a_large_one_in_few_steps() {
+    let setup = "large, small = set(range(5000)), set([4000, -1, 7.0, 30])\n";
+    let before = run(setup, Limits::default()).unwrap();
+    let uses = [
+        "eq(large & small, set([7, 30, 4000]))",
+        "eq(small & large, set([4000, 7.0, 30]))",
+        "eq(large.intersection([9, 2, 9]), set([2, 9]))",
+        "small -= large\neq(small, set([-1]))",
+        "small.difference_update(large)\neq(small, set([-1]))",
+        "no(small.isdisjoint(large) or large.isdisjoint(small))",
+        "yes(set([-1]).isdisjoint(large) and large.isdisjoint([-1]))",
+    ];
+    for operation in uses {
+        let steps = run(&format!("{setup}{operation}"), Limits::default()).unwrap() - before;
+        assert!(steps < 100, "{operation}: {steps} steps");
+    }
+}
+
+#[test]
+fn a_loop_that_is_cancelled_as_it_starts_leaves_its_list_unlocked() {
+    struct Cancelling(Cancellation);
+    impl HostType for Cancelling {
+        fn type_name(&self) -> &str {
+            "cancelling"
+        }
+
+        fn elements<'a>(&self, _: Context<'a>, this: Host<'a>) -> Result<Option<Value<'a>>> {
+            self.0.cancel();
+            Ok(Some(this.slot(0)))
+        }
+    }
+    let (function, token) = (crate::function("def f(items):\n    for _ in items: pass"), Cancellation::default());
+    let mut thread = Thread::new();
+    thread.set_limits(Limits { cancellation: Some(token.clone()), ..Limits::default() });
+    thread.scope(|cx| {
+        let list = List::new(cx, &[Value::NONE]).unwrap();
+        let items = Host::new(cx, Cancelling(token), &[list.into()]).unwrap();
+        assert_eq!(cx.call(function.get(cx), &[items.into()]).unwrap_err().kind(), ErrorKind::Cancelled);
+        list.clear(cx).unwrap();
+    });
 }
 
 #[test]

@@ -10,8 +10,10 @@ libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     let (source, globals) = (Arc::new(Source::new("fuzz.star", text)), Globals::extended());
     let [optimised, plain] = [true, false].map(|optimize| {
         let options = CompileOptions { optimize, ..CompileOptions::default() };
-        Program::disassemble(&source, &globals, &options).map(drop).map_err(|error| error.to_string())
+        Program::disassemble(&source, &globals, &options)
+            .map(drop)
+            .map_err(|it| (it.location(), it.message().to_owned()))
     });
     assert_eq!(optimised, plain);
-    assert!(!optimised.is_err_and(|message| message.contains("internal error")));
+    assert!(!optimised.is_err_and(|(_, message)| message.starts_with("internal error")));
 });

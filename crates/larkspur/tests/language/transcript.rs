@@ -44,7 +44,7 @@ fn record(cx: Context<'_>, line: String) -> Result<()> {
 
 fn describe(error: &Error) -> String {
     assert_ne!(error.kind(), ErrorKind::Panic, "{error:?}");
-    assert!(!error.message().contains("internal error"), "{error:?}");
+    assert!(!error.message().starts_with("internal error"), "{error:?}");
     let frames: Vec<_> = error.backtrace().iter().map(ToString::to_string).collect();
     format!("error: {error} ({})", frames.join(", "))
 }

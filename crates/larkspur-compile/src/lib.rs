@@ -22,10 +22,10 @@ use larkspur_syntax::{Bump, Diagnostic, Dialect, Pos, Source, resolve};
 pub use crate::disassemble::disassemble;
 use crate::environment::UsedNames;
 pub use crate::environment::{Environment, Intrinsic, Predeclared};
-pub use crate::opcode::{Instr, Opcode};
+pub use crate::opcode::Instr;
 pub use crate::operand::{
-    AttrId, CaptureId, ConstId, Divisor, Form, FunctionId, GlobalId, Label, LoadId, Reg, Regs, Run, ShiftCount,
-    ShortReg, SiteId,
+    AttrId, CaptureId, ConstId, Divisor, Form, FunctionId, GlobalId, Label, LoadId, Reference, Reg, Regs, Run,
+    ShiftCount, ShortReg, SiteId,
 };
 pub use crate::unit::{Constant, Function, Global, Load, LoadBinding, Local, LoopSpan, Signature, Site, Unit};
 pub use crate::verify::{Verified, VerifyError, verify};

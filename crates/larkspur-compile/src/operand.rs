@@ -80,11 +80,39 @@ pub(crate) trait Operand {
 
     #[inline(always)]
     fn set_label(&mut self, _: Label) {}
+
+    #[inline(always)]
+    fn label(&self) -> Option<Label> {
+        None
+    }
+
+    #[inline(always)]
+    fn reference(&self) -> Option<Reference> {
+        None
+    }
+}
+
+/// An operand that names something in the unit, which a VM can look up once and for all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reference {
+    /// A constant.
+    Const(ConstId),
+    /// Several constants.
+    Run(Run),
+    /// A dot expression.
+    Attr(AttrId),
+    /// A call's arguments.
+    Site(SiteId),
 }
 
 macro_rules! operands {
-    ($($operand:ty: |$this:pat_param, $limits:pat_param| $fits:expr, |$field:pat_param, $listing:pat_param| $show:expr;)*) => {$(
+    ($($operand:ty $(as $reference:ident)?: |$this:pat_param, $limits:pat_param| $fits:expr, |$field:pat_param, $listing:pat_param| $show:expr;)*) => {$(
         impl Operand for $operand {
+            $(#[inline(always)]
+            fn reference(&self) -> Option<Reference> {
+                Some(Reference::$reference(*self))
+            })?
+
             #[inline(always)]
             fn fits(&self, $limits: &Limits) -> bool {
                 let $this = *self;
@@ -100,7 +128,7 @@ macro_rules! operands {
 }
 
 macro_rules! ids {
-    ($($(#[$doc:meta])* $name:ident < $limit:ident, $show:ident;)*) => {$(
+    ($($(#[$doc:meta])* $name:ident $(as $reference:ident)? < $limit:ident, $show:ident;)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[repr(transparent)]
@@ -109,22 +137,22 @@ macro_rules! ids {
         entity_impl!($name);
 
         operands! {
-            $name: |id, limits| (id.0 as usize) < limits.$limit, |_, listing| listing.$show(id);
+            $name $(as $reference)?: |id, limits| (id.0 as usize) < limits.$limit, |_, listing| listing.$show(id);
         }
     )*};
 }
 
 ids! {
     /// An index into [`Unit::constants`](crate::Unit::constants).
-    ConstId < constants, constant;
+    ConstId as Const < constants, constant;
     /// An index into [`Unit::globals`](crate::Unit::globals).
     GlobalId < globals, global;
     /// An index into [`Function::captures`](crate::Function::captures).
     CaptureId < captures, capture;
     /// An index into [`Unit::attrs`](crate::Unit::attrs).
-    AttrId < attrs, attr;
+    AttrId as Attr < attrs, attr;
     /// An index into [`Unit::sites`](crate::Unit::sites).
-    SiteId < sites, site;
+    SiteId as Site < sites, site;
     /// An index into [`Unit::functions`](crate::Unit::functions).
     FunctionId < functions, function;
     /// An index into [`Unit::loads`](crate::Unit::loads).
@@ -134,7 +162,7 @@ ids! {
 operands! {
     Reg: |reg, limits| limits.holds(reg, 1), |_, listing| listing.register(reg);
     ShortReg: |reg, limits| limits.holds(Reg(reg.0.into()), 1), |_, listing| listing.register(Reg(reg.0.into()));
-    Run: |run, limits| limits.holds_run(run), |_, listing| format!("[{}]", listing.run(run));
+    Run as Run: |run, limits| limits.holds_run(run), |_, listing| format!("[{}]", listing.run(run));
     Divisor: |Divisor(value), _| value > 0, |_, _| value.to_string();
     ShiftCount: |ShiftCount(value), _| value < ShiftCount::LIMIT, |_, _| value.to_string();
 }
@@ -153,6 +181,11 @@ impl Operand for Label {
     fn set_label(&mut self, label: Label) {
         *self = label;
     }
+
+    #[inline(always)]
+    fn label(&self) -> Option<Label> {
+        Some(*self)
+    }
 }
 
 impl<const N: u32> Operand for Regs<N> {
@@ -168,8 +201,13 @@ impl<const N: u32> Operand for Regs<N> {
 
 /// Operands of which every value is valid.
 macro_rules! immediates {
-    ($($operand:ty: |$this:ident, $field:pat_param| $show:expr;)*) => {$(
+    ($($operand:ty $(as $reference:ident)?: |$this:ident, $field:pat_param| $show:expr;)*) => {$(
         impl Operand for $operand {
+            $(#[inline(always)]
+            fn reference(&self) -> Option<Reference> {
+                Some(Reference::$reference(*self))
+            })?
+
             #[inline(always)]
             fn fits(&self, _: &Limits) -> bool {
                 true

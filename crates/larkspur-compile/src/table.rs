@@ -9,18 +9,6 @@ macro_rules! opcodes {
             $($(#[$doc])* $name { $(#[doc = concat!("`", stringify!($field), "`")] $field: $operand),* },)*
         }
 
-        /// An instruction without its operands. Its number is the instruction's first byte.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        #[repr(u8)]
-        pub enum Opcode {
-            $($(#[$doc])* $name,)*
-        }
-
-        impl Opcode {
-            /// Every opcode, in the order of their numbers.
-            pub const ALL: &[Self] = &[$(Self::$name),*];
-        }
-
         const _: () = assert!(size_of::<Instr>() == 16);
 
         impl Instr {
@@ -39,6 +27,22 @@ macro_rules! opcodes {
             pub(crate) fn operands_fit(&self, limits: &$crate::verify::Limits) -> bool {
                 match self {
                     $(Self::$name { $($field),* } => true $(& $crate::operand::Operand::fits($field, limits))*,)*
+                }
+            }
+
+            /// What the instruction takes from its unit's tables. None takes more than one such thing.
+            #[inline(always)]
+            pub fn reference(&self) -> Option<$crate::Reference> {
+                match self {
+                    $(Self::$name { $($field),* } => None$(.or($crate::operand::Operand::reference($field)))*,)*
+                }
+            }
+
+            /// Where the instruction jumps to, if it is a jump.
+            #[inline(always)]
+            pub fn label(&self) -> Option<$crate::Label> {
+                match self {
+                    $(Self::$name { $($field),* } => None$(.or($crate::operand::Operand::label($field)))*,)*
                 }
             }
 

@@ -7,9 +7,10 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 
 use cranelift_entity::EntityRef;
-use larkspur_compile::{Constant, Instr, Local, LoopSpan, Run, Unit, Verified};
+use larkspur_compile::{Constant, Local, LoopSpan, Reference, Run, Unit, Verified};
 use larkspur_syntax::{Dialect, Pos, Source};
 
+use super::machine::{self, Op};
 use crate::heap::{FrozenBuilder, FrozenHeap, FrozenSet};
 use crate::hooks::FunctionInfo;
 use crate::module::GlobalNames;
@@ -32,7 +33,7 @@ impl Routine {
     }
 
     #[inline(always)]
-    pub(super) fn start(&self) -> *const Instr {
+    pub(super) fn start(&self) -> *const Op {
         ptr::with_exposed_provenance(self.start)
     }
 }
@@ -41,9 +42,6 @@ impl Routine {
 #[repr(C)]
 pub(crate) struct Code {
     pub(crate) routine: Routine,
-    /// The program's, one load nearer.
-    pub(super) constants: *const Word,
-    pub(super) attrs: *const AttrSite,
     /// The number of positional arguments that need no binding, or `usize::MAX` if all calls do.
     pub(super) direct_arity: usize,
     pub(super) parameter_count: usize,
@@ -51,7 +49,7 @@ pub(crate) struct Code {
     pub(super) frame_size: usize,
     pub(super) parameters: Parameters,
     pub(super) may_recurse: bool,
-    pub(super) instrs: Box<[Instr]>,
+    pub(super) ops: Box<[Op]>,
     pub(super) live: Box<[u16]>,
     pub(super) loops: Box<[LoopSpan]>,
     pub(super) locals: Box<[Variable]>,
@@ -289,10 +287,8 @@ pub(crate) struct Linked {
     pub(crate) globals: Arc<GlobalNames>,
     pub(crate) loads: Box<[LoadStatement]>,
     pub(super) codes: Box<[Code]>,
-    pub(super) runs: Vec<Word>,
-    pub(super) sites: Box<[CallSite]>,
-    _constants: Vec<Word>,
-    _attrs: Vec<AttrSite>,
+    /// What the instructions point into.
+    _tables: (Vec<Word>, Vec<AttrSite>, Vec<CallSite>),
 }
 
 // SAFETY: its values are frozen, its pointers lead to itself or its owner, and its caches are atomic.
@@ -326,7 +322,7 @@ impl Linked {
             args: site.args,
             kwargs: site.kwargs,
         });
-        let sites = sites.collect();
+        let sites: Vec<CallSite> = sites.collect();
         let loads = unit.loads.values().map(|load| LoadStatement {
             module: load.module.into(),
             pos: load.pos,
@@ -335,6 +331,12 @@ impl Linked {
         let loads = loads.collect();
         let names = Arc::new(GlobalNames::new(unit.globals.values().map(|global| (global.name, global.loaded))));
         let linked = Arc::new_cyclic(|program| {
+            let resolve = |reference| match reference {
+                Reference::Const(id) => constants[id.index()].bits(),
+                Reference::Run(run) => runs[run.range()].as_ptr().expose_provenance(),
+                Reference::Attr(id) => ptr::from_ref(&attrs[id.index()]).expose_provenance(),
+                Reference::Site(id) => ptr::from_ref(&sites[id.index()]).expose_provenance(),
+            };
             let variable = |local: &Local<'_>| Variable { name: local.name.into(), in_cell: local.in_cell };
             let codes = unit.functions.into_iter().map(|(_, function)| {
                 let parameters = Parameters::new(function.signature, &runs);
@@ -347,26 +349,24 @@ impl Linked {
                     && function.locals.len() <= parameter_count + FEW;
                 let mut code = Code {
                     routine: Routine::native(info),
-                    constants: constants.as_ptr(),
-                    attrs: attrs.as_ptr(),
                     direct_arity: if direct { parameter_count } else { usize::MAX },
                     parameter_count,
                     local_count: function.locals.len(),
                     frame_size: (function.frame_size as usize).max(parameter_count + FEW),
                     parameters,
                     may_recurse: dialect.recursion,
-                    instrs: function.code.into(),
+                    ops: machine::thread(&function.code, resolve),
                     live: function.live.into(),
                     loops: function.loops.into(),
                     locals: function.locals.iter().map(variable).collect(),
                     captures: function.captures.values().map(variable).collect(),
                     program: program.as_ptr(),
                 };
-                code.routine.start = code.instrs.as_ptr().expose_provenance();
+                code.routine.start = code.ops.as_ptr().expose_provenance();
                 code
             });
             let (codes, owner, source) = (codes.collect(), owner.address(), source.clone());
-            Linked { owner, source, globals: names, loads, codes, runs, sites, _constants: constants, _attrs: attrs }
+            Linked { owner, source, globals: names, loads, codes, _tables: (runs, attrs, sites) }
         });
         Ok((owner.finish_with(dependencies, Some(linked.clone())), linked))
     }

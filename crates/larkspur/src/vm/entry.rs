@@ -52,8 +52,10 @@ impl<'a> Context<'a> {
         }
         // SAFETY: a native function is running, so there is a frame below the top, if only the sentinel.
         let Some((code, pc)) = (unsafe { (*self.vm().stack.top().sub(1)).running() }) else { return false };
-        let [call, Instr::IterStartPairs { state, .. }, ..] = code.instrs[pc..] else { return false };
-        match call {
+        let Some(Instr::IterStartPairs { state, .. }) = code.ops.get(pc + 1).map(|next| next.instr) else {
+            return false;
+        };
+        match code.ops[pc].instr {
             Instr::Call { dst, .. } | Instr::CallConst { dst, .. } => dst.0 == state.0,
             Instr::CallMethod { dst, .. } => u32::from(dst.0) == state.0,
             _ => false,

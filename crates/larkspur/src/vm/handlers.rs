@@ -6,30 +6,31 @@
 //! end may be bound by `ref`.
 
 use cranelift_entity::EntityRef;
-use larkspur_compile::{BinaryOp, CompareOp, Instr, Intrinsic, Opcode, Reg};
+use larkspur_compile::{BinaryOp, CompareOp, Instr, Intrinsic, Reg, UnaryOp};
 
 use super::loops::{self, Next};
-use super::machine::{Exit, Handler, Machine, safepoint_if_wanted};
+use super::machine::{Exit, Handler, Machine, Op, safepoint_if_wanted};
 use super::{FrameRecord, Keywords, call, variables};
 use crate::ops::{arithmetic, attr, compare, fast, index, iterate};
 use crate::text::{self, percent};
 use crate::value::{Cell, Function};
 use crate::{Args, Context, Dict, Error, List, Tuple, Value, stdlib};
 
-/// One block of a handler, and within it the rest.
+/// One block of a handler, and within it the rest. It may assume that `$known` holds.
 macro_rules! handler {
-    ($m:ident, $op:ident $operands:tt $block:block $($rest:block)*) => {{
+    ($m:ident, $op:ident $operands:tt, $known:expr, $block:block $($rest:block)*) => {{
         #[inline(never)]
         #[allow(non_snake_case, unused_variables, reason = "it is named for its opcode, and may not need every operand")]
-        unsafe fn $op<'a>(cx: Context<'a>, frame: *mut FrameRecord, registers: *mut Value<'a>, pc: *const Instr) -> Exit {
+        unsafe fn $op<'a>(cx: Context<'a>, frame: *mut FrameRecord, registers: *mut Value<'a>, pc: *const Op) -> Exit {
             let $m = Machine { cx, frame, registers, pc };
-            // SAFETY: the table gives this handler for this opcode, and `machine` has the rules.
+            // SAFETY: `of` gives this handler only for such an instruction, and `machine` has the rules.
             unsafe {
-                let Instr::$op $operands = *pc else { std::hint::unreachable_unchecked() };
+                let Instr::$op $operands = (*pc).instr else { std::hint::unreachable_unchecked() };
+                std::hint::assert_unchecked($known);
                 handler!(@body $m, $op $operands $block $($rest)*)
             }
         }
-        $op
+        $op as Handler
     }};
     (@body $m:ident, $op:ident $operands:tt $last:block) => {
         $last
@@ -37,17 +38,26 @@ macro_rules! handler {
     (@body $m:ident, $op:ident $operands:tt $block:block $($rest:block)+) => {{
         $block
         std::hint::cold_path();
-        handler!($m, $op $operands $($rest)+)($m.cx, $m.frame, $m.registers, $m.pc)
+        handler!($m, $op $operands, true, $($rest)+)($m.cx, $m.frame, $m.registers, $m.pc)
     }};
 }
 
+/// After `by CONDITION` there are two handlers, each compiled for one outcome of that.
 macro_rules! handlers {
-    (|$m:ident| $($op:ident $operands:tt => $first:block $(else $more:block)*,)*) => {
-        pub(super) const fn of(opcode: Opcode) -> Handler {
-            match opcode {
-                $(Opcode::$op => handler!($m, $op $operands $first $($more)*),)*
+    (|$m:ident| $($op:ident $operands:tt $(by $condition:expr)? => $first:block $(else $more:block)*,)*) => {
+        #[inline]
+        #[allow(unused_variables, reason = "few handlers are chosen by an operand")]
+        pub(super) fn of(instr: &Instr) -> Handler {
+            match *instr {
+                $(Instr::$op $operands => handlers!(@pick $m, $op $operands [$($condition)?] $first $($more)*),)*
             }
         }
+    };
+    (@pick $m:ident, $op:ident $operands:tt [] $($blocks:block)*) => {
+        handler!($m, $op $operands, true, $($blocks)*)
+    };
+    (@pick $m:ident, $op:ident $operands:tt [$condition:expr] $($blocks:block)*) => {
+        if $condition { handler!($m, $op $operands, $condition, $($blocks)*) } else { handler!($m, $op $operands, !$condition, $($blocks)*) }
     };
 }
 
@@ -199,9 +209,9 @@ handlers! { |m|
         else { binary!(m, Sub, form, dst, lhs, rhs) },
     MulInt { form, dst, lhs, rhs } => { put!(m, dst, fast::mul_int(m.get(lhs), rhs)) }
         else { binary!(m, Mul, form, dst, lhs, rhs) },
-    FloorDivInt { form, dst, lhs, rhs } => { put!(m, dst, fast::floor_div_int(m.get(lhs), rhs.0)) }
+    FloorDivInt { form, dst, lhs, rhs } by rhs.0 & (rhs.0 - 1) == 0 => { put!(m, dst, fast::floor_div_int(m.get(lhs), rhs.0)) }
         else { binary!(m, FloorDiv, form, dst, lhs, rhs.0) },
-    ModInt { form, dst, lhs, rhs } => { put!(m, dst, fast::modulo_int(m.get(lhs), rhs.0)) }
+    ModInt { form, dst, lhs, rhs } by rhs.0 & (rhs.0 - 1) == 0 => { put!(m, dst, fast::modulo_int(m.get(lhs), rhs.0)) }
         else { binary!(m, Mod, form, dst, lhs, rhs.0) },
     AndInt { form, dst, lhs, rhs } => { put!(m, dst, fast::and(m.get(lhs), rhs.into())) }
         else { binary!(m, And, form, dst, lhs, rhs) },
@@ -209,7 +219,7 @@ handlers! { |m|
         else { binary!(m, Shl, form, dst, lhs, rhs.0 as i32) },
     ShrInt { form, dst, lhs, rhs } => { put!(m, dst, fast::shr_int(m.get(lhs), rhs.0 as i32)) }
         else { binary!(m, Shr, form, dst, lhs, rhs.0 as i32) },
-    Unary { op, dst, src } => { put!(m, dst, fast::unary(op, m.get(src))) }
+    Unary { op, dst, src } by op == UnaryOp::Not => { put!(m, dst, fast::unary(op, m.get(src))) }
         else { m.finish(dst, arithmetic::unary(m.cx, op, m.get(src))?) },
     Compare { op, dst, lhs, rhs } => { put!(m, dst, fast::compare(op, m.get(lhs), m.get(rhs))) }
         else { m.finish(dst, compare::test(m.cx, op, m.get(lhs), m.get(rhs))?) },
@@ -222,23 +232,23 @@ handlers! { |m|
 
     Jump { target } => { m.jump(target) },
     Loop { target } => { m.jump_back(target) },
-    JumpIf { when, src, target } => { branch!(m, m.get(src).plain_truth(), when, target) }
+    JumpIf { when, src, target } by when => { branch!(m, m.get(src).plain_truth(), when, target) }
         else { m.jump_if(m.get(src).truth() == when, target) },
-    JumpIfEq { when, lhs, rhs, target } => { branch!(m, fast::equals(m.get(lhs), m.get(rhs)), when, target) }
+    JumpIfEq { when, lhs, rhs, target } by when => { branch!(m, fast::equals(m.get(lhs), m.get(rhs)), when, target) }
         else { m.decided(compare::test(m.cx, CompareOp::Eq, m.get(lhs), m.get(rhs))? == when, target) },
-    JumpIfEqInt { when, lhs, rhs, target } => { branch!(m, m.get(lhs).as_doubled().map(|_| m.get(lhs).is(rhs.into())), when, target) }
+    JumpIfEqInt { when, lhs, rhs, target } by when => { branch!(m, m.get(lhs).as_doubled().map(|_| m.get(lhs).is(rhs.into())), when, target) }
         else { m.decided(compare::test(m.cx, CompareOp::Eq, m.get(lhs), rhs.into())? == when, target) },
-    JumpIfEqConst { when, lhs, rhs, target } => { branch!(m, fast::equals(m.get(lhs), m.constant(rhs)), when, target) }
+    JumpIfEqConst { when, lhs, rhs, target } by when => { branch!(m, fast::equals(m.get(lhs), m.constant(rhs)), when, target) }
         else { m.decided(compare::test(m.cx, CompareOp::Eq, m.get(lhs), m.constant(rhs))? == when, target) },
-    JumpIfLess { when, op, lhs, rhs, target } => { branch!(m, fast::less(m.get(lhs), m.get(rhs)), when, target) }
+    JumpIfLess { when, op, lhs, rhs, target } by when => { branch!(m, fast::less(m.get(lhs), m.get(rhs)), when, target) }
         else { m.decided(compare::order(m.cx, op, m.get(lhs), m.get(rhs))?.is_lt() == when, target) },
-    JumpIfLessInt { when, op, lhs, rhs, target } => { branch!(m, fast::less(m.get(lhs), rhs.into()), when, target) }
+    JumpIfLessInt { when, op, lhs, rhs, target } by when => { branch!(m, fast::less(m.get(lhs), rhs.into()), when, target) }
         else { m.decided(compare::order(m.cx, op, m.get(lhs), rhs.into())?.is_lt() == when, target) },
-    JumpIfGreater { when, op, lhs, rhs, target } => { branch!(m, fast::less(m.get(rhs), m.get(lhs)), when, target) }
+    JumpIfGreater { when, op, lhs, rhs, target } by when => { branch!(m, fast::less(m.get(rhs), m.get(lhs)), when, target) }
         else { m.decided(compare::order(m.cx, op, m.get(lhs), m.get(rhs))?.is_gt() == when, target) },
-    JumpIfGreaterInt { when, op, lhs, rhs, target } => { branch!(m, fast::less(rhs.into(), m.get(lhs)), when, target) }
+    JumpIfGreaterInt { when, op, lhs, rhs, target } by when => { branch!(m, fast::less(rhs.into(), m.get(lhs)), when, target) }
         else { m.decided(compare::order(m.cx, op, m.get(lhs), rhs.into())?.is_gt() == when, target) },
-    JumpIfIn { when, item, container, target } => { branch!(m, fast::contains(m.get(container), m.get(item)), when, target) }
+    JumpIfIn { when, item, container, target } by when => { branch!(m, fast::contains(m.get(container), m.get(item)), when, target) }
         else { m.decided(compare::contains(m.cx, m.get(container), m.get(item))? == when, target) },
 
     Index { dst, object, index } => { put!(m, dst, m.get(index).as_small_int().and_then(|at| fast::element(m.get(object), at))) }
@@ -282,11 +292,11 @@ handlers! { |m|
         m.put(Reg(dst.0), callee)
     },
 
-    NewList { dst, items, count } => { made!(m, dst, List::try_new(m.cx, m.slice(items, count as usize))) }
+    NewList { dst, items, count } by count == 0 => { made!(m, dst, List::try_new(m.cx, m.slice(items, count as usize))) }
         else { m.made(dst, List::new(m.cx, m.slice(items, count as usize))?) },
     NewConstList { dst, items } => { made!(m, dst, List::try_new(m.cx, m.constants(items))) }
         else { m.made(dst, List::new(m.cx, m.constants(items))?) },
-    NewTuple { dst, items, count } => { made!(m, dst, Tuple::try_new(m.cx, m.slice(items, count as usize))) }
+    NewTuple { dst, items, count } by count == 2 => { made!(m, dst, Tuple::try_new(m.cx, m.slice(items, count as usize))) }
         else { m.made(dst, Tuple::new(m.cx, m.slice(items, count as usize))?) },
     NewDict { dst, capacity } => { m.made(dst, Dict::with_capacity(m.cx, capacity as usize)?) },
     InsertNew { dict, key, src } => {
@@ -343,7 +353,7 @@ handlers! { |m|
         m.called(dst, call::call_selected(m.cx, callee, m.get(object), m.slice(args, count.into()), dst)?)
     },
     CallSite { dst, args, site } => {
-        m.called(dst, call::call_site(m.cx, m.code().program().sites.get_unchecked(site.index()), m.address(args), dst)?)
+        m.called(dst, call::call_site(m.cx, m.site(site), m.address(args), dst)?)
     },
     Return { src } => { if !m.vm().traced.get() { return m.leave(m.get(src)); } }
         else { m.vm().trace(false); m.leave(m.get(src)) },
@@ -354,17 +364,17 @@ handlers! { |m|
         m.reloaded().next()
     },
 
-    IterStart { state, target } => { if m.state(state).start_collection(m.get(Reg(state.0))) { return m.jump(target); } }
-        else { loops::start_any(m, state, m.get(Reg(state.0)))?.jump(target) },
-    IterStartPairs { state, target } => { if m.state(state).start_collection(m.get(Reg(state.0))) { return m.jump(target); } }
-        else { loops::start_any(m, state, m.get(Reg(state.0)))?.jump(target) },
-    IterRange { count, state, target } => {
+    IterStart { state, target } => { if m.state(state).start_collection(m.get(Reg(state.0))) { return m.enter_loop(target); } }
+        else { loops::start_any(m, state, m.get(Reg(state.0)))?.enter_loop(target) },
+    IterStartPairs { state, target } => { if m.state(state).start_collection(m.get(Reg(state.0))) { return m.enter_loop(target); } }
+        else { loops::start_any(m, state, m.get(Reg(state.0)))?.enter_loop(target) },
+    IterRange { count, state, target } by count == 1 => {
         if !m.vm().traced.get() && m.state(state).start_range_call(count) {
-            return m.jump(target);
+            return m.enter_loop(target);
         }
     } else {
         let range = call::call_intrinsic(m.cx, Intrinsic::Range, m.slice(Reg(state.0), count.into()))?;
-        loops::start_any(m, state, range)?.jump(target)
+        loops::start_any(m, state, range)?.enter_loop(target)
     },
     IterNext { ref dst, state, ref body } => {
         match m.state(state).next() {

@@ -2,8 +2,8 @@
 //!
 //! A handler is a function whose four arguments are the state, and it ends by calling the next
 //! handler. An optimiser makes that call a jump, so the state stays in machine registers. Nothing
-//! relies on that: before each call the stack pointer is checked, and if the native stack has grown,
-//! the chain returns to the loop in [`run`], which starts another.
+//! relies on that. The stack pointer is checked at every step and return, and [`thread`] puts checks
+//! between those. If the native stack has grown, the chain returns to [`run`], which starts another.
 //!
 //! Rules for handlers:
 //! - The verifier has checked every register, id and jump, so none is checked again.
@@ -12,11 +12,14 @@
 //!   [`Machine::reloaded`] state may be used after it.
 //! - Objects move only at a safepoint, where no value is held outside the registers.
 
+use std::ptr::with_exposed_provenance;
 use std::sync::atomic::Ordering::Relaxed;
 
 use cranelift_entity::EntityRef;
-use larkspur_compile::{AttrId, CaptureId, ConstId, GlobalId, Instr, Label, Opcode, Reg, Regs, Run};
+use larkspur_compile::{AttrId, CaptureId, ConstId, GlobalId, Instr, Label, Reference, Reg, Regs, Run, SiteId};
+use smallvec::SmallVec;
 
+use super::code::CallSite;
 use super::loops::State;
 use super::{AttrSite, Code, FrameRecord, Vm, call, handlers};
 use crate::heap::Depth;
@@ -25,20 +28,56 @@ use crate::{Args, Context, NativeFunction, Result, Value};
 
 /// How a chain ends. Anything wider than a word would keep the optimiser from making calls jumps.
 pub(super) type Exit = Result<()>;
-pub(super) type Handler = for<'a> unsafe fn(Context<'a>, *mut FrameRecord, *mut Value<'a>, *const Instr) -> Exit;
+pub(super) type Handler = for<'a> unsafe fn(Context<'a>, *mut FrameRecord, *mut Value<'a>, *const Op) -> Exit;
 
 /// How far a chain may grow the native stack.
 const CHAIN_BYTES: usize = 512;
+/// The most handlers that run between checks. Without optimisation, each has a large frame.
+const CHAIN_LEN: u8 = if cfg!(debug_assertions) { 4 } else { 32 };
 
-static HANDLERS: [Handler; Opcode::ALL.len()] = {
-    let mut table = [handlers::of(Opcode::ALL[0]); Opcode::ALL.len()];
-    let mut number = 0;
-    while number < table.len() {
-        table[number] = handlers::of(Opcode::ALL[number]);
-        number += 1;
-    }
-    table
-};
+/// An instruction that is ready to run.
+#[repr(C)]
+pub(crate) struct Op {
+    handler: Handler,
+    /// Its [`Reference`], looked up: a constant, or the address of what it names.
+    resolved: usize,
+    pub(super) instr: Instr,
+}
+
+/// Gives each of a function's instructions its handler, and what `resolve` makes of its reference.
+pub(super) fn thread(code: &[Instr], resolve: impl Fn(Reference) -> usize) -> Box<[Op]> {
+    // For each instruction, the most handlers that can have run since a check when it is jumped to.
+    let mut unchecked = SmallVec::<[u8; 256]>::from_elem(0, code.len());
+    let mut len = 0;
+    let ops = code.iter().enumerate().map(|(pc, instr)| {
+        len = (len.max(unchecked[pc]) + 1) % CHAIN_LEN;
+        let handler = if len == 0 { check_and_run } else { handlers::of(instr) };
+        if matches!(instr, Instr::IterStart { .. } | Instr::IterStartPairs { .. } | Instr::IterRange { .. }) {
+            // These check, so that a short loop need have no other check in it.
+            len = 0;
+        } else if let Some(Label(offset @ 1..)) = instr.label() {
+            let target = &mut unchecked[pc + offset as usize];
+            *target = len.max(*target);
+        }
+        Op { handler, resolved: instr.reference().map_or(0, &resolve), instr: *instr }
+    });
+    ops.collect()
+}
+
+unsafe fn check_and_run<'a>(
+    cx: Context<'a>,
+    frame: *mut FrameRecord,
+    registers: *mut Value<'a>,
+    pc: *const Op,
+) -> Exit {
+    // SAFETY: the state is a handler's.
+    if stack_has_grown(cx) { Ok(()) } else { unsafe { handlers::of(&(*pc).instr)(cx, frame, registers, pc) } }
+}
+
+#[inline(always)]
+fn stack_has_grown(cx: Context<'_>) -> bool {
+    stack_pointer() <= cx.vm().chain_limit.get()
+}
 
 /// The native stack pointer, or where that cannot be read, an address that ends every chain.
 #[inline(always)]
@@ -69,14 +108,17 @@ pub(super) unsafe fn run(cx: Context<'_>) -> Result<Value<'_>> {
     let vm = cx.vm();
     cx.charge(1)?;
     vm.chain_limit.set(stack_pointer().saturating_sub(CHAIN_BYTES));
-    loop {
-        // SAFETY: the top frame is a Starlark function's, and its pc is the next instruction. What
-        // it returns is taken before anything can collect.
-        unsafe {
-            Machine::at_top(cx).call_handler()?;
+    // SAFETY: the top frame is a Starlark function's, and its pc is the next instruction. What it
+    // returns is taken before anything can collect.
+    unsafe {
+        Machine::at_top(cx).go()?;
+        loop {
             if let Some(value) = vm.returned.replace(Value::UNBOUND).bound() {
                 return Ok(value.rebrand());
             }
+            // Past any check, which might end the chain again before it has begun.
+            let Machine { frame, registers, pc, .. } = Machine::at_top(cx);
+            handlers::of(&(*pc).instr)(cx, frame, registers, pc)?;
         }
     }
 }
@@ -90,7 +132,7 @@ pub(super) struct Machine<'a> {
     pub(super) cx: Context<'a>,
     pub(super) frame: *mut FrameRecord,
     pub(super) registers: *mut Value<'a>,
-    pub(super) pc: *const Instr,
+    pub(super) pc: *const Op,
 }
 
 /// Declares methods that are inlined, and whose bodies are unsafe for the reason above.
@@ -154,12 +196,16 @@ impl<'a> Machine<'a> {
             Function::assume(self.registers.sub(1).read())
         }
 
-        fn constant(self, id: ConstId) -> Value<'a> {
-            self.code().constants.add(id.index()).read().rebrand()
+        fn constant(self, _: ConstId) -> Value<'a> {
+            Value::from_bits((*self.pc).resolved)
         }
 
         fn constants(self, run: Run) -> &'a [Value<'a>] {
-            std::slice::from_raw_parts(self.code().program().runs.as_ptr().add(run.start as usize).cast(), run.len as usize)
+            std::slice::from_raw_parts(with_exposed_provenance((*self.pc).resolved), run.len as usize)
+        }
+
+        fn site(self, _: SiteId) -> &'a CallSite {
+            &*with_exposed_provenance((*self.pc).resolved)
         }
 
         fn global(self, id: GlobalId) -> Value<'a> {
@@ -170,22 +216,24 @@ impl<'a> Machine<'a> {
             *self.function().operands().get_unchecked(self.code().parameters.defaults.len() + id.index())
         }
 
-        fn attr(self, id: AttrId) -> &'a AttrSite {
-            &*self.code().attrs.add(id.index())
-        }
-
-        fn call_handler(self) -> Exit {
-            HANDLERS.get_unchecked(usize::from(self.pc.cast::<u8>().read()))(self.cx, self.frame, self.registers, self.pc)
+        fn attr(self, _: AttrId) -> &'a AttrSite {
+            &*with_exposed_provenance((*self.pc).resolved)
         }
 
         /// Runs the instruction at `pc`.
         fn go(self) -> Exit {
             (*self.frame).pc.store(self.pc.cast_mut(), Relaxed);
-            if stack_pointer() <= self.vm().chain_limit.get() {
+            ((*self.pc).handler)(self.cx, self.frame, self.registers, self.pc)
+        }
+
+        /// The same, or leaves that to a new chain.
+        fn check_and_go(self) -> Exit {
+            if stack_has_grown(self.cx) {
                 std::hint::cold_path();
+                (*self.frame).pc.store(self.pc.cast_mut(), Relaxed);
                 return Ok(());
             }
-            self.call_handler()
+            self.go()
         }
 
         fn next(self) -> Exit {
@@ -205,9 +253,13 @@ impl<'a> Machine<'a> {
             self.next()
         }
 
+        fn enter_loop(self, Label(offset): Label) -> Exit {
+            Machine { pc: self.pc.offset(offset as isize), ..self }.check_and_go()
+        }
+
         /// Counts a step, then runs the instruction at `pc`.
         fn step(self) -> Exit {
-            if self.vm().meter.spend(1) { refuel_and_go(self.cx, self.frame, self.registers, self.pc) } else { self.go() }
+            if self.vm().meter.spend(1) { refuel_and_go(self.cx, self.frame, self.registers, self.pc) } else { self.check_and_go() }
         }
 
         fn jump_back(self, Label(offset): Label) -> Exit {
@@ -283,7 +335,8 @@ impl<'a> Machine<'a> {
                 return Ok(());
             }
             let caller = Machine { cx: self.cx, frame, registers: (*frame).registers.get().cast(), pc: (*frame).pc.load(Relaxed) };
-            caller.put(Reg(result as u32), value)
+            caller.registers.add(result).write(value);
+            Machine { pc: caller.pc.add(1), ..caller }.check_and_go()
         }
     }
 }
@@ -294,11 +347,11 @@ unsafe fn refuel_and_go<'a>(
     cx: Context<'a>,
     frame: *mut FrameRecord,
     registers: *mut Value<'a>,
-    pc: *const Instr,
+    pc: *const Op,
 ) -> Exit {
     cx.vm().meter.refuel()?;
     // SAFETY: the state is a handler's.
-    unsafe { Machine { cx, frame, registers, pc }.go() }
+    unsafe { Machine { cx, frame, registers, pc }.check_and_go() }
 }
 
 #[cold]
@@ -307,7 +360,7 @@ unsafe fn safepoint_and_next<'a>(
     cx: Context<'a>,
     frame: *mut FrameRecord,
     registers: *mut Value<'a>,
-    pc: *const Instr,
+    pc: *const Op,
 ) -> Exit {
     // SAFETY: the state is that of a handler which has stored its result.
     unsafe {

@@ -13,8 +13,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, compiler_fence};
 
-use larkspur_compile::Instr;
-
+use super::machine::Op;
 use super::{Code, Routine};
 use crate::heap::{Block, Heap};
 use crate::hooks::{Frame, FunctionInfo};
@@ -41,7 +40,7 @@ pub(crate) struct FrameRecord {
     /// Null in the sentinel.
     routine: AtomicPtr<Routine>,
     /// The instruction being run. This and the rest mean nothing in a native function's frame.
-    pub(super) pc: AtomicPtr<Instr>,
+    pub(super) pc: AtomicPtr<Op>,
     pub(super) registers: Cell<*mut Word>,
     /// The caller's register for the result, or [`Self::TO_NATIVE`].
     pub(super) result: Cell<usize>,
@@ -101,7 +100,7 @@ impl FrameRecord {
     pub(crate) unsafe fn walk<'s>(top: *const FrameRecord) -> impl Iterator<Item = Frame<'s>> {
         // SAFETY: as the caller promises.
         unsafe {
-            let inlined = (*top).running().and_then(|(code, pc)| code.instrs.get(pc)?.intrinsic());
+            let inlined = (*top).running().and_then(|(code, pc)| code.ops.get(pc)?.instr.intrinsic());
             let inlined: Option<&Arc<FunctionInfo>> = inlined.and_then(stdlib::intrinsic_info);
             inlined.map(|function| Frame { function, pc: 0 }).into_iter().chain(Self::walk_pushed(top))
         }

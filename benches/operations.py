@@ -103,7 +103,9 @@ def main() -> int:
     for statement, size, sized in cases:
         if not fnmatch.fnmatchcase(statement, args.only):
             continue
-        ours, peer = (nanoseconds(shlex.split(it), statement, size, sized, args.seconds) for it in (args.ours, args.peer))
+        ours, peer = (
+            nanoseconds(shlex.split(it), statement, size, sized, args.seconds) for it in (args.ours, args.peer)
+        )
         if ours is None:
             sys.exit(f"{statement} failed")
         row = f"{statement:46}{size if sized else '':6}{ours:12.1f}"

@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Times `larkspur query` on gRPC, and on generated workspaces of gRPC's size and ten times that.
 
 usage: query.py LARKSPUR_BINARY [--skeleton skeleton.tar.xz] [--runs N]

@@ -1,9 +1,9 @@
 //! `larkspur check`: find errors without running anything.
 
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use larkspur::{Globals, Program};
+use rayon::prelude::*;
 
 use crate::failure::{Failure, report_each, use_color};
 use crate::source::{self, Language};
@@ -23,7 +23,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
-        report_each(self.files.iter().map(|path| self.check(path)))
+        // Collecting keeps the errors in the order of the arguments.
+        report_each(self.files.par_iter().map(|path| self.check(path)).collect::<Vec<_>>())
     }
 
     fn check(&self, path: &Path) -> Result<(), Failure> {
@@ -31,9 +32,7 @@ impl Args {
         if !self.syntax_only {
             Program::compile_with(&source, &Globals::extended(), &self.language.options())?;
         } else if let Err(error) = larkspur_syntax::check_syntax(&source, self.language.dialect) {
-            // The status must say that the file is wrong even if nobody reads why.
-            let _ = writeln!(io::stderr(), "{}", error.render(&source, use_color()));
-            return Err(Failure::Reported(1));
+            return Err(Failure::Syntax(error.render(&source, use_color())));
         }
         Ok(())
     }

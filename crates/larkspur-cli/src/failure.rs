@@ -12,6 +12,8 @@ use larkspur::ErrorKind;
 pub enum Failure {
     /// Starlark did not compile, failed, or was stopped.
     Script(larkspur::Error),
+    /// Starlark did not parse, as this rendered diagnostic shows.
+    Syntax(String),
     /// Something else went wrong, as the message says.
     Error(String),
     /// The arguments contradict each other.
@@ -34,6 +36,7 @@ impl Failure {
             Failure::Script(error) => {
                 (error.report(use_color()), if error.kind() == ErrorKind::Cancelled { 130 } else { 1 })
             }
+            Failure::Syntax(diagnostic) => (diagnostic + "\n", 1),
             Failure::Error(message) => (format!("error: {message}\n"), 1),
             Failure::Usage(message) => (format!("error: {message}\n"), 2),
             Failure::ClosedPipe => return 0,

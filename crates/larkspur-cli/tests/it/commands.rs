@@ -108,6 +108,15 @@ fn check_reports_every_file_and_runs_none() {
 }
 
 #[test]
+fn check_reports_in_the_order_of_its_arguments() {
+    let long = "x = 1\n".repeat(50_000) + "1 +";
+    let sandbox = Sandbox::with(&[("long", &long), ("short", "1 +")]);
+    let errors = sandbox.run("check --syntax-only long short absent").stderr;
+    let places = ["long:50001:", "short:1:", "cannot read absent"].map(|text| errors.find(text).unwrap());
+    assert!(places.is_sorted(), "{errors}");
+}
+
+#[test]
 fn disasm_lists_each_function() {
     let listing = Sandbox::with(&[("a", "def twice(x): return x + x")]).run("disasm a").ok();
     assert!(["twice", "<toplevel>", "Add"].iter().all(|word| listing.contains(word)), "{listing}");

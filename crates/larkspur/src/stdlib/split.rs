@@ -29,16 +29,22 @@ impl End {
 
     /// The same, counting the work of a long run.
     #[inline(always)]
-    fn trim_in<'t>(self, cx: Context<'_>, text: &'t [u8], cut: impl Fn(char) -> bool) -> Result<&'t [u8]> {
-        let (mut run, mut charged) = (0, Ok(()));
-        let rest = self.trim(text, |character| {
-            run += 1;
-            if run % LONG_RUN == 0 {
-                charged = cx.charge(LONG_RUN);
+    fn trim_in<'t>(self, cx: Context<'_>, mut text: &'t [u8], cut: impl Fn(char) -> bool) -> Result<&'t [u8]> {
+        loop {
+            let mut room = LONG_RUN;
+            text = self.trim(
+                text,
+                #[inline(always)]
+                |character| {
+                    room -= 1;
+                    room != 0 && cut(character)
+                },
+            );
+            if room != 0 {
+                return Ok(text);
             }
-            cut(character) && charged.is_ok()
-        });
-        charged.map(|()| rest)
+            cx.charge(LONG_RUN)?;
+        }
     }
 
     /// Of what is before and after a separator, the piece at this end and the rest.

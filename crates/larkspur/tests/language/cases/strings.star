@@ -78,6 +78,12 @@ s.find("o", "1") ### got string, want int or None
 s.startswith(["o"]) ### got list, want a string or a tuple of strings
 s.endswith((1, "e")) ### got int
 ---
+# Runs that end on either side of a look at the limits.
+for n in [4094, 4095, 4096, 4097, 8190, 8191]:
+    gap, word = "\u2003" * n, "é" * n
+    eq([(gap + "a" + gap).strip(), (word + "a" + word).strip("é"), gap.strip()], ["a", "a", ""])
+    eq([(word + gap + word).split(), (word + gap + word).rsplit()], [[word, word]] * 2)
+---
 # Trimming and replacing
 eq([" a ".strip(), " a ".lstrip(), " a ".rstrip(), " a ".strip(None), " a ".strip("")], ["a", "a ", " a", "a", " a "])
 eq(["\u2003a\n".strip(), "\x1ca".strip(), "xyaxy".strip("yx"), "éaè".strip("é"), "a-b".strip("ab" * 40)], ["a", "\x1ca", "a", "aè", "-"])

@@ -6,6 +6,7 @@
 mod number;
 mod string;
 mod token;
+mod window;
 mod word;
 
 use bstr::ByteSlice;
@@ -95,7 +96,13 @@ impl<'a> Lexer<'a> {
     /// Moves to the next token.
     #[inline(never)]
     pub fn advance(&mut self) {
-        self.token = if self.at_line_start { self.start_line() } else { self.scan() };
+        if self.at_line_start { self.start_line() } else { self.scan() }
+    }
+
+    /// Keeps a rule out of line. [`Self::scan`] only ever calls as its last step, so it saves no registers.
+    #[inline(never)]
+    fn read(&mut self, rule: impl FnOnce(&mut Self) -> Token) {
+        self.token = rule(self);
     }
 
     /// Passes a name and `=`, if those are next. This is for use inside brackets, where a line end is white space.
@@ -155,7 +162,7 @@ impl<'a> Lexer<'a> {
     /// Skips spaces eight at a time, as indentation comes in runs.
     #[inline(always)]
     fn skip_spaces(&self, mut offset: usize) -> usize {
-        while let Some(&word) = self.text[offset..].first_chunk() {
+        while let Some(&word) = self.text.get(offset..).and_then(<[u8]>::first_chunk) {
             let others = u64::from_le_bytes(word) ^ u64::from_le_bytes([b' '; 8]);
             if others != 0 {
                 return offset + others.trailing_zeros() as usize / 8;
@@ -171,27 +178,26 @@ impl<'a> Lexer<'a> {
 
     /// Passes over blank lines, then opens or closes one block if the indentation calls for it.
     #[inline(never)]
-    fn start_line(&mut self) -> Token {
+    fn start_line(&mut self) {
         // After an `Outdent` the line has been measured, and may close more blocks.
         if self.token != Token::Outdent
             && let Err(Failed) = self.measure_indentation()
         {
-            return Token::Error;
+            return self.read(|_| Token::Error);
         }
         let (width, open) = (self.indentation.len(), self.blocks.last().copied().unwrap_or(0));
-        if width < open {
+        self.at_line_start = width < open;
+        self.token = if width == open {
+            return self.scan();
+        } else if width < open {
             self.blocks.pop();
-            return Token::Outdent;
-        }
-        self.at_line_start = false;
-        if width == open {
-            self.scan()
+            Token::Outdent
         } else if self.token == Token::Outdent {
             self.reject(Diagnostic::new(self.pos(), "this line's indentation matches no outer block"))
         } else {
             self.blocks.push(width);
             Token::Indent
-        }
+        };
     }
 
     fn measure_indentation(&mut self) -> Result<(), Failed> {
@@ -222,53 +228,71 @@ impl<'a> Lexer<'a> {
         Ok(())
     }
 
+    /// Reads the next token, with no regard to indentation.
     #[inline(always)]
-    fn scan(&mut self) -> Token {
+    fn scan(&mut self) {
         let mut start = self.offset;
+        let mut byte = self.byte(start);
+        if byte == b' ' {
+            start += 1;
+            byte = self.byte(start);
+        } else if byte == b'\n' && !self.brackets.is_empty() {
+            start = self.skip_spaces(start + 1);
+            byte = self.byte(start);
+        }
+        (self.start, self.offset) = (start, start + 1);
+        // Branches for the commonest tokens predict better than the jump table does.
+        if byte == b'"' {
+            return self.read(|lexer| lexer.plain_string(b'"'));
+        } else if byte.is_ascii_lowercase() {
+            return self.read(Self::word);
+        }
+        self.token = match byte {
+            b'\n' if self.brackets.is_empty() => {
+                self.at_line_start = true;
+                Token::Newline
+            }
+            b' ' | b'\t' | b'\r' | b'\n' | b'#' | b'\\' => return self.scan_after_blanks(),
+            b'A'..=b'Z' | b'_' => return self.read(Self::word),
+            b'\'' => return self.read(|lexer| lexer.plain_string(b'\'')),
+            b'0'..=b'9' => return self.read(Self::number),
+            b',' => Token::Comma,
+            b':' => Token::Colon,
+            b';' => Token::Semicolon,
+            b'~' => Token::Tilde,
+            b'(' => return self.open(Token::OpenParen),
+            b'[' => return self.open(Token::OpenBracket),
+            b'{' => return self.open(Token::OpenBrace),
+            b')' => return self.close(b'(', Token::CloseParen),
+            b']' => return self.close(b'[', Token::CloseBracket),
+            b'}' => return self.close(b'{', Token::CloseBrace),
+            b'=' if self.eat(b'=') => Token::Compare(CompareOp::Eq),
+            b'=' => Token::Equals,
+            b'.' if !matches!(self.byte(self.offset), b'0'..=b'9' | b'.') => Token::Dot,
+            b'.' => return self.read(Self::dot),
+            _ if start == self.text.len() => return self.read(Self::end),
+            _ => return self.read(|lexer| lexer.operator(byte)),
+        };
+    }
+
+    /// Passes all white space and comments from the token's start, so that `scan` does not come back here.
+    #[inline(never)]
+    fn scan_after_blanks(&mut self) {
         loop {
-            if self.byte(start) == b'\n' && !self.brackets.is_empty() {
-                start = self.skip_spaces(start + 1);
-            }
-            start += usize::from(self.byte(start) == b' ');
-            self.start = start;
-            let Some(&byte) = self.text.get(start) else { return self.end() };
-            self.offset = start + 1;
-            // Branches for the commonest tokens predict better than the jump table does.
-            if byte == b'"' {
-                return self.plain_string(byte);
-            } else if byte.is_ascii_lowercase() {
-                return self.word();
-            }
-            start = match byte {
-                b' ' | b'\t' | b'\r' => start + 1,
-                b'\n' if !self.brackets.is_empty() => self.skip_spaces(start + 1),
-                b'\n' => {
-                    self.at_line_start = true;
-                    return Token::Newline;
-                }
-                b'#' => self.line_end(start),
+            self.offset = self.start + 1;
+            self.start = match self.byte(self.start) {
+                b' ' | b'\t' | b'\r' => self.offset,
+                b'\n' if !self.brackets.is_empty() => self.skip_spaces(self.offset),
+                b'#' => self.line_end(self.start),
                 b'\\' => match self.continue_line() {
                     Ok(next) => next,
-                    Err(Failed) => return Token::Error,
+                    Err(Failed) => return self.read(|_| Token::Error),
                 },
-                b'A'..=b'Z' | b'_' => return self.word(),
-                b'\'' => return self.plain_string(byte),
-                b'0'..=b'9' => return self.number(),
-                b',' => return Token::Comma,
-                b':' => return Token::Colon,
-                b';' => return Token::Semicolon,
-                b'~' => return Token::Tilde,
-                b'(' => return self.open(Token::OpenParen),
-                b'[' => return self.open(Token::OpenBracket),
-                b'{' => return self.open(Token::OpenBrace),
-                b')' => return self.close(Token::CloseParen),
-                b']' => return self.close(Token::CloseBracket),
-                b'}' => return self.close(Token::CloseBrace),
-                b'=' => return if self.eat(b'=') { Token::Compare(CompareOp::Eq) } else { Token::Equals },
-                b'.' => return self.dot(),
-                _ => return self.operator(byte),
+                _ => break,
             };
         }
+        self.offset = self.start;
+        self.scan();
     }
 
     fn end(&mut self) -> Token {
@@ -303,18 +327,17 @@ impl<'a> Lexer<'a> {
         found
     }
 
-    #[inline(always)]
-    fn open(&mut self, token: Token) -> Token {
+    #[inline(never)]
+    fn open(&mut self, token: Token) {
+        self.token = token;
         self.brackets.push(self.pos());
-        token
     }
 
     #[inline(always)]
-    fn close(&mut self, token: Token) -> Token {
+    fn close(&mut self, opener: u8, token: Token) {
         match self.brackets.pop() {
-            // In ASCII, each closing bracket is one or two after its opening one.
-            Some(open) if matches!(self.byte(self.start).wrapping_sub(self.byte(open.0 as usize)), 1 | 2) => token,
-            open => self.unmatched(open),
+            Some(open) if self.byte(open.0 as usize) == opener => self.token = token,
+            open => self.read(|lexer| lexer.unmatched(open)),
         }
     }
 

@@ -3,6 +3,7 @@
 use bumpalo::collections::Vec;
 use memchr::{memchr2, memchr3};
 
+use super::window::len_until;
 use super::{Failed, Lexer, Token};
 use crate::ast::Expr;
 use crate::{Diagnostic, Pos};
@@ -18,17 +19,16 @@ pub(crate) struct Quoted {
 
 impl<'a> Lexer<'a> {
     /// Reads a string that has no prefix. Nearly all are on one line and have no escape.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn plain_string(&mut self, quote: u8) -> Token {
         let rest = &self.text[self.offset..];
-        match memchr3(quote, b'\\', b'\n', rest) {
-            Some(len @ 1..) if rest[len] == quote => {
-                self.offset += len + 1;
-                self.symbol = self.symbols.intern(&rest[..len]);
-                Token::String
-            }
-            _ => self.string(b""),
+        let len = len_until(rest, |byte| (byte == quote) | (byte == b'\\') | (byte == b'\n'));
+        if len == 0 || rest.get(len) != Some(&quote) {
+            return self.string(b"");
         }
+        self.offset += len + 1;
+        self.symbol = self.symbols.intern_prefix(rest, len);
+        Token::String
     }
 
     /// Reads any literal, whose prefix is at the token's start.

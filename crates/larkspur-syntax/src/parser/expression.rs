@@ -190,6 +190,7 @@ impl<'a> Parser<'a> {
     }
 
     /// An operand and its suffixes.
+    #[inline(always)]
     fn primary(&mut self) -> Parsed<()> {
         let deepest_outside = std::mem::replace(&mut self.deepest, self.depth);
         self.operand()?;

@@ -204,7 +204,12 @@ impl<'a> Parser<'a> {
 /// Moves the top of a stack, from `start`, into the arena.
 #[inline(always)]
 fn finish<'a, T: Copy>(arena: &'a Bump, stack: &mut Vec<T>, start: usize) -> &'a [T] {
-    let items = arena.alloc_slice_copy(&stack[start..]);
+    let items = match stack[start..] {
+        // These are common, and too short to be worth a call of `memcpy`.
+        [] => &[][..],
+        [only] => arena.alloc([only]),
+        ref items => arena.alloc_slice_copy(items),
+    };
     stack.truncate(start);
     items
 }

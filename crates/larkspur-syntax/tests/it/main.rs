@@ -4,6 +4,7 @@ mod files;
 mod names;
 mod printer;
 mod snapshots;
+mod tokens;
 
 use larkspur_syntax::ast::Module;
 use larkspur_syntax::scope::Resolution;

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use larkspur::{Globals, Program};
+use larkspur_syntax::Bump;
+use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 
 use crate::failure::{Failure, report_each, use_color};
@@ -23,15 +25,20 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
+        // This thread works too, rather than wait.
+        let pool = ThreadPoolBuilder::new().use_current_thread().build_global();
+        pool.map_err(|error| Failure::Error(format!("cannot start threads: {error}")))?;
+        let outcomes = self.files.par_iter().map_init(Bump::new, |arena, path| self.check(path, arena));
         // Collecting keeps the errors in the order of the arguments.
-        report_each(self.files.par_iter().map(|path| self.check(path)).collect::<Vec<_>>())
+        report_each(outcomes.collect::<Vec<_>>())
     }
 
-    fn check(&self, path: &Path) -> Result<(), Failure> {
+    fn check(&self, path: &Path, arena: &mut Bump) -> Result<(), Failure> {
         let source = source::read(path)?;
+        arena.reset();
         if !self.syntax_only {
             Program::compile_with(&source, &Globals::extended(), &self.language.options())?;
-        } else if let Err(error) = larkspur_syntax::check_syntax(&source, self.language.dialect) {
+        } else if let Err(error) = larkspur_syntax::parse(&source, arena, self.language.dialect) {
             return Err(Failure::Syntax(error.render(&source, use_color())));
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! The Starlark files that the command line names.
 
-use std::fs;
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
@@ -30,13 +30,17 @@ pub fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
+/// Room for nearly any file. Pages that a short one does not reach cost nothing.
+const USUAL_SIZE: usize = 64 << 10;
+
 /// Reads a file, or standard input.
 pub fn read(path: &Path) -> Result<Arc<Source>, Failure> {
-    let source = if is_stdin(path) {
-        let mut text = Vec::new();
-        io::stdin().read_to_end(&mut text).map(|_| Source::new("<stdin>", text))
-    } else {
-        fs::read(path).map(|text| Source::new(path.to_string_lossy(), text))
+    let mut text = Vec::with_capacity(USUAL_SIZE);
+    let (name, outcome) = match is_stdin(path) {
+        true => ("<stdin>".into(), io::stdin().read_to_end(&mut text)),
+        // Without `take`, this would first ask the system for the size.
+        false => (path.to_string_lossy(), File::open(path).and_then(|file| file.take(u64::MAX).read_to_end(&mut text))),
     };
-    source.map(Arc::new).map_err(|error| Failure::file("read", path, error))
+    outcome.map_err(|error| Failure::file("read", path, error))?;
+    Ok(Arc::new(Source::new(name, text)))
 }

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use larkspur_profile::profile::Merger;
 use larkspur_profile::report::Text;
 use larkspur_profile::{Profile, Report};
 
@@ -110,8 +111,11 @@ impl Args {
 fn read_merged(paths: &[PathBuf]) -> Result<Profile, Failure> {
     let (first, rest) = paths.split_first().expect("an argument names at least one profile");
     let mut merged = read(first)?;
-    for path in rest {
-        merged.merge(&read(path)?).map_err(|error| Failure::file("merge", path, error))?;
+    if !rest.is_empty() {
+        let mut merger = Merger::new(&mut merged)?;
+        for path in rest {
+            merger.add(&read(path)?).map_err(|error| Failure::file("merge", path, error))?;
+        }
     }
     Ok(merged)
 }

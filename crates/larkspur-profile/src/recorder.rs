@@ -7,7 +7,7 @@ use std::sync::{Arc, Weak};
 use std::time::{Instant, SystemTime};
 
 use foldhash::HashMap;
-use larkspur::hooks::{FunctionInfo, Labels, Site};
+use larkspur::hooks::{Frame, FunctionInfo, Labels};
 use larkspur_syntax::Source;
 
 use crate::Profile;
@@ -25,6 +25,8 @@ pub(crate) struct Recorder {
     sites: HashMap<(u64, u32), LocationId>,
     /// The source last seen under each name.
     files: HashMap<Arc<str>, Weak<Source>>,
+    /// Room for the stack that is being read.
+    path: Vec<LocationId>,
 }
 
 impl Recorder {
@@ -32,7 +34,13 @@ impl Recorder {
     pub(crate) fn new<const N: usize>(metrics: [(&str, &str); N]) -> Self {
         let mut profile = Profile::new(metrics);
         profile.start = Some(SystemTime::now());
-        Recorder { profile, started: Instant::now(), sites: HashMap::default(), files: HashMap::default() }
+        Recorder {
+            profile,
+            started: Instant::now(),
+            sites: HashMap::default(),
+            files: HashMap::default(),
+            path: Vec::new(),
+        }
     }
 
     /// A copy of the profile so far.
@@ -48,13 +56,14 @@ impl Recorder {
     }
 
     /// The stack of `frames`, leaf first. More than [`MAX_FRAMES`] are cut, and the cut is marked.
-    pub(crate) fn stack(&mut self, frames: &[Site]) -> NodeId {
-        let cut = (frames.len() > MAX_FRAMES).then(|| self.profile.add_native(TRUNCATED));
-        let outermost = self.profile.add_stack(cut);
-        frames.iter().take(MAX_FRAMES).rev().fold(outermost, |caller, site| {
-            let frame = self.site(site);
-            self.profile.add_frame(caller, frame)
-        })
+    pub(crate) fn stack<'s>(&mut self, frames: impl Iterator<Item = Frame<'s>>) -> NodeId {
+        self.path.clear();
+        frames.take(MAX_FRAMES + 1).for_each(|frame| {
+            let location =
+                if self.path.len() < MAX_FRAMES { self.site(frame) } else { self.profile.add_native(TRUNCATED) };
+            self.path.push(location);
+        });
+        self.profile.add_stack(self.path.iter().rev().copied())
     }
 
     /// The host's labels.
@@ -62,7 +71,7 @@ impl Recorder {
         self.profile.add_labels(labels.into_iter().flat_map(Labels::iter).map(|(key, value)| Label::text(key, value)))
     }
 
-    fn site(&mut self, site: &Site) -> LocationId {
+    fn site(&mut self, site: Frame<'_>) -> LocationId {
         let key = (site.function.id(), site.pc);
         if let Some(&location) = self.sites.get(&key) {
             return location;
@@ -70,7 +79,7 @@ impl Recorder {
         if self.sites.len() == MAX_CACHED {
             self.sites.clear();
         }
-        let location = self.location(&site.function, site.function.line_column(site.pc));
+        let location = self.location(site.function, site.function.line_column(site.pc));
         self.sites.insert(key, location);
         location
     }

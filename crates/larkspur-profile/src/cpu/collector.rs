@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
-use larkspur::hooks::Site;
+use larkspur::hooks::{Frame, Site};
 use rtrb::Consumer;
 
 use super::scale::Method;
@@ -112,7 +112,9 @@ impl Collector {
                     Entry::End { weight, labels } => {
                         let stack = match self.frames.is_empty() {
                             true => self.recorder.profile.add_lone_frame("<host>"),
-                            false => self.recorder.stack(&self.frames),
+                            false => self
+                                .recorder
+                                .stack(self.frames.iter().map(|site| Frame { function: &site.function, pc: site.pc })),
                         };
                         let labels = self.recorder.labels(labels.as_ref());
                         self.recorder.profile.add_sample(stack, labels, &[1, weight as i64]);

@@ -8,12 +8,12 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
-use larkspur::hooks::{Frame, Labels, Sample, Site, with_current_stack};
+use larkspur::hooks::{Labels, Sample, with_current_stack};
 
 use super::rules::{ClassIndex, Classes, RuleClass, RuleTable};
 use super::sampling::{Session, untracked};
 use super::{HeapSnapshot, blocks};
-use crate::profile::{Label, LabelValue, LabelsId, MAX_FRAMES, Metric};
+use crate::profile::{Label, LabelValue, LabelsId, Metric};
 use crate::recorder::Recorder;
 use crate::report::format_value;
 use crate::trie::NodeId;
@@ -35,8 +35,6 @@ pub(super) struct Ledger {
     types: IndexSet<Arc<str>>,
     /// The host's labels at the last sample, which the next most likely shares.
     labels: LabelsId,
-    /// Empty between samples.
-    frames: Vec<Site>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -81,7 +79,6 @@ pub(super) fn open(rate: NonZeroU32) -> Result<(), Error> {
             accounts: IndexMap::default(),
             types: IndexSet::default(),
             labels: LabelsId::NONE,
-            frames: Vec::new(),
         });
         Session::set_running(Some(session));
         Ok(())
@@ -111,14 +108,12 @@ pub(super) fn record(session: Session, type_name: &str, bytes: usize) -> Option<
             return None;
         }
         let record = |ledger: &mut Ledger| {
-            ledger.frames.extend(stack.frames().take(MAX_FRAMES + 1).map(Frame::site));
             let key = Key {
-                stack: ledger.recorder.stack(&ledger.frames),
+                stack: ledger.recorder.stack(stack.frames()),
                 labels: ledger.host_labels(stack.labels().as_ref()),
                 type_index: ledger.type_index(type_name),
                 class: class.as_ref().map(|class| ledger.classes.index_of(class)),
             };
-            ledger.frames.clear();
             ledger.accounts.entry(key).or_default().charge(session.weight(bytes), bytes)
         };
         with(|ledger| (ledger.session == session).then(|| record(ledger))).flatten()

@@ -26,7 +26,7 @@ impl Profile {
         if message.sample_type.is_empty() || message.string_table.first().is_none_or(|first| !first.is_empty()) {
             return Err(malformed("it is empty, cut short, or some other kind of file"));
         }
-        check_magnitude(message.sample.iter().map(|sample| &sample.value[..]))?;
+        check_magnitude(0, message.sample.iter().flat_map(|sample| &sample.value))?;
         let strings = Strings(message.string_table.drain(..).map(Arc::from).collect());
         let mut profile = header(&message, &strings)?;
         let locations = add_locations(&mut profile, &message, &strings)?;
@@ -116,7 +116,7 @@ fn add_sample(
         return Err(malformed(format!("a sample has {got} values, want {want}")));
     }
     // Our own stacks have at most one frame over the limit: the mark of their cut.
-    let mut frames = Vec::new();
+    let mut frames = Vec::with_capacity(sample.location_id.len().min(MAX_FRAMES));
     for id in &sample.location_id {
         let inlined = locations.get(id).ok_or_else(|| missing("location", id))?;
         frames.extend(inlined.iter().take(MAX_FRAMES + 2 - frames.len()));

@@ -26,7 +26,7 @@ impl Profile {
         let mut samples = self.samples().filter(|sample| sample.values.iter().any(|&value| value != 0)).peekable();
         while samples.peek().is_some() {
             let batch = samples.by_ref().take(256).map(|sample| proto::Sample {
-                location_id: self.frame_ids(sample.stack).map(|location| id(location.index())).collect(),
+                location_id: self.stacks().ancestry(sample.stack).map(|location| id(location.index())).collect(),
                 value: sample.values.to_vec(),
                 label: self.labels(sample.labels).iter().map(|label| strings.label(label)).collect(),
             });

@@ -5,11 +5,12 @@
 //! it a different function.
 
 use std::collections::BTreeSet;
+use std::iter::repeat_n;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cranelift_entity::EntityRef;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use similar::Algorithm;
 
 use super::{Function, FunctionId, Location, Profile, check_magnitude};
@@ -18,44 +19,72 @@ use crate::Error;
 /// Files of another profile, and the names that they have in this one.
 type Renames = HashMap<Arc<str>, Arc<str>>;
 
-impl Profile {
+/// The function with each name and file, or none if there are several.
+type ByName = HashMap<(Arc<str>, Arc<str>), Option<FunctionId>>;
+
+/// Adds profiles to one, each in a time that does not depend on how many came before.
+#[derive(Debug)]
+pub struct Merger<'a> {
+    sum: &'a mut Profile,
+    by_name: ByName,
+    notes: HashSet<String>,
+    /// No less than the sizes of all the sum's values together.
+    magnitude: u64,
+}
+
+impl<'a> Merger<'a> {
+    /// Starts from what `sum` has.
+    pub fn new(sum: &'a mut Profile) -> Result<Self, Error> {
+        let (magnitude, notes) = (check_magnitude(0, &sum.values)?, sum.notes.iter().cloned().collect());
+        Ok(Merger { by_name: sum.functions_by_name(), notes, magnitude, sum })
+    }
+
     /// Adds the samples of `other`, which must measure the same things.
-    pub fn merge(&mut self, other: &Profile) -> Result<(), Error> {
-        self.check_fits(other)?;
-        self.import(other, &Renames::default(), 0);
-        self.start = self.start.into_iter().chain(other.start).min();
-        self.duration = self.duration.saturating_add(other.duration);
-        if other.period.as_ref().map(|period| period.0) > self.period.as_ref().map(|period| period.0) {
-            self.period.clone_from(&other.period);
+    pub fn add(&mut self, other: &Profile) -> Result<(), Error> {
+        let sum = &mut *self.sum;
+        sum.check_same_kind(other)?;
+        self.magnitude = check_magnitude(self.magnitude, &other.values)?;
+        let first_new = sum.functions.len();
+        sum.import(other, &self.by_name, &Renames::default(), 0);
+        sum.index_functions(first_new, &mut self.by_name);
+        sum.start = sum.start.into_iter().chain(other.start).min();
+        sum.duration = sum.duration.saturating_add(other.duration);
+        if other.period.as_ref().map(|period| period.0) > sum.period.as_ref().map(|period| period.0) {
+            sum.period.clone_from(&other.period);
         }
-        for note in &other.notes {
-            if !self.notes.contains(note) {
-                self.notes.push(note.clone());
-            }
-        }
+        sum.notes.extend(other.notes.iter().filter(|&note| self.notes.insert(note.clone())).cloned());
         Ok(())
+    }
+}
+
+impl Profile {
+    /// Adds the samples of `other`, which must measure the same things. For many profiles, use a [`Merger`].
+    pub fn merge(&mut self, other: &Profile) -> Result<(), Error> {
+        Merger::new(self)?.add(other)
     }
 
     /// A profile whose metrics are this one's, followed by the same ones as `base` measured them.
     pub(crate) fn beside(&self, base: &Profile) -> Result<Profile, Error> {
-        self.check_fits(base)?;
+        self.check_same_kind(base)?;
+        check_magnitude(0, self.values.iter().chain(&base.values))?;
         let width = self.metrics.len();
         let mut both = self.clone();
         both.metrics.extend_from_within(..);
-        both.values = self.values.chunks(width).flat_map(|values| [values, &vec![0; width]].concat()).collect();
-        both.import(base, &self.renames_from(base), width);
+        both.values =
+            self.values.chunks(width).flat_map(|values| values.iter().copied().chain(repeat_n(0, width))).collect();
+        both.import(base, &self.functions_by_name(), &self.renames_from(base), width);
         Ok(both)
     }
 
-    fn check_fits(&self, other: &Profile) -> Result<(), Error> {
+    fn check_same_kind(&self, other: &Profile) -> Result<(), Error> {
         if self.metrics != other.metrics {
             return Err(Error::Mismatch(self.metric_names(), other.metric_names()));
         }
-        check_magnitude([&self.values[..], &other.values].into_iter())
+        Ok(())
     }
 
     /// Adds the samples of `other` to the metrics from `first_metric` on.
-    fn import(&mut self, other: &Profile, renames: &Renames, first_metric: usize) {
+    fn import(&mut self, other: &Profile, our_names: &ByName, renames: &Renames, first_metric: usize) {
         let rename = |file: &Arc<str>| renames.get(file).unwrap_or(file).clone();
         let mut moves = HashMap::default();
         for (file, text) in &other.sources {
@@ -66,7 +95,7 @@ impl Profile {
         }
         let move_line = |file: &Arc<str>, line| moves.get(file).map_or(line, |moves| moves.apply(line));
 
-        let (our_names, their_names) = (self.functions_by_name(), other.functions_by_name());
+        let their_names = other.functions_by_name();
         let import_function = |theirs: &Function| {
             let file = rename(&theirs.file);
             // A `def` that was moved looks deleted to a diff, but its name still finds it.
@@ -93,14 +122,17 @@ impl Profile {
         }
     }
 
-    /// The function with each name and file, or none if there are several.
-    fn functions_by_name(&self) -> HashMap<(Arc<str>, Arc<str>), Option<FunctionId>> {
-        let mut functions = HashMap::default();
-        for (index, function) in self.functions().enumerate() {
+    fn functions_by_name(&self) -> ByName {
+        let mut by_name = ByName::default();
+        self.index_functions(0, &mut by_name);
+        by_name
+    }
+
+    fn index_functions(&self, first: usize, by_name: &mut ByName) {
+        for (index, function) in (first..).zip(&self.functions[first..]) {
             let key = (function.name.clone(), function.file.clone());
-            functions.entry(key).and_modify(|only| *only = None).or_insert(Some(FunctionId::new(index)));
+            by_name.entry(key).and_modify(|only| *only = None).or_insert(Some(FunctionId::new(index)));
         }
-        functions
     }
 
     /// Pairs the files that only `base` has with those that only this has: `old/a.star` with

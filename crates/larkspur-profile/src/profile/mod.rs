@@ -13,6 +13,7 @@ use std::time::{Duration, SystemTime};
 
 use cranelift_entity::{EntityRef, entity_impl};
 
+pub use self::merge::Merger;
 use crate::trie::{NodeId, Trie};
 use crate::{Error, IndexSet};
 
@@ -250,9 +251,9 @@ impl Profile {
         self.stacks.ancestry(stack).map(|location| self.location(location))
     }
 
-    /// The frames of a stack as ids, leaf first.
-    pub(crate) fn frame_ids(&self, stack: NodeId) -> impl Iterator<Item = LocationId> {
-        self.stacks.ancestry(stack)
+    /// Every stack, and each of their beginnings.
+    pub(crate) fn stacks(&self) -> &Trie<LocationId, ()> {
+        &self.stacks
     }
 
     /// Every function, in the order of their ids.
@@ -281,10 +282,10 @@ impl Profile {
     }
 }
 
-/// Refuses samples so large that sums and differences of their values could overflow.
-pub(crate) fn check_magnitude<'a>(samples: impl Iterator<Item = &'a [i64]>) -> Result<(), Error> {
-    let sum: u128 = samples.flatten().map(|value| u128::from(value.unsigned_abs())).sum();
-    if sum < 1 << 62 { Ok(()) } else { Err(Error::Overflow) }
+/// Adds the sizes of `values` to `sum`, and refuses so large a result that sums and differences could overflow.
+pub(crate) fn check_magnitude<'a>(sum: u64, values: impl IntoIterator<Item = &'a i64>) -> Result<u64, Error> {
+    let sum = values.into_iter().fold(sum, |sum, value| sum.saturating_add(value.unsigned_abs()));
+    if sum < 1 << 62 { Ok(sum) } else { Err(Error::Overflow) }
 }
 
 impl Metric {

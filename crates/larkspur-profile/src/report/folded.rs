@@ -1,26 +1,43 @@
 //! Folded stacks, the input of flame graph tools: `outer;inner 42`.
 
-use std::collections::BTreeMap;
+use cranelift_entity::EntityRef;
 
-use super::{Report, printable};
+use super::{Costs, Report, add, printable};
+use crate::IndexSet;
+use crate::trie::Trie;
 
 impl Report<'_> {
     /// One line for each distinct stack of functions, callers before their callees. In a comparison
     /// the base's value comes before the new one.
     pub fn folded(&self) -> Vec<String> {
-        let mut stacks = BTreeMap::<Vec<&str>, [i64; 2]>::new();
-        for sample in self.profile.samples() {
-            let mut names: Vec<_> = self.profile.frames(sample.stack).map(|frame| self.name(frame.function)).collect();
-            names.reverse();
-            let (sums, [cost, base]) = (stacks.entry(names).or_default(), self.costs(sample));
-            *sums = [sums[0] + cost.own, sums[1] + base.own];
+        let mut names = IndexSet::from_iter(self.names.iter().map(String::as_str));
+        names.sort_unstable();
+        let rank_of = Vec::from_iter(self.names.iter().filter_map(|name| names.get_index_of(name.as_str())));
+        let names = Vec::from_iter(names.into_iter().map(frame_name));
+
+        let mut stacks = Trie::<usize, Costs>::default();
+        let rank = |frame| rank_of[self.profile.location(frame).function.index()];
+        let nodes = stacks.graft(self.profile.stacks(), rank, |_, _| {});
+        for (sample, costs) in self.costly_samples() {
+            add(&mut stacks[nodes[sample.stack.index()]], costs);
         }
-        stacks.retain(|names, sums| !names.is_empty() && *sums != [0, 0]);
-        let fold = |(names, [cost, base]): (Vec<&str>, [i64; 2])| {
-            let stack = names.iter().map(|name| frame_name(name)).collect::<Vec<_>>().join(";");
-            if self.compared { format!("{stack} {base} {cost}") } else { format!("{stack} {cost}") }
-        };
-        stacks.into_iter().map(fold).collect()
+
+        // The current stack, and where the text of each of its frames starts.
+        let (mut stack, mut starts) = (String::new(), vec![0]);
+        let mut lines = Vec::new();
+        for (node, rank, depth) in stacks.depth_first(|rank| rank) {
+            starts.truncate(depth + 1);
+            stack.truncate(starts[depth]);
+            stack.extend([if depth == 0 { "" } else { ";" }, &names[rank]]);
+            starts.push(stack.len());
+            let values = match stacks[node].map(|cost| cost.own) {
+                [0, 0] => continue,
+                [cost, base] if self.compared => format!(" {base} {cost}"),
+                [cost, _] => format!(" {cost}"),
+            };
+            lines.push([&*stack, &values].concat());
+        }
+        lines
     }
 }
 

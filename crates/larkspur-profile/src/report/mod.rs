@@ -21,8 +21,8 @@ use foldhash::HashMap;
 pub use text::Text;
 pub use units::format_value;
 
-use crate::profile::{Function, FunctionId, Metric, Sample};
-use crate::{Error, Profile};
+use crate::profile::{FunctionId, Location, Metric, Sample};
+use crate::{Error, IndexSet, Profile};
 
 /// One metric of a profile, by itself or beside that of an earlier profile.
 #[derive(Debug)]
@@ -104,7 +104,9 @@ impl<'a> Report<'a> {
 
     /// The cost of the whole profile.
     pub fn total(&self) -> Row<()> {
-        self.rank(|_| [()]).pop().unwrap_or(Row { key: (), cost: Cost::default(), base: Cost::default() })
+        let mut sums = Costs::default();
+        self.profile.samples().for_each(|sample| add(&mut sums, self.costs(sample)));
+        Row { key: (), cost: sums[0], base: sums[1] }
     }
 
     /// The cost of each function, by its unique name.
@@ -114,36 +116,36 @@ impl<'a> Report<'a> {
     }
 
     fn functions_by_id(&self) -> Vec<Row<FunctionId>> {
-        let mut rows = self.rank(|sample| self.profile.frames(sample.stack).map(|frame| frame.function));
-        rows.sort_by_key(|row| (row.rank(), self.name(row.key)));
+        let mut rows = self.by_frame(|frame| Some(frame.function));
+        rows.sort_unstable_by_key(|row| (row.rank(), self.name(row.key), row.key));
         rows
     }
 
     /// The cost of each line. A built-in has no lines, so its cost is its caller's line's own.
     pub fn lines(&self) -> Vec<Row<SourceLine<'_>>> {
-        self.rank(|sample| {
-            self.profile.frames(sample.stack).filter_map(|frame| {
-                let function = self.profile.function(frame.function);
-                function.has_source().then_some(SourceLine { file: &function.file, line: frame.line })
-            })
-        })
+        ranked(self.by_frame(|frame| {
+            let function = self.profile.function(frame.function);
+            function.has_source().then_some(SourceLine { file: &function.file, line: frame.line })
+        }))
     }
 
     /// The cost of each function that a file's top level calls, with all that it calls in turn. In
     /// a build these are the macros that `BUILD` files use. The rest is under no key.
     pub fn macros(&self) -> Vec<Row<Option<&str>>> {
-        self.rank(|sample| {
-            let is_macro = |function: &Function| function.has_source() && !function.is_toplevel();
-            let mut called = self.calls(sample.stack).into_iter().map(|frame| frame.function);
-            [called.find(|&id| is_macro(self.profile.function(id))).map(|id| self.name(id))]
-        })
+        let is_macro = |&id: &FunctionId| {
+            let function = self.profile.function(id);
+            function.has_source() && !function.is_toplevel()
+        };
+        let (calls, of_stack) = self.calls();
+        let macros = calls.fold_paths(None, |outer, id| outer.or(Some(id).filter(is_macro)));
+        self.divide(|sample| Some(macros[of_stack[sample.stack.index()].index()].map(|id| self.name(id))))
     }
 
     /// The cost of each value of the label `key`. Samples without it are under no key.
     pub fn label(&self, key: &str) -> Vec<Row<Option<String>>> {
-        self.rank(|sample| {
+        self.divide(|sample| {
             let label = self.profile.labels(sample.labels).iter().find(|label| &*label.key == key);
-            [label.map(|label| label.value.to_string())]
+            Some(label.map(|label| label.value.to_string()))
         })
     }
 
@@ -151,8 +153,7 @@ impl<'a> Report<'a> {
         &self.names[function.index()]
     }
 
-    /// A sample's cost, and its cost in the base.
-    fn costs(&self, sample: Sample<'_>) -> [Cost; 2] {
+    fn costs(&self, sample: Sample<'_>) -> Costs {
         let cost = |values: &[i64]| {
             let own = values[self.metric];
             Cost { own, total: own, count: self.count_metric().map_or(0, |index| values[index]) }
@@ -161,33 +162,74 @@ impl<'a> Report<'a> {
         [cost(values), if self.compared { cost(base) } else { Cost::default() }]
     }
 
-    /// Charges each sample to its keys, which come innermost first, and ranks them.
-    fn rank<K: Ord + Hash, I: IntoIterator<Item = K>>(&self, keys: impl Fn(Sample<'_>) -> I) -> Vec<Row<K>> {
-        // Each key remembers its last sample, so that recursion counts once.
-        let mut sums = HashMap::<K, ([Cost; 2], Option<usize>)>::default();
-        for (index, sample) in self.profile.samples().enumerate() {
-            let costs = self.costs(sample);
-            if costs == [Cost::default(); 2] {
-                continue;
-            }
-            for (depth, key) in keys(sample).into_iter().enumerate() {
-                let (sums, last_sample) = sums.entry(key).or_default();
-                if last_sample.replace(index) == Some(index) {
-                    continue;
-                }
-                for (sum, cost) in sums.iter_mut().zip(costs) {
-                    sum.total += cost.total;
-                    if depth == 0 {
-                        sum.own += cost.own;
-                        sum.count += cost.count;
-                    }
-                }
+    /// The samples that cost anything, now or in the base.
+    fn costly_samples(&self) -> impl Iterator<Item = (Sample<'_>, Costs)> {
+        self.profile
+            .samples()
+            .map(|sample| (sample, self.costs(sample)))
+            .filter(|(_, costs)| *costs != Costs::default())
+    }
+
+    /// Charges each sample to its one key, if it has one, and ranks the keys.
+    fn divide<K: Ord + Hash>(&self, key: impl Fn(Sample<'_>) -> Option<K>) -> Vec<Row<K>> {
+        let mut sums = HashMap::<K, Costs>::default();
+        for (key, costs) in self.costly_samples().filter_map(|(sample, costs)| Some((key(sample)?, costs))) {
+            add(sums.entry(key).or_default(), costs);
+        }
+        ranked(sums.into_iter().map(|(key, [cost, base])| Row { key, cost, base }).collect())
+    }
+
+    /// Charges each sample to the keys of its frames: the innermost key owns it, and each has it once in its total.
+    /// This walks the tree of stacks, so frames that stacks share are visited once.
+    fn by_frame<K: Eq + Hash>(&self, key: impl Fn(Location) -> Option<K>) -> Vec<Row<K>> {
+        let (stacks, mut keys) = (self.profile.stacks(), IndexSet::default());
+        let key_of = Vec::from_iter(self.profile.locations().map(|&frame| Some(keys.insert_full(key(frame)?).0)));
+        let owners = stacks.fold_paths(None, |outer, frame| key_of[frame.index()].or(outer));
+
+        // A key that no sample reaches has no sums, and so no row.
+        let mut sums = vec![None::<Costs>; keys.len()];
+        let mut totals = vec![None::<[i64; 2]>; stacks.node_count()];
+        let add_totals = |sums: &mut Option<[i64; 2]>, more: [i64; 2]| {
+            *sums = Some(sums.map_or(more, |sums| [sums[0] + more[0], sums[1] + more[1]]));
+        };
+        for (sample, costs) in self.costly_samples() {
+            add_totals(&mut totals[sample.stack.index()], costs.map(|cost| cost.total));
+            if let Some(owner) = owners[sample.stack.index()] {
+                add(sums[owner].get_or_insert_default(), costs.map(|cost| Cost { total: 0, ..cost }));
             }
         }
-        let mut rows: Vec<_> = sums.into_iter().map(|(key, ([cost, base], _))| Row { key, cost, base }).collect();
-        rows.sort_by(|a, b| (a.rank(), &a.key).cmp(&(b.rank(), &b.key)));
-        rows
+        for (node, parent, _) in stacks.edges().rev() {
+            if let Some(below) = totals[node.index()] {
+                add_totals(&mut totals[parent.index()], below);
+            }
+        }
+
+        // Only a key's outermost frame on a path adds to its total, so that recursion counts once.
+        let (mut entered, mut on_path) = (Vec::<Option<usize>>::new(), vec![false; keys.len()]);
+        for (node, frame, depth) in stacks.depth_first(|_| ()) {
+            entered.drain(depth..).flatten().for_each(|key| on_path[key] = false);
+            let outermost = key_of[frame.index()].filter(|&key| !std::mem::replace(&mut on_path[key], true));
+            entered.push(outermost);
+            if let Some((key, totals)) = outermost.zip(totals[node.index()]) {
+                add(sums[key].get_or_insert_default(), totals.map(|total| Cost { total, ..Cost::default() }));
+            }
+        }
+        keys.into_iter().zip(sums).filter_map(|(key, sums)| sums.map(|[cost, base]| Row { key, cost, base })).collect()
     }
+}
+
+/// A cost, and that in the base.
+type Costs = [Cost; 2];
+
+fn add(sums: &mut Costs, costs: Costs) {
+    for (sum, cost) in sums.iter_mut().zip(costs) {
+        *sum = Cost { own: sum.own + cost.own, total: sum.total + cost.total, count: sum.count + cost.count };
+    }
+}
+
+fn ranked<K: Ord>(mut rows: Vec<Row<K>>) -> Vec<Row<K>> {
+    rows.sort_unstable_by(|a, b| (a.rank(), &a.key).cmp(&(b.rank(), &b.key)));
+    rows
 }
 
 impl<K> Row<K> {

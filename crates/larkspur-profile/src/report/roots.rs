@@ -1,8 +1,21 @@
 //! The functions at which a profile's work fans out.
 
+use cranelift_entity::EntityRef;
+
 use super::{Cost, Report, Row};
-use crate::profile::{Location, TOPLEVEL, TRUNCATED};
+use crate::profile::{FunctionId, TOPLEVEL, TRUNCATED};
 use crate::trie::{CallSiteTrie, NodeId};
+
+/// Where a path of calls ends.
+#[derive(Clone, Copy)]
+enum Place<'a> {
+    /// Above the roots, at this depth.
+    Trunk(usize),
+    /// At or below this root.
+    Below(&'a str),
+    /// Off the trunk, in a function too small to be a branch.
+    Stray,
+}
 
 impl Report<'_> {
     /// The functions at the first depth where stacks branch, each with the cost of the stacks that
@@ -12,44 +25,45 @@ impl Report<'_> {
     /// top level. Phases such as `<gc>` are not branches, and nor is anything that amounts to less than
     /// 1% of its depth or to a single sample.
     pub fn roots(&self) -> Vec<Row<&str>> {
-        let mut trie = CallSiteTrie::default();
-        for sample in self.profile.samples() {
-            let [cost, base] = self.costs(sample);
-            trie.insert(self.calls(sample.stack), cost.own.unsigned_abs() + base.own.unsigned_abs());
+        let (mut calls, of_stack) = self.calls();
+        for (sample, [cost, base]) in self.costly_samples() {
+            calls[of_stack[sample.stack.index()]] += cost.own.unsigned_abs() + base.own.unsigned_abs();
         }
-        let function_of = |site: Location| match self.profile.function(site.function).is_toplevel() {
-            true => TOPLEVEL,
-            false => self.name(site.function),
-        };
+        for (node, parent, _) in Vec::from_iter(calls.edges().rev()) {
+            calls[parent] += calls[node];
+        }
+        let name = |id| if self.profile.function(id).is_toplevel() { TOPLEVEL } else { self.name(id) };
         let over_one_sample = self.sample_weight().saturating_mul(3) / 2;
         let threshold = |at_depth: u64| over_one_sample.max(at_depth / 100);
-        let Some(roots) = trie.roots(|site| Some(function_of(site)), threshold) else { return Vec::new() };
+        let Some(roots) = calls.roots(|id| Some(name(id)), threshold) else { return Vec::new() };
 
         // The trie has one weight, and a comparison needs two: add up the stacks through each root again.
-        self.rank(|sample| {
-            let calls = self.calls(sample.stack);
-            let mut functions = calls.iter().map(|&site| Some(function_of(site)));
-            let on_trunk = roots.trunk.iter().all(|&function| functions.next() == Some(function));
-            functions.next().flatten().filter(|_| on_trunk)
+        let places = calls.fold_paths(Place::Trunk(0), |place, id| match place {
+            Place::Trunk(depth) => match roots.trunk.get(depth) {
+                Some(&next) if next == Some(name(id)) => Place::Trunk(depth + 1),
+                Some(_) => Place::Stray,
+                None => Place::Below(name(id)),
+            },
+            settled => settled,
+        });
+        self.divide(|sample| match places[of_stack[sample.stack.index()].index()] {
+            Place::Below(root) => Some(root),
+            _ => None,
         })
     }
 
-    /// The frames of a stack that scripts called, from the innermost top level down.
-    pub(super) fn calls(&self, stack: NodeId) -> Vec<Location> {
-        let mut calls = Vec::new();
-        for frame in self.profile.frames(stack) {
-            let function = self.profile.function(frame.function);
-            if &*function.name == TRUNCATED {
-                calls.clear();
-            } else if !function.is_phase() {
-                calls.push(frame);
-            }
-            if function.is_toplevel() {
-                break;
-            }
-        }
-        calls.reverse();
-        calls
+    /// The functions that scripts called, from the innermost top level down to any cut, as a trie with no
+    /// weights yet. With it comes the path of each of the profile's stacks, by index.
+    pub(super) fn calls(&self) -> (CallSiteTrie<FunctionId>, Vec<NodeId>) {
+        let mut calls = CallSiteTrie::default();
+        let paths = self.profile.stacks().fold_paths((NodeId::ROOT, false), |outer, frame| {
+            let id = self.profile.location(frame).function;
+            let function = self.profile.function(id);
+            let (path, cut) = if function.is_toplevel() { (NodeId::ROOT, false) } else { outer };
+            let cut = cut || &*function.name == TRUNCATED;
+            (if cut || function.is_phase() { path } else { calls.child(path, id) }, cut)
+        });
+        (calls, paths.into_iter().map(|(path, _)| path).collect())
     }
 
     /// About how much one sample weighs, or zero if the profile is exact.

@@ -31,11 +31,13 @@ pub struct Trie<K, V> {
     root: V,
     /// Node `n` is entry `n - 1`, keyed by its parent and the edge from there.
     nodes: IndexMap<(NodeId, K), V>,
+    /// The last path that was descended. The next one mostly starts the same way, and follows it without hashing.
+    last_path: Vec<(K, NodeId)>,
 }
 
 impl<K, V: Default> Default for Trie<K, V> {
     fn default() -> Self {
-        Trie { root: V::default(), nodes: IndexMap::default() }
+        Trie { root: V::default(), nodes: IndexMap::default(), last_path: Vec::new() }
     }
 }
 
@@ -56,7 +58,16 @@ impl<K: Copy + Eq + Hash, V: Default> Trie<K, V> {
 
     /// Finds or adds a whole path, given from its outermost key.
     pub fn descend(&mut self, path: impl IntoIterator<Item = K>) -> NodeId {
-        path.into_iter().fold(NodeId::ROOT, |node, key| self.child(node, key))
+        let mut node = NodeId::ROOT;
+        for (depth, key) in path.into_iter().enumerate() {
+            if self.last_path.get(depth).is_none_or(|&(last, _)| last != key) {
+                let child = self.child(node, key);
+                self.last_path.truncate(depth);
+                self.last_path.push((key, child));
+            }
+            node = self.last_path[depth].1;
+        }
+        node
     }
 
     /// Finds a path, given from its outermost key.
@@ -81,6 +92,34 @@ impl<K: Copy + Eq + Hash, V: Default> Trie<K, V> {
         self.nodes.keys().enumerate().map(|(index, &(parent, key))| (NodeId::new(index + 1), parent, key))
     }
 
+    /// Folds the keys of every path at once, in one step for each node. The results are by the nodes' indices.
+    pub(crate) fn fold_paths<T: Copy>(&self, empty: T, mut step: impl FnMut(T, K) -> T) -> Vec<T> {
+        let mut results = Vec::with_capacity(self.node_count());
+        results.push(empty);
+        for (_, parent, key) in self.edges() {
+            results.push(step(results[parent.index()], key));
+        }
+        results
+    }
+
+    /// Every node but the root, with its last key and the number of keys before that. Each is followed by
+    /// all its descendants, and siblings come in the given order.
+    pub(crate) fn depth_first<O: Ord>(&self, order: impl Fn(K) -> O) -> impl Iterator<Item = (NodeId, K, usize)> {
+        let mut edges = Vec::from_iter(self.edges());
+        edges.sort_by_key(|&(_, _, key)| order(key));
+        let (mut first_child, mut next_sibling) = (vec![None; self.node_count()], vec![None; self.node_count()]);
+        for (node, parent, _) in edges.into_iter().rev() {
+            next_sibling[node.index()] = first_child[parent.index()].replace(node);
+        }
+        let mut pending = Vec::from_iter(first_child[NodeId::ROOT.index()].map(|node| (node, 0)));
+        iter::from_fn(move || {
+            let (node, depth) = pending.pop()?;
+            pending.extend(next_sibling[node.index()].map(|sibling| (sibling, depth)));
+            pending.extend(first_child[node.index()].map(|child| (child, depth + 1)));
+            Some((node, self.edge(node)?.1, depth))
+        })
+    }
+
     /// Adds every path of `other`, with its keys translated, and calls `combine` on each pair of
     /// values. Returns the node here for each node there, by index.
     pub fn graft<L: Copy + Eq + Hash, W: Default>(
@@ -103,6 +142,7 @@ impl<K: Copy + Eq + Hash, V: Default> Trie<K, V> {
     pub fn clear(&mut self) {
         self.root = V::default();
         self.nodes.clear();
+        self.last_path.clear();
     }
 }
 

@@ -1,10 +1,12 @@
 //! Reports on profiles whose right answers are known.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 use expect_test::expect;
+use larkspur_profile::profile::Merger;
 use larkspur_profile::report::{Row, Text};
-use larkspur_profile::{Profile, Report};
+use larkspur_profile::{Error, Profile, Report};
 
 use crate::fixtures::{cpu_profile, small_profile};
 
@@ -80,6 +82,58 @@ fn folded_stacks() {
 }
 
 #[test]
+fn rankings_agree_with_adding_up_each_stack() {
+    let mut random = fastrand::Rng::with_seed(7);
+    let words = ["f@a:1:2", "f@a:1:3", "g@a:5:6", "h@b:1:2", "len", "<gc>"];
+    for _ in 0..200 {
+        let mut stack = || (Vec::from_iter((0..random.usize(..7)).map(|_| words[random.usize(..6)])), random.i64(0..3));
+        let stacks = Vec::from_iter((0..12).map(|_| stack()));
+        let texts = Vec::from_iter(stacks.iter().map(|(frames, _)| frames.join(" ")));
+        let profile = cpu_profile(&Vec::from_iter(texts.iter().zip(&stacks).map(|(text, stack)| (&**text, stack.1))));
+        let report = Report::new(&profile).with_metric("samples").unwrap();
+
+        let costly = || stacks.iter().filter(|(_, cost)| *cost != 0);
+        let added_up = |key: fn(&str) -> Option<String>| {
+            let mut sums = BTreeMap::<String, (i64, i64)>::new();
+            for (frames, cost) in costly() {
+                let keys = Vec::from_iter(frames.iter().filter_map(|frame| key(frame)));
+                for key in BTreeSet::from_iter(&keys) {
+                    let (own, total) = sums.entry(key.clone()).or_default();
+                    *own += if keys.last() == Some(key) { *cost } else { 0 };
+                    *total += cost;
+                }
+            }
+            sums
+        };
+        let name = |frame: &str| frame.split('@').next().map(str::to_owned);
+        let rows = report.functions().into_iter().map(|row| (row.key.to_owned(), (row.cost.own, row.cost.total)));
+        assert_eq!(BTreeMap::from_iter(rows), added_up(name), "{stacks:?}");
+
+        let line = |frame: &str| frame.split_once('@').map(|(_, place)| format!("{}{}", &place[..1], &place[4..]));
+        let rows = report.lines().into_iter();
+        let rows = rows.map(|row| (format!("{}{}", row.key.file, row.key.line), (row.cost.own, row.cost.total)));
+        assert_eq!(BTreeMap::from_iter(rows), added_up(line), "{stacks:?}");
+
+        let mut folded = BTreeMap::<Vec<String>, i64>::new();
+        for (frames, cost) in costly().filter(|(frames, _)| !frames.is_empty()) {
+            *folded.entry(frames.iter().filter_map(|frame| name(frame)).collect()).or_default() += cost;
+        }
+        let folded = folded.iter().map(|(names, cost)| format!("{} {cost}", names.join(";")));
+        assert_eq!(report.folded(), Vec::from_iter(folded));
+    }
+}
+
+#[test]
+fn a_cut_hides_the_macro_up_to_the_next_top_level() {
+    let profile = cpu_profile(&[
+        ("<truncated> f@m:1:2", 1),
+        ("<toplevel>@a:1:1 g@m:3:4 <truncated> f@m:1:2", 2),
+        ("<truncated> f@m:1:2 <toplevel>@b:1:1 sorted h@m:5:6 g@m:3:4", 4),
+    ]);
+    assert_eq!(milliseconds(&Report::new(&profile).macros()), [(Some("h"), 0, 4), (Some("g"), 0, 2), (None, 0, 1)]);
+}
+
+#[test]
 fn an_empty_profile_makes_an_empty_report() {
     let report = every_section(&Report::new(&cpu_profile(&[])));
     assert_eq!(report, "cpu: 0 in 0 samples\n\nno roots: the stacks never branch\n");
@@ -105,6 +159,24 @@ fn merging_adds_equal_stacks() {
     profile.merge(&cpu_profile(&[("f@b:1:2", 4), ("f@a:1:2", 8), ("lambda@a:4:4", 16)])).unwrap();
     let expected = [("lambda (a:4)", 0, 16), ("f (a)", 0, 9), ("f (b)", 0, 4), ("lambda (a:3)", 0, 2)];
     assert_eq!(milliseconds(&Report::new(&profile).functions()), expected);
+}
+
+#[test]
+fn a_merger_remembers_what_each_profile_brought() {
+    let mut sum = cpu_profile(&[("len", 1)]);
+    let mut merger = Merger::new(&mut sum).unwrap();
+    for (stack, note) in [("f@a:1:2", "first"), ("f@a:7:8", "second"), ("f@a:9:9", "first")] {
+        let mut profile = cpu_profile(&[(stack, 2)]);
+        profile.notes.push(note.to_owned());
+        merger.add(&profile).unwrap();
+    }
+    assert_eq!(milliseconds(&Report::new(&sum).functions()), [("f", 0, 6), ("len", 0, 1)]);
+    assert_eq!(sum.notes, ["first", "second"]);
+
+    let huge = cpu_profile(&[("len", (1 << 61) / 1_000_000)]);
+    let mut merger = Merger::new(&mut sum).unwrap();
+    merger.add(&huge).unwrap();
+    assert!(matches!(merger.add(&huge), Err(Error::Overflow)));
 }
 
 #[test]

@@ -51,6 +51,12 @@ impl Folder {
         listing.as_deref().map_err(|error| format!("cannot list {}: {error}", self.path.display()))
     }
 
+    pub fn entries_starting_with(&self, prefix: &str) -> Result<&[Entry], String> {
+        let entries = self.entries()?;
+        let rest = &entries[entries.partition_point(|entry| *entry.name < *prefix)..];
+        Ok(&rest[..rest.partition_point(|entry| entry.name.starts_with(prefix))])
+    }
+
     pub fn entry(&self, name: &str) -> Option<&Entry> {
         let entries = self.entries().ok()?;
         entries.binary_search_by(|entry| (*entry.name).cmp(name)).ok().map(|index| &entries[index])

@@ -46,7 +46,6 @@ impl Pattern {
     pub fn excludes(&self, path: &str) -> bool {
         // Bazel compares only the ends for patterns of this shape, so `**/*.txt` also removes `.hidden.txt`.
         match self.text.split_once("**/*") {
-            _ if !self.text.contains('*') => *self.text == *path,
             Some((head, tail)) if !head.contains('*') && !tail.contains('*') => {
                 path.starts_with(head) && path.ends_with(tail)
             }
@@ -59,9 +58,10 @@ impl Pattern {
         let mut pending = vec![(package, String::new(), self.start())];
         while let Some((folder, path, states)) = pending.pop() {
             let entries = match states[..] {
-                [only] if !self.segments[only].contains('*') => {
-                    folder.entry(&self.segments[only]).map_or(&[][..], std::slice::from_ref)
-                }
+                [only] => match self.segments[only].split_once('*') {
+                    Some((head, _)) => folder.entries_starting_with(head)?,
+                    None => folder.entry(&self.segments[only]).map_or(&[][..], std::slice::from_ref),
+                },
                 _ => folder.entries()?,
             };
             for entry in entries {

@@ -1,5 +1,7 @@
 //! The functions that ask about the package that is being built, and its files.
 
+use std::collections::HashSet;
+
 use larkspur::{Context, Error, NativeFunction, Result, Value, functions};
 
 use super::label::resolve;
@@ -80,14 +82,17 @@ fn search(
             return Err(empty(format!("pattern {text:?} matches nothing")));
         }
     }
-    for text in exclude {
+    // A list of plain names can be as long as the result, so they go in one pass. Bazel lets a malformed one through.
+    let (patterns, names): (Vec<&str>, Vec<&str>) = exclude.iter().partition(|text| text.contains('*'));
+    if !names.is_empty() {
+        cx.charge(names.len() + found.len())?;
+        let names = HashSet::<&str>::from_iter(names);
+        found.retain(|path| !names.contains(path.as_str()));
+    }
+    for text in patterns {
         cx.charge(found.len())?;
-        // Bazel lets a malformed name through, since it has no wildcard and can match nothing.
-        match Pattern::new(text) {
-            Ok(pattern) => found.retain(|path| !pattern.excludes(path)),
-            Err(message) if text.contains('*') => return Err(Error::new(message)),
-            Err(_) => {}
-        }
+        let pattern = Pattern::new(text).map_err(Error::new)?;
+        found.retain(|path| !pattern.excludes(path));
     }
     if found.is_empty() && !allow_empty {
         return Err(empty("nothing is left after the exclusions".to_owned()));

@@ -86,9 +86,10 @@ impl Report<'_> {
         options.bgcolors = Some(BackgroundColor::Flat(Color { r: 255, g: 255, b: 255 }));
         options.frame_height = 20;
         options.min_width = 0.05;
-        options.no_sort = true;
+        // A chart takes its lines in the order given, last first. Sorted as text, `f2` would part `f` from `f;g`.
+        options.flame_chart = true;
         let mut svg = Vec::new();
-        match flamegraph::from_lines(&mut options, self.folded().iter().map(String::as_str), &mut svg) {
+        match flamegraph::from_lines(&mut options, self.folded().iter().rev().map(String::as_str), &mut svg) {
             Ok(()) => Ok(Some(String::from_utf8_lossy(&svg).into_owned())),
             Err(error) if error.kind() == io::ErrorKind::InvalidData => Ok(None),
             Err(error) => Err(error),

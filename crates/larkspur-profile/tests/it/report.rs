@@ -238,3 +238,16 @@ fn text_from_a_profile_stays_text_in_the_page() {
     let graph = page.split_once("srcdoc=\"").unwrap().1.split_once('"').unwrap().0;
     assert!(graph.contains("&amp;lt;img&amp;gt;") && !graph.contains("&lt;img"));
 }
+
+#[cfg(feature = "html")]
+#[test]
+fn the_flame_graph_has_one_frame_for_a_name_that_starts_another() {
+    let mut page = Vec::new();
+    let profile = cpu_profile(&[("f", 1), ("f g", 2), ("f2", 4), ("f.x", 8)]);
+    Report::new(&profile).write_html("", &mut page).unwrap();
+    let page = String::from_utf8(page).unwrap();
+    let titles = page.split("&lt;title&gt;").skip(1).filter_map(|title| Some(title.split_once(" µs")?.0));
+    let mut titles = Vec::from_iter(titles);
+    titles.sort_unstable();
+    assert_eq!(titles, ["all (15,000", "f (3,000", "f.x (8,000", "f2 (4,000", "g (2,000"]);
+}

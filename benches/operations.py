@@ -4,8 +4,8 @@
     operations.py --ours 'target/release/larkspur run' --peer PATH
 
 Each statement runs in a loop, in a function that SETUP has given its variables. The two sizes show
-both the fixed cost of an operation and its cost for each element. Times are nanoseconds of user CPU
-for one statement; one that the peer lacks has no ratio.
+both the fixed cost of an operation and its cost for each element. Times are the median nanoseconds of
+user CPU for one statement; one that the peer lacks has no ratio.
 """
 
 import argparse
@@ -16,6 +16,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 SIZES = (8, 8000)
@@ -78,12 +79,12 @@ def user_seconds(command: list[str], statement: str, size: int, count: int) -> f
     return None if done.returncode else resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before
 
 
-def nanoseconds(command: list[str], statement: str, size: int, sized: bool, seconds: float) -> float | None:
-    """Lengthens the loop until it takes about `seconds`, and leaves out the time that setting up takes."""
+def timer(command: list[str], statement: str, size: int, sized: bool, seconds: float) -> Callable[[], float] | None:
+    """Lengthens the loop until it takes about `seconds`. The result times it, less the time that setting up takes."""
     count, setup = 200_000 // (size * 2 if sized else 1), user_seconds(command, statement, size, 0)
     while setup is not None and (total := user_seconds(command, statement, size, count)) is not None:
         if total - setup >= seconds / 2 or count > 10**8:
-            return max(total - setup, 1e-6) * 1e9 / (count * 4)
+            return lambda: max((user_seconds(command, statement, size, count) or 0) - setup, 1e-6) * 1e9 / (count * 4)
         count = int(count * min(30, seconds / max(total - setup, 1e-4)))
     return None
 
@@ -94,6 +95,7 @@ def main() -> int:
     parser.add_argument("--peer", required=True, metavar="COMMAND")
     parser.add_argument("--only", default="*", metavar="GLOB", help="the statements to time")
     parser.add_argument("--seconds", type=float, default=0.1, help="for each timing")
+    parser.add_argument("--runs", type=int, default=5, help="timings of each, by turns")
     args = parser.parse_args()
     cases = [(statement, SIZES[0], False) for statement in statements(SCALAR)]
     cases += [(statement, size, True) for statement in statements(SIZED) for size in SIZES]
@@ -103,13 +105,13 @@ def main() -> int:
     for statement, size, sized in cases:
         if not fnmatch.fnmatchcase(statement, args.only):
             continue
-        ours, peer = (
-            nanoseconds(shlex.split(it), statement, size, sized, args.seconds) for it in (args.ours, args.peer)
-        )
-        if ours is None:
+        timers = [timer(shlex.split(it), statement, size, sized, args.seconds) for it in (args.ours, args.peer)]
+        if timers[0] is None:
             sys.exit(f"{statement} failed")
+        rounds = [[time() for time in timers if time] for _ in range(args.runs)]
+        ours, *peers = map(statistics.median, zip(*rounds, strict=True))
         row = f"{statement:46}{size if sized else '':6}{ours:12.1f}"
-        if peer is not None:
+        for peer in peers:
             ratios[statement, size] = peer / ours
             row += f"{peer:12.1f}{peer / ours:9.2f}x"
         print(row, flush=True)

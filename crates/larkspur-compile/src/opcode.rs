@@ -53,6 +53,8 @@ opcodes! {
 
     /// `dst = lhs + rhs`
     Add { form: Form, dst: Reg, lhs: Reg, rhs: Reg },
+    /// `dst = lhs + rhs` for a string constant, or `rhs + lhs` when swapped.
+    AddText { form: Form, dst: Reg, lhs: Reg, rhs: ConstId },
     /// `dst = lhs - rhs`
     Sub { form: Form, dst: Reg, lhs: Reg, rhs: Reg },
     /// `dst = lhs * rhs`
@@ -127,6 +129,8 @@ opcodes! {
     Index { dst: Reg, object: Reg, index: Reg },
     /// `dst = object[index]`
     IndexInt { dst: Reg, object: Reg, index: i32 },
+    /// `dst = object[key]` for a string constant.
+    IndexText { dst: Reg, object: Reg, key: ConstId },
     /// `object[index] = src`
     SetIndex { object: Reg, index: Reg, src: Reg },
     /// `object[index] = src`
@@ -148,6 +152,8 @@ opcodes! {
     NewTuple { dst: Reg, items: Reg, count: u32 },
     /// `dst = {}`, with room for `capacity` entries.
     NewDict { dst: Reg, capacity: u32 },
+    /// `dst = {name: value, ...}`, for the names of `site`, which all differ, and consecutive registers.
+    NewRecord { dst: Reg, values: Reg, site: SiteId },
     /// Adds an entry of a dict literal. The key must be new.
     InsertNew { dict: Reg, key: Reg, src: Reg },
     /// Adds an element to a list comprehension's result.

@@ -211,6 +211,10 @@ fn check_instr(unit: &Unit<'_>, function: &Function<'_>, instr: &Instr, limits: 
         | ModInt { form, .. }
         | ShlInt { form, .. }
         | ShrInt { form, .. } => require(form != Form::Swapped, "it cannot be swapped"),
+        AddText { rhs: text, .. } | IndexText { key: text, .. } => {
+            require(is_string(unit, text), "its constant is not a string")
+        }
+        NewRecord { values, site, .. } => registers(values, unit.sites[site].names.len.into()),
         Interpolate { count, template, items, .. } => {
             require(is_string(unit, template), "its template is not a string")?;
             registers(items, count.into())

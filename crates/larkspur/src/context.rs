@@ -5,6 +5,7 @@ use std::cell::Cell;
 use std::cmp::Ordering;
 use std::ops::Range;
 
+use crate::ops::fast;
 use crate::{Context, Error, IntoValue, Limits, Result, Str, Value};
 
 /// Bytes of simple work, such as copying, that count as a step.
@@ -114,9 +115,8 @@ impl<'a> Context<'a> {
     #[inline]
     pub(crate) fn sort_by_name(self, members: &mut [(Str<'a>, Value<'a>)]) -> Result<()> {
         self.charge_bytes(members.iter().map(|(name, _)| name.len()).sum())?;
-        self.sort_by(members, BATCH, |(a, _), (b, _)| {
-            let (a, b) = (a.as_bytes(), b.as_bytes());
-            a.first().cmp(&b.first()).then_with(|| a.cmp(b))
+        self.sort_by(members, BATCH, |&(a, _), &(b, _)| {
+            fast::order(a.into(), b.into()).unwrap_or_else(|| a.as_bytes().cmp(b.as_bytes()))
         })
     }
 

@@ -11,9 +11,13 @@
 use larkspur_syntax::ast::{Expr, Name, Piece};
 use larkspur_syntax::scope::Binding;
 use larkspur_syntax::{Pos, Symbol};
+use smallvec::SmallVec;
 
 use super::{Generator, Known};
-use crate::{AttrId, CaptureId, Constant, GlobalId, Instr, Predeclared, Reg, Regs, Run};
+use crate::{AttrId, CaptureId, Constant, GlobalId, Instr, Predeclared, Reg, Regs, Run, Site};
+
+/// The most entries in a dict that is made by one instruction.
+const MAX_RECORD: usize = 32;
 
 /// Where an expression's value is.
 #[derive(Clone, Copy, PartialEq)]
@@ -81,6 +85,10 @@ impl<'a> Generator<'a, '_> {
             Expr::Dot(pos, object, name) => {
                 let (object, attr) = (self.register(object), self.attr(name));
                 self.result(Instr::GetAttr { dst, object, attr }, dst, pos)
+            }
+            Expr::Index(pos, [object, Expr::String(_, key)]) if self.optimize => {
+                let (object, key) = (self.register(object), self.string(*key));
+                self.result(Instr::IndexText { dst, object, key }, dst, pos)
             }
             Expr::Index(pos, operands) => {
                 let element = self.element(operands);
@@ -277,8 +285,27 @@ impl<'a> Generator<'a, '_> {
         }
     }
 
+    /// The keys of a dict literal, if they are a few strings that all differ.
+    fn distinct_strings(&self, entries: &[[Expr<'a>; 2]]) -> Option<SmallVec<[Symbol; MAX_RECORD]>> {
+        let mut keys = (self.optimize && (1..=MAX_RECORD).contains(&entries.len())).then(SmallVec::new)?;
+        for [key, _] in entries {
+            match *key {
+                Expr::String(_, symbol) if !keys.contains(&symbol) => keys.push(symbol),
+                _ => return None,
+            }
+        }
+        Some(keys)
+    }
+
     #[inline(never)]
     fn dict(&mut self, entries: &[[Expr<'a>; 2]], dst: Reg, pos: Pos) -> Value {
+        if let Some(keys) = self.distinct_strings(entries) {
+            let values = self.free();
+            entries.iter().for_each(|[_, value]| _ = self.push(value));
+            let site = Site { positional: 0, names: self.names(keys.into_iter()), args: false, kwargs: false };
+            let site = self.unit.sites.push(site);
+            return self.result(Instr::NewRecord { dst, values, site }, dst, pos);
+        }
         let dict = if entries.is_empty() { dst } else { self.scratch(dst) };
         self.keep(dict);
         self.emit(Instr::NewDict { dst: dict, capacity: entries.len() as u32 }, pos);

@@ -63,6 +63,15 @@ impl<'a> Generator<'a, '_> {
         {
             return self.result(instr, dst, pos);
         }
+        let text = match (op, lhs, self.known(lhs), rhs, self.known(rhs)) {
+            (BinaryOp::Add, Value::Reg(other), .., Some(Known::String(text))) => Some((form, other, text)),
+            (BinaryOp::Add, _, Some(Known::String(text)), Value::Reg(other), _) => Some((Form::Swapped, other, text)),
+            _ => None,
+        };
+        if let Some((form, lhs, text)) = text {
+            let rhs = self.string(text);
+            return self.result(Instr::AddText { form, dst, lhs, rhs }, dst, pos);
+        }
         let lhs = self.in_register(lhs, pos);
         let instr = match self.immediate(rhs).and_then(|rhs| with_immediate(op, form, dst, lhs, rhs)) {
             Some(instr) => instr,

@@ -31,3 +31,7 @@ def f(a, i):
     a.x = a.y
     a[i + 1] += 2
     a.z *= i
+--- a string constant is an operand, and so are a few different keys
+def f(a):
+    a += "!"
+    return "<" + a["key"] + ">", {"x": a, "y": 1}, {"x": 1, "x": 2}, {"x": 1, a: 2}

@@ -274,12 +274,12 @@ impl Heap {
         let mature = state.old.position() + state.promoted.nursery + state.promoted.outside;
         // What is pinned may be garbage, which only the caller's next collection can tell.
         let allowed =
-            state.max_memory.saturating_add(self.floor.get().size.min((state.max_memory / 2).max(2 * MIN_BUDGET)));
+            state.max_memory.saturating_add(self.floor.get().size().min((state.max_memory / 2).max(2 * MIN_BUDGET)));
         let over = |state: &State| state.nursery.position() + state.old.position() + self.outside.get() > allowed;
         let stressed = state.stress.as_mut().is_some_and(|count| std::mem::replace(count, *count + 1) % 4 == 3);
         let mut result = Ok(());
         // If the last major collection fell in a callback, it put off the next without freeing much.
-        let owed = state.unexamined.saturating_sub(self.floor.get().size) > state.major_at / 4;
+        let owed = state.unexamined.saturating_sub(self.floor.get().size()) > state.major_at / 4;
         let full = depth == Depth::Full || mature > state.major_at || owed || stressed;
         if !full {
             // SAFETY: as the caller promises.
@@ -295,7 +295,7 @@ impl Heap {
         self.resume(state);
         let small = state.nursery.position() + state.old.position();
         let size = small + self.outside.get();
-        let kept = size.saturating_sub(self.floor.get().size);
+        let kept = size.saturating_sub(self.floor.get().size());
         let kept_much = kept > MIN_BUDGET / 16 && (kept > small / 16 || size > state.max_memory / 2);
         self.floor.update(|floor| super::Floor { volume: self.volume(), kept_much, ..floor });
         drop(dead);
@@ -309,7 +309,7 @@ impl Heap {
         let keep = floor.nursery.max(promoted.nursery);
         probe(state.nursery.position() - keep)?;
         let State { nursery, old, spare, large, remembered, retained, .. } = state;
-        let pinned_large = large.get(promoted.large..floor.large).unwrap_or_default();
+        let pinned_large = large.get(promoted.large..floor.extent.large).unwrap_or_default();
         let for_each_pinned = |visit: &mut dyn FnMut(Object<'static>)| {
             // SAFETY: both are positions that the nursery has had, and pinned objects never move.
             unsafe { nursery.for_each(promoted.nursery, keep, &mut *visit) };
@@ -346,9 +346,9 @@ impl Heap {
             // SAFETY: these are positions that the spaces have had, and pinned objects never move.
             unsafe {
                 nursery.for_each(0, floor.nursery, &mut *visit);
-                old.for_each(0, floor.old, &mut *visit);
+                old.for_each(0, floor.extent.old, &mut *visit);
             }
-            large[..floor.large].iter().map(large_object).for_each(visit);
+            large[..floor.extent.large].iter().map(large_object).for_each(visit);
         };
         remembered.clear();
         let (mut survivors, mut reached) = (Space::default(), FrozenSet::default());
@@ -359,20 +359,20 @@ impl Heap {
 
         self.sweep(state, Promoted::default(), flag::MARKED, dead);
         state.nursery.truncate(floor.nursery, &mut state.spare);
-        state.old.truncate(floor.old, &mut state.spare);
+        state.old.truncate(floor.extent.old, &mut state.spare);
         let unmark = |object: Object<'static>| object.clear_flags(flag::MARKED);
         // SAFETY: as above.
         unsafe {
             state.nursery.for_each(0, floor.nursery, unmark);
-            state.old.for_each(0, floor.old, unmark);
+            state.old.for_each(0, floor.extent.old, unmark);
         }
         state.large.iter().map(large_object).for_each(unmark);
-        state.old.chunks.truncate(floor.old.div_ceil(super::CHUNK));
+        state.old.chunks.truncate(floor.extent.old.div_ceil(super::CHUNK));
         state.old.chunks.append(&mut survivors.chunks);
-        state.retained.truncate(floor.retained);
+        state.retained.truncate(floor.extent.retained);
         reached.iter().for_each(|frozen| state.retained.insert(frozen));
         state.promoted.nursery = floor.nursery;
-        state.unexamined = floor.size;
+        state.unexamined = floor.size();
         let size = state.old.position() + floor.nursery + self.outside.get();
         // A heap that turned out to be nearly all alive is being built up, and is left alone for longer.
         state.major_at = (size * if size > size_before / 4 * 3 { 3 } else { 2 }).max(MIN_MATURE);

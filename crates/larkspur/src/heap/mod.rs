@@ -50,6 +50,8 @@ pub(crate) struct Heap {
     /// The volume that may be allocated between collections.
     budget: Cell<usize>,
     floor: Cell<Floor>,
+    /// A copy of what `state` says, since every callback needs it.
+    extent: Cell<Extent>,
     serial: Cell<u64>,
     state: RefCell<State>,
 }
@@ -88,19 +90,31 @@ struct Promoted {
     outside: usize,
 }
 
+/// The ends of what only the slow paths add to.
+#[derive(Clone, Copy, Default)]
+struct Extent {
+    old: usize,
+    large: usize,
+    retained: usize,
+}
+
 /// What existed when a native function called back into Starlark.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Floor {
     nursery: usize,
-    old: usize,
-    large: usize,
-    retained: usize,
-    /// The bytes that are pinned.
-    size: usize,
+    outside: usize,
+    extent: Extent,
     /// The heap's volume when the callback began, or when it last collected.
     volume: usize,
     /// Whether that collection kept enough to be worth freeing before the callback's caller pins it.
     kept_much: bool,
+}
+
+impl Floor {
+    /// The bytes that are pinned.
+    fn size(self) -> usize {
+        self.nursery + self.outside + self.extent.old
+    }
 }
 
 /// Something that is dropped when its object dies.
@@ -133,6 +147,7 @@ impl Heap {
             outside: Cell::new(0),
             budget: Cell::new(MIN_BUDGET),
             floor: Cell::default(),
+            extent: Cell::default(),
             serial: Cell::new(0),
             state: RefCell::new(State {
                 nursery: Space::default(),
@@ -173,7 +188,14 @@ impl Heap {
             {
                 return Ok(Object::create(start, kind, len));
             }
-            self.allocate_slowly(kind, len, name())
+            match self.allocate_slowly(kind, len, name()) {
+                Ok(object) => Ok(object),
+                Err(error) => {
+                    // Keeps the two outcomes apart, so that the fast path does not test for this one.
+                    std::hint::cold_path();
+                    Err(error)
+                }
+            }
         }
     }
 
@@ -265,6 +287,11 @@ impl Heap {
         self.cursor.set(cursor);
         self.limit.set(cursor + room);
         self.origin.set(state.nursery.position().wrapping_sub(cursor));
+        self.note_extent(state);
+    }
+
+    fn note_extent(&self, state: &State) {
+        self.extent.set(Extent { old: state.old.position(), large: state.large.len(), retained: state.retained.len() });
     }
 
     #[inline]
@@ -340,7 +367,9 @@ impl Heap {
 
     /// Keeps a frozen heap alive until a collection finds no value in it.
     pub(crate) fn retain(&self, frozen: &Arc<FrozenHeap>) {
-        self.state.borrow_mut().retained.insert(frozen);
+        let state = &mut *self.state.borrow_mut();
+        state.retained.insert(frozen);
+        self.note_extent(state);
     }
 
     /// Notes that a clean object is about to be given a value that may be young.
@@ -361,16 +390,20 @@ impl Heap {
     /// Pins everything that exists, and returns the floor to restore afterwards.
     #[inline]
     pub(crate) fn raise_floor(&self) -> Floor {
-        let state = self.state.borrow();
+        let (nursery, outside) = (self.nursery_position(), self.outside.get());
         self.floor.replace(Floor {
-            nursery: self.nursery_position(),
-            old: state.old.position(),
-            large: state.large.len(),
-            retained: state.retained.len(),
-            size: self.volume() + state.old.position(),
+            nursery,
+            outside,
+            extent: self.extent.get(),
             volume: self.volume(),
             kept_much: false,
         })
+    }
+
+    /// Whether a callback that is ending has no reason to collect, or to ask for a safepoint.
+    #[inline(always)]
+    pub(crate) fn is_settled(&self, outer: &Floor) -> bool {
+        !self.is_over_budget(outer) && !self.callback_kept_much()
     }
 
     /// Whether a callback should collect before its garbage is pinned under `outer` for good.

@@ -68,8 +68,14 @@ pub fn add_observer(observer: &'static dyn Observer) {
 
 #[inline(always)]
 pub(crate) fn notify(event: impl Fn(&dyn Observer)) {
-    for registered in std::iter::successors(OBSERVERS.get(), |registered| registered.next.get()) {
-        contain(|| event(registered.observer));
+    #[inline(never)]
+    fn tell_all(first: &'static Registered, event: impl Fn(&dyn Observer)) {
+        for registered in std::iter::successors(Some(first), |registered| registered.next.get().copied()) {
+            contain(|| event(registered.observer));
+        }
+    }
+    if let Some(first) = OBSERVERS.get() {
+        tell_all(first, event);
     }
 }
 

@@ -15,7 +15,7 @@ use crate::{Args, Context, Frozen, Result, Str, Struct, Value};
 /// A function that is written in Rust. [`native!`](crate::native) makes one with typed parameters.
 pub struct NativeFunction {
     pub(crate) activity: Activity,
-    body: Body,
+    pub(crate) body: Body,
     is_method: bool,
 }
 
@@ -59,9 +59,10 @@ impl NativeFunction {
         NativeFunction { body, ..self }
     }
 
+    /// `args`, with their receiver only if this is a method.
     #[inline(always)]
-    pub(crate) fn invoke<'a>(&self, cx: Context<'a>, args: Args<'a>) -> Result<Value<'a>> {
-        self.body.call(cx, args.with_receiver(if self.is_method { args.receiver() } else { Value::NONE }))
+    pub(crate) fn own<'a>(&self, args: Args<'a>) -> Args<'a> {
+        args.with_receiver(if self.is_method { args.receiver() } else { Value::NONE })
     }
 }
 

@@ -1,5 +1,6 @@
 //! Matches the arguments of a call to the parameters of a native function.
 
+use crate::text::search;
 use crate::{Args, Context, Dict, Error, FromValue, Result, Str, Struct, Value};
 
 /// The parameters of a native function. [`native!`](crate::native) writes one of these.
@@ -49,7 +50,7 @@ impl<const N: usize> Signature<N> {
 #[inline(never)]
 fn bind_keywords<'a>(args: Args<'a>, names: &[&str], kwargs: bool, values: &mut [Option<Value<'a>>]) -> Result<()> {
     for (name, value) in args.keywords() {
-        match names.iter().position(|known| known.as_bytes() == name.as_bytes()) {
+        match names.iter().position(|known| search::is_equal(known.as_bytes(), name.as_bytes())) {
             Some(position) if values[position].replace(value).is_some() => return Err(Error::repeated_argument(name)),
             None if !kwargs => return Err(Error::unexpected_keyword(name, names.iter().copied())),
             _ => {}
@@ -96,9 +97,9 @@ impl<'a> Kwargs<'a> {
     /// The names and values, in order.
     #[inline]
     pub fn iter(self) -> impl Iterator<Item = (Str<'a>, Value<'a>)> {
-        self.args
-            .keywords()
-            .filter(move |(name, _)| !self.named.iter().any(|known| known.as_bytes() == name.as_bytes()))
+        self.args.keywords().filter(move |(name, _)| {
+            !self.named.iter().any(|known| search::is_equal(known.as_bytes(), name.as_bytes()))
+        })
     }
 
     /// How many there are.
@@ -114,12 +115,17 @@ impl<'a> Kwargs<'a> {
     }
 
     /// The value of one.
+    #[inline]
     pub fn get(self, name: impl AsRef<[u8]>) -> Option<Value<'a>> {
-        self.iter().find(|(other, _)| other.as_bytes() == name.as_ref()).map(|(_, value)| value)
+        self.iter().find(|(other, _)| search::is_equal(other.as_bytes(), name.as_ref())).map(|(_, value)| value)
     }
 
     /// A dict of them.
+    #[inline]
     pub fn to_dict(self, cx: Context<'a>) -> Result<Dict<'a>> {
+        if self.named.is_empty() {
+            return Dict::of_distinct(cx, self.args.keyed());
+        }
         let dict = Dict::with_capacity(cx, self.len())?;
         self.iter().try_for_each(|(name, value)| dict.table().insert_new(cx, name.into(), value)).map(|()| dict)
     }

@@ -7,6 +7,9 @@ use crate::text::percent;
 use crate::value::Filler;
 use crate::{Bytes, Context, Dict, Error, List, Result, Side, Str, Struct, Tuple, Typed, Value};
 
+/// The most times, and the most bytes in all, for [`repeat_short`].
+const SHORT_REPEAT: (i64, usize) = (16, 256);
+
 impl<'a> Context<'a> {
     /// `lhs op rhs`
     #[inline(never)]
@@ -42,9 +45,7 @@ fn add_to_others<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Result<
     if let Some(first) = lhs.as_tuple()
         && let Some(second) = rhs.as_tuple()
     {
-        let (a, b) = (first.items(), second.items());
-        return Tuple::from_fn(cx, a.len() + b.len(), |at| if at < a.len() { a[at] } else { b[at - a.len()] })
-            .map(Value::from);
+        return Tuple::concat(cx, first.items(), second.items()).map(Value::from);
     }
     general(cx, BinaryOp::Add, Form::Plain, lhs, rhs)
 }
@@ -86,6 +87,14 @@ fn general<'a>(cx: Context<'a>, op: BinaryOp, form: Form, lhs: Value<'a>, rhs: V
         && let Some(template) = lhs.as_string()
     {
         percent::apply(cx, template, rhs)
+    } else if op == BinaryOp::Mul
+        && let Some(text) = lhs.as_string()
+        && let Some(count) = rhs.as_small_int().filter(|count| (1..=SHORT_REPEAT.0).contains(count))
+        && text.len() * count as usize <= SHORT_REPEAT.1
+    {
+        repeat_short(cx, text, count as usize)
+    } else if let Some((x, y)) = fast::floats(lhs, rhs).filter(|_| applies_to_floats(op)) {
+        floats(cx, op, x, y)
     } else {
         uncommon(cx, op, form == Form::InPlace, lhs, rhs)
     }
@@ -96,7 +105,9 @@ fn uncommon<'a>(cx: Context<'a>, op: BinaryOp, in_place: bool, lhs: Value<'a>, r
     use BinaryOp::{Add, And, Mul, Or, Sub, Xor};
     use Typed::{BigInt, Float, Int};
     let result = match (op, lhs.typed(), rhs.typed()) {
-        (_, Int(_) | BigInt | Float(_), Int(_) | BigInt | Float(_)) => floats(cx, op, lhs, rhs)?,
+        (_, Int(_) | BigInt | Float(_), Int(_) | BigInt | Float(_)) => {
+            applies_to_floats(op).then(|| floats(cx, op, lhs.unpack(cx)?, rhs.unpack(cx)?)).transpose()?
+        }
         (Add, Typed::Bytes(a), Typed::Bytes(b)) => Some(Bytes::concat(cx, a, b)?.into()),
         (Add, Typed::Struct(a), Typed::Struct(b)) => {
             let kept = a.fields().filter(|(name, _)| b.get(name).is_none());
@@ -152,11 +163,13 @@ pub(crate) fn merge<'a>(cx: Context<'a>, into: Dict<'a>, from: Dict<'a>) -> Resu
     from.table().iter().try_for_each(|(key, value)| cx.charge(1).and_then(|()| table.insert(cx, key, value)).map(drop))
 }
 
-fn floats<'a>(cx: Context<'a>, op: BinaryOp, lhs: Value<'a>, rhs: Value<'a>) -> Result<Option<Value<'a>>> {
-    if matches!(op, BinaryOp::And | BinaryOp::Or | BinaryOp::Xor | BinaryOp::Shl | BinaryOp::Shr) {
-        return Ok(None);
-    }
-    let (x, y): (f64, f64) = (lhs.unpack(cx)?, rhs.unpack(cx)?);
+#[inline(always)]
+fn applies_to_floats(op: BinaryOp) -> bool {
+    !matches!(op, BinaryOp::And | BinaryOp::Or | BinaryOp::Xor | BinaryOp::Shl | BinaryOp::Shr)
+}
+
+#[inline(always)]
+fn floats(cx: Context<'_>, op: BinaryOp, x: f64, y: f64) -> Result<Value<'_>> {
     let result = match op {
         BinaryOp::Add => x + y,
         BinaryOp::Sub => x - y,
@@ -169,7 +182,17 @@ fn floats<'a>(cx: Context<'a>, op: BinaryOp, lhs: Value<'a>, rhs: Value<'a>) -> 
             remainder => remainder,
         },
     };
-    cx.alloc(result).map(Some)
+    cx.alloc(result)
+}
+
+/// Indentation and padding, which are not worth doubling.
+#[inline(never)]
+fn repeat_short<'a>(cx: Context<'a>, text: Str<'a>, count: usize) -> Result<Value<'a>> {
+    let fill = |to: &mut Filler| {
+        (0..count).for_each(|_| to.push_padded(text.padded()));
+        Ok(())
+    };
+    Str::build(cx, text.len() * count, fill).map(Value::from)
 }
 
 /// `sequence * count`, if that is a sequence.

@@ -51,11 +51,16 @@ fn methods_of(object: Value<'_>) -> Option<&'static Methods> {
     object.as_host().map_or_else(|| stdlib::methods_of(object), |host| host.data().methods())
 }
 
-#[inline]
+#[inline(always)]
 fn find<'a>(cx: Context<'a>, object: Value<'a>, name: &[u8], hash: u32) -> Result<Option<Member<'a>>> {
-    if let Some(value) = fields_of(object).and_then(|fields| Some(fields.values()[fields.shape().find(name, hash)?])) {
-        return Ok(Some(Member::Field(value)));
+    match fields_of(object).and_then(|fields| Some(fields.values()[fields.shape().find(name, hash)?])) {
+        None if object.as_struct().is_none() => find_beyond_fields(cx, object, name, hash),
+        field => Ok(field.map(Member::Field)),
     }
+}
+
+#[inline(never)]
+fn find_beyond_fields<'a>(cx: Context<'a>, object: Value<'a>, name: &[u8], hash: u32) -> Result<Option<Member<'a>>> {
     if let Some(method) = methods_of(object).and_then(|methods| methods.find(name, hash)) {
         return Ok(Some(Member::Method(method)));
     }
@@ -122,7 +127,7 @@ fn find_at<'a>(cx: Context<'a>, site: &'a AttrSite, object: Value<'a>) -> Result
             return Ok(Member::Field(fields.values()[index]));
         }
     }
-    find(cx, object, name.as_bytes(), name.hash())?.ok_or_else(|| missing(cx, object, name))
+    find_beyond_fields(cx, object, name.as_bytes(), name.hash())?.ok_or_else(|| missing(cx, object, name))
 }
 
 /// `object.name`

@@ -7,11 +7,13 @@ use larkspur_compile::CompareOp;
 use super::arithmetic::unsupported;
 use super::{fast, int, iterate};
 use crate::text::search;
-use crate::value::Table;
+use crate::value::{Padded, Table};
 use crate::{Context, Error, Result, Typed, Value};
 
 /// Elements that are compared between looks at the limits.
 const BATCH: usize = 1024;
+/// Elements that are first compared as words, all together.
+const RUN: usize = 16;
 
 impl<'a> Context<'a> {
     /// `lhs == rhs`
@@ -23,7 +25,7 @@ impl<'a> Context<'a> {
     /// How `lhs` is ordered against `rhs`. Fails if they have no order.
     #[inline(always)]
     pub fn compare(self, lhs: Value<'a>, rhs: Value<'a>) -> Result<Ordering> {
-        lhs.both_doubled(rhs).map_or_else(|| order(self, CompareOp::Lt, lhs, rhs), |(a, b)| Ok(a.cmp(&b)))
+        fast::order(lhs, rhs).map_or_else(|| order(self, CompareOp::Lt, lhs, rhs), Ok)
     }
 
     /// `item in container`
@@ -33,22 +35,29 @@ impl<'a> Context<'a> {
 }
 
 /// `lhs op rhs`
-#[inline(never)]
+#[inline(always)]
 pub(crate) fn test<'a>(cx: Context<'a>, op: CompareOp, lhs: Value<'a>, rhs: Value<'a>) -> Result<bool> {
     Ok(match op {
-        CompareOp::Eq => equals(cx, lhs, rhs)?,
-        CompareOp::Ne => !equals(cx, lhs, rhs)?,
-        CompareOp::Lt => order(cx, op, lhs, rhs)?.is_lt(),
-        CompareOp::Le => order(cx, op, lhs, rhs)?.is_le(),
-        CompareOp::Gt => order(cx, op, lhs, rhs)?.is_gt(),
-        CompareOp::Ge => order(cx, op, lhs, rhs)?.is_ge(),
-        CompareOp::In => contains(cx, rhs, lhs)?,
-        CompareOp::NotIn => !contains(cx, rhs, lhs)?,
+        CompareOp::Eq | CompareOp::Ne => equals(cx, lhs, rhs)? == (op == CompareOp::Eq),
+        CompareOp::In | CompareOp::NotIn => contains(cx, rhs, lhs)? == (op == CompareOp::In),
+        _ => fast::holds(op, order(cx, op, lhs, rhs)?),
     })
 }
 
 #[inline]
-pub(crate) fn equals<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Result<bool> {
+fn equals<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Result<bool> {
+    if let Some(a) = lhs.as_list()
+        && let Some(b) = rhs.as_list()
+        && (a.len() != b.len()
+            || a.len() < RUN && (0..a.len()).all(|at| a.get(at).map(Value::bits) == b.get(at).map(Value::bits)))
+    {
+        return Ok(a.len() == b.len());
+    }
+    equals_in_line(cx, lhs, rhs)
+}
+
+#[inline(always)]
+pub(crate) fn equals_in_line<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Result<bool> {
     if let Some(a) = lhs.as_tuple()
         && let Some(b) = rhs.as_tuple()
     {
@@ -100,19 +109,31 @@ fn equal_slices<'a>(cx: Context<'a>, lhs: &[Value<'a>], rhs: &[Value<'a>]) -> Re
     if lhs.len() != rhs.len() {
         return Ok(false);
     }
-    for (lhs, rhs) in lhs.chunks(BATCH).zip(rhs.chunks(BATCH)) {
-        let Some(first) = lhs.iter().zip(rhs).position(|(&a, &b)| !a.is(b)) else {
-            cx.charge_bytes(size_of_val(lhs))?;
-            continue;
-        };
-        for (&a, &b) in lhs[first..].iter().zip(&rhs[first..]) {
-            cx.charge(1)?;
-            if !equal_elements(cx, a, b)? {
-                return Ok(false);
-            }
+    if lhs.len() < RUN { equal_runs(cx, lhs, rhs) } else { equal_long_slices(cx, lhs, rhs) }
+}
+
+#[inline(always)]
+fn equal_runs<'a>(cx: Context<'a>, lhs: &[Value<'a>], rhs: &[Value<'a>]) -> Result<bool> {
+    cx.charge(lhs.len())?;
+    for (&a, &b) in lhs.iter().zip(rhs) {
+        if !equal_elements(cx, a, b)? {
+            return Ok(false);
         }
     }
     Ok(true)
+}
+
+#[inline(never)]
+fn equal_long_slices<'a>(cx: Context<'a>, lhs: &[Value<'a>], rhs: &[Value<'a>]) -> Result<bool> {
+    let ((lhs, lhs_rest), (rhs, rhs_rest)) = (lhs.as_chunks::<RUN>(), rhs.as_chunks::<RUN>());
+    for (lhs, rhs) in lhs.iter().zip(rhs) {
+        cx.charge_bytes(size_of_val(lhs))?;
+        let differences = lhs.iter().zip(rhs).fold(0, |bits, (a, b)| bits | a.bits() ^ b.bits());
+        if differences != 0 && !equal_runs(cx, lhs, rhs)? {
+            return Ok(false);
+        }
+    }
+    equal_runs(cx, lhs_rest, rhs_rest)
 }
 
 fn equal_tables<'a>(cx: Context<'a>, lhs: Table<'a>, rhs: Table<'a>) -> Result<bool> {
@@ -151,33 +172,33 @@ pub(crate) fn order<'a>(cx: Context<'a>, op: CompareOp, lhs: Value<'a>, rhs: Val
     partial_order(cx, op, lhs, rhs)?.ok_or_else(|| unsupported(lhs, op.symbol(), rhs))
 }
 
-#[inline(always)]
 fn order_of_text(cx: Context<'_>, lhs: &[u8], rhs: &[u8]) -> Result<Ordering> {
-    // Most differ within a few bytes, which `memcmp` is slow to find.
-    match lhs.iter().zip(rhs).take(8).find(|(a, b)| a != b) {
-        Some((a, b)) => Ok(a.cmp(b)),
-        None => cx.charge_bytes(lhs.len().min(rhs.len())).map(|()| lhs.cmp(rhs)),
-    }
+    cx.charge_bytes(lhs.len().min(rhs.len())).map(|()| lhs.cmp(rhs))
 }
 
 #[inline(always)]
 fn partial_order<'a>(cx: Context<'a>, op: CompareOp, lhs: Value<'a>, rhs: Value<'a>) -> Result<Option<Ordering>> {
-    if let Some((a, b)) = lhs.both_doubled(rhs) {
-        Ok(Some(a.cmp(&b)))
-    } else if let Some(a) = lhs.as_string()
-        && let Some(b) = rhs.as_string()
+    if let Some(order) = fast::order(lhs, rhs) {
+        Ok(Some(order))
+    } else if let Some(a) = lhs.as_tuple()
+        && let Some(b) = rhs.as_tuple()
     {
-        order_of_text(cx, a.as_bytes(), b.as_bytes()).map(Some)
+        order_of_nested(cx, op, a.items(), b.items()).map(Some)
     } else {
         order_of_others(cx, op, lhs, rhs)
     }
 }
 
 #[inline(never)]
+fn order_of_nested<'a>(cx: Context<'a>, op: CompareOp, lhs: &[Value<'a>], rhs: &[Value<'a>]) -> Result<Ordering> {
+    cx.nested(|| order_of_slices(cx, op, lhs, rhs))
+}
+
+#[inline(never)]
 fn order_of_others<'a>(cx: Context<'a>, op: CompareOp, lhs: Value<'a>, rhs: Value<'a>) -> Result<Option<Ordering>> {
     match (lhs.typed(), rhs.typed()) {
-        (Typed::Tuple(a), Typed::Tuple(b)) => cx.nested(|| order_of_slices(cx, op, a.items(), b.items())).map(Some),
-        (Typed::List(a), Typed::List(b)) => cx.nested(|| order_of_slices(cx, op, &a.items(), &b.items())).map(Some),
+        (Typed::List(a), Typed::List(b)) => order_of_nested(cx, op, &a.items(), &b.items()).map(Some),
+        (Typed::String(a), Typed::String(b)) => order_of_text(cx, a.as_bytes(), b.as_bytes()).map(Some),
         (Typed::Bool(a), Typed::Bool(b)) => Ok(Some(a.cmp(&b))),
         (Typed::Bytes(a), Typed::Bytes(b)) => order_of_text(cx, a.as_slice(), b.as_slice()).map(Some),
         (Typed::Host(a), Typed::Host(b)) => cx.nested(|| a.data().compare(cx, a, b)),
@@ -226,24 +247,29 @@ pub(crate) fn contains<'a>(cx: Context<'a>, container: Value<'a>, item: Value<'a
         Ok(table.find(cx, cx.key(item)?)?.is_some())
     } else if let Some(items) = container.as_items() {
         Ok(position(cx, &items, item)?.is_some())
-    } else if let Some(range) = container.as_range()
-        && let Some(n) = item.as_small_int()
+    } else if let Some(text) = container.as_string()
+        && let Some(part) = item.as_string()
     {
-        Ok(range.contains(n))
+        has_part(cx, text.padded(), part.as_bytes())
     } else {
         contains_in_others(cx, container, item)
     }
 }
 
+#[inline]
+fn has_part(cx: Context<'_>, text: Padded<'_>, part: &[u8]) -> Result<bool> {
+    cx.charge_bytes(text.len()).map(|()| search::find(text, part).is_some())
+}
+
 #[inline(never)]
 fn contains_in_others<'a>(cx: Context<'a>, container: Value<'a>, item: Value<'a>) -> Result<bool> {
-    let has = |text: &[u8], part: &[u8]| cx.charge_bytes(text.len()).map(|()| search::find(text, part).is_some());
     let found = match (container.typed(), item.typed()) {
-        (Typed::String(text), Typed::String(part)) => Some(has(text.as_bytes(), part.as_bytes())?),
-        (Typed::Bytes(bytes), Typed::Bytes(part)) => Some(has(bytes.as_slice(), part.as_slice())?),
-        (Typed::Bytes(bytes), Typed::Int(_) | Typed::BigInt) => {
-            Some(has(bytes.as_slice(), &[item.unpack(cx).map_err(|error: Error| error.context("int in bytes"))?])?)
-        }
+        (Typed::Bytes(bytes), Typed::Bytes(part)) => Some(has_part(cx, bytes.padded(), part.as_slice())?),
+        (Typed::Bytes(bytes), Typed::Int(_) | Typed::BigInt) => Some(has_part(
+            cx,
+            bytes.padded(),
+            &[item.unpack(cx).map_err(|error: Error| error.context("int in bytes"))?],
+        )?),
         (Typed::Range(range), Typed::Int(_) | Typed::BigInt) => Some(item.unpack(cx).is_ok_and(|n| range.contains(n))),
         (Typed::Range(range), Typed::Float(x)) => {
             Some(x.fract() == 0.0 && i64::try_from(x as i128).is_ok_and(|n| range.contains(n)))

@@ -1,16 +1,17 @@
 //! The common cases of operators, which need no context and cannot fail. `None` means that the
 //! general code has to decide.
 
+use std::cmp::Ordering;
 use std::hint::cold_path;
 
 use larkspur_compile::{CompareOp, UnaryOp};
 
 use crate::value::object::Kind;
-use crate::{Str, Tuple, Value};
+use crate::{Str, Value};
 
 /// Two floats that are held in their words, or one such and a small integer.
 #[inline(always)]
-fn floats<'a>(lhs: Value<'a>, rhs: Value<'a>) -> Option<(f64, f64)> {
+pub(crate) fn floats<'a>(lhs: Value<'a>, rhs: Value<'a>) -> Option<(f64, f64)> {
     if let Some(both) = lhs.both_inline_floats(rhs) {
         return Some(both);
     }
@@ -187,18 +188,39 @@ pub(crate) fn less<'a>(lhs: Value<'a>, rhs: Value<'a>) -> Option<bool> {
     floats(lhs, rhs).and_then(|(x, y)| if x < y { Some(true) } else { (x > y).then_some(false) })
 }
 
+/// The order of two small integers, two short strings, or two numbers that are sure to differ.
 #[inline(always)]
-fn greater<'a>(lhs: Value<'a>, rhs: Value<'a>) -> Option<bool> {
-    less(rhs, lhs)
+pub(crate) fn order<'a>(lhs: Value<'a>, rhs: Value<'a>) -> Option<Ordering> {
+    if let Some((a, b)) = lhs.both_doubled(rhs) {
+        Some(a.cmp(&b))
+    } else if let Some(lhs) = lhs.as_flat_string() {
+        lhs.order(rhs.as_flat_string()?)
+    } else {
+        less(lhs, rhs).map(|less| if less { Ordering::Less } else { Ordering::Greater })
+    }
+}
+
+/// Whether `op`, which is `<`, `<=`, `>` or `>=`, holds of operands in this order.
+#[inline(always)]
+pub(crate) fn holds(op: CompareOp, order: Ordering) -> bool {
+    // A `match` on outcomes would be an indirect jump.
+    let less_equal_greater = match op {
+        CompareOp::Lt => 0b100,
+        CompareOp::Le => 0b110,
+        CompareOp::Ge => 0b011,
+        _ => 0b001,
+    };
+    less_equal_greater >> (1 - order as i8) & 1 != 0
 }
 
 #[inline(always)]
 pub(crate) fn compare<'a>(op: CompareOp, lhs: Value<'a>, rhs: Value<'a>) -> Option<bool> {
-    match op {
-        CompareOp::Eq | CompareOp::Ne => equals(lhs, rhs).map(|equal| equal == (op == CompareOp::Eq)),
-        CompareOp::Lt | CompareOp::Ge => less(lhs, rhs).map(|less| less == (op == CompareOp::Lt)),
-        CompareOp::Gt | CompareOp::Le => greater(lhs, rhs).map(|greater| greater == (op == CompareOp::Gt)),
-        CompareOp::In | CompareOp::NotIn => None,
+    if matches!(op, CompareOp::Eq | CompareOp::Ne) {
+        equals(lhs, rhs).map(|equal| equal == (op == CompareOp::Eq))
+    } else if matches!(op, CompareOp::In | CompareOp::NotIn) {
+        None
+    } else {
+        order(lhs, rhs).map(|order| holds(op, order))
     }
 }
 
@@ -208,13 +230,14 @@ pub(crate) fn lookup<'a>(dict: Value<'a>, key: Value<'a>) -> Option<Value<'a>> {
     dict.as_dict()?.table().try_get(key)?
 }
 
-/// `item in container`, for a dict, a set or a short tuple.
+/// `item in container`, for a dict, a set, a range or a short tuple.
 #[inline(always)]
 pub(crate) fn contains<'a>(container: Value<'a>, item: Value<'a>) -> Option<bool> {
     if let Some(table) = container.as_table() {
         return table.try_get(item).map(|found| found.is_some());
     }
-    for &element in container.as_tuple().map(Tuple::items).filter(|elements| elements.len() <= 16)? {
+    let Some(tuple) = container.as_tuple() else { return Some(container.as_range()?.contains(item.as_small_int()?)) };
+    for &element in Some(tuple.items()).filter(|elements| elements.len() <= 16)? {
         if equals(element, item)? {
             return Some(true);
         }

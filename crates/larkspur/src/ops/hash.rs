@@ -1,13 +1,14 @@
 //! Hashes for dict keys and set elements. Equal values hash alike, whatever their types.
 
 use super::{fast, int};
-use crate::value::{Key, Table};
+use crate::value::{BoundMethod, Function, Key, Table};
 use crate::{Context, Error, Result, Typed, Value};
+
+const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// Spreads every bit of `word` over the result.
 #[inline(always)]
 pub(super) fn mix(word: u64) -> u32 {
-    const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
     let half = word.wrapping_mul(ODD);
     ((half ^ half >> 32).wrapping_mul(ODD) >> 32) as u32
 }
@@ -59,9 +60,11 @@ fn hash_of_uncommon<'a>(cx: Context<'a>, value: Value<'a>) -> Result<u32> {
             value.as_table().map(|it| hash_of_table(cx, it)).transpose()?
         }
         Typed::Function => {
-            let builtin = value.as_builtin().or(value.as_bound_method().map(|bound| bound.method()));
-            let native = builtin.map(|builtin| builtin.native().activity.0.info.id());
-            native.or(value.as_function().map(|function| function.serial())).map(mix)
+            let native = value.as_builtin().map(|builtin| builtin.native().activity.0.info.id());
+            native
+                .or(value.as_function().map(Function::serial))
+                .or(value.as_bound_method().map(BoundMethod::serial))
+                .map(mix)
         }
         Typed::Host(host) => cx.charge(1).and_then(|()| cx.nested(|| host.data().hash(cx, host)))?.map(mix),
         _ => None,
@@ -72,11 +75,12 @@ fn hash_of_uncommon<'a>(cx: Context<'a>, value: Value<'a>) -> Result<u32> {
 #[inline(always)]
 fn hash_of_slice<'a>(cx: Context<'a>, items: &[Value<'a>]) -> Result<u32> {
     cx.charge(items.len())?;
-    let mut hash = items.len() as u32;
+    let mut state = items.len() as u64;
     for &item in items {
-        hash = combine(hash, fast::hash(item).map_or_else(|| hash_of_nested(cx, item), Ok)?);
+        let hash = fast::hash(item).map_or_else(|| hash_of_nested(cx, item), Ok)?;
+        state = (state ^ u64::from(hash)).wrapping_mul(ODD).rotate_left(32);
     }
-    Ok(hash)
+    Ok(state as u32)
 }
 
 #[inline(never)]

@@ -68,8 +68,17 @@ fn bad_bound(value: Value<'_>) -> Error {
 /// The part of `len` elements that the `start` and `end` arguments of a method name. It may run backward.
 #[inline(always)]
 pub(crate) fn span(len: usize, start: Value<'_>, end: Value<'_>) -> Result<std::ops::Range<usize>> {
-    let within = (0, len as i128);
-    Ok(bound(start, len, 0, within)? as usize..bound(end, len, len as i128, within)? as usize)
+    let place = |value: Value<'_>, default: usize| match value.as_small_int() {
+        Some(at) => Ok((if at < 0 { at + len as i64 } else { at }).clamp(0, len as i64) as usize),
+        None if value.is_none() => Ok(default),
+        None => far_bound(value, len),
+    };
+    Ok(place(start, 0)?..place(end, len)?)
+}
+
+#[cold]
+fn far_bound(value: Value<'_>, len: usize) -> Result<usize> {
+    bound(value, len, 0, (0, len as i128)).map(|at| at as usize)
 }
 
 #[inline(never)]
@@ -142,8 +151,7 @@ pub(crate) fn slice<'a>(
 ) -> Result<Value<'a>> {
     if step.is_none() {
         if let Some(text) = object.as_string() {
-            let part = text.as_bytes().get(span(text.len(), start, stop)?).unwrap_or_default();
-            return text.substring(cx, part).map(Value::from);
+            return text.substring(cx, text.padded().span(span(text.len(), start, stop)?)).map(Value::from);
         }
         if let Some(list) = object.as_list() {
             let items = list.items();
@@ -187,7 +195,11 @@ fn strided_slice<'a>(
         Typed::Range(range) => cx.alloc(slice_of_range(range, first, end, step, count)?)?,
         _ => {
             let items = cx.to_items(object)?;
-            List::from_fn(cx, count, |index| items[at(index)])?.into()
+            if step == -1 && count != 0 {
+                List::reversed(cx, &items[at(count - 1)..][..count])?.into()
+            } else {
+                List::from_fn(cx, count, |index| items[at(index)])?.into()
+            }
         }
     })
 }

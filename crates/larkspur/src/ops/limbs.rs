@@ -1,12 +1,15 @@
-//! Sums, products and right shifts of integers of a few limbs, which cost less than handing them to
-//! `dashu` and back would.
+//! Sums, products, right shifts and short divisions of integers of a few limbs, which cost less than
+//! handing them to `dashu` and back would.
 
 use larkspur_compile::BinaryOp;
+use smallvec::SmallVec;
 
 use crate::{Context, Result, Value};
 
 /// The most limbs in the two operands together.
-const MAX: usize = 24;
+pub(crate) const MAX: usize = 24;
+/// The most decimal digits that always fit a limb.
+pub(crate) const GROUP_DIGITS: usize = 19;
 
 /// A result's magnitude, least significant first.
 type Limbs = [u64; MAX];
@@ -27,6 +30,14 @@ pub(super) fn binary<'a>(cx: Context<'a>, op: BinaryOp, lhs: Value<'a>, rhs: Val
         }
         BinaryOp::Shr if !a_negative && !b_negative && b.len() == 1 => {
             shift_right(a, b[0], &mut result);
+            false
+        }
+        BinaryOp::FloorDiv | BinaryOp::Mod if !a_negative && !b_negative && b.len() == 1 => {
+            result[..a.len()].copy_from_slice(a);
+            let remainder = divide(&mut result[..a.len()], b[0]);
+            if op == BinaryOp::Mod {
+                return Some(cx.alloc(remainder));
+            }
             false
         }
         _ => return None,
@@ -65,6 +76,26 @@ fn multiply(a: &[u64], b: &[u64], result: &mut Limbs) {
         }
         result[row + a.len()] = carry;
     }
+}
+
+/// Leaves the quotient in `limbs`, and returns the remainder. The divisor is not 0.
+#[inline(always)]
+fn divide(limbs: &mut [u64], divisor: u64) -> u64 {
+    limbs.iter_mut().rfold(0, |remainder, limb| {
+        let quotient = ((u128::from(remainder) << 64 | u128::from(*limb)) / u128::from(divisor)) as u64;
+        std::mem::replace(limb, quotient).wrapping_sub(quotient.wrapping_mul(divisor))
+    })
+}
+
+/// A magnitude of at most [`MAX`] limbs, in groups of [`GROUP_DIGITS`], least significant first.
+pub(crate) fn decimal_groups(magnitude: &[u64]) -> SmallVec<[u64; MAX + 1]> {
+    let (mut groups, mut rest, mut len) = (SmallVec::new(), [0; MAX], magnitude.len());
+    rest[..len].copy_from_slice(magnitude);
+    while len != 0 {
+        groups.push(divide(&mut rest[..len], 10u64.pow(GROUP_DIGITS as u32)));
+        len -= usize::from(rest[len - 1] == 0);
+    }
+    groups
 }
 
 fn shift_right(a: &[u64], count: u64, result: &mut Limbs) {

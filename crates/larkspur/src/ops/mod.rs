@@ -8,5 +8,5 @@ mod hash;
 pub(crate) mod index;
 pub(crate) mod int;
 pub(crate) mod iterate;
-mod limbs;
+pub(crate) mod limbs;
 pub(crate) mod sets;

@@ -1,5 +1,6 @@
 //! The built-in functions and methods, written as a host would write its own.
 
+mod case;
 mod dict;
 mod json;
 mod list;

@@ -4,9 +4,14 @@ use crate::ops::int;
 use crate::text::brief;
 use crate::{Context, Error, Result, Str, Typed, UnaryOp, Value};
 
+#[inline(always)]
 pub(super) fn abs<'a>(cx: Context<'a>, x: Value<'a>) -> Result<Value<'a>> {
+    x.as_small_int().map_or_else(|| abs_of_others(cx, x), |n| cx.alloc(n.abs()))
+}
+
+#[inline(never)]
+fn abs_of_others<'a>(cx: Context<'a>, x: Value<'a>) -> Result<Value<'a>> {
     match x.typed() {
-        Typed::Int(n) => cx.alloc(n.abs()),
         Typed::Float(x) => cx.alloc(x.abs()),
         Typed::BigInt if int::compare(x, Value::ZERO).is_lt() => cx.unary(UnaryOp::Minus, x),
         Typed::BigInt => Ok(x),
@@ -14,7 +19,18 @@ pub(super) fn abs<'a>(cx: Context<'a>, x: Value<'a>) -> Result<Value<'a>> {
     }
 }
 
+#[inline(always)]
 pub(super) fn int<'a>(cx: Context<'a>, x: Value<'a>, base: Option<i64>) -> Result<Value<'a>> {
+    let digits = x.as_string().map(Str::as_bytes).filter(|digits| base.is_none() && (1..=18).contains(&digits.len()));
+    let add_digit = |n: usize, byte: &u8| byte.is_ascii_digit().then(|| n * 10 + usize::from(byte - b'0'));
+    match digits.and_then(|digits| digits.iter().try_fold(0, add_digit)) {
+        Some(n) => Ok(Value::from_len(n)),
+        None => int_of_others(cx, x, base),
+    }
+}
+
+#[inline(never)]
+fn int_of_others<'a>(cx: Context<'a>, x: Value<'a>, base: Option<i64>) -> Result<Value<'a>> {
     match x.typed() {
         Typed::String(text) => parse_int(cx, text, base.unwrap_or(10)),
         _ if base.is_some() => Err(Error::new(format!("a base applies only to a string, not to {}", x.type_name()))),
@@ -53,14 +69,20 @@ fn parse_int<'a>(cx: Context<'a>, text: Str<'a>, base: i64) -> Result<Value<'a>>
     value.ok_or_else(|| Error::new(format!("{} is not an integer in base {base}", brief(cx, text.into()))))
 }
 
+#[inline(always)]
 pub(super) fn float<'a>(cx: Context<'a>, x: Value<'a>) -> Result<f64> {
+    x.as_small_int().map_or_else(|| float_of_others(cx, x), |n| Ok(n as f64))
+}
+
+#[inline(never)]
+fn float_of_others<'a>(cx: Context<'a>, x: Value<'a>) -> Result<f64> {
     match x.typed() {
         Typed::Bool(value) => Ok(u8::from(value).into()),
         Typed::String(text) => {
             cx.charge_bytes(text.len())?;
-            let is_named = split_sign(text.as_bytes()).1.first().is_some_and(u8::is_ascii_alphabetic);
+            let is_named = || split_sign(text.as_bytes()).1.first().is_some_and(u8::is_ascii_alphabetic);
             match text.to_str().and_then(|text| text.parse::<f64>().ok()) {
-                Some(parsed) if parsed.is_finite() || is_named => Ok(parsed),
+                Some(parsed) if parsed.is_finite() || is_named() => Ok(parsed),
                 Some(_) => Err(Error::new(format!("{} is too large for a float", brief(cx, x)))),
                 None => Err(Error::new(format!("{} is not a float", brief(cx, x)))),
             }

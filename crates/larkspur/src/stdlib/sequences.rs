@@ -30,12 +30,7 @@ pub(super) fn list_of_pairs<'a>(
     if count <= 1 << 24 && cx.caller_wants_pairs() {
         return cx.charge(count).and_then(|()| Pairs::new(cx, count, pairs)).map(Value::from);
     }
-    let list = List::with_capacity(cx, count)?;
-    for pair in pairs {
-        cx.charge(1)?;
-        list.push(cx, Tuple::new(cx, &pair)?.into())?;
-    }
-    Ok(list.into())
+    List::of_pairs(cx, count, pairs).map(Value::from)
 }
 
 pub(super) fn enumerate<'a>(cx: Context<'a>, iterable: Value<'a>, start: Value<'a>) -> Result<Value<'a>> {
@@ -85,9 +80,7 @@ pub(super) fn zip<'a>(cx: Context<'a>, iterables: &[Value<'a>]) -> Result<Value<
 }
 
 pub(super) fn reversed<'a>(cx: Context<'a>, iterable: Value<'a>) -> Result<List<'a>> {
-    let items = cx.to_items(iterable)?;
-    let mut backward = items.iter().rev();
-    List::from_fn(cx, items.len(), |_| backward.next().copied().unwrap_or(Value::NONE))
+    List::reversed(cx, &cx.to_items(iterable)?)
 }
 
 /// The first element that nothing is `beyond`: `min` or `max`.

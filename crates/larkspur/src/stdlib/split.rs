@@ -1,13 +1,13 @@
 //! The string methods that cut a string up, and those that put one together.
 
-use smallvec::SmallVec;
-
-use crate::text::unicode::{self, Chars};
+use crate::context::COPY_BATCH;
+use crate::text::unicode::{self, ASCII_SPACES, ASCII_WORDS, Chars};
 use crate::text::{Text, search};
+use crate::value::Padded;
 use crate::{Context, Error, List, Result, Str, Tuple, Value};
 
-/// How many code points are trimmed between looks at the limits.
-const LONG_RUN: usize = 4096;
+/// How many bytes of ASCII are trimmed without counting the work.
+const SHORT_RUN: usize = 256;
 
 /// Which end of a string an operation starts from.
 #[derive(Clone, Copy, PartialEq)]
@@ -18,38 +18,72 @@ pub(super) enum End {
 
 impl End {
     #[inline(always)]
-    pub(super) fn find(self, text: &[u8], part: &[u8]) -> Option<usize> {
+    pub(super) fn find(self, text: Padded<'_>, part: &[u8]) -> Option<usize> {
         if self == End::Left { search::find(text, part) } else { search::rfind(text, part) }
     }
 
+    /// `text` without `len` bytes at this end.
     #[inline(always)]
-    fn trim(self, text: &[u8], cut: impl FnMut(char) -> bool) -> &[u8] {
-        if self == End::Left { unicode::trim_start(text, cut) } else { unicode::trim_end(text, cut) }
+    fn drop(self, text: Padded<'_>, len: usize) -> Padded<'_> {
+        if self == End::Left { text.from(len) } else { text.before(text.len() - len) }
     }
 
-    /// The same, counting the work of a long run.
+    /// Only those bytes.
     #[inline(always)]
-    fn trim_in<'t>(self, cx: Context<'_>, mut text: &'t [u8], cut: impl Fn(char) -> bool) -> Result<&'t [u8]> {
-        loop {
-            let mut room = LONG_RUN;
-            text = self.trim(
-                text,
-                #[inline(always)]
-                |character| {
-                    room -= 1;
-                    room != 0 && cut(character)
-                },
-            );
-            if room != 0 {
-                return Ok(text);
+    fn take(self, text: Padded<'_>, len: usize) -> Padded<'_> {
+        if self == End::Left { text.before(len) } else { text.from(text.len() - len) }
+    }
+
+    #[inline(always)]
+    fn byte(self, text: &[u8]) -> Option<u8> {
+        if self == End::Left { text.first() } else { text.last() }.copied()
+    }
+
+    /// `text` without the code points at this end that `cut` picks. `ascii` is the same, for ASCII.
+    #[inline(always)]
+    fn trim<'t>(
+        self,
+        cx: Context<'_>,
+        mut text: Padded<'t>,
+        ascii: impl Fn(u8) -> bool,
+        cut: &dyn Fn(char) -> bool,
+    ) -> Result<Padded<'t>> {
+        for _ in 0..SHORT_RUN {
+            match self.byte(&text) {
+                Some(0x80..) => break,
+                Some(byte) if ascii(byte) => text = self.drop(text, 1),
+                _ => return Ok(text),
             }
-            cx.charge(LONG_RUN)?;
         }
+        self.trim_any(cx, text, cut)
+    }
+
+    #[cold]
+    fn trim_any<'t>(self, cx: Context<'_>, mut text: Padded<'t>, cut: &dyn Fn(char) -> bool) -> Result<Padded<'t>> {
+        loop {
+            let mut chars = Chars(&text);
+            match if self == End::Left { chars.next() } else { chars.next_back() } {
+                Some((character, bytes)) if cut(character) => text = self.drop(text, bytes.len()),
+                _ => return Ok(text),
+            }
+            cx.charge(1)?;
+        }
+    }
+
+    #[inline(always)]
+    fn past_spaces<'t>(self, cx: Context<'_>, text: Padded<'t>) -> Result<Padded<'t>> {
+        self.trim(cx, text, |byte| ASCII_SPACES.has(byte), &char::is_whitespace)
+    }
+
+    #[inline(always)]
+    fn past_word<'t>(self, cx: Context<'_>, text: Padded<'t>) -> Result<Padded<'t>> {
+        let rest = if self == End::Left { unicode::skip(cx, text, ASCII_WORDS)? } else { text };
+        self.trim(cx, rest, |byte| ASCII_WORDS.has(byte), &|character| !character.is_whitespace())
     }
 
     /// Of what is before and after a separator, the piece at this end and the rest.
     #[inline(always)]
-    fn piece_and_rest<'t>(self, before: &'t [u8], after: &'t [u8]) -> (&'t [u8], &'t [u8]) {
+    fn piece_and_rest<T>(self, before: T, after: T) -> (T, T) {
         if self == End::Left { (before, after) } else { (after, before) }
     }
 }
@@ -58,33 +92,35 @@ impl End {
 struct Pieces<'a> {
     cx: Context<'a>,
     whole: Str<'a>,
-    recent: SmallVec<[Value<'a>; 32]>,
+    recent: [Value<'a>; 16],
+    count: usize,
     earlier: Option<List<'a>>,
 }
 
 impl<'a> Pieces<'a> {
     #[inline(always)]
     fn new(cx: Context<'a>, whole: Str<'a>) -> Result<Self> {
-        cx.charge_bytes(whole.len()).map(|()| Pieces { cx, whole, recent: SmallVec::new(), earlier: None })
+        cx.charge_bytes(whole.len()).map(|()| Pieces { cx, whole, recent: [Value::ZERO; _], count: 0, earlier: None })
     }
 
     #[inline(always)]
-    fn push(&mut self, piece: &'a [u8]) -> Result<()> {
-        if self.recent.len() == self.recent.inline_size() {
+    fn push(&mut self, piece: Padded<'_>) -> Result<()> {
+        if self.count == self.recent.len() {
             self.flush()?;
         }
-        self.whole.substring(self.cx, piece).map(|piece| self.recent.push(piece.into()))
+        self.recent[self.count] = self.whole.substring(self.cx, piece)?.into();
+        self.count += 1;
+        Ok(())
     }
 
     #[inline(always)]
     fn flush(&mut self) -> Result<List<'a>> {
-        self.cx.charge(self.recent.len())?;
-        let list = match self.earlier {
-            Some(list) => list.extend_from_slice(self.cx, &self.recent).map(|()| list)?,
-            None => *self.earlier.insert(List::new(self.cx, &self.recent)?),
-        };
-        self.recent.clear();
-        Ok(list)
+        let recent = &self.recent[..std::mem::take(&mut self.count)];
+        self.cx.charge(recent.len())?;
+        match self.earlier {
+            Some(list) => list.extend_from_slice(self.cx, recent).map(|()| list),
+            None => Ok(*self.earlier.insert(List::new(self.cx, recent)?)),
+        }
     }
 }
 
@@ -97,26 +133,55 @@ pub(super) fn split<'a>(
     cx: Context<'a>,
     text: Str<'a>,
     separator: Option<Str<'a>>,
-    mut splits: usize,
+    splits: usize,
     from: End,
 ) -> Result<List<'a>> {
-    let (mut pieces, mut rest) = (Pieces::new(cx, text)?, text.as_bytes());
+    match separator.map(Str::as_bytes) {
+        Some(&[byte]) if splits >= text.len() => split_at_every(cx, text, byte),
+        _ if from == End::Left => split_from::<true>(cx, text, separator, splits),
+        _ => split_from::<false>(cx, text, separator, splits),
+    }
+}
+
+/// The usual case, in which the pieces can be counted first and every one is found without a search of its own.
+#[inline(always)]
+fn split_at_every<'a>(cx: Context<'a>, whole: Str<'a>, separator: u8) -> Result<List<'a>> {
+    let (text, mut start) = (whole.padded(), 0);
+    cx.charge_bytes(text.len())?;
+    let list = List::with_capacity(cx, search::count_byte(text, separator) + 1)?;
+    for end in search::places_of(text, separator) {
+        cx.charge(1)?;
+        list.push(cx, Str::of_padded(cx, text.before(end).from(start))?.into())?;
+        start = end + 1;
+    }
+    list.push(cx, whole.substring(cx, text.from(start))?.into()).map(|()| list)
+}
+
+#[inline(never)]
+fn split_from<'a, const LEFT: bool>(
+    cx: Context<'a>,
+    text: Str<'a>,
+    separator: Option<Str<'a>>,
+    mut splits: usize,
+) -> Result<List<'a>> {
+    let from = if LEFT { End::Left } else { End::Right };
+    let (mut pieces, mut rest) = (Pieces::new(cx, text)?, text.padded());
     if let Some(separator) = separator.map(nonempty).transpose()? {
         while let Some(at) = from.find(rest, separator).filter(|_| splits > 0) {
             let piece;
-            (piece, rest) = from.piece_and_rest(&rest[..at], &rest[at + separator.len()..]);
+            (piece, rest) = from.piece_and_rest(rest.before(at), rest.from(at + separator.len()));
             pieces.push(piece)?;
             splits -= 1;
         }
         pieces.push(rest)?;
     } else {
         loop {
-            rest = from.trim_in(cx, rest, char::is_whitespace)?;
+            rest = from.past_spaces(cx, rest)?;
             if rest.is_empty() {
                 break;
             }
-            let after = if splits == 0 { &[] } else { from.trim_in(cx, rest, |it| !it.is_whitespace())? };
-            pieces.push(if from == End::Left { &rest[..rest.len() - after.len()] } else { &rest[after.len()..] })?;
+            let after = if splits == 0 { rest.before(0) } else { from.past_word(cx, rest)? };
+            pieces.push(from.take(rest, rest.len() - after.len()))?;
             (rest, splits) = (after, splits.saturating_sub(1));
         }
     }
@@ -128,22 +193,24 @@ pub(super) fn split<'a>(
 }
 
 pub(super) fn lines<'a>(cx: Context<'a>, text: Str<'a>, keep_ends: bool) -> Result<List<'a>> {
-    let (mut pieces, mut rest) = (Pieces::new(cx, text)?, text.as_bytes());
+    let (mut pieces, mut rest) = (Pieces::new(cx, text)?, text.padded());
     while !rest.is_empty() {
-        let end = search::find_either(rest, b'\n', b'\r').unwrap_or(rest.len());
+        let end = search::find_any(rest, *b"\n\r").unwrap_or(rest.len());
         let next = rest.len().min(end + if rest[end..].starts_with(b"\r\n") { 2 } else { 1 });
-        pieces.push(&rest[..if keep_ends { next } else { end }])?;
-        rest = &rest[next..];
+        pieces.push(rest.before(if keep_ends { next } else { end }))?;
+        rest = rest.from(next);
     }
     pieces.flush()
 }
 
 #[inline(always)]
 pub(super) fn partition<'a>(cx: Context<'a>, text: Str<'a>, separator: Str<'a>, from: End) -> Result<Tuple<'a>> {
-    let (bytes, empty) = (text.as_bytes(), Str::empty());
+    let (bytes, empty) = (text.padded(), Str::empty());
     cx.charge_bytes(bytes.len())?;
     let parts = match from.find(bytes, nonempty(separator)?) {
-        Some(at) => [text.substring(cx, &bytes[..at])?, separator, text.substring(cx, &bytes[at + separator.len()..])?],
+        Some(at) => {
+            [text.substring(cx, bytes.before(at))?, separator, text.substring(cx, bytes.from(at + separator.len()))?]
+        }
         None if from == End::Left => [text, empty, empty],
         None => [empty, empty, text],
     };
@@ -152,56 +219,62 @@ pub(super) fn partition<'a>(cx: Context<'a>, text: Str<'a>, separator: Str<'a>, 
 
 #[inline(always)]
 pub(super) fn strip<'a>(cx: Context<'a>, text: Str<'a>, cutset: Option<Str<'a>>, ends: &[End]) -> Result<Str<'a>> {
-    #[inline(always)]
-    fn trim<'t>(cx: Context<'_>, text: Str<'t>, ends: &[End], cut: impl Fn(char) -> bool) -> Result<&'t [u8]> {
-        let mut rest = text.as_bytes();
-        for end in ends {
-            rest = end.trim_in(cx, rest, &cut)?;
-        }
-        Ok(rest)
-    }
-    let stripped = match cutset.map(Str::as_bytes) {
-        None => trim(cx, text, ends, char::is_whitespace),
-        Some(cutset) if cutset.len() <= 64 => trim(cx, text, ends, |character| {
-            if character.is_ascii() {
-                search::find_byte(cutset, character as u8).is_some()
-            } else {
-                Chars(cutset).any(|(other, _)| other == character)
+    let mut rest = text.padded();
+    match cutset.map(Str::padded) {
+        None => {
+            for end in ends {
+                rest = end.past_spaces(cx, rest)?;
             }
-        }),
-        Some(cutset) => {
-            let mut members = std::collections::BTreeSet::new();
-            Chars(cutset).try_for_each(|(character, _)| cx.charge(1).map(|()| _ = members.insert(character)))?;
-            trim(cx, text, ends, |character| members.contains(&character))
         }
-    }?;
-    cx.charge_bytes(text.len() - stripped.len())?;
-    text.substring(cx, stripped)
+        Some(cutset) if cutset.len() <= 64 => {
+            let cut = |character| Chars(&cutset).any(|(other, _)| other == character);
+            for end in ends {
+                rest = end.trim(cx, rest, |byte| search::find_any(cutset, [byte]).is_some(), &cut)?;
+            }
+        }
+        Some(cutset) => rest = strip_many(cx, rest, &cutset, ends)?,
+    }
+    text.substring(cx, rest)
 }
 
+#[cold]
+fn strip_many<'t>(cx: Context<'_>, text: Padded<'t>, cutset: &[u8], ends: &[End]) -> Result<Padded<'t>> {
+    let mut members = std::collections::BTreeSet::new();
+    Chars(cutset).try_for_each(|(character, _)| cx.charge(1).map(|()| _ = members.insert(character)))?;
+    ends.iter().try_fold(text, |rest, end| end.trim_any(cx, rest, &|character| members.contains(&character)))
+}
+
+#[inline(always)]
 pub(super) fn join<'a>(cx: Context<'a>, separator: Str<'a>, iterable: Value<'a>) -> Result<Str<'a>> {
     let (items, separator) = (cx.to_items(iterable)?, separator.padded());
-    let mut len = separator.len() * items.len().saturating_sub(1);
+    let Some((&first, others)) = items.split_first() else { return Ok(Str::empty()) };
+    let mut len = separator.len() * others.len();
     for (index, &item) in items.iter().enumerate() {
-        cx.charge(1)?;
-        len += item
-            .as_string()
-            .ok_or_else(|| Error::wrong_type(item, "string").context(format_args!("element {index}")))?
-            .len();
+        len += item.as_string().ok_or_else(|| not_a_string(item, index))?.len();
     }
-    if let [only] = *items {
-        return only.unpack(cx);
+    cx.charge(items.len())?;
+    let first: Str<'a> = first.unpack(cx)?;
+    if first.len() == len {
+        return Ok(first);
     }
+    let is_long = len > COPY_BATCH;
+    cx.charge_bytes(if is_long { 0 } else { len })?;
     Str::build(cx, len, |to| {
-        for (index, text) in items.iter().filter_map(|item| item.as_string()).enumerate() {
-            cx.charge(1 + (text.len() + separator.len()) / 64)?;
-            if index != 0 {
-                to.push_padded(separator);
+        to.push_padded(first.padded());
+        for text in others.iter().filter_map(|item| item.as_string()) {
+            if is_long {
+                cx.charge(1 + (text.len() + separator.len()) / 64)?;
             }
+            to.push_padded(separator);
             to.push_padded(text.padded());
         }
         Ok(())
     })
+}
+
+#[cold]
+fn not_a_string(element: Value<'_>, index: usize) -> Error {
+    Error::wrong_type(element, "string").context(format_args!("element {index}"))
 }
 
 pub(super) fn replace<'a>(
@@ -211,30 +284,32 @@ pub(super) fn replace<'a>(
     new: Str<'a>,
     mut times: usize,
 ) -> Result<Str<'a>> {
-    let mut rest = text.as_bytes();
+    let mut rest = text.padded();
     cx.charge_bytes(rest.len())?;
     let Some(mut at) = search::find(rest, old).filter(|_| times > 0) else { return Ok(text) };
     if let (&[old], &[new], true) = (old, new.as_bytes(), times >= rest.len()) {
-        return map_bytes(cx, rest, |byte| if byte == old { new } else { byte });
+        return shift_bytes(cx, text, (old, old), new.wrapping_sub(old));
     }
     let mut result = Text::new(cx);
     loop {
         cx.charge(1)?;
-        result.push_padded(text.padded().part(&rest[..at]))?;
+        result.push_padded(rest.before(at))?;
         result.push_padded(new.padded())?;
-        (rest, times) = (&rest[at + old.len()..], times - 1);
+        (rest, times) = (rest.from(at + old.len()), times - 1);
         // The empty string is found between code points.
         let next =
-            if old.is_empty() { Chars(rest).next().map(|(_, bytes)| bytes.len()) } else { search::find(rest, old) };
+            if old.is_empty() { Chars(&rest).next().map(|(_, bytes)| bytes.len()) } else { search::find(rest, old) };
         match next.filter(|_| times > 0) {
             Some(next) => at = next,
-            None => return result.push_padded(text.padded().part(rest)).and_then(|()| result.finish()),
+            None => return result.push_padded(rest).and_then(|()| result.finish()),
         }
     }
 }
 
-/// A string of the bytes of `text`, each changed by `change`.
+/// `text`, with `by` added to each byte that is in `range`.
 #[inline(always)]
-pub(super) fn map_bytes<'a>(cx: Context<'a>, text: &[u8], change: impl Fn(u8) -> u8) -> Result<Str<'a>> {
-    Str::build(cx, text.len(), |to| cx.in_batches(text.len(), |batch| to.push_mapped(&text[batch], &change)))
+pub(super) fn shift_bytes<'a>(cx: Context<'a>, text: Str<'a>, range: (u8, u8), by: u8) -> Result<Str<'a>> {
+    Str::build(cx, text.len(), |to| {
+        cx.in_batches(text.len(), |batch| to.push_shifted(text.padded().span(batch), range, by))
+    })
 }

@@ -1,16 +1,17 @@
 //! The methods of strings and bytes.
 
-use super::Clamped;
 use super::split::{self, End};
+use super::{Clamped, case};
 use crate::ops::index;
-use crate::text::unicode::{self, Chars};
-use crate::text::{Text, braces, brief, search};
-use crate::value::{ElementKind, Elements};
+use crate::text::unicode::{self, ASCII_SPACES, Chars, DIGITS, LOWER, UPPER};
+use crate::text::{braces, brief, search};
+use crate::value::lanes::Class;
+use crate::value::{ElementKind, Elements, Padded};
 use crate::{Context, Error, Methods, Result, Str, Value, methods};
 
 pub(super) fn methods() -> &'static Methods {
     methods! { "string";
-        fn capitalize(cx, this: Str) { recase(cx, this, |before, character| starting_word(before.is_none(), character)) }
+        fn capitalize(cx, this: Str) { case::capitalize(cx, this) }
         fn codepoint_ords(cx, this: Value) { elements(cx, this, ElementKind::CodepointOrds) }
         fn codepoints(cx, this: Value) { elements(cx, this, ElementKind::Codepoints) }
         fn count(cx, this: Str, sub: Str, start: Value = Value::NONE, end: Value = Value::NONE, /) {
@@ -19,7 +20,7 @@ pub(super) fn methods() -> &'static Methods {
         fn elem_ords(cx, this: Value) { elements(cx, this, ElementKind::ElemOrds) }
         fn elems(cx, this: Value) { elements(cx, this, ElementKind::Elems) }
         fn endswith(cx, this: Str, suffix: Value, start: Value = Value::NONE, end: Value = Value::NONE, /) {
-            has_affix(cx, part(this, start, end)?.1, suffix, search::ends_with)
+            has_affix(cx, &part(this, start, end)?.1, suffix, search::ends_with)
         }
         fn find(cx, this: Str, sub: Str, start: Value = Value::NONE, end: Value = Value::NONE, /) {
             Ok(find(cx, this, sub, start, end, End::Left)?.map_or(-1, |at| at as i32))
@@ -28,24 +29,28 @@ pub(super) fn methods() -> &'static Methods {
         fn index(cx, this: Str, sub: Str, start: Value = Value::NONE, end: Value = Value::NONE, /) {
             find(cx, this, sub, start, end, End::Left)?.ok_or_else(|| not_found(cx, sub))
         }
-        fn isalnum(cx, this: Str) { consists_of(cx, this, |it| unicode::is_letter(it) || unicode::is_digit(it)) }
-        fn isalpha(cx, this: Str) { consists_of(cx, this, unicode::is_letter) }
-        fn isdigit(cx, this: Str) { consists_of(cx, this, unicode::is_digit) }
-        fn islower(cx, this: Str) { has_case(cx, this, |_, letter| letter.is_lowercase()) }
-        fn isspace(cx, this: Str) { consists_of(cx, this, char::is_whitespace) }
-        fn istitle(cx, this: Str) { has_case(cx, this, is_title) }
-        fn isupper(cx, this: Str) { has_case(cx, this, |_, letter| letter.is_uppercase()) }
+        fn isalnum(cx, this: Str) {
+            consists_of(cx, this, Class::of([DIGITS, LOWER, UPPER]), |it| unicode::is_letter(it) || unicode::is_digit(it))
+        }
+        fn isalpha(cx, this: Str) { consists_of(cx, this, Class::of([LOWER, UPPER]), unicode::is_letter) }
+        fn isdigit(cx, this: Str) { consists_of(cx, this, Class::of([DIGITS]), unicode::is_digit) }
+        fn islower(cx, this: Str) { case::is_lower(cx, this) }
+        fn isspace(cx, this: Str) { consists_of(cx, this, ASCII_SPACES, char::is_whitespace) }
+        fn istitle(cx, this: Str) { case::is_title(cx, this) }
+        fn isupper(cx, this: Str) { case::is_upper(cx, this) }
         fn join(cx, this: Str, iterable: Value, /) { split::join(cx, this, iterable) }
-        fn lower(cx, this: Str) { convert_case(cx, this, |byte| byte.to_ascii_lowercase(), unicode::to_lower) }
+        fn lower(cx, this: Str) { case::lower(cx, this) }
         fn lstrip(cx, this: Str, cutset: Option<Str> = None, /) { split::strip(cx, this, cutset, &[End::Left]) }
         fn partition(cx, this: Str, sep: Str, /) { split::partition(cx, this, sep, End::Left) }
         fn removeprefix(cx, this: Str, prefix: Str, /) {
             cx.charge_bytes(prefix.len())?;
-            this.as_bytes().strip_prefix(prefix.as_bytes()).map_or(Ok(this), |rest| this.substring(cx, rest))
+            let found = search::starts_with(this.as_bytes(), prefix.as_bytes());
+            if found { this.substring(cx, this.padded().from(prefix.len())) } else { Ok(this) }
         }
         fn removesuffix(cx, this: Str, suffix: Str, /) {
             cx.charge_bytes(suffix.len())?;
-            this.as_bytes().strip_suffix(suffix.as_bytes()).map_or(Ok(this), |rest| this.substring(cx, rest))
+            let found = search::ends_with(this.as_bytes(), suffix.as_bytes());
+            if found { this.substring(cx, this.padded().before(this.len() - suffix.len())) } else { Ok(this) }
         }
         fn replace(cx, this: Str, old: Str, new: Str, count: Clamped = Clamped(-1), /) {
             split::replace(cx, this, old.as_bytes(), new, count.limit())
@@ -66,11 +71,11 @@ pub(super) fn methods() -> &'static Methods {
         }
         fn splitlines(cx, this: Str, keepends: Value = Value::FALSE, /) { split::lines(cx, this, keepends.truth()) }
         fn startswith(cx, this: Str, prefix: Value, start: Value = Value::NONE, end: Value = Value::NONE, /) {
-            has_affix(cx, part(this, start, end)?.1, prefix, search::starts_with)
+            has_affix(cx, &part(this, start, end)?.1, prefix, search::starts_with)
         }
         fn strip(cx, this: Str, cutset: Option<Str> = None, /) { split::strip(cx, this, cutset, &[End::Left, End::Right]) }
-        fn title(cx, this: Str) { recase(cx, this, title) }
-        fn upper(cx, this: Str) { convert_case(cx, this, |byte| byte.to_ascii_uppercase(), unicode::to_upper) }
+        fn title(cx, this: Str) { case::title(cx, this) }
+        fn upper(cx, this: Str) { case::upper(cx, this) }
     }
 }
 
@@ -86,12 +91,12 @@ fn elements<'a>(cx: Context<'a>, source: Value<'a>, kind: ElementKind) -> Result
 
 /// `text[start:end]`, and where it starts.
 #[inline(always)]
-fn part<'a>(text: Str<'a>, start: Value<'a>, end: Value<'a>) -> Result<(usize, &'a [u8])> {
+fn part<'a>(text: Str<'a>, start: Value<'a>, end: Value<'a>) -> Result<(usize, Padded<'a>)> {
     if start.is_none() && end.is_none() {
-        return Ok((0, text.as_bytes()));
+        return Ok((0, text.padded()));
     }
     let span = index::span(text.len(), start, end)?;
-    Ok((span.start, text.as_bytes().get(span).unwrap_or_default()))
+    Ok((span.start, text.padded().span(span)))
 }
 
 #[inline(always)]
@@ -114,14 +119,14 @@ fn not_found<'a>(cx: Context<'a>, sub: Str<'a>) -> Error {
     Error::new(format!("substring {} not found", brief(cx, sub.into())))
 }
 
-fn count(cx: Context<'_>, text: &[u8], sub: &[u8]) -> Result<usize> {
+fn count(cx: Context<'_>, text: Padded<'_>, sub: &[u8]) -> Result<usize> {
     cx.charge_bytes(text.len())?;
     match *sub {
-        [] => Chars(text).try_fold(1, |count, _| cx.charge(1).map(|()| count + 1)),
-        [byte] => Ok(memchr::memchr_iter(byte, text).count()),
+        [] => Chars(&text).try_fold(1, |count, _| cx.charge(1).map(|()| count + 1)),
+        [byte] => Ok(search::count_byte(text, byte)),
         _ => {
-            let after = |rest: &[u8]| search::find(rest, sub).map(|at| at + sub.len());
-            let mut ends = std::iter::successors(after(text), |&end| after(&text[end..]).map(|more| end + more));
+            let after = |rest: Padded<'_>| search::find(rest, sub).map(|at| at + sub.len());
+            let mut ends = std::iter::successors(after(text), |&end| after(text.from(end)).map(|more| end + more));
             ends.try_fold(0, |count, _| cx.charge(1).map(|()| count + 1))
         }
     }
@@ -140,55 +145,21 @@ fn has_affix<'a>(cx: Context<'a>, text: &[u8], affixes: Value<'a>, has: impl Fn(
     Ok(false)
 }
 
+/// Whether there is a code point, and all pass `test`. `ascii` are those of ASCII that do.
 #[inline(always)]
-fn consists_of(cx: Context<'_>, text: Str<'_>, class: impl Fn(char) -> bool) -> Result<bool> {
-    Ok(unicode::all(cx, text.as_bytes(), class)? && !text.is_empty())
-}
-
-fn starting_word(starts: bool, character: char) -> char {
-    if starts { unicode::to_title(character) } else { unicode::to_lower(character) }
-}
-
-fn title(before: Option<char>, character: char) -> char {
-    starting_word(!before.is_some_and(unicode::is_cased), character)
-}
-
-fn is_title(in_word: bool, letter: char) -> bool {
-    if in_word { letter.is_lowercase() } else { !letter.is_lowercase() && unicode::to_title(letter) == letter }
-}
-
-/// Whether there is a cased letter, and all of them `fit`, which is also told if one follows another.
-fn has_case(cx: Context<'_>, text: Str<'_>, fits: impl Fn(bool, char) -> bool) -> Result<bool> {
-    let (mut in_word, mut found) = (false, false);
-    let all_fit = unicode::all(cx, text.as_bytes(), |character| {
-        let is_cased = unicode::is_cased(character);
-        found |= is_cased;
-        let follows_one = std::mem::replace(&mut in_word, is_cased);
-        !is_cased || fits(follows_one, character)
-    });
-    Ok(all_fit? && found)
-}
-
-/// Changes each code point by `case`, which is also given the one before it.
-fn recase<'a>(cx: Context<'a>, text: Str<'a>, case: impl Fn(Option<char>, char) -> char) -> Result<Str<'a>> {
-    let (mut result, mut before) = (Text::new(cx), None);
-    for (character, _) in Chars(text.as_bytes()) {
-        cx.charge(1)?;
-        result.push_char(case(before.replace(character), character))?;
+fn consists_of<const N: usize>(
+    cx: Context<'_>,
+    text: Str<'_>,
+    ascii: Class<N>,
+    test: fn(char) -> bool,
+) -> Result<bool> {
+    #[cold]
+    fn all_pass(cx: Context<'_>, text: &[u8], test: fn(char) -> bool) -> Result<bool> {
+        unicode::all(cx, text, test)
     }
-    result.finish()
-}
-
-#[inline(always)]
-fn convert_case<'a>(
-    cx: Context<'a>,
-    text: Str<'a>,
-    ascii: impl Fn(u8) -> u8,
-    any: fn(char) -> char,
-) -> Result<Str<'a>> {
-    if text.as_bytes().is_ascii() {
-        split::map_bytes(cx, text.as_bytes(), ascii)
-    } else {
-        recase(cx, text, |_, it| any(it))
-    }
+    let rest = unicode::skip(cx, text.padded(), ascii)?;
+    Ok(match rest.first() {
+        None => !text.is_empty(),
+        Some(byte) => !byte.is_ascii() && all_pass(cx, &rest, test)?,
+    })
 }

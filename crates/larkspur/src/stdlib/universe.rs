@@ -23,7 +23,9 @@ pub(super) fn functions() -> impl IntoIterator<Item = NativeFunction> {
         fn bytes(cx, x: Value, /) { bytes(cx, x) }
         fn chr(cx, i: i64, /) { chr(cx, i) }
         fn dict(cx, pairs: Given<Value> = Given(None), /, **kwargs) { dict::new(cx, pairs.0, kwargs) }
-        fn dir(cx, x: Value, /) { Ok(cx.attr_names(x)) }
+        fn dir(cx, x: Value, /) {
+            x.as_struct().map_or_else(|| List::collect(cx, cx.attr_names(x)), |it| List::concat(cx, it.shape().names(), &[]))
+        }
         fn enumerate(cx, list: Value, start: Value = Value::ZERO) { sequences::enumerate(cx, list, start) }
         fn fail(cx, *args, sep: Given<Str> = Given(None), msg: Option<Value> = None, attr: Option<Str> = None) {
             fail(cx, args, sep.0.map_or(b" ", Str::as_bytes), msg, attr)
@@ -59,8 +61,7 @@ fn tuple<'a>(cx: Context<'a>, iterable: Option<Value<'a>>) -> Result<Tuple<'a>> 
     if let Some(tuple) = iterable.as_tuple() {
         return Ok(tuple);
     }
-    let items = cx.to_items(iterable)?;
-    Tuple::from_fn(cx, items.len(), |index| items[index])
+    Tuple::concat(cx, &cx.to_items(iterable)?, &[])
 }
 
 fn bytes<'a>(cx: Context<'a>, x: Value<'a>) -> Result<Bytes<'a>> {
@@ -104,8 +105,14 @@ fn ord(value: Value<'_>) -> Result<u32> {
 fn hash<'a>(cx: Context<'a>, value: Value<'a>) -> Result<i64> {
     match value.typed() {
         Typed::String(text) => {
-            let mut hash = 0i32;
-            unicode::all(cx, text.as_bytes(), |character| {
+            let (mut hash, mut rest) = (0i32, text.as_bytes());
+            // Several terms at once, so that fewer products wait for one another.
+            while let Some((ascii, after)) = rest.split_first_chunk::<8>().filter(|(word, _)| word.is_ascii()) {
+                cx.charge(1)?;
+                let terms = ascii.iter().fold(0i32, |sum, &byte| sum.wrapping_mul(31).wrapping_add(byte.into()));
+                (hash, rest) = (hash.wrapping_mul(31i32.wrapping_pow(8)).wrapping_add(terms), after);
+            }
+            unicode::all(cx, rest, |character| {
                 for &mut unit in character.encode_utf16(&mut [0; 2]) {
                     hash = hash.wrapping_mul(31).wrapping_add(unit.into());
                 }

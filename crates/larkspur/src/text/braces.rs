@@ -1,6 +1,7 @@
 //! `string.format`
 
 use super::{Text, clipped, search};
+use crate::value::Padded;
 use crate::{Context, Error, Kwargs, Result, Str, Value};
 
 pub(crate) fn format<'a>(
@@ -10,22 +11,24 @@ pub(crate) fn format<'a>(
     kwargs: Kwargs<'a>,
 ) -> Result<Str<'a>> {
     cx.charge_bytes(template.len())?;
-    let (mut text, mut rest) = (Text::new(cx), template.as_bytes());
+    let (mut text, mut rest) = (Text::new(cx), template.padded());
     let mut fields = Fields { cx, args, kwargs, next: 0, numbered: false };
-    while let Some(at) = search::find_either(rest, b'{', b'}') {
-        text.push_padded(template.padded().part(&rest[..at]))?;
-        rest = match &rest[at..] {
-            [b'{', b'}', after @ ..] => text.push_str(fields.next_in_order()?).map(|()| after)?,
-            [brace, again, after @ ..] if brace == again => text.push([*brace]).map(|()| after)?,
-            [b'{', after @ ..] => {
+    while let Some(at) = search::find_any(rest, *b"{}") {
+        text.push_padded(rest.before(at))?;
+        let len = match rest[at..] {
+            [b'{', b'}', ..] => text.push_str(fields.next_in_order()?).map(|()| 2)?,
+            [brace, again, ..] if brace == again => text.push([brace]).map(|()| 2)?,
+            [b'{', ..] => {
+                let after = rest.from(at + 1);
                 let close =
-                    search::find_byte(after, b'}').ok_or_else(|| Error::new("unmatched `{` in the format string"))?;
-                fields.write(&mut text, &after[..close]).map(|()| &after[close + 1..])?
+                    search::find_any(after, *b"}").ok_or_else(|| Error::new("unmatched `{` in the format string"))?;
+                fields.write(&mut text, after.before(close)).map(|()| close + 2)?
             }
             _ => return Err(Error::new("single `}` in the format string").with_help("`}}` is a closing brace")),
         };
+        rest = rest.from(at + len);
     }
-    text.push_padded(template.padded().part(rest))?;
+    text.push_padded(rest)?;
     text.finish()
 }
 
@@ -58,9 +61,10 @@ impl<'a> Fields<'_, 'a> {
     }
 
     /// Writes the field that has `field` between its braces.
-    fn write(&mut self, text: &mut Text<'a>, field: &[u8]) -> Result<()> {
+    #[inline(always)]
+    fn write(&mut self, text: &mut Text<'a>, field: Padded<'_>) -> Result<()> {
         self.cx.charge(1)?;
-        let (name, suffix) = field.split_at(search::find_either(field, b'!', b':').unwrap_or(field.len()));
+        let (name, suffix) = field.split_at(search::find_any(field, *b"!:").unwrap_or(field.len()));
         let value = if name.is_empty() {
             self.next_in_order()?
         } else if name.iter().all(u8::is_ascii_digit) {
@@ -75,7 +79,7 @@ impl<'a> Fields<'_, 'a> {
         match suffix.strip_suffix(b":").unwrap_or(suffix) {
             b"" | b"!s" => text.push_str(value),
             b"!r" => text.push_repr(value),
-            _ => Err(Error::new(format!("unsupported field `{{{}}}`", clipped(field)))
+            _ => Err(Error::new(format!("unsupported field `{{{}}}`", clipped(&*field)))
                 .with_help("only `!s` or `!r` may follow the name")),
         }
     }

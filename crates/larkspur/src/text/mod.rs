@@ -104,6 +104,19 @@ impl<'a> Context<'a> {
 
 #[inline(never)]
 pub(crate) fn repr<'a>(cx: Context<'a>, value: Value<'a>) -> Result<Str<'a>> {
+    if let Some(plain) = value
+        .as_string()
+        .map(Str::padded)
+        .filter(|&text| text.len() <= COPY_BATCH && search::position(text, search::SPECIAL).is_none())
+    {
+        cx.charge_bytes(plain.len())?;
+        return Str::build(cx, plain.len() + 2, |to| {
+            to.push(b"\"");
+            to.push_padded(plain);
+            to.push(b"\"");
+            Ok(())
+        });
+    }
     let mut text = Text::new(cx);
     text.push_repr(value)?;
     text.finish()

@@ -3,7 +3,7 @@
 use std::io::Write as _;
 
 use super::Text;
-use crate::ops::int;
+use crate::ops::{int, limbs};
 use crate::{Result, Value};
 
 /// Formats without allocating. The longest is a float in full: 309 digits, and six after the point.
@@ -30,11 +30,26 @@ impl<'a> Text<'a> {
                 return self.push(itoa::Buffer::new().format(n));
             }
             let (alphabet, bits) = (if upper_case { b"0123456789ABCDEF" } else { b"0123456789abcdef" }, radix.ilog2());
-            self.push(if n < 0 { "-" } else { "" })?;
-            let digit = |place: u32| alphabet[(n.unsigned_abs() >> (place * bits)) as usize & usize::from(radix - 1)];
-            return (0..=n.unsigned_abs().max(1).ilog2() / bits).rev().try_for_each(|place| self.push([digit(place)]));
+            let (mut digits, mut start, mut rest) = ([b'-'; 44], 44, n.unsigned_abs());
+            while rest != 0 || start == digits.len() {
+                start -= 1;
+                digits[start] = alphabet[rest as usize & usize::from(radix - 1)];
+                rest >>= bits;
+            }
+            return self.push(&digits[start - usize::from(n < 0)..]);
         }
         self.cx.charge(int::limb_count(value) * 20)?;
+        if let Some(big) = value.as_big_int().filter(|big| radix == 10 && big.limbs().len() <= limbs::MAX) {
+            self.push(if big.is_negative() { "-" } else { "" })?;
+            return limbs::decimal_groups(big.limbs()).iter().rev().enumerate().try_for_each(|(number, &group)| {
+                let mut digits = itoa::Buffer::new();
+                let digits = digits.format(group);
+                self.push(
+                    &[b'0'; limbs::GROUP_DIGITS][if number == 0 { limbs::GROUP_DIGITS } else { digits.len() }..],
+                )?;
+                self.push(digits)
+            });
+        }
         let big = int::to_big(value).unwrap_or_default();
         let digits = big.in_radix(radix);
         self.push(if upper_case { format!("{digits:#}") } else { format!("{digits}") })

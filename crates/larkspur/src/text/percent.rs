@@ -21,7 +21,7 @@ pub(crate) fn interpolate<'a>(
     mapping: Option<Dict<'a>>,
 ) -> Result<Str<'a>> {
     let (mut text, mut rest, mut arguments) = (Text::new(cx), template.padded(), arguments.iter());
-    while let Some(at) = search::find_byte(&rest, b'%') {
+    while let Some(at) = search::find_any(rest, *b"%") {
         text.push_padded(rest.before(at))?;
         rest = rest.from(at + 1);
         let argument = match rest.first() {
@@ -53,7 +53,7 @@ pub(crate) fn interpolate<'a>(
 
 /// Reads `(key)` from `rest`, and looks it up.
 fn by_key<'a>(cx: Context<'a>, rest: &mut Padded<'_>, mapping: Option<Dict<'a>>) -> Result<Value<'a>> {
-    let close = search::find_byte(rest, b')').ok_or_else(|| Error::new("the format string has `%(` without `)`"))?;
+    let close = search::find_byte(*rest, b')').ok_or_else(|| Error::new("the format string has `%(` without `)`"))?;
     cx.charge(1 + close / 64)?;
     let key = Str::new(cx, &rest[1..close])?.into();
     *rest = rest.from(close + 1);

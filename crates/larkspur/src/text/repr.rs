@@ -6,7 +6,7 @@ use foldhash::fast::FixedState;
 
 use super::unicode::{self, Chars};
 use super::{Text, search};
-use crate::value::ElementKind;
+use crate::value::{ElementKind, Padded};
 use crate::{Context, Result, Typed, Value};
 
 /// The containers that are being written, so that one inside itself is shown as `[...]`.
@@ -79,14 +79,19 @@ impl<'a> Text<'a> {
     }
 
     pub(crate) fn push_repr(&mut self, value: Value<'a>) -> Result<()> {
-        Writer { text: self, path: Path::default(), max_len: usize::MAX }.value(value)
+        match value.as_string() {
+            Some(text) => self.push_quoted(text.padded()),
+            None if value.is_int() => self.push_int(value, 10, false),
+            None => Writer { text: self, path: Path::default(), max_len: usize::MAX }.value(value),
+        }
     }
 
-    fn push_quoted(&mut self, mut text: &[u8]) -> Result<()> {
+    #[inline]
+    fn push_quoted(&mut self, mut text: Padded<'_>) -> Result<()> {
         self.push("\"")?;
-        while let Some(at) = search::find_special(text) {
+        while let Some(at) = search::position(text, search::SPECIAL) {
             self.cx.charge(1)?;
-            self.push(&text[..at])?;
+            self.push_padded(text.before(at))?;
             let (character, len) = unicode::decode(&text[at..]);
             let bytes = &text[at..at + len];
             match character {
@@ -97,9 +102,9 @@ impl<'a> Text<'a> {
                 ..='\u{ffff}' => self.push(format!("\\u{:04x}", u32::from(character))),
                 _ => self.push(format!("\\U{:08x}", u32::from(character))),
             }?;
-            text = &text[at + len..];
+            text = text.from(at + len);
         }
-        self.push(text)?;
+        self.push_padded(text)?;
         self.push("\"")
     }
 }
@@ -115,14 +120,14 @@ impl<'a> Writer<'_, 'a> {
     fn value(&mut self, value: Value<'a>) -> Result<()> {
         let (cx, text) = (self.text.cx, &mut *self.text);
         cx.charge(1)?;
-        let cut = |bytes: &'a [u8]| &bytes[..bytes.len().min(self.max_len.saturating_mul(4))];
+        let cut = |bytes: Padded<'a>| bytes.before(bytes.len().min(self.max_len.saturating_mul(4)));
         match value.typed() {
             Typed::None => text.push("None"),
             Typed::Bool(value) => text.push(if value { "True" } else { "False" }),
             Typed::Int(_) | Typed::BigInt => text.push_int(value, 10, false),
             Typed::Float(x) => text.push_float(x, b'g'),
-            Typed::String(string) => text.push_quoted(cut(string.as_bytes())),
-            Typed::Bytes(bytes) => text.push("b").and_then(|()| text.push_quoted(cut(bytes.as_slice()))),
+            Typed::String(string) => text.push_quoted(cut(string.padded())),
+            Typed::Bytes(bytes) => text.push("b").and_then(|()| text.push_quoted(cut(bytes.padded()))),
             Typed::Range(range) => text.push(match range.bounds() {
                 (0, stop, 1) => format!("range({stop})"),
                 (start, stop, 1) => format!("range({start}, {stop})"),

@@ -2,8 +2,16 @@
 
 use memchr::memmem;
 
-/// From this length on, a vectorised search pays for its setting up.
+use crate::value::Padded;
+use crate::value::lanes::{Class, LANES};
+
+/// Beyond this many bytes, `memchr`'s wider search pays for its setting up.
 const LONG: usize = 64;
+/// How often a part's first byte may mislead a search from the end, before `memmem` takes over.
+const FALSE_STARTS: usize = 8;
+
+/// What a quoted string cannot simply copy: a quote, a backslash, or what is not printable ASCII.
+pub(crate) const SPECIAL: Class<3> = Class::of([(b' ', b'!'), (b'#', b'['), (b']', b'~')]).complement();
 
 /// Whether `text` starts with `prefix`.
 #[inline(always)]
@@ -16,107 +24,167 @@ pub(crate) fn ends_with(text: &[u8], suffix: &[u8]) -> bool {
     memchr::arch::all::is_suffix(text, suffix)
 }
 
-/// The first of the bytes for which `marks` sets the high bit, given eight of them in a word. It may
-/// also mark bytes after a true one.
+/// `a == b`, without a call.
 #[inline(always)]
-fn find_by_words(text: &[u8], marks: impl Fn(u64) -> u64, matches: impl Fn(u8) -> bool) -> Option<usize> {
-    let Some(last) = text.last_chunk::<8>() else { return text.iter().position(|&byte| matches(byte)) };
-    let first_in = |word: &[u8; 8]| {
-        Some(marks(u64::from_le_bytes(*word))).filter(|&it| it != 0).map(|it| it.trailing_zeros() as usize / 8)
-    };
-    let whole = text.as_chunks().0.iter().enumerate().find_map(|(number, word)| Some(number * 8 + first_in(word)?));
-    whole.or_else(|| Some(text.len() - 8 + first_in(last)?))
+pub(crate) fn is_equal(a: &[u8], b: &[u8]) -> bool {
+    memchr::arch::all::is_equal(a, b)
 }
 
-const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
-
+/// The first byte that is in `class`.
 #[inline(always)]
-fn marks_below(word: u64, bound: u8) -> u64 {
-    word.wrapping_sub(EACH_BYTE * u64::from(bound)) & !word & EACH_BYTE << 7
-}
-
-#[inline(always)]
-fn marks_equal(word: u64, byte: u8) -> u64 {
-    marks_below(word ^ (EACH_BYTE * u64::from(byte)), 1)
-}
-
-/// The first of either of two bytes.
-#[inline(always)]
-pub(crate) fn find_either(text: &[u8], a: u8, b: u8) -> Option<usize> {
-    if text.len() >= LONG {
-        return memchr::memchr2(a, b, text);
+pub(crate) fn position<const N: usize>(text: Padded<'_>, class: Class<N>) -> Option<usize> {
+    let mut start = 0;
+    loop {
+        if let marks @ 1.. = text.from(start).marks(class) {
+            return Some(start + marks.trailing_zeros() as usize).filter(|&at| at < text.len());
+        }
+        start += LANES;
+        if start >= text.len() {
+            return None;
+        }
     }
-    find_by_words(text, |word| marks_equal(word, a) | marks_equal(word, b), |byte| byte == a || byte == b)
 }
 
+/// The last such byte.
 #[inline(always)]
-pub(crate) fn find_byte(text: &[u8], wanted: u8) -> Option<usize> {
-    if text.len() >= LONG {
-        return memchr::memchr(wanted, text);
+pub(crate) fn rposition<const N: usize>(mut text: Padded<'_>, class: Class<N>) -> Option<usize> {
+    while let Some(start) = text.len().checked_sub(LANES) {
+        if let Some(offset) = text.from(start).marks(class).checked_ilog2() {
+            return Some(start + offset as usize);
+        }
+        text = text.before(start);
     }
-    find_by_words(text, |word| marks_equal(word, wanted), |byte| byte == wanted)
+    (text.marks(class) & ((1 << text.len()) - 1)).checked_ilog2().map(|at| at as usize)
 }
 
-/// The first byte that a quoted string cannot simply copy: a quote, a backslash, or one that is not
-/// printable ASCII.
+/// The first of any of `bytes`.
 #[inline(always)]
-pub(crate) fn find_special(text: &[u8]) -> Option<usize> {
-    let marks = |word: u64| {
-        marks_equal(word, b'"')
-            | marks_equal(word, b'\\')
-            | marks_equal(word, 0x7f)
-            | marks_below(word, b' ')
-            | word & EACH_BYTE << 7
-    };
-    find_by_words(text, marks, |byte| !(b' '..0x7f).contains(&byte) || byte == b'"' || byte == b'\\')
+pub(crate) fn find_any<const N: usize>(text: Padded<'_>, bytes: [u8; N]) -> Option<usize> {
+    position(text, Class::of(std::array::from_fn::<_, N, _>(|at| (bytes[at], bytes[at]))))
 }
 
 #[inline(always)]
-pub(crate) fn find(text: &[u8], part: &[u8]) -> Option<usize> {
+pub(crate) fn find_byte(text: Padded<'_>, wanted: u8) -> Option<usize> {
+    if text.len() <= LONG {
+        return find_any(text, [wanted]);
+    }
+    find_any(text.before(LONG), [wanted]).or_else(|| Some(LONG + memchr::memchr(wanted, &text[LONG..])?))
+}
+
+/// The place of every `wanted`, in order.
+#[inline(always)]
+pub(crate) fn places_of(text: Padded<'_>, wanted: u8) -> impl Iterator<Item = usize> {
+    let class = Class::of([(wanted, wanted)]);
+    let (mut start, mut marks) = (0, text.marks(class));
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            while marks == 0 {
+                start += LANES;
+                marks = (start < text.len()).then(|| text.from(start).marks(class))?;
+            }
+            let at = start + marks.trailing_zeros() as usize;
+            marks &= marks - 1;
+            (at < text.len()).then_some(at)
+        },
+    )
+}
+
+#[inline(always)]
+pub(crate) fn count_byte(text: Padded<'_>, wanted: u8) -> usize {
+    if text.len() >= u64::BITS as usize {
+        return memchr::memchr_iter(wanted, &text).count();
+    }
+    let class = Class::of([(wanted, wanted)]);
+    let (mut marks, mut start) = (u64::from(text.marks(class)), LANES);
+    while start < text.len() {
+        marks |= u64::from(text.from(start).marks(class)) << start;
+        start += LANES;
+    }
+    (marks & ((1 << text.len()) - 1)).count_ones() as usize
+}
+
+#[inline(always)]
+fn rfind_byte(text: Padded<'_>, wanted: u8) -> Option<usize> {
+    let near = text.len().saturating_sub(LONG);
+    match rposition(text.from(near), Class::of([(wanted, wanted)])) {
+        None if near != 0 => memchr::memrchr(wanted, &text[..near]),
+        found => Some(near + found?),
+    }
+}
+
+#[inline(always)]
+pub(crate) fn find(text: Padded<'_>, part: &[u8]) -> Option<usize> {
     if let [byte] = *part { find_byte(text, byte) } else { find_longer(text, part) }
 }
 
-fn find_longer(text: &[u8], part: &[u8]) -> Option<usize> {
-    let Some(&first) = part.first() else { return Some(0) };
+fn find_longer(text: Padded<'_>, part: &[u8]) -> Option<usize> {
+    let (Some(&first), Some(&last)) = (part.first(), part.last()) else { return Some(0) };
     // A match near the start is found in the simple way even in a long text, as `split` needs.
-    let (starts, mut at) = ((text.len() + 1).checked_sub(part.len())?, 0);
-    let near = if part.len() < LONG { starts.min(LONG - 1) } else { 0 };
-    while let Some(offset) = find_byte(&text[at..near], first) {
-        if starts_with(&text[at + offset..], part) {
-            return Some(at + offset);
+    let starts = (text.len() + 1).checked_sub(part.len())?;
+    let near = if part.len() < LONG { starts.min(4 * LONG) } else { 0 };
+    let mut start = 0;
+    while start < near {
+        let (head, tail) = (text.from(start), text.from(start + part.len() - 1));
+        let mut marks = head.marks(Class::of([(first, first)])) & tail.marks(Class::of([(last, last)]));
+        while marks != 0 {
+            let at = start + marks.trailing_zeros() as usize;
+            if starts_with(text.get(at..)?, part) {
+                return Some(at);
+            }
+            marks &= marks - 1;
         }
-        at += offset + 1;
+        start += LANES;
     }
-    if near == starts { None } else { memmem::find(&text[near..], part).map(|found| near + found) }
+    if start >= starts { None } else { memmem::find(&text[start..], part).map(|found| start + found) }
 }
 
-#[inline]
-pub(crate) fn rfind(text: &[u8], part: &[u8]) -> Option<usize> {
-    match *part {
-        [byte] => memchr::memrchr(byte, text),
-        // Setting up the search would read all of `part`.
-        _ if part.len() > text.len() => None,
-        _ => memmem::rfind(text, part),
+#[inline(always)]
+pub(crate) fn rfind(text: Padded<'_>, part: &[u8]) -> Option<usize> {
+    if let [byte] = *part { rfind_byte(text, byte) } else { rfind_longer(text, part) }
+}
+
+fn rfind_longer(text: Padded<'_>, part: &[u8]) -> Option<usize> {
+    let Some(&first) = part.first() else { return Some(text.len()) };
+    // `memmem` goes backward a byte at a time.
+    let mut starts = (text.len() + 1).checked_sub(part.len())?;
+    for _ in 0..FALSE_STARTS {
+        starts = rfind_byte(text.before(starts), first)?;
+        if starts_with(&text[starts..], part) {
+            return Some(starts);
+        }
     }
+    memmem::rfind(&text[..starts + part.len() - 1], part)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::value::Scratch;
+
+    /// Calls `check` with `text`, followed by what must not be found.
+    fn with_padded(text: &[u8], check: impl Fn(Padded<'_>)) {
+        let mut scratch = Scratch::default();
+        scratch.try_reserve(text.len() + 5).unwrap();
+        scratch.push(text);
+        scratch.push(b"b\0aab");
+        check(scratch.bytes().before(text.len()));
+    }
 
     #[test]
     fn agrees_with_a_plain_search_at_every_length_and_place() {
-        for len in 0..150 {
-            for (at, part) in (0..len).flat_map(|at| [&b"b"[..], b"ab", b"aab"].map(|part| (at, part))) {
-                let mut text = vec![b'a'; len];
-                text[at] = b'b';
-                assert_eq!(find(&text, part), text.windows(part.len()).position(|window| window == part));
-                for special in [0, 0x1f, b'"', b'\\', 0x7f, 0x80, 0xff] {
-                    text[at] = special;
-                    assert_eq!(find_special(&text), Some(at));
+        for (len, at) in (0..300).flat_map(|len| (0..=len).map(move |at| (len, at))) {
+            let text_with = |byte| (0..len).map(|index| if index == at { byte } else { b'a' }).collect::<Vec<_>>();
+            with_padded(&text_with(b'b'), |text| {
+                assert!(places_of(text, b'a').eq((0..len).filter(|&index| index != at)));
+                assert_eq!(count_byte(text, b'b'), usize::from(at < len));
+                for part in [&b"b"[..], b"ab", b"aab", b"ba", b"a"] {
+                    assert_eq!(find(text, part), text.windows(part.len()).position(|window| window == part));
+                    assert_eq!(rfind(text, part), text.windows(part.len()).rposition(|window| window == part));
                 }
-            }
-            assert_eq!(find_special(&vec![b' '; len]), None);
+            });
+            let special = [0, 0x1f, b'"', b'\\', 0x7f, 0x80, 0xff][(len + at) % 7];
+            with_padded(&text_with(special), |text| assert_eq!(position(text, SPECIAL), (at < len).then_some(at)));
         }
     }
 }

@@ -3,7 +3,18 @@
 use unicode_general_category::GeneralCategory as Category;
 use unicode_general_category::get_general_category as category;
 
+use super::search;
+use crate::value::Padded;
+use crate::value::lanes::Class;
 use crate::{Context, Result};
+
+pub(crate) const ASCII: Class<1> = Class::of([(0, 0x7f)]);
+pub(crate) const ASCII_SPACES: Class<2> = Class::of([(b'\t', b'\r'), (b' ', b' ')]);
+/// The rest of ASCII.
+pub(crate) const ASCII_WORDS: Class<3> = Class::of([(0, 8), (0x0e, 0x1f), (b'!', 0x7f)]);
+pub(crate) const DIGITS: (u8, u8) = (b'0', b'9');
+pub(crate) const LOWER: (u8, u8) = (b'a', b'z');
+pub(crate) const UPPER: (u8, u8) = (b'A', b'Z');
 
 /// The first code point of `text`, which is not empty, and its length.
 #[inline(always)]
@@ -66,22 +77,20 @@ pub(crate) fn all(cx: Context<'_>, text: &[u8], mut visit: impl FnMut(char) -> b
     Ok(true)
 }
 
+/// What follows the bytes at the start of `text` that are in `class`.
 #[inline(always)]
-pub(crate) fn trim_start(text: &[u8], mut cut: impl FnMut(char) -> bool) -> &[u8] {
-    let (mut rest, mut chars) = (text, Chars(text));
-    while chars.next().is_some_and(|(character, _)| cut(character)) {
-        rest = chars.0;
+pub(crate) fn skip<'t, const N: usize>(cx: Context<'_>, mut text: Padded<'t>, class: Class<N>) -> Result<Padded<'t>> {
+    const BATCH: usize = 4096;
+    loop {
+        if let Some(end) = search::position(text.before(text.len().min(BATCH)), class.complement()) {
+            return Ok(text.from(end));
+        }
+        if text.len() <= BATCH {
+            return Ok(text.from(text.len()));
+        }
+        cx.charge_bytes(BATCH)?;
+        text = text.from(BATCH);
     }
-    rest
-}
-
-#[inline(always)]
-pub(crate) fn trim_end(text: &[u8], mut cut: impl FnMut(char) -> bool) -> &[u8] {
-    let (mut rest, mut chars) = (text, Chars(text));
-    while chars.next_back().is_some_and(|(character, _)| cut(character)) {
-        rest = chars.0;
-    }
-    rest
 }
 
 #[inline]

@@ -3,6 +3,7 @@
 use std::ops::Deref;
 use std::ptr;
 
+use super::lanes::{LANES, Lanes};
 use crate::context::COPY_BATCH;
 use crate::heap::SLACK;
 use crate::{Context, Result};
@@ -79,11 +80,10 @@ impl<'b> Padded<'b> {
         self.0
     }
 
-    /// `part`, which is a part of these bytes.
+    /// `self[range]`, or nothing if that runs backward.
     #[inline(always)]
-    pub(crate) fn part(self, part: &'b [u8]) -> Self {
-        let offset = part.as_ptr().addr().wrapping_sub(self.0.as_ptr().addr());
-        Padded(&self.0[offset..][..part.len()])
+    pub(crate) fn span(self, range: std::ops::Range<usize>) -> Self {
+        Padded(&self.0[range.start.min(range.end)..range.end])
     }
 
     #[inline(always)]
@@ -224,21 +224,16 @@ impl Filler {
         unsafe { bytes.copy_to(self.take(bytes.len())) }
     }
 
-    /// Writes `bytes`, each changed by `change`.
+    /// Writes `bytes`, with `by` added to each that is in `range`.
     #[inline(always)]
-    pub(crate) fn push_mapped(&mut self, bytes: &[u8], change: impl Fn(u8) -> u8) {
-        const LANES: usize = 16;
+    pub(crate) fn push_shifted(&mut self, bytes: Padded<'_>, range: (u8, u8), by: u8) {
         let to = self.take(bytes.len());
-        // SAFETY: every write is within the room that `take` gave.
-        unsafe {
-            let Some(last) = bytes.last_chunk::<LANES>() else {
-                return bytes.iter().enumerate().for_each(|(at, &byte)| to.add(at).write(change(byte)));
-            };
-            let write = |at: usize, lanes: &[u8; LANES]| {
-                to.add(at).cast::<[u8; LANES]>().write(std::array::from_fn(|lane| change(lanes[lane])))
-            };
-            bytes.as_chunks().0.iter().enumerate().for_each(|(number, lanes)| write(number * LANES, lanes));
-            write(bytes.len() - LANES, last);
+        for at in (0..bytes.len().div_ceil(LANES)).map(|number| number * LANES) {
+            // SAFETY: each starts within the bytes and the room that `take` gave, and the slack follows both.
+            unsafe {
+                let lanes = Lanes::load(Padded(bytes.0.get_unchecked(at..)));
+                to.add(at).cast::<[u8; LANES]>().write(lanes.shifted(range, by));
+            }
         }
     }
 }

@@ -85,9 +85,12 @@ table_methods!(Set);
 impl<'a> Dict<'a> {
     /// A dict of exactly `entries`, whose keys all differ.
     #[inline(always)]
-    pub(crate) fn of_distinct(cx: Context<'a>, entries: &[(Key<'a>, Value<'a>)]) -> Result<Self> {
+    pub(crate) fn of_distinct(
+        cx: Context<'a>,
+        entries: impl ExactSizeIterator<Item = (Key<'a>, Value<'a>)>,
+    ) -> Result<Self> {
         let table = Table::new(cx, Kind::Dict, entries.len())?;
-        table.fill(entries.iter().copied());
+        table.fill(entries);
         Ok(Dict(table.0))
     }
 

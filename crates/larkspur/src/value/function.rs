@@ -3,7 +3,7 @@
 //! ```text
 //! Function      | header | code | serial | globals | defaults ... | captures ... |
 //! Builtin       | header | native function |
-//! BoundMethod   | header | builtin | receiver |
+//! BoundMethod   | header | serial | builtin | receiver |
 //! ```
 
 use std::sync::Arc;
@@ -117,9 +117,16 @@ impl<'a> BoundMethod<'a> {
         // SAFETY: this is the layout above.
         unsafe {
             let object = cx.allocate(Kind::BoundMethod, 0)?;
-            object.init_values(8, &[method.into(), receiver]);
+            object.init(8, cx.heap().next_serial());
+            object.init_values(16, &[method.into(), receiver]);
             Ok(BoundMethod(object))
         }
+    }
+
+    /// Tells the value, which equals only itself, apart from most others.
+    pub(crate) fn serial(self) -> u64 {
+        // SAFETY: this is the layout above.
+        unsafe { *self.0.get(8) }
     }
 
     pub(crate) fn method(self) -> Builtin<'a> {

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ops::Deref;
 
 use super::object::{Allocate, Header, Kind, Lock, Object, SHORT, flag};
-use super::{MAX_LEN, Value, view};
+use super::{MAX_LEN, Tuple, Value, view};
 use crate::context::COPY_BATCH;
 use crate::{Context, Error, Result};
 
@@ -12,6 +12,8 @@ view! {
     /// A list.
     pub struct List: Kind::List => as_list
 }
+
+const PAIRS_AT_ONCE: usize = 64;
 
 static NO_BUFFER: [usize; 1] = [Header::word(Kind::ListBuffer, flag::FROZEN, 0)];
 
@@ -135,6 +137,52 @@ impl<'a> List<'a> {
             batch.for_each(|index| unsafe { buffer.init(8 + index * 8, item(index)) });
         })?;
         list.set_len(len);
+        Ok(list)
+    }
+
+    /// The same, where `item` gives an element for each of `source`.
+    #[inline(always)]
+    pub(crate) fn from_slice<T>(cx: Context<'a>, source: &[T], item: impl Fn(&T) -> Value<'a>) -> Result<Self> {
+        // SAFETY: the index is below the length.
+        Self::from_fn(cx, source.len(), |index| item(unsafe { source.get_unchecked(index) }))
+    }
+
+    /// A list of `items`, last first.
+    pub(crate) fn reversed(cx: Context<'a>, items: &[Value<'a>]) -> Result<Self> {
+        // SAFETY: the index is below the length.
+        Self::from_fn(cx, items.len(), |index| unsafe { *items.get_unchecked(items.len() - 1 - index) })
+    }
+
+    /// A list of a tuple for each of the first `count` of `pairs`, which runs no Starlark.
+    #[inline(always)]
+    pub(crate) fn of_pairs(
+        cx: Context<'a>,
+        count: usize,
+        mut pairs: impl Iterator<Item = [Value<'a>; 2]>,
+    ) -> Result<Self> {
+        const SIZE: usize = Kind::Tuple.size(2);
+        let list = Self::with_capacity(cx, count)?;
+        let (buffer, mut next) = (list.buffer(), || pairs.next().unwrap_or([Value::NONE; 2]));
+        for start in (0..count).step_by(PAIRS_AT_ONCE) {
+            let batch = start..count.min(start + PAIRS_AT_ONCE);
+            cx.charge(batch.len())?;
+            // SAFETY: the buffer is new and has room, and the tuples fill the memory that is taken for them.
+            unsafe {
+                let Some(mut address) = cx.heap().bump(batch.len() * SIZE) else {
+                    for index in batch {
+                        buffer.init(8 + index * 8, Tuple::new(cx, &next())?.0.value());
+                    }
+                    continue;
+                };
+                for index in batch {
+                    let tuple = Object::create(address, Kind::Tuple, 2);
+                    tuple.init(8, next());
+                    buffer.init(8 + index * 8, tuple.value());
+                    address += SIZE;
+                }
+            }
+        }
+        list.set_len(count);
         Ok(list)
     }
 

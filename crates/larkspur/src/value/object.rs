@@ -74,7 +74,7 @@ kinds! {
     Struct = 10, "struct", 16 + 8, 8;
     Function = 11, "function", 32 + 8, 24;
     Builtin = 12, "builtin_function_or_method", 16 + 0, RAW;
-    BoundMethod = 13, "builtin_function_or_method", 24 + 0, 8;
+    BoundMethod = 13, "builtin_function_or_method", 32 + 0, 16;
     Host = 14, "host value", 32 + 8, 32;
     Elements = 15, "string.elems", 16 + 0, 8;
     Shape = 16, "struct", 16 + 8, 16;
@@ -253,17 +253,8 @@ impl<'a> Object<'a> {
     /// As for [`Self::init`].
     #[inline(always)]
     pub(crate) unsafe fn init_values(self, offset: usize, values: &[Value<'a>]) {
-        let to = self.field::<Value<'a>>(offset);
         // SAFETY: as the caller promises.
-        unsafe {
-            if values.len() > SHORT {
-                return to.copy_from_nonoverlapping(values.as_ptr(), values.len());
-            }
-            // One at a time: they have often just been stored so, and a wider load would wait for that.
-            for (index, value) in values.iter().enumerate() {
-                to.add(index).write(ptr::read_volatile(value));
-            }
-        }
+        unsafe { copy_few(values, self.field(offset)) }
     }
 
     #[inline(always)]
@@ -363,6 +354,24 @@ impl<'a> Object<'a> {
         // Loops take one lock between them, and the limit on nesting keeps the VM's own far below.
         locks.set(locks.get().checked_add(1).expect("a value is borrowed too many times at once"));
         Lock(Some(locks))
+    }
+}
+
+/// Copies values, of which there are usually few.
+///
+/// # Safety
+/// `to` has room for them, and does not overlap them.
+#[inline(always)]
+pub(crate) unsafe fn copy_few<'a>(values: &[Value<'a>], to: *mut Value<'a>) {
+    // SAFETY: as the caller promises.
+    unsafe {
+        if values.len() > SHORT {
+            return to.copy_from_nonoverlapping(values.as_ptr(), values.len());
+        }
+        // One at a time: they have often just been stored so, and a wider load would wait for that.
+        for (index, value) in values.iter().enumerate() {
+            to.add(index).write(ptr::read_volatile(value));
+        }
     }
 }
 

@@ -27,6 +27,7 @@ impl Range {
         (step != 0).then_some(Range { start, stop, step })
     }
 
+    #[inline(always)]
     pub(crate) fn allocate(self, cx: Context<'_>) -> Result<Value<'_>> {
         // SAFETY: the range is all that follows the header.
         unsafe {
@@ -64,6 +65,7 @@ impl Range {
     }
 
     /// Whether `n` is an element.
+    #[inline]
     pub fn contains(self, n: i64) -> bool {
         let within = if self.step > 0 { self.start <= n && n < self.stop } else { self.stop < n && n <= self.start };
         within && (self.step == 1 || n.abs_diff(self.start).is_multiple_of(self.step.unsigned_abs()))

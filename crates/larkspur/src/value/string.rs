@@ -10,6 +10,7 @@
 //! `s += piece` linear: if `s` is all that its buffer holds, the piece is written after it.
 
 use std::cell::Cell;
+use std::cmp::Ordering;
 use std::hash::Hasher;
 
 use foldhash::SharedSeed;
@@ -17,14 +18,14 @@ use foldhash::fast::FoldHasher;
 
 use super::copying::{Filler, Padded, copy_bytes, copy_counted};
 use super::object::{Allocate, Header, Kind, Object, flag};
-use super::{MAX_LEN, Value, view};
+use super::{Key, MAX_LEN, Value, view};
 use crate::heap::SLACK;
 use crate::{Context, Result};
 
 /// Below this length, copying a string to append to it is cheaper than keeping a buffer.
 const MIN_PREFIX: usize = 192;
-/// Copying fewer bytes than this is less than a step.
-const UNCOUNTED: usize = 64;
+/// Making or comparing a string shorter than this is no more work than an instruction, and is not counted.
+const UNCOUNTED: usize = MIN_PREFIX;
 
 view! {
     /// A string: a sequence of bytes that is usually, but need not be, UTF-8.
@@ -78,7 +79,11 @@ unsafe fn new_flat<'a>(
     fill: impl FnOnce(*mut u8),
 ) -> Result<Object<'a>> {
     // SAFETY: as the caller promises.
-    unsafe { heap.allocate(kind, len).inspect(|&object| fill_flat(object, len, fill)) }
+    unsafe {
+        let object = heap.allocate(kind, len)?;
+        fill_flat(object, len, fill);
+        Ok(object)
+    }
 }
 
 /// # Safety
@@ -104,11 +109,17 @@ fn build_flat<'a>(
     let mut filled = Ok(());
     // SAFETY: unless every byte has been written, the object is garbage whose text is never read.
     let object = unsafe {
-        new_flat(cx, kind, len, |to| {
-            let mut filler = Filler::new(to, len);
-            filled = fill(&mut filler);
-            assert!(filled.is_err() || filler.is_full(), "a string is not filled to its length");
-        })?
+        new_flat(
+            cx,
+            kind,
+            len,
+            #[inline(always)]
+            |to| {
+                let mut filler = Filler::new(to, len);
+                filled = fill(&mut filler);
+                assert!(filled.is_err() || filler.is_full(), "a string is not filled to its length");
+            },
+        )?
     };
     filled.map(|()| object)
 }
@@ -213,7 +224,7 @@ impl<'a> Str<'a> {
     #[inline(always)]
     pub(crate) fn of_padded(cx: Context<'a>, text: Padded<'_>) -> Result<Self> {
         if text.len() <= 1 {
-            return Self::new_in(cx, &text);
+            return Ok(text.first().map_or(Self::empty(), |&byte| Self::of_byte(byte)));
         }
         if text.len() >= UNCOUNTED {
             return Self::copy_of_long(cx, &text);
@@ -224,14 +235,8 @@ impl<'a> Str<'a> {
 
     /// The string of `part`, which is a part of this one.
     #[inline(always)]
-    pub(crate) fn substring(self, cx: Context<'a>, part: &'a [u8]) -> Result<Self> {
-        if part.is_empty() {
-            Ok(Self::empty())
-        } else if part.len() == self.len() {
-            Ok(self)
-        } else {
-            Self::of_padded(cx, self.padded().part(part))
-        }
+    pub(crate) fn substring(self, cx: Context<'a>, part: Padded<'_>) -> Result<Self> {
+        if part.len() == self.len() { Ok(self) } else { Self::of_padded(cx, part) }
     }
 
     #[inline(always)]
@@ -334,6 +339,13 @@ impl<'a> Str<'a> {
     pub(crate) fn hash(self) -> u32 {
         self.0.text_hash()
     }
+
+    /// The hash, or 0 if it has not been computed.
+    #[inline(always)]
+    pub(crate) fn cached_hash(self) -> u32 {
+        // SAFETY: both kinds have a hash after the header.
+        unsafe { self.0.get::<Cell<u32>>(8) }.get()
+    }
 }
 
 impl<'a> Value<'a> {
@@ -349,30 +361,49 @@ impl<'a> Value<'a> {
 pub(crate) struct Flat<'a>(Object<'a>);
 
 impl<'a> Flat<'a> {
-    /// `self + tail`, if both are short and not empty, and the chunk has room.
+    /// `self + tail`, if both are short and the chunk has room.
     #[inline(always)]
     pub(crate) fn try_append(self, cx: Context<'a>, tail: Flat<'a>) -> Option<Str<'a>> {
-        let (head_len, tail_len) = (self.0.len(), tail.0.len());
-        if !(1..SLACK).contains(&head_len) || !(1..SLACK).contains(&tail_len) {
+        let (head, tail) = (self.0, tail.0);
+        let (head_len, tail_len) = (head.len(), tail.len());
+        let len = head_len + tail_len;
+        if head_len == 0 || tail_len == 0 {
+            return Some(Str(if head_len == 0 { tail } else { head }));
+        }
+        if head_len | tail_len >= SLACK {
             return None;
         }
-        let len = head_len + tail_len;
         // SAFETY: as in `new_flat`, and every string is padded.
         unsafe {
-            let object = Object::create(cx.heap().bump(Kind::String.size(len))?, Kind::String, len);
+            let start = cx.heap().bump(Kind::String.size(len))?;
+            let object = Object::create(start, Kind::String, len);
             fill_flat(object, len, |to| {
-                to.copy_from(self.0.field(12), SLACK);
-                to.add(head_len).copy_from(tail.0.field(12), SLACK);
+                to.copy_from(head.field(12), SLACK);
+                to.add(head_len).copy_from(tail.field(12), SLACK);
             });
             Some(Str(object))
         }
     }
 
+    /// # Safety
+    /// `value` is a string constant, all of which are flat.
+    #[inline(always)]
+    pub(crate) unsafe fn assume(value: Value<'a>) -> Self {
+        debug_assert!(value.as_flat_string().is_some());
+        // SAFETY: as the caller promises.
+        Flat(unsafe { Object::assume(value) })
+    }
+
+    /// The key for a string that has computed its hash, as a frozen one has.
+    #[inline(always)]
+    pub(super) fn key(self) -> Key<'a> {
+        Key { value: self.0.value(), hash: Str(self.0).cached_hash() }
+    }
+
     /// The hash, if it has been computed.
     #[inline(always)]
     pub(crate) fn known_hash(self) -> Option<u32> {
-        // SAFETY: this is the layout above.
-        Some(unsafe { self.0.get::<Cell<u32>>(8) }.get()).filter(|&hash| hash != 0)
+        Some(Str(self.0).cached_hash()).filter(|&hash| hash != 0)
     }
 
     /// Whether the two are equal, unless they are too long to find out without counting the work.
@@ -384,16 +415,42 @@ impl<'a> Flat<'a> {
             if len != b.len() || a.get::<u32>(12) != b.get::<u32>(12) {
                 return Some(false);
             }
-            // From the end, since labels and paths tend to start alike.
-            let mut offset = (len <= 256).then(|| Kind::String.size(len))?;
-            while offset > 16 {
-                offset -= 8;
-                if a.get::<u64>(offset) != b.get::<u64>(offset) {
+            let size = (len <= 256).then(|| Kind::String.size(len))?;
+            if size == 16 {
+                return Some(true);
+            }
+            // The end first, since labels and paths tend to start alike.
+            if a.get::<u64>(size - 8) != b.get::<u64>(size - 8) {
+                return Some(false);
+            }
+            let mut offset = 16;
+            while offset + 8 < size {
+                if a.get::<[u64; 2]>(offset) != b.get::<[u64; 2]>(offset) {
                     return Some(false);
                 }
+                offset += 16;
             }
         }
         Some(true)
+    }
+
+    /// The order of the two, on the same condition.
+    #[inline(always)]
+    pub(crate) fn order(self, other: Flat<'_>) -> Option<Ordering> {
+        let (a, b) = (self.0, other.0);
+        // SAFETY: as above. Padding sorts before any byte but 0, where the lengths decide.
+        unsafe {
+            let (mut x, mut y) = (u32::from_be(*a.get(12)).into(), u32::from_be(*b.get(12)).into());
+            let (mut offset, end) = (16, Kind::String.size(a.len().min(b.len())));
+            while x == y && offset < end {
+                if offset > UNCOUNTED {
+                    return None;
+                }
+                (x, y) = (u64::from_be(*a.get(offset)), u64::from_be(*b.get(offset)));
+                offset += 8;
+            }
+            Some(if x == y { a.len().cmp(&b.len()) } else { x.cmp(&y) })
+        }
     }
 }
 
@@ -437,6 +494,11 @@ impl<'a> Bytes<'a> {
 
     pub(crate) fn concat_in(heap: impl Allocate<'a>, parts: &[&[u8]]) -> Result<Self> {
         concat_flat(heap, Kind::Bytes, parts).map(Bytes)
+    }
+
+    pub(crate) fn padded(self) -> Padded<'a> {
+        // SAFETY: every block has slack.
+        unsafe { Padded::new(self.as_slice()) }
     }
 
     /// The contents.

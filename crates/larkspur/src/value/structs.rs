@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use super::object::{Allocate, Kind, Object};
 use super::{Str, Value, hash_bytes, view};
 use crate::heap::{FrozenBuilder, FrozenHeap, FrozenSet};
-use crate::text::clipped;
+use crate::text::{clipped, search};
 use crate::{Args, Context, Error, Result};
 
 view! {
@@ -70,12 +70,17 @@ impl<'a> Shape<'a> {
     }
 
     /// The position of the name with this text and hash.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find(self, text: &[u8], hash: u32) -> Option<usize> {
-        let len = self.0.len();
-        if len <= 16 {
-            return (0..len).find(|&index| self.name(index).hash() == hash && self.name(index).as_bytes() == text);
+        if self.0.len() > 16 {
+            return self.search(text);
         }
+        (0..self.0.len())
+            .find(|&index| self.name(index).hash() == hash && search::is_equal(self.name(index).as_bytes(), text))
+    }
+
+    #[inline(never)]
+    fn search(self, text: &[u8]) -> Option<usize> {
         let text_of = |name: Value<'a>| name.as_string().map_or(&[][..], Str::as_bytes);
         self.0.values().binary_search_by(|name| text_of(name.get()).cmp(text)).ok()
     }

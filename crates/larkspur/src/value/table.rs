@@ -10,21 +10,27 @@
 //!
 //! A table for up to eight entries has no index. Its `lookup` word has one byte of each entry's hash,
 //! and all eight are compared at once. In a larger table `lookup` is the index's mask and the first
-//! entry that may be live. The index is probed linearly, and a slot holds an entry's number in the
-//! bits of the mask and the rest of its hash above them, so that a miss touches no entry.
+//! entry that may be live. A slot of the index holds an entry's number in the bits of the mask and
+//! the rest of its hash above them, so that a miss touches no entry. Slots are compared a group at a
+//! time, so that a collision seldom costs a wrong guess at a branch. A group fills from its start.
 
 use std::cell::Cell;
+use std::marker::PhantomData;
 
+use super::lanes::mark_words;
 use super::object::{Allocate, Header, Kind, Lock, Object, flag};
-use super::{List, MAX_LEN, Str, Value, view};
+use super::{Brand, Flat, List, MAX_LEN, Str, Value, view};
 use crate::ops::{compare, fast};
+use crate::text::search;
 use crate::{Context, Error, Result};
 
 const SMALL: usize = 8;
 const EMPTY: u32 = 0;
 const REMOVED: u32 = 1;
-/// What is added to an entry's number in a slot, to leave room for the two above.
-const FIRST_ENTRY: u32 = 2;
+/// Set in every slot that names an entry.
+const TAKEN: u32 = 1 << 31;
+/// Slots in a group.
+const GROUP: u32 = 4;
 const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
 
 static NO_BUFFER: [usize; 1] = [Header::word(Kind::DictBuffer, flag::FROZEN, 0)];
@@ -66,6 +72,38 @@ struct Entry<'a> {
 #[inline(always)]
 fn tag(hash: u32) -> u64 {
     u64::from(hash >> 24 | 0x80)
+}
+
+/// The slots of an index, and the mask that wraps a position around them.
+#[derive(Clone, Copy)]
+struct Index<'a>(*const Cell<u32>, u32, Brand<'a>);
+
+impl<'a> Index<'a> {
+    /// The group that `position` is in.
+    #[inline(always)]
+    fn group(self, position: u32) -> &'a [Cell<u32>; GROUP as usize] {
+        // SAFETY: an index has one more slot than its mask, in whole groups, and was zeroed.
+        unsafe { &*self.0.add((position & self.1 & !(GROUP - 1)) as usize).cast() }
+    }
+
+    /// What a slot holds for this entry.
+    #[inline(always)]
+    fn slot_for(self, hash: u32, number: usize) -> u32 {
+        (hash | TAKEN) & !self.1 | number as u32
+    }
+
+    /// The first slot on the way from `hash` that has the bits of `mask` as `wanted` does. There is one.
+    #[inline(always)]
+    fn first(self, hash: u32, mask: u32, wanted: u32) -> &'a Cell<u32> {
+        let mut position = hash;
+        loop {
+            let group = self.group(position);
+            if let marks @ 1.. = mark_words(group, mask, wanted) {
+                return &group[(marks.trailing_zeros() % GROUP) as usize];
+            }
+            position = position.wrapping_add(GROUP);
+        }
+    }
 }
 
 /// The slots in the index of a table for `capacity` entries: enough to keep it half empty.
@@ -150,12 +188,16 @@ impl<'a> Table<'a> {
         unsafe { self.buffer().slice(8 + self.capacity() * 16, self.used()) }
     }
 
-    /// The slot of a large table's index at `position`, wrapped around.
+    /// A large table's index.
     #[inline(always)]
-    fn slot(self, position: u32) -> &'a Cell<u32> {
-        debug_assert!(self.capacity() > SMALL);
-        // SAFETY: the index has one more slot than the mask, and was zeroed.
-        unsafe { self.buffer().get(8 + self.capacity() * 20 + (position & self.mask()) as usize * 4) }
+    fn index(self) -> Index<'a> {
+        Self::index_in(self.buffer(), self.capacity(), self.mask())
+    }
+
+    #[inline(always)]
+    fn index_in(buffer: Object<'a>, capacity: usize, mask: u32) -> Index<'a> {
+        debug_assert_eq!(index_len(capacity), mask as usize + 1);
+        Index(buffer.field(8 + capacity * 20), mask, PhantomData)
     }
 
     #[inline(always)]
@@ -194,19 +236,21 @@ impl<'a> Table<'a> {
             }
             return Ok(None);
         }
-        let (mask, mut position) = (self.mask(), hash);
+        let (index, mask, mut position) = (self.index(), self.mask(), hash);
         loop {
-            let slot = self.slot(position).get();
-            if slot == EMPTY {
-                return Ok(None);
-            }
-            if slot ^ hash <= mask && slot != REMOVED {
-                let number = ((slot & mask) - FIRST_ENTRY) as usize;
+            let group = index.group(position);
+            let mut candidates = mark_words(group, !mask, index.slot_for(hash, 0));
+            while candidates != 0 {
+                let number = (group[(candidates.trailing_zeros() % GROUP) as usize].get() & mask) as usize;
                 if matches(number, self.named_entry(number).key.get())? {
                     return Ok(Some(number));
                 }
+                candidates &= candidates - 1;
             }
-            position = position.wrapping_add(1);
+            if group[GROUP as usize - 1].get() == EMPTY {
+                return Ok(None);
+            }
+            position = position.wrapping_add(GROUP);
         }
     }
 
@@ -225,7 +269,8 @@ impl<'a> Table<'a> {
         // A host's comparison can run anything, and must not change the table under the probe.
         let _lock = self.0.lock();
         // Comparing costs steps, whose count must not depend on which tags happen to collide.
-        Ok(self.hashes()[number] == key.hash && compare::equals(cx, self.named_entry(number).key.get(), key.value)?)
+        Ok(self.hashes()[number] == key.hash
+            && compare::equals_in_line(cx, self.named_entry(number).key.get(), key.value)?)
     }
 
     /// Like [`Self::find`], if the key is absent or is the very same word as the one in the table.
@@ -241,6 +286,20 @@ impl<'a> Table<'a> {
             self.try_find(Key { value: key, hash: fast::hash(key)? })?
                 .map(|number| self.named_entry(number).value.get()),
         )
+    }
+
+    /// The value for a frozen string, unless it is absent or too long to compare here.
+    #[inline(always)]
+    pub(crate) fn try_get_text(self, text: Flat<'a>) -> Option<Value<'a>> {
+        let key = text.key();
+        let matches = |_, found: Value<'a>| {
+            if found.is(key.value) {
+                Ok(true)
+            } else {
+                found.as_flat_string().and_then(|found| found.equals(text)).ok_or(())
+            }
+        };
+        Some(self.named_entry(self.probe(key.hash, matches).ok()??).value.get())
     }
 
     /// Inserts, on the same conditions and if there is room.
@@ -262,11 +321,23 @@ impl<'a> Table<'a> {
         Ok(self.find(cx, key)?.map(|number| self.named_entry(number).value.get()))
     }
 
-    pub(super) fn get_str(self, key: &str) -> Option<Value<'a>> {
+    /// The number of the entry for the string with this text and hash.
+    #[inline(always)]
+    fn find_text<'t>(self, text: impl Fn() -> &'t [u8], hash: u32) -> Option<usize> {
         let matches =
-            |_, found: Value<'a>| Ok(found.as_string().is_some_and(|found| found.as_bytes() == key.as_bytes()));
-        let Ok::<_, std::convert::Infallible>(found) = self.probe(super::hash_bytes(key.as_bytes()), matches);
-        found.map(|number| self.named_entry(number).value.get())
+            |_, found: Value<'a>| Ok(found.as_string().is_some_and(|found| search::is_equal(found.as_bytes(), text())));
+        let Ok::<_, std::convert::Infallible>(found) = self.probe(hash, matches);
+        found
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_string(self, key: Key<'a>) -> bool {
+        self.find_text(|| key.value.as_string().map_or(&[], Str::as_bytes), key.hash).is_some()
+    }
+
+    pub(super) fn get_str(self, key: &str) -> Option<Value<'a>> {
+        self.find_text(|| key.as_bytes(), super::hash_bytes(key.as_bytes()))
+            .map(|number| self.named_entry(number).value.get())
     }
 
     /// Fails unless the table may change. `action` completes "cannot ... a frozen dict".
@@ -309,20 +380,16 @@ impl<'a> Table<'a> {
     #[inline(always)]
     fn write(buffer: Object<'a>, capacity: usize, mask: u32, number: usize, key: Key<'a>, value: Value<'a>) -> u64 {
         assert!(number < capacity);
-        // SAFETY: there is room, nothing refers to an entry past `used`, and the index has one more
-        // slot than the mask.
+        // SAFETY: there is room, and nothing refers to an entry past `used`.
         unsafe {
             buffer.init(8 + number * 16, [key.value, value]);
             buffer.init(8 + capacity * 16 + number * 4, key.hash);
-            if capacity <= SMALL {
-                return tag(key.hash) << (number * 8);
-            }
-            let (index, mut position) = (buffer.field::<u32>(8 + capacity * 20), key.hash & mask);
-            while index.add(position as usize).read() > REMOVED {
-                position = (position + 1) & mask;
-            }
-            index.add(position as usize).write(key.hash & !mask | (number as u32 + FIRST_ENTRY));
         }
+        if capacity <= SMALL {
+            return tag(key.hash) << (number * 8);
+        }
+        let index = Self::index_in(buffer, capacity, mask);
+        index.first(key.hash, TAKEN, 0).set(index.slot_for(key.hash, number));
         0
     }
 
@@ -358,12 +425,10 @@ impl<'a> Table<'a> {
             wanted => wanted.next_power_of_two(),
         };
         cx.charge_bytes(len * 16)?;
-        let (entries, hashes) = (self.entries(), self.hashes());
+        let entries = self.live_entries();
         let (buffer, lookup) = Self::new_buffer(cx, self.0.kind(), capacity)?;
         self.reset(buffer, capacity, lookup);
-        let keyed =
-            |(entry, &hash): (&Entry<'a>, _)| Some((Key { value: entry.key.get().bound()?, hash }, entry.value.get()));
-        self.fill(entries.iter().zip(hashes).filter_map(keyed));
+        self.fill(entries);
         Ok(())
     }
 
@@ -406,11 +471,8 @@ impl<'a> Table<'a> {
             lookup.update(|tags| tags & !(0xff << (number * 8)));
             return removed;
         }
-        let mut position = self.hashes()[number];
-        while self.slot(position).get() & self.mask() != number as u32 + FIRST_ENTRY {
-            position = position.wrapping_add(1);
-        }
-        self.slot(position).set(REMOVED);
+        let (index, hash) = (self.index(), self.hashes()[number]);
+        index.first(hash, !0, index.slot_for(hash, number)).set(REMOVED);
         if number == self.first() {
             let first = self.entry_from(number).map_or(self.used(), |(next, ..)| next);
             lookup.set((first as u64) << 32 | u64::from(self.mask()));
@@ -441,7 +503,7 @@ impl<'a> Table<'a> {
             copy.body().used.set(self.body().used.get());
             copy.body().lookup.set(self.body().lookup.get());
         } else {
-            copy.fill(self.iter());
+            copy.fill(self.live_entries());
         }
         copy.0.header().len.set(len as u32);
         Ok(copy)
@@ -474,10 +536,18 @@ impl<'a> Table<'a> {
                 |entry: &Entry<'a>| if values { entry.value.get() } else { entry.key.get() },
             );
         if entries.len() == self.len() {
-            return List::from_fn(cx, entries.len(), |index| pick(&entries[index]));
+            return List::from_slice(cx, entries, pick);
         }
         let mut live = entries.iter().filter(|entry| !entry.key.get().is_unbound());
         List::from_fn(cx, self.len(), |_| live.next().map_or(Value::NONE, pick))
+    }
+
+    /// The entries with their hashes, for a caller that runs nothing which could change them.
+    #[inline(always)]
+    pub(crate) fn live_entries(self) -> impl Iterator<Item = (Key<'a>, Value<'a>)> {
+        let keyed =
+            |(entry, &hash): (&Entry<'a>, _)| Some((Key { value: entry.key.get().bound()?, hash }, entry.value.get()));
+        self.entries()[self.first()..].iter().zip(&self.hashes()[self.first()..]).filter_map(keyed)
     }
 
     /// The entries with their hashes. The table cannot change meanwhile.

@@ -2,6 +2,7 @@
 
 use super::object::{Allocate, Header, Kind, Object, SHORT, flag};
 use super::{Value, view};
+use crate::context::COPY_BATCH;
 use crate::{Context, Result};
 
 view! {
@@ -55,6 +56,23 @@ impl<'a> Tuple<'a> {
             let object = cx.allocate(Kind::Tuple, len)?;
             let filled = cx.in_batches(len, |batch| batch.for_each(|index| object.init(8 + index * 8, item(index))));
             filled.map(|()| Tuple(object)).inspect_err(|_| object.init(0, Kind::ListBuffer))
+        }
+    }
+
+    /// A tuple of `first`, then `second`, counting the work.
+    #[inline]
+    pub(crate) fn concat(cx: Context<'a>, first: &[Value<'a>], second: &[Value<'a>]) -> Result<Self> {
+        let len = first.len() + second.len();
+        if !(1..COPY_BATCH / 8).contains(&len) {
+            return Self::from_fn(cx, len, |at| if at < first.len() { first[at] } else { second[at - first.len()] });
+        }
+        cx.charge_bytes(len * 8)?;
+        // SAFETY: the elements are all that follows the header.
+        unsafe {
+            let object = cx.allocate(Kind::Tuple, len)?;
+            object.init_values(8, first);
+            object.init_values(8 + first.len() * 8, second);
+            Ok(Tuple(object))
         }
     }
 

@@ -1,7 +1,7 @@
 //! The arguments of a call, seen where they are.
 
 use super::Keywords;
-use crate::value::Word;
+use crate::value::{Key, Word};
 use crate::{Context, Result, Str, Value};
 
 /// The arguments of a call of a native function or a host value.
@@ -60,6 +60,15 @@ impl<'a> Args<'a> {
     pub(crate) fn keyword_names(self) -> &'a Keywords {
         // SAFETY: as the maker promised.
         unsafe { &*self.keywords }
+    }
+
+    /// The keyword arguments, as the entries of a dict.
+    #[inline(always)]
+    pub(crate) fn keyed(self) -> impl ExactSizeIterator<Item = (Key<'a>, Value<'a>)> {
+        // SAFETY: as the maker promised.
+        let values =
+            unsafe { std::slice::from_raw_parts(self.values.add(self.positional), self.keyword_names().len()) };
+        self.keyword_names().keys().zip(values.iter().copied())
     }
 
     /// The keyword arguments, in order. No two have the same name.

@@ -1,12 +1,14 @@
 //! Matches the arguments of a call to the parameters of a Starlark function.
 
 use std::cell::Cell;
-
-use smallvec::SmallVec;
+use std::mem::MaybeUninit;
 
 use crate::text::clipped;
-use crate::value::{Function, Key};
+use crate::value::{Function, Key, Table};
 use crate::{Args, Context, Dict, Error, Result, Str, Tuple, Value};
+
+/// Up to this many keyword arguments are no more work than a call, and are sorted on the native stack.
+const FEW: usize = 32;
 
 /// Fills `slots`, the parameters' registers, from `args` and the call's `**` argument, if any. They
 /// start out unbound.
@@ -50,46 +52,59 @@ fn bind_keywords<'a>(
     more: Option<Dict<'a>>,
     slots: &[Cell<Value<'a>>],
 ) -> Result<usize> {
+    let more = more.map(Dict::table).filter(|more| more.len() != 0);
+    let most = args.keywords().len() + more.map_or(0, Table::len);
+    let (mut few, mut many) = ([const { MaybeUninit::uninit() }; FEW], Vec::new());
+    if most > FEW {
+        cx.charge(most)?;
+        many = cx.vec_with_capacity(most)?;
+    }
+    let room = if most > FEW { many.spare_capacity_mut() } else { &mut few[..] };
+
     let parameters = &function.code().parameters;
     let given = args.positional().len().min(parameters.positional);
-    let mut others = SmallVec::<[(Key<'a>, Value<'a>); 16]>::new();
     // `seen` has a bit for each position that a named keyword has been bound to, modulo 64.
-    let (mut required, mut seen) = (0, 0u64);
-    for (name, value) in args.keywords() {
-        let key = Key::from(name);
-        match parameters.find(key) {
-            Some(position) if position < given => return Err(repeated(function, key)),
-            Some(position) => {
-                required += usize::from(slots[position].replace(value).is_unbound());
-                seen |= 1 << (position % 64);
-            }
-            None => others.push((key, value)),
-        }
-    }
-    if let Some(more) = more.map(Dict::table).filter(|more| more.len() != 0) {
-        cx.charge(more.len())?;
-        for &(key, _) in &others {
-            if more.find(cx, key)?.is_some() {
-                return Err(repeated(function, key));
+    let (mut others, mut required, mut seen) = (0, 0, 0u64);
+    // SAFETY: there is a slot for every parameter, and room for every argument.
+    unsafe {
+        for (key, value) in args.keyed() {
+            match parameters.find(key) {
+                Some(position) if position < given => return Err(repeated(function, key)),
+                Some(position) => {
+                    required += usize::from(slots.get_unchecked(position).replace(value).is_unbound());
+                    seen |= 1 << (position % 64);
+                }
+                None if more.is_some_and(|more| more.has_string(key)) => return Err(repeated(function, key)),
+                None => {
+                    room.get_unchecked_mut(others).write((key, value));
+                    others += 1;
+                }
             }
         }
-        if more.len() > others.inline_size() {
-            cx.check_memory(more.len() * size_of::<(Key<'a>, Value<'a>)>())?;
-            others.try_reserve(more.len()).map_err(|_| Error::out_of_memory())?;
-        }
-        for (key, value) in more.iter() {
+        let mut bind_entry = |(key, value): (Key<'a>, Value<'a>)| {
             keyword_name(key.value)?;
             match parameters.find(key) {
                 Some(position) if position < given || seen & 1 << (position % 64) != 0 && is_named(args, key) => {
                     return Err(repeated(function, key));
                 }
-                Some(position) => required += usize::from(slots[position].replace(value).is_unbound()),
-                None => others.push((key, value)),
+                Some(position) => required += usize::from(slots.get_unchecked(position).replace(value).is_unbound()),
+                None => {
+                    room.get_unchecked_mut(others).write((key, value));
+                    others += 1;
+                }
+            }
+            Ok(())
+        };
+        if let Some(more) = more {
+            for entry in more.live_entries() {
+                bind_entry(entry)?;
             }
         }
     }
+    // SAFETY: that many have been written.
+    let others = unsafe { room.get_unchecked(..others).assume_init_ref() };
     if parameters.kwargs {
-        slots[slots.len() - 1].set(Dict::of_distinct(cx, &others)?.into());
+        slots[slots.len() - 1].set(Dict::of_distinct(cx, others.iter().copied())?.into());
     } else if let Some(&(key, _)) = others.first() {
         return Err(unexpected(function, keyword_name(key.value)?));
     }

@@ -70,7 +70,7 @@ impl Vm {
 /// Calls a native function. The receiver in `args` is passed on only to a method.
 #[inline(always)]
 pub(super) fn call_native<'a>(cx: Context<'a>, native: &NativeFunction, args: Args<'a>) -> Result<Value<'a>> {
-    cx.vm().in_native_frame(&native.activity.0, || native.invoke(cx, args))
+    cx.vm().in_native_frame(&native.activity.0, || native.body.call(cx, native.own(args)))
 }
 
 /// Calls anything but a Starlark function.
@@ -129,7 +129,7 @@ pub(super) fn with_keywords<'a, R>(
     let mut values = Scratch::from_slice(args.all());
     let mut names = Scratch::new();
     for (name, _) in args.keywords() {
-        if more.table().find(cx, name.into())?.is_some() {
+        if more.table().has_string(name.into()) {
             return Err(Error::repeated_argument(name));
         }
         names.push(name.into());

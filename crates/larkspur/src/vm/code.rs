@@ -249,7 +249,7 @@ impl Keywords {
     }
 
     /// # Safety
-    /// `names` are different strings, and outlive the result.
+    /// `names` are different strings that have been hashed, and outlive the result.
     pub(super) unsafe fn of(names: &[Value<'_>]) -> Self {
         Keywords { names: ptr::slice_from_raw_parts(names.as_ptr().cast(), names.len()), layout: None }
     }
@@ -257,6 +257,12 @@ impl Keywords {
     #[inline(always)]
     pub(crate) fn len(&self) -> usize {
         self.names.len()
+    }
+
+    /// The names with their hashes, which a constant and a dict's key both have computed.
+    #[inline(always)]
+    pub(crate) fn keys<'a>(&'a self) -> impl ExactSizeIterator<Item = Key<'a>> + Clone {
+        self.names().map(|name| Key { value: name.into(), hash: name.cached_hash() })
     }
 
     #[inline(always)]

@@ -6,11 +6,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use larkspur_compile::Instr;
 
-use super::call::{call_other, enter, with_keywords};
+use super::call::{call_native, call_other, enter, with_keywords};
 use super::{FailureHandler, FrameRecord, Keywords, loops, machine};
-use crate::heap::Depth;
+use crate::heap::{Depth, Floor};
 use crate::hooks::{self, ThreadHooks};
 use crate::value::Function;
+use crate::value::object::copy_few;
 use crate::{Args, Context, Dict, Error, Result, Value};
 
 /// A callback takes this many levels of [`MAX_NESTING`](super::MAX_NESTING).
@@ -25,8 +26,7 @@ impl<'a> Context<'a> {
     pub fn call(self, callee: Value<'a>, args: &[Value<'a>]) -> Result<Value<'a>> {
         match callee.as_function().filter(|function| function.code().direct_arity == args.len()) {
             Some(function) => self.nested_by(CALLBACK_LEVELS, TOO_DEEP, || run_directly(self, function, args)),
-            // SAFETY: the slice outlives the call.
-            None => self.forward(callee, unsafe { Args::from_raw(args.as_ptr(), args.len(), Keywords::none()) }),
+            None => call_indirectly(self, callee, args),
         }
     }
 
@@ -64,6 +64,18 @@ impl<'a> Context<'a> {
 }
 
 #[inline(never)]
+fn call_indirectly<'a>(cx: Context<'a>, callee: Value<'a>, args: &[Value<'a>]) -> Result<Value<'a>> {
+    // SAFETY: the slice outlives the call.
+    let args = unsafe { Args::from_raw(args.as_ptr(), args.len(), Keywords::none()) };
+    match callee.as_builtin() {
+        Some(builtin) => cx.nested_by(CALLBACK_LEVELS, TOO_DEEP, move || {
+            run_native(cx, move || call_native(cx, builtin.native(), args))
+        }),
+        None => call_from_rust(cx, callee, args, None),
+    }
+}
+
+#[inline(never)]
 fn call_from_rust<'a>(cx: Context<'a>, callee: Value<'a>, args: Args<'a>, more: Option<Dict<'a>>) -> Result<Value<'a>> {
     cx.nested_by(
         CALLBACK_LEVELS,
@@ -74,21 +86,25 @@ fn call_from_rust<'a>(cx: Context<'a>, callee: Value<'a>, args: Args<'a>, more: 
             Some(function) => unsafe {
                 run_function(cx, |first| enter(cx, function, args, more, first, FrameRecord::TO_NATIVE))
             },
-            None => {
-                let outer = cx.vm().called_from_rust.replace(cx.vm().stack.depth() + 1);
-                let result = guarded(
-                    cx,
-                    #[inline(always)]
-                    move || {
-                        cx.vm().stack.ensure_room(cx.heap(), 0)?;
-                        with_keywords(cx, args.with_receiver(Value::NONE), more, |args| call_other(cx, callee, args))
-                    },
-                );
-                cx.vm().called_from_rust.set(outer);
-                result
-            }
+            None => run_native(cx, move || {
+                with_keywords(cx, args.with_receiver(Value::NONE), more, |args| call_other(cx, callee, args))
+            }),
         },
     )
+}
+
+/// Runs `call`, which calls anything but a Starlark function.
+#[inline(always)]
+fn run_native<'a>(cx: Context<'a>, call: impl FnOnce() -> Result<Value<'a>>) -> Result<Value<'a>> {
+    let vm = cx.vm();
+    let outer = vm.called_from_rust.replace(vm.stack.depth() + 1);
+    let result = guarded(
+        cx,
+        #[inline(always)]
+        move || vm.stack.ensure_room(cx.heap(), 0).and_then(|()| call()),
+    );
+    vm.called_from_rust.set(outer);
+    result
 }
 
 /// Runs a Starlark function whose parameters are just `args`.
@@ -104,8 +120,7 @@ fn run_directly<'a>(cx: Context<'a>, function: Function<'a>, args: &[Value<'a>])
                 vm.stack.ensure_room(cx.heap(), first + code.frame_size)?;
                 let registers = vm.stack.register(first);
                 registers.sub(1).write(Value::from(function).rebrand());
-                // Volatile only so that this short loop is not made a long one.
-                args.iter().enumerate().for_each(|(at, value)| registers.add(at).write_volatile(value.rebrand()));
+                copy_few(args, registers.cast());
                 code.unbind_few_locals(registers);
                 vm.stack.push(vm.stack.top(), code, registers, FrameRecord::TO_NATIVE);
                 if vm.traced.get() {
@@ -138,16 +153,9 @@ unsafe fn run_function<'a>(cx: Context<'a>, push: impl FnOnce(usize) -> Result<(
             }
         },
     );
-    let full = heap.callback_kept_much() && vm.stack.depth() != 0;
-    if full || heap.should_collect_callback(&outer) {
-        let depth = if full { Depth::Full } else { Depth::Due };
-        result = result.and_then(|value| {
-            // SAFETY: of all that is above the floor, only the result is used again.
-            unsafe {
-                let root = [Cell::new(value.rebrand())];
-                vm.collect(vm.stack.roots(first), &root, depth).map(|()| root[0].get().rebrand())
-            }
-        });
+    if !heap.is_settled(&outer) {
+        // SAFETY: of all that is above the floor, only the result is used again.
+        result = result.and_then(|value| unsafe { collect_callback(cx, &outer, value) });
     }
     heap.restore_floor(outer);
     vm.stack.floor.set(outer_register);
@@ -155,17 +163,36 @@ unsafe fn run_function<'a>(cx: Context<'a>, push: impl FnOnce(usize) -> Result<(
     result
 }
 
+/// Frees the garbage of a callback that has returned `value`, if that is due.
+///
+/// # Safety
+/// Nothing else above the floor is used again.
+#[cold]
+#[inline(never)]
+unsafe fn collect_callback<'a>(cx: Context<'a>, outer: &Floor, value: Value<'a>) -> Result<Value<'a>> {
+    let (vm, heap) = (cx.vm(), cx.heap());
+    let full = heap.callback_kept_much() && vm.stack.depth() != 0;
+    if !full && !heap.should_collect_callback(outer) {
+        return Ok(value);
+    }
+    // SAFETY: as the caller promises.
+    unsafe {
+        let (root, depth) = ([Cell::new(value.rebrand())], if full { Depth::Full } else { Depth::Due });
+        vm.collect(vm.stack.roots(vm.stack.floor.get()), &root, depth).map(|()| root[0].get().rebrand())
+    }
+}
+
 /// Runs `body`, which pushes frames, and leaves the stack as it was whatever happens.
 #[inline(always)]
 fn guarded<'a>(cx: Context<'a>, body: impl FnOnce() -> Result<Value<'a>>) -> Result<Value<'a>> {
     let (vm, depth) = (cx.vm(), cx.vm().stack.depth());
     if depth == 0 {
-        hooks::notify(|observer| observer.thread_entered(&ThreadHooks(vm)));
+        hooks::notify(move |observer| observer.thread_entered(&ThreadHooks(vm)));
     }
     let result = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| Err(panicked(payload)));
     let result = result.map_err(|error| unwind(cx, depth, error));
     if depth == 0 {
-        hooks::notify(|observer| observer.thread_left(&ThreadHooks(vm)));
+        hooks::notify(move |observer| observer.thread_left(&ThreadHooks(vm)));
     }
     result
 }

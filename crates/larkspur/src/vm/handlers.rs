@@ -6,14 +6,14 @@
 //! end may be bound by `ref`.
 
 use cranelift_entity::EntityRef;
-use larkspur_compile::{BinaryOp, CompareOp, Instr, Intrinsic, Reg, UnaryOp};
+use larkspur_compile::{BinaryOp, CompareOp, Form, Instr, Intrinsic, Reg, UnaryOp};
 
 use super::loops::{self, Next};
 use super::machine::{Exit, Handler, Machine, Op, safepoint_if_wanted};
 use super::{FrameRecord, Keywords, call, variables};
 use crate::ops::{arithmetic, attr, compare, fast, index, iterate};
 use crate::text::{self, percent};
-use crate::value::{Cell, Function};
+use crate::value::{Builtin, Cell, Function};
 use crate::{Args, Context, Dict, Error, List, Tuple, Value, stdlib};
 
 /// One block of a handler, and within it the rest. It may assume that `$known` holds.
@@ -114,10 +114,10 @@ macro_rules! enter {
 }
 
 macro_rules! native {
-    ($m:ident, $callee:expr, $count:expr, $args:expr, $dst:expr) => {
-        if let Some(builtin) = $callee.as_builtin().filter(|_| !$m.vm().traced.get()) {
-            let args = Args::in_registers($m.address($args), $count.into(), Keywords::none());
-            return $m.call_native($dst, builtin.native(), args);
+    ($m:ident, $callee:expr, $dst:expr, |$native:pat_param| $args:expr) => {
+        if let Some(native) = $callee.map(Builtin::native).filter(|_| !$m.vm().traced.get()) {
+            let $native = native;
+            return $m.call_native($dst, native, $args);
         }
     };
 }
@@ -183,6 +183,10 @@ handlers! { |m|
             }
         }
         else { m.finish(dst, arithmetic::add(m.cx, form, m.get(lhs), m.get(rhs))?) },
+    AddText { form, dst, lhs, rhs } by form == Form::Swapped => {
+        let text = m.text(rhs);
+        made!(m, dst, m.get(lhs).as_flat_string().and_then(|other| if form == Form::Swapped { text.try_append(m.cx, other) } else { other.try_append(m.cx, text) }))
+    } else { binary!(m, Add, form, dst, lhs, m.constant(rhs)) },
     Sub { form, dst, lhs, rhs } => { put!(m, dst, fast::sub(m.get(lhs), m.get(rhs))) }
         else { binary!(m, Sub, form, dst, lhs, m.get(rhs)) },
     Mul { form, dst, lhs, rhs } => { put!(m, dst, fast::mul(m.get(lhs), m.get(rhs))) }
@@ -221,7 +225,12 @@ handlers! { |m|
         else { binary!(m, Shr, form, dst, lhs, rhs.0 as i32) },
     Unary { op, dst, src } by op == UnaryOp::Not => { put!(m, dst, fast::unary(op, m.get(src))) }
         else { m.finish(dst, arithmetic::unary(m.cx, op, m.get(src))?) },
-    Compare { op, dst, lhs, rhs } => { put!(m, dst, fast::compare(op, m.get(lhs), m.get(rhs))) }
+    Compare { op, dst, lhs, rhs } by matches!(op, CompareOp::Eq | CompareOp::Ne) => { put!(m, dst, fast::compare(op, m.get(lhs), m.get(rhs))) }
+        else {
+            if matches!(op, CompareOp::In | CompareOp::NotIn) {
+                put!(m, dst, fast::contains(m.get(rhs), m.get(lhs)).map(|found| found == (op == CompareOp::In)));
+            }
+        }
         else { m.finish(dst, compare::test(m.cx, op, m.get(lhs), m.get(rhs))?) },
     Interpolate { count, dst, template, items } => {
         let template = m.constant(template).as_string().ok_or_else(malformed)?;
@@ -256,6 +265,8 @@ handlers! { |m|
         else { m.finish(dst, index::get(m.cx, m.get(object), m.get(index))?) },
     IndexInt { dst, object, index } => { put!(m, dst, fast::element(m.get(object), index.into())) }
         else { m.finish(dst, index::get(m.cx, m.get(object), index.into())?) },
+    IndexText { dst, object, key } => { put!(m, dst, m.get(object).as_dict().and_then(|dict| dict.table().try_get_text(m.text(key)))) }
+        else { m.finish(dst, index::get(m.cx, m.get(object), m.constant(key))?) },
     SetIndex { object, index, src } => {
         if m.get(index).as_small_int().is_some_and(|at| fast::set_index(m.get(object), at, m.get(src))) {
             return m.next();
@@ -299,6 +310,11 @@ handlers! { |m|
     NewTuple { dst, items, count } by count == 2 => { made!(m, dst, Tuple::try_new(m.cx, m.slice(items, count as usize))) }
         else { m.made(dst, Tuple::new(m.cx, m.slice(items, count as usize))?) },
     NewDict { dst, capacity } => { m.made(dst, Dict::with_capacity(m.cx, capacity as usize)?) },
+    NewRecord { dst, values, site } => {
+        let keys = m.site(site).keywords.keys();
+        let values = m.slice(values, keys.len()).iter().copied();
+        m.made(dst, Dict::of_distinct(m.cx, keys.zip(values))?)
+    },
     InsertNew { dict, key, src } => {
         index::insert_new(m.cx, m.get(dict).as_dict().ok_or_else(malformed)?, m.get(key), m.get(src))?;
         m.reloaded().poll()
@@ -333,20 +349,17 @@ handlers! { |m|
     },
 
     Call { count, dst, args, callee } => { enter!(m, m.get(callee), count, args, dst) }
-        else { native!(m, m.get(callee), count, args, dst) }
+        else { native!(m, m.get(callee).as_builtin(), dst, |it| it.own(Args::in_registers(m.address(args), count.into(), Keywords::none()))) }
         else { general_call!(m, m.get(callee), count, args, dst) },
     CallGlobal { count, dst, args, callee } => { enter!(m, m.global(callee), count, args, dst) }
         else {
             let function = m.global(callee).bound().ok_or_else(|| variables::unbound_global(m.code(), callee.index()))?;
             general_call!(m, function, count, args, dst)
         },
-    CallConst { count, dst, args, callee } => { native!(m, m.constant(callee), count, args, dst) }
+    CallConst { count, dst, args, callee } => { native!(m, m.constant(callee).as_builtin(), dst, |_| m.arguments(args, count.into())) }
         else { general_call!(m, m.constant(callee), count, args, dst) },
     CallMethod { count, dst, object, args, attr } => {
-        if let Some(method) = m.attr(attr).cached_method(m.get(object)).filter(|_| !m.vm().traced.get()) {
-            let args = Args::from_raw(m.address(args).cast(), count.into(), Keywords::none()).with_receiver(m.get(object));
-            return m.call_native(Reg(dst.0.into()), method.native(), args);
-        }
+        native!(m, m.attr(attr).cached_method(m.get(object)), Reg(dst.0.into()), |_| m.arguments(args, count.into()).with_receiver(m.get(object)))
     } else {
         let callee = attr::method_at(m.cx, m.attr(attr), m.get(object))?;
         let (m, dst) = (m.reloaded(), Reg(dst.0.into()));

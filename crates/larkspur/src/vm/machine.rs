@@ -21,9 +21,9 @@ use smallvec::SmallVec;
 
 use super::code::CallSite;
 use super::loops::State;
-use super::{AttrSite, Code, FrameRecord, Vm, call, handlers};
+use super::{AttrSite, Code, FrameRecord, Keywords, Vm, call, handlers};
 use crate::heap::Depth;
-use crate::value::{Function, Word};
+use crate::value::{Flat, Function, Word};
 use crate::{Args, Context, NativeFunction, Result, Value};
 
 /// How a chain ends. Anything wider than a word would keep the optimiser from making calls jumps.
@@ -183,6 +183,10 @@ impl<'a> Machine<'a> {
             std::slice::from_raw_parts(self.registers.add(first.0 as usize), len)
         }
 
+        fn arguments(self, first: Reg, count: usize) -> Args<'a> {
+            Args::from_raw(self.address(first).cast(), count, Keywords::none())
+        }
+
         fn state(self, first: Regs<3>) -> &'a State<'a> {
             &*self.registers.add(first.0 as usize).cast()
         }
@@ -198,6 +202,11 @@ impl<'a> Machine<'a> {
 
         fn constant(self, _: ConstId) -> Value<'a> {
             Value::from_bits((*self.pc).resolved)
+        }
+
+        /// A constant that the verifier has found to be a string.
+        fn text(self, id: ConstId) -> Flat<'a> {
+            Flat::assume(self.constant(id))
         }
 
         fn constants(self, run: Run) -> &'a [Value<'a>] {
@@ -316,11 +325,12 @@ impl<'a> Machine<'a> {
             Some(Machine { cx: self.cx, frame, registers: values.cast(), pc: code.routine.start() })
         }
 
-        /// Ends an instruction by calling a native function, on a thread that has no call tracer.
+        /// Ends an instruction by calling a native function, on a thread that has no call tracer. Only a
+        /// method's `args` have a receiver.
         fn call_native(self, dst: Reg, native: &NativeFunction, args: Args<'a>) -> Exit {
             let stack = &self.vm().stack;
             stack.push_native(self.frame, &native.activity.0);
-            let value = native.invoke(self.cx, args).map_err(|error| self.vm().in_top_frame(error))?;
+            let value = native.body.call(self.cx, args).map_err(|error| self.vm().in_top_frame(error))?;
             let frame = stack.top().sub(1);
             stack.set_top(frame);
             Machine { frame, registers: (*frame).registers.get().cast(), ..self }.made(dst, value)

@@ -94,3 +94,12 @@ fn set_operators_follow_the_model() {
         assert_eq!(larkspur::Thread::new().call::<Vec<Vec<i32>>>(&f, (a, b)).unwrap(), want);
     }
 }
+
+/// Keys with one hash would make a table quadratic.
+#[test]
+fn bound_methods_of_one_type_hash_apart() {
+    larkspur::Thread::new().scope(|cx| {
+        let hash = |_| cx.hash(cx.attr(cx.alloc([0]).unwrap(), "append").unwrap().unwrap()).unwrap();
+        assert!((0..1000).map(hash).collect::<std::collections::HashSet<_>>().len() > 990);
+    });
+}

@@ -2,12 +2,13 @@
 
 use crate::ops::int;
 use crate::text::{Text, search};
+use crate::value::Padded;
 use crate::{Context, Dict, Error, List, Result, Str, Value};
 
 /// How many recent object keys are remembered, so that repeated ones share a string and its hash.
 const KEY_CACHE: usize = 64;
 
-pub(super) fn decode<'a>(cx: Context<'a>, text: &[u8]) -> Result<Value<'a>> {
+pub(super) fn decode<'a>(cx: Context<'a>, text: Padded<'_>) -> Result<Value<'a>> {
     cx.charge_bytes(text.len())?;
     let mut decoder = Decoder { cx, text, at: 0, keys: [None; KEY_CACHE] };
     let value = decoder.value()?;
@@ -16,7 +17,7 @@ pub(super) fn decode<'a>(cx: Context<'a>, text: &[u8]) -> Result<Value<'a>> {
 
 struct Decoder<'t, 'a> {
     cx: Context<'a>,
-    text: &'t [u8],
+    text: Padded<'t>,
     at: usize,
     keys: [Option<Str<'a>>; KEY_CACHE],
 }
@@ -79,7 +80,7 @@ impl<'t, 'a> Decoder<'t, 'a> {
                 push(cx, &mut values, self.key()?.into())?;
             }
             let mut value = match self.peek() {
-                Some(b'"') => self.string(Str::new_in)?.into(),
+                Some(b'"') => self.string(Str::of_padded)?.into(),
                 Some(b'-' | b'0'..=b'9') => self.number()?,
                 Some(bracket @ (b'[' | b'{')) => {
                     self.at += 1;
@@ -138,23 +139,22 @@ impl<'t, 'a> Decoder<'t, 'a> {
             self.text.get(self.at + 1..self.at + 5).map_or(0, |it| u32::from_le_bytes([it[0], it[1], it[2], it[3]]));
         let slot = (hint.wrapping_mul(0x9e37_79b1) >> (32 - KEY_CACHE.ilog2())) as usize;
         let recent = self.keys[slot];
-        let is_recent =
-            |key: &Str<'a>, text: &[u8]| key.len() == text.len() && search::starts_with(text, key.as_bytes());
-        let key = self
-            .string(|cx, text| recent.filter(|key| is_recent(key, text)).map_or_else(|| Str::new_in(cx, text), Ok))?;
+        let key = self.string(|cx, text| {
+            recent.filter(|key| search::is_equal(key.as_bytes(), &text)).map_or_else(|| Str::of_padded(cx, text), Ok)
+        })?;
         self.keys[slot] = Some(key);
         if self.eat(b':') { Ok(key) } else { Err(self.unexpected("':'")) }
     }
 
     /// The string at the opening quote. `make` is given it if it needs no unescaping.
     #[inline(always)]
-    fn string(&mut self, make: impl FnOnce(Context<'a>, &[u8]) -> Result<Str<'a>>) -> Result<Str<'a>> {
+    fn string(&mut self, make: impl FnOnce(Context<'a>, Padded<'_>) -> Result<Str<'a>>) -> Result<Str<'a>> {
         self.at += 1;
-        let rest = &self.text[self.at..];
-        match search::find_special(rest) {
+        let rest = self.text.from(self.at);
+        match search::position(rest, search::SPECIAL) {
             Some(len) if rest[len] == b'"' => {
                 self.at += len + 1;
-                make(self.cx, &rest[..len])
+                make(self.cx, rest.before(len))
             }
             _ => self.escaped_string(),
         }
@@ -163,9 +163,9 @@ impl<'t, 'a> Decoder<'t, 'a> {
     fn escaped_string(&mut self) -> Result<Str<'a>> {
         let mut text = Text::new(self.cx);
         loop {
-            let rest = &self.text[self.at..];
+            let rest = self.text.from(self.at);
             let len =
-                search::find_either(rest, b'"', b'\\').ok_or_else(|| self.error("the string has no closing quote"))?;
+                search::find_any(rest, [b'"', b'\\']).ok_or_else(|| self.error("the string has no closing quote"))?;
             if rest[..len].is_ascii() { text.push(&rest[..len]) } else { text.push_valid(&rest[..len]) }?;
             self.at += len + 1;
             if rest[len] == b'"' {

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::text::{Path, Text, brief, search, unicode};
+use crate::value::Padded;
 use crate::{Context, Error, Result, Str, Typed, Value};
 
 /// How many steps of the way to a bad value its error shows.
@@ -28,7 +29,7 @@ impl<'a> Encoder<'a> {
     fn value(&mut self, value: Value<'a>) -> Result<()> {
         self.cx.charge(1)?;
         match value.typed() {
-            Typed::String(text) => self.string(text.as_bytes()),
+            Typed::String(text) => self.string(text.padded()),
             Typed::None => self.text.push("null"),
             Typed::Bool(value) => self.text.push(if value { "true" } else { "false" }),
             Typed::Int(_) | Typed::BigInt => self.text.push_int(value, 10, false),
@@ -92,7 +93,7 @@ impl<'a> Encoder<'a> {
             if index != 0 {
                 self.text.push(",")?;
             }
-            self.string(name.as_bytes())?;
+            self.string(name.padded())?;
             self.text.push(":")?;
             self.value(value)
                 .map_err(|error| Self::within(error, depth, format_args!("key {}", brief(cx, name.into()))))?;
@@ -102,11 +103,11 @@ impl<'a> Encoder<'a> {
 
     /// As starlark-go does, this escapes what HTML would misread only in a string that is not all
     /// printable ASCII.
-    fn string(&mut self, text: &[u8]) -> Result<()> {
+    fn string(&mut self, text: Padded<'_>) -> Result<()> {
         self.text.push("\"")?;
-        match search::find_special(text) {
-            None => self.text.push(text)?,
-            Some(_) => self.escaped(text)?,
+        match search::position(text, search::SPECIAL) {
+            None => self.text.push_padded(text)?,
+            Some(_) => self.escaped(&text)?,
         }
         self.text.push("\"")
     }

@@ -1,6 +1,6 @@
 //! Lays out JSON with one element on a line.
 
-use crate::text::{Text, search};
+use crate::text::Text;
 use crate::{Context, Result, Str};
 
 /// `json` is valid. White space after its end is kept.
@@ -40,7 +40,7 @@ pub(super) fn indent<'a>(cx: Context<'a>, json: &[u8], prefix: &str, indent: &st
 /// The length of the string that `text` starts with, quotes included.
 fn string_len(text: &[u8]) -> usize {
     let mut at = 1;
-    while let Some(offset) = text.get(at..).and_then(|rest| search::find_either(rest, b'"', b'\\')) {
+    while let Some(offset) = text.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
         if text[at + offset] == b'"' {
             return at + offset + 1;
         }

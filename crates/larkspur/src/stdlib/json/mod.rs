@@ -11,14 +11,14 @@ pub(super) fn functions() -> Vec<NativeFunction> {
     Vec::from(functions! { in "json";
         fn decode(cx, x: Str, /, default: Given<Value> = Given(None)) {
             // A default stands in for bad input, and not for a limit that has been reached.
-            decode::decode(cx, x.as_bytes()).or_else(|error| default.0.filter(|_| error.kind() == ErrorKind::Runtime).ok_or(error))
+            decode::decode(cx, x.padded()).or_else(|error| default.0.filter(|_| error.kind() == ErrorKind::Runtime).ok_or(error))
         }
         fn encode(cx, x: Value, /) { encode::encode(cx, x) }
         fn encode_indent(cx, x: Value, /, *, prefix: &str = "", indent: &str = "\t") {
             indent::indent(cx, encode::encode(cx, x)?.as_bytes(), prefix, indent)
         }
         fn indent(cx, s: Str, /, *, prefix: &str = "", indent: &str = "\t") {
-            decode::decode(cx, s.as_bytes())?;
+            decode::decode(cx, s.padded())?;
             indent::indent(cx, s.as_bytes(), prefix, indent)
         }
     })

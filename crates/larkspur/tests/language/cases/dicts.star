@@ -45,3 +45,13 @@ a |= {"w": 0}
 eq(alias, {"x": 1, "y": 2, "w": 0})
 a | [] ### unsupported operation: dict | list
 dict(None) ### NoneType is not iterable
+---
+def field(record):
+    return record["a key that is longer than a word"]
+
+long = "a key that is" + " longer than a word".elems()[0] + "longer than a word"
+eq([field({long: 1}), field(dict([(n, n) for n in range(50)] + [(long, 2)]))], [1, 2])
+eq({"b": [], "a": field({long: 3}), "": None}.items(), [("b", []), ("a", 3), ("", None)])
+{"a": 1, "b": 2, "a": 3} ### duplicate key "a" in dict literal
+{"a": 1}["b"] ### key "b" is not in the dict
+[1]["a"] ### list index

@@ -65,3 +65,17 @@ eq(t, (1, 2, 3))
 t[0] = 1 ### cannot assign to an element of a tuple
 t + [1] ### unsupported operation: tuple + list
 (0,) * (1 << 64) ### tuple would be too large
+---
+def check_long(count):
+    items = list(range(count))
+    eq(enumerate(items), [(n, n) for n in items])
+    eq(zip(items, items[::-1]), [(n, count - 1 - n) for n in items])
+    eq(tuple(items) + tuple(items[1:]), tuple(items + items[1:]))
+    for at in range(0, count, 7):
+        other = list(items)
+        other[at] = float(at)
+        yes(other == items)
+        other[at] = -1
+        yes(other != items)
+
+[check_long(count) for count in [0, 1, 15, 16, 17, 64, 65, 130]]

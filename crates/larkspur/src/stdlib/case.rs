@@ -1,0 +1,106 @@
+//! The string methods that test or change the case of letters.
+
+use super::split::shift_bytes;
+use crate::text::unicode::{self, ASCII, Chars, LOWER, UPPER};
+use crate::text::{Text, search};
+use crate::{Context, Result, Str};
+
+/// What is added to a capital of ASCII to make it small.
+const TO_LOWER: u8 = b'a' - b'A';
+/// Up to this length, a string is changed without a look at the limits.
+const SHORT: usize = 1 << 16;
+
+#[inline(always)]
+fn is_ascii(text: Str<'_>) -> bool {
+    if text.len() > 64 {
+        text.as_bytes().is_ascii()
+    } else {
+        search::position(text.padded(), ASCII.complement()).is_none()
+    }
+}
+
+#[inline(always)]
+pub(super) fn lower<'a>(cx: Context<'a>, text: Str<'a>) -> Result<Str<'a>> {
+    if is_ascii(text) {
+        shift_bytes(cx, text, UPPER, TO_LOWER)
+    } else {
+        recase(cx, text, |_, it| unicode::to_lower(it))
+    }
+}
+
+#[inline(always)]
+pub(super) fn upper<'a>(cx: Context<'a>, text: Str<'a>) -> Result<Str<'a>> {
+    if is_ascii(text) {
+        shift_bytes(cx, text, LOWER, TO_LOWER.wrapping_neg())
+    } else {
+        recase(cx, text, |_, it| unicode::to_upper(it))
+    }
+}
+
+#[inline(always)]
+pub(super) fn capitalize<'a>(cx: Context<'a>, text: Str<'a>) -> Result<Str<'a>> {
+    if !(2..SHORT).contains(&text.len()) || !is_ascii(text) {
+        return recase(cx, text, |before, character| starting_word(before.is_none(), character));
+    }
+    Str::build(cx, text.len(), |to| {
+        to.push(&[text.as_bytes()[0].to_ascii_uppercase()]);
+        to.push_shifted(text.padded().from(1), UPPER, TO_LOWER);
+        Ok(())
+    })
+}
+
+pub(super) fn title<'a>(cx: Context<'a>, text: Str<'a>) -> Result<Str<'a>> {
+    if !is_ascii(text) {
+        return recase(cx, text, |before, character| starting_word(!before.is_some_and(unicode::is_cased), character));
+    }
+    let mut in_word = false;
+    let mut change = |byte: u8| match std::mem::replace(&mut in_word, byte.is_ascii_alphabetic()) {
+        true => byte.to_ascii_lowercase(),
+        false => byte.to_ascii_uppercase(),
+    };
+    Str::build(cx, text.len(), |to| {
+        cx.in_batches(text.len(), |batch| text.as_bytes()[batch].iter().for_each(|&byte| to.push(&[change(byte)])))
+    })
+}
+
+fn starting_word(starts: bool, character: char) -> char {
+    if starts { unicode::to_title(character) } else { unicode::to_lower(character) }
+}
+
+/// Changes each code point by `case`, which is also given the one before it.
+#[inline(never)]
+fn recase<'a>(cx: Context<'a>, text: Str<'a>, case: fn(Option<char>, char) -> char) -> Result<Str<'a>> {
+    let (mut result, mut before) = (Text::new(cx), None);
+    for (character, _) in Chars(text.as_bytes()) {
+        cx.charge(1)?;
+        result.push_char(case(before.replace(character), character))?;
+    }
+    result.finish()
+}
+
+pub(super) fn is_lower(cx: Context<'_>, text: Str<'_>) -> Result<bool> {
+    has_case(cx, text, |_, letter| letter.is_lowercase())
+}
+
+pub(super) fn is_upper(cx: Context<'_>, text: Str<'_>) -> Result<bool> {
+    has_case(cx, text, |_, letter| letter.is_uppercase())
+}
+
+pub(super) fn is_title(cx: Context<'_>, text: Str<'_>) -> Result<bool> {
+    has_case(cx, text, |in_word, letter| {
+        if in_word { letter.is_lowercase() } else { !letter.is_lowercase() && unicode::to_title(letter) == letter }
+    })
+}
+
+/// Whether there is a cased letter, and all of them `fit`, which is also told if one follows another.
+#[inline(always)]
+fn has_case(cx: Context<'_>, text: Str<'_>, fits: impl Fn(bool, char) -> bool) -> Result<bool> {
+    let (mut in_word, mut found) = (false, false);
+    let all_fit = unicode::all(cx, text.as_bytes(), |character| {
+        let is_cased = unicode::is_cased(character);
+        found |= is_cased;
+        let follows_one = std::mem::replace(&mut in_word, is_cased);
+        !is_cased || fits(follows_one, character)
+    });
+    Ok(all_fit? && found)
+}

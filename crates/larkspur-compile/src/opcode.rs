@@ -169,10 +169,10 @@ opcodes! {
     Call { count: u16, dst: Reg, args: Reg, callee: Reg },
     /// The same, for a global that is certain to be bound.
     CallGlobal { count: u16, dst: Reg, args: Reg, callee: GlobalId },
-    /// The same, for a predeclared name.
+    /// The same, for a predeclared name. The arguments may be in any registers, and none is clobbered.
     CallConst { count: u16, dst: Reg, args: Reg, callee: ConstId },
     /// `dst = object.attr(args, ...)`, where evaluating the arguments before the lookup makes no
-    /// difference. They may be in any registers, and none is clobbered.
+    /// difference. They are as for `CallConst`.
     CallMethod { count: u8, dst: ShortReg, object: Reg, args: Reg, attr: AttrId },
     /// Any other call. The callee is in its slot, and `site` describes the arguments.
     CallSite { dst: Reg, args: Reg, site: SiteId },

@@ -227,9 +227,10 @@ fn check_instr(unit: &Unit<'_>, function: &Function<'_>, instr: &Instr, limits: 
             let made = &unit.functions[function];
             registers(operands, (made.signature.defaults.len() + made.captures.len()) as u64)
         }
-        Call { count, args, .. } | CallGlobal { count, args, .. } | CallConst { count, args, .. } => {
+        Call { count, args, .. } | CallGlobal { count, args, .. } => {
             arguments(args, 1, count.into())
         }
+        CallConst { count, args, .. } => registers(args, count.into()),
         CallMethod { count, args, .. } => registers(args, count.into()),
         CallSite { args, site, .. } => {
             let site = unit.sites[site];

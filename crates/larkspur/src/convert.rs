@@ -88,7 +88,9 @@ macro_rules! integers {
         from_value! {$(
             $type => |_, value| match value.as_small_int().map(<$type>::try_from) {
                 Some(Ok(n)) => Ok(n),
-                _ => wide_int(value, <$type>::MIN, <$type>::MAX),
+                // Without a way back from the call, a native function need save nothing for it.
+                _ if <$type>::BITS < 64 => Err(not_within(value, <$type>::MIN as i128, <$type>::MAX as i128)),
+                _ => wide_int(value, <$type>::MIN as i128, <$type>::MAX as i128),
             };
         )*}
         into_value! { $($type => |cx, n| Value::i128_in(cx, n as i128);)* }
@@ -98,11 +100,17 @@ macro_rules! integers {
 integers!(i8 i16 i32 i64 i128 isize u8 u16 u32 u64 usize);
 
 #[cold]
-fn wide_int<T: TryFrom<i128> + std::fmt::Display>(value: Value<'_>, min: T, max: T) -> Result<T> {
+fn wide_int<T: TryFrom<i128>>(value: Value<'_>, min: i128, max: i128) -> Result<T> {
+    value.as_i128().and_then(|n| n.try_into().ok()).ok_or_else(|| not_within(value, min, max))
+}
+
+#[cold]
+#[inline(never)]
+fn not_within(value: Value<'_>, min: i128, max: i128) -> Error {
     match value.as_i128() {
-        Some(n) => n.try_into().map_err(|_| Error::new(format!("got {n}, want an int from {min} to {max}"))),
-        None if value.is_int() => Err(Error::new(format!("got a huge int, want one from {min} to {max}"))),
-        None => Err(Error::wrong_type(value, "int")),
+        Some(n) => Error::new(format!("got {n}, want an int from {min} to {max}")),
+        None if value.is_int() => Error::new(format!("got a huge int, want one from {min} to {max}")),
+        None => Error::wrong_type(value, "int"),
     }
 }
 

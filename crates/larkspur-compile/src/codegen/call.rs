@@ -46,7 +46,7 @@ impl<'a> Generator<'a, '_> {
         }
         let callee = self.method(&call.callee).map_or_else(|| self.operand(&call.callee), Value::Reg);
         if let Some(known) = self.known(callee) {
-            return Instr::CallConst { count, dst, args: self.arguments(call), callee: self.constant(known) };
+            return Instr::CallConst { count, dst, args: self.in_a_row(call.arguments, dst), callee: self.constant(known) };
         }
         let callee = self.in_register(callee, pos);
         Instr::Call { count, dst, args: self.arguments(call), callee }
@@ -65,12 +65,21 @@ impl<'a> Generator<'a, '_> {
             return None;
         }
         let (object, attr) = (self.register(object), self.attr(name));
-        let args = match call.arguments {
-            [] => object,
-            [only] => self.register(only),
-            all => self.push_all(all),
-        };
-        Some(Instr::CallMethod { count, dst, object, args, attr })
+        Some(Instr::CallMethod { count, dst, object, args: self.in_a_row(call.arguments, object), attr })
+    }
+
+    /// The first of consecutive registers with the values of `exprs`, or `otherwise` if there are none.
+    /// Locals that are in a row already are not copied.
+    fn in_a_row(&mut self, exprs: &[Expr<'a>], otherwise: Reg) -> Reg {
+        let Some((first, others)) = exprs.split_first() else { return otherwise };
+        let start = self.own_register(first);
+        if !(1..).zip(others).all(|(offset, expr)| start.is_some_and(|start| self.own_register(expr) == Some(Reg(start.0 + offset)))) {
+            return self.push_all(exprs);
+        }
+        let start = self.register(first);
+        // Reading a local checks that it is bound.
+        others.iter().for_each(|expr| _ = self.register(expr));
+        start
     }
 
     /// Whether evaluating an expression has no effect and cannot fail.

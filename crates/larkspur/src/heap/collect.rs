@@ -274,12 +274,12 @@ impl Heap {
         let mature = state.old.position() + state.promoted.nursery + state.promoted.outside;
         // What is pinned may be garbage, which only the caller's next collection can tell.
         let allowed =
-            state.max_memory.saturating_add(self.floor.get().size().min((state.max_memory / 2).max(2 * MIN_BUDGET)));
+            state.max_memory.saturating_add(self.floor().get().size().min((state.max_memory / 2).max(2 * MIN_BUDGET)));
         let over = |state: &State| state.nursery.position() + state.old.position() + self.outside.get() > allowed;
         let stressed = state.stress.as_mut().is_some_and(|count| std::mem::replace(count, *count + 1) % 4 == 3);
         let mut result = Ok(());
         // If the last major collection fell in a callback, it put off the next without freeing much.
-        let owed = state.unexamined.saturating_sub(self.floor.get().size()) > state.major_at / 4;
+        let owed = state.unexamined.saturating_sub(self.floor().get().size()) > state.major_at / 4;
         let full = depth == Depth::Full || mature > state.major_at || owed || stressed;
         if !full {
             // SAFETY: as the caller promises.
@@ -295,9 +295,9 @@ impl Heap {
         self.resume(state);
         let small = state.nursery.position() + state.old.position();
         let size = small + self.outside.get();
-        let kept = size.saturating_sub(self.floor.get().size());
+        let kept = size.saturating_sub(self.floor().get().size());
         let kept_much = kept > MIN_BUDGET / 16 && (kept > small / 16 || size > state.max_memory / 2);
-        self.floor.update(|floor| super::Floor { volume: self.volume(), kept_much, ..floor });
+        self.floor().update(|floor| super::Floor { volume: self.volume(), kept_much, ..floor });
         drop(dead);
         result
     }
@@ -305,7 +305,7 @@ impl Heap {
     /// # Safety
     /// As for [`Self::collect`].
     unsafe fn minor(&self, state: &mut State, roots: &Roots<'_>, dead: &mut Vec<Companion>) -> Result<()> {
-        let (floor, promoted, old_before) = (self.floor.get(), state.promoted, state.old.position());
+        let (floor, promoted, old_before) = (self.floor().get(), state.promoted, state.old.position());
         let keep = floor.nursery.max(promoted.nursery);
         probe(state.nursery.position() - keep)?;
         let State { nursery, old, spare, large, remembered, retained, .. } = state;
@@ -338,7 +338,7 @@ impl Heap {
     /// # Safety
     /// As for [`Self::collect`].
     pub(super) unsafe fn major(&self, state: &mut State, roots: &Roots<'_>, dead: &mut Vec<Companion>) -> Result<()> {
-        let floor = self.floor.get();
+        let floor = self.floor().get();
         let size_before = state.nursery.position() + state.old.position() + self.outside.get();
         probe(state.nursery.position() + state.old.position())?;
         let State { nursery, old, spare, large, remembered, .. } = state;
@@ -433,7 +433,7 @@ impl Heap {
             // Only the probe can fail, and a larger one has just succeeded.
             collected.unwrap_or_else(|_| std::alloc::handle_alloc_error(std::alloc::Layout::new::<usize>()));
             self.resume(state);
-            self.floor.take();
+            self.ground.take();
         } else {
             drop(borrowed);
             // SAFETY: as the caller promises.

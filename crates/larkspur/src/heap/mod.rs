@@ -49,7 +49,9 @@ pub(crate) struct Heap {
     outside: Cell<usize>,
     /// The volume that may be allocated between collections.
     budget: Cell<usize>,
-    floor: Cell<Floor>,
+    /// The innermost callback's floor, which is on the native stack, or null for `ground`.
+    floor: Cell<*const Cell<Floor>>,
+    ground: Cell<Floor>,
     /// A copy of what `state` says, since every callback needs it.
     extent: Cell<Extent>,
     serial: Cell<u64>,
@@ -104,6 +106,8 @@ pub(crate) struct Floor {
     nursery: usize,
     outside: usize,
     extent: Extent,
+    /// The number of the first register that is not pinned.
+    registers: usize,
     /// The heap's volume when the callback began, or when it last collected.
     volume: usize,
     /// Whether that collection kept enough to be worth freeing before the callback's caller pins it.
@@ -147,6 +151,7 @@ impl Heap {
             outside: Cell::new(0),
             budget: Cell::new(MIN_BUDGET),
             floor: Cell::default(),
+            ground: Cell::default(),
             extent: Cell::default(),
             serial: Cell::new(0),
             state: RefCell::new(State {
@@ -387,58 +392,69 @@ impl Heap {
         self.wants_safepoint.get()
     }
 
-    /// Pins everything that exists, and returns the floor to restore afterwards.
-    #[inline]
-    pub(crate) fn raise_floor(&self) -> Floor {
-        let (nursery, outside) = (self.nursery_position(), self.outside.get());
-        self.floor.replace(Floor {
-            nursery,
-            outside,
-            extent: self.extent.get(),
-            volume: self.volume(),
-            kept_much: false,
-        })
+    #[inline(always)]
+    fn floor(&self) -> &Cell<Floor> {
+        // SAFETY: `above_floor` takes its floor away before that is gone, and every use of the reference is nested in that.
+        unsafe { self.floor.get().as_ref() }.unwrap_or(&self.ground)
     }
 
-    /// Whether a callback that is ending has no reason to collect, or to ask for a safepoint.
+    /// Pins everything that exists while `body` runs, and the registers before number `registers`.
+    /// `body` is given the floor that there was before.
     #[inline(always)]
-    pub(crate) fn is_settled(&self, outer: &Floor) -> bool {
+    pub(crate) fn above_floor<R>(&self, registers: usize, body: impl FnOnce(&Cell<Floor>) -> R) -> R {
+        struct Lowering<'h>(&'h Heap, *const Cell<Floor>);
+        impl Drop for Lowering<'_> {
+            #[inline(always)]
+            fn drop(&mut self) {
+                self.0.floor.set(self.1);
+                if self.0.is_over_budget(self.0.floor()) {
+                    self.0.wants_safepoint.set(true);
+                }
+            }
+        }
+        let (nursery, outside, extent) = (self.nursery_position(), self.outside.get(), self.extent.get());
+        let floor = Cell::new(Floor { nursery, outside, extent, registers, volume: self.volume(), kept_much: false });
+        let outer = self.floor();
+        let _lowering = Lowering(self, self.floor.replace(&floor));
+        body(outer)
+    }
+
+    /// The number of the first register that is not pinned.
+    pub(crate) fn floor_register(&self) -> usize {
+        self.floor().get().registers
+    }
+
+    /// Whether a callback that is ending has no reason to collect.
+    #[inline(always)]
+    pub(crate) fn is_settled(&self, outer: &Cell<Floor>) -> bool {
         !self.is_over_budget(outer) && !self.callback_kept_much()
     }
 
     /// Whether a callback should collect before its garbage is pinned under `outer` for good.
-    #[inline]
-    pub(crate) fn should_collect_callback(&self, outer: &Floor) -> bool {
+    pub(crate) fn should_collect_callback(&self, outer: &Cell<Floor>) -> bool {
         // Collecting makes all that is pinned old, so a native function that ends soon is left to do so.
         // It also reads every old object that has changed, which the callback's allocation has to pay for.
         let least = || MIN_CALLBACK_VOLUME.max(self.state.borrow().remembered_values);
-        self.volume() >= outer.volume + 2 * self.budget.get() && self.volume() >= self.floor.get().volume + least()
+        self.volume() >= outer.get().volume + 2 * self.budget.get()
+            && self.volume() >= self.floor().get().volume + least()
     }
 
     /// Whether a callback has promoted so much that only a major collection can keep it from being pinned.
     #[inline]
     pub(crate) fn callback_kept_much(&self) -> bool {
-        self.floor.get().kept_much
+        self.floor().get().kept_much
     }
 
     #[inline]
-    pub(crate) fn restore_floor(&self, outer: Floor) {
-        if self.is_over_budget(&outer) {
-            self.wants_safepoint.set(true);
-        }
-        self.floor.set(outer);
-    }
-
-    #[inline]
-    fn is_over_budget(&self, floor: &Floor) -> bool {
-        self.volume() >= floor.volume + self.budget.get()
+    fn is_over_budget(&self, floor: &Cell<Floor>) -> bool {
+        self.volume() >= floor.get().volume + self.budget.get()
     }
 
     /// Answers a request for a safepoint: whether to collect now.
     pub(crate) fn take_safepoint(&self) -> bool {
         let state = self.state.borrow();
         self.wants_safepoint.set(state.stress.is_some());
-        state.stress.is_some() || self.is_over_budget(&self.floor.get())
+        state.stress.is_some() || self.is_over_budget(self.floor())
     }
 
     /// Frees every object.
@@ -471,7 +487,7 @@ impl Heap {
             (state.promoted, state.major_at, state.unexamined) = (Promoted::default(), MIN_MATURE, 0);
             self.outside.set(0);
             self.budget.set(MIN_BUDGET);
-            self.floor.take();
+            self.ground.take();
             self.resume(state);
             std::mem::take(&mut state.companions)
         };

@@ -1,6 +1,7 @@
 //! Matches the arguments of a call to the parameters of a native function.
 
 use crate::text::search;
+use crate::vm::Keywords;
 use crate::{Args, Context, Dict, Error, FromValue, Result, Str, Struct, Value};
 
 /// The parameters of a native function. [`native!`](crate::native) writes one of these.
@@ -37,10 +38,20 @@ impl<const N: usize> Signature<N> {
         }
         let mut values = std::array::from_fn(|position| given.get(position).copied());
         let named = &self.names[self.positional_only..];
-        if args.keywords().len() != 0 && !(named.is_empty() && self.kwargs) {
+        if named.is_empty() {
+            if let Some((name, _)) = args.keywords().next().filter(|_| !self.kwargs) {
+                return Err(Error::unexpected_keyword(name, []));
+            }
+        } else if args.keywords().len() != 0 {
             // A copy, so that the usual call keeps its arguments in machine registers.
             let mut all: [Option<Value<'a>>; N] = values;
-            bind_keywords(args, named, self.kwargs, &mut all[self.positional_only..])?;
+            bind_keywords(
+                args.keyword_names(),
+                args.keyword_values(),
+                named,
+                self.kwargs,
+                &mut all[self.positional_only..],
+            )?;
             values = all;
         }
         Ok(Bound { values, args: surplus, kwargs: Kwargs { args, named } })
@@ -48,8 +59,14 @@ impl<const N: usize> Signature<N> {
 }
 
 #[inline(never)]
-fn bind_keywords<'a>(args: Args<'a>, names: &[&str], kwargs: bool, values: &mut [Option<Value<'a>>]) -> Result<()> {
-    for (name, value) in args.keywords() {
+fn bind_keywords<'a>(
+    keywords: &'a Keywords,
+    given: &[Value<'a>],
+    names: &[&str],
+    kwargs: bool,
+    values: &mut [Option<Value<'a>>],
+) -> Result<()> {
+    for (name, &value) in keywords.names().zip(given) {
         match names.iter().position(|known| search::is_equal(known.as_bytes(), name.as_bytes())) {
             Some(position) if values[position].replace(value).is_some() => return Err(Error::repeated_argument(name)),
             None if !kwargs => return Err(Error::unexpected_keyword(name, names.iter().copied())),

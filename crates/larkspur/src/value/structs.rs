@@ -178,7 +178,7 @@ impl<'a> Struct<'a> {
             Some(layout) => layout,
             None => StructLayout::new(args.keyword_names().names()).map(|layout| cache.get_or_init(|| layout))?,
         };
-        let values = &args.all()[args.positional().len()..];
+        let values = args.keyword_values();
         // SAFETY: the running program keeps the shape alive until a collection has noted its heap.
         let shape = Shape(unsafe { Object::at(layout.shape) });
         Self::with_shape(cx, shape, |index| values[layout.arguments[index] as usize])

@@ -62,19 +62,22 @@ impl<'a> Args<'a> {
         unsafe { &*self.keywords }
     }
 
+    #[inline(always)]
+    pub(crate) fn keyword_values(self) -> &'a [Value<'a>] {
+        // SAFETY: as the maker promised.
+        unsafe { std::slice::from_raw_parts(self.values.add(self.positional), self.keyword_names().len()) }
+    }
+
     /// The keyword arguments, as the entries of a dict.
     #[inline(always)]
     pub(crate) fn keyed(self) -> impl ExactSizeIterator<Item = (Key<'a>, Value<'a>)> {
-        // SAFETY: as the maker promised.
-        let values =
-            unsafe { std::slice::from_raw_parts(self.values.add(self.positional), self.keyword_names().len()) };
-        self.keyword_names().keys().zip(values.iter().copied())
+        self.keyword_names().keys().zip(self.keyword_values().iter().copied())
     }
 
     /// The keyword arguments, in order. No two have the same name.
     #[inline(always)]
     pub fn keywords(self) -> impl ExactSizeIterator<Item = (Str<'a>, Value<'a>)> + Clone {
-        self.keyword_names().names().zip(self.all()[self.positional..].iter().copied())
+        self.keyword_names().names().zip(self.keyword_values().iter().copied())
     }
 }
 

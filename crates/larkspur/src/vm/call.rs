@@ -228,7 +228,7 @@ pub(super) unsafe fn call_positional<'a>(
     unsafe { call_any(cx, callee, Args::in_registers(values, count, Keywords::none()), None, free, dst) }
 }
 
-/// A call of what a dot expression has selected, with arguments that may be anywhere in the top frame.
+/// A call with positional arguments that may be anywhere in the top frame.
 #[inline(never)]
 pub(super) fn call_selected<'a>(
     cx: Context<'a>,

@@ -7,7 +7,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use larkspur_compile::Instr;
 
 use super::call::{call_native, call_other, enter, with_keywords};
-use super::{FailureHandler, FrameRecord, Keywords, loops, machine};
+use super::machine::{self, Machine};
+use super::{FailureHandler, FrameRecord, Keywords, loops};
 use crate::heap::{Depth, Floor};
 use crate::hooks::{self, ThreadHooks};
 use crate::value::Function;
@@ -84,7 +85,9 @@ fn call_from_rust<'a>(cx: Context<'a>, callee: Value<'a>, args: Args<'a>, more: 
         move || match callee.as_function() {
             // SAFETY: `enter` pushes the frame, and the registers are free.
             Some(function) => unsafe {
-                run_function(cx, |first| enter(cx, function, args, more, first, FrameRecord::TO_NATIVE))
+                run_function(cx, |first| {
+                    enter(cx, function, args, more, first, FrameRecord::TO_NATIVE).map(|()| Machine::at_top(cx))
+                })
             },
             None => run_native(cx, move || {
                 with_keywords(cx, args.with_receiver(Value::NONE), more, |args| call_other(cx, callee, args))
@@ -122,11 +125,11 @@ fn run_directly<'a>(cx: Context<'a>, function: Function<'a>, args: &[Value<'a>])
                 registers.sub(1).write(Value::from(function).rebrand());
                 copy_few(args, registers.cast());
                 code.unbind_few_locals(registers);
-                vm.stack.push(vm.stack.top(), code, registers, FrameRecord::TO_NATIVE);
+                let frame = vm.stack.push(vm.stack.top(), code, registers, FrameRecord::TO_NATIVE);
                 if vm.traced.get() {
                     vm.trace(true);
                 }
-                Ok(())
+                Ok(Machine::new(cx, frame, registers.cast(), code.routine.start()))
             },
         )
     }
@@ -135,32 +138,28 @@ fn run_directly<'a>(cx: Context<'a>, function: Function<'a>, args: &[Value<'a>])
 /// Runs a Starlark function above a new floor.
 ///
 /// # Safety
-/// `push` pushes its frame, at the register that it is given. None from the one before that is in use.
+/// `push` pushes its frame, at the register that it is given, and returns the state there. No register
+/// from the one before that is in use.
 #[inline(always)]
-unsafe fn run_function<'a>(cx: Context<'a>, push: impl FnOnce(usize) -> Result<()>) -> Result<Value<'a>> {
+unsafe fn run_function<'a>(cx: Context<'a>, push: impl FnOnce(usize) -> Result<Machine<'a>>) -> Result<Value<'a>> {
     let (vm, heap) = (cx.vm(), cx.heap());
     let first = if vm.stack.depth() == 0 { 0 } else { vm.stack.callback_floor() };
-    let (outer, outer_register) = (heap.raise_floor(), vm.stack.floor.replace(first));
-    let outer_chain = vm.chain_limit.get();
-    let mut result = guarded(
-        cx,
+    heap.above_floor(
+        first,
         #[inline(always)]
-        move || {
+        |outer| {
+            let outer_chain = vm.chain_limit.get();
             // SAFETY: no frame uses a register from `first` on, and the floor protects the caller's values.
-            unsafe {
-                push(first + 1)?;
-                machine::run(cx)
-            }
+            let result = guarded(
+                cx,
+                #[inline(always)]
+                move || unsafe { machine::run(push(first + 1)?) },
+            );
+            vm.chain_limit.set(outer_chain);
+            // SAFETY: of all that is above the floor, only the result is used again.
+            if heap.is_settled(outer) { result } else { unsafe { collect_callback(cx, outer, result?) } }
         },
-    );
-    if !heap.is_settled(&outer) {
-        // SAFETY: of all that is above the floor, only the result is used again.
-        result = result.and_then(|value| unsafe { collect_callback(cx, &outer, value) });
-    }
-    heap.restore_floor(outer);
-    vm.stack.floor.set(outer_register);
-    vm.chain_limit.set(outer_chain);
-    result
+    )
 }
 
 /// Frees the garbage of a callback that has returned `value`, if that is due.
@@ -169,7 +168,7 @@ unsafe fn run_function<'a>(cx: Context<'a>, push: impl FnOnce(usize) -> Result<(
 /// Nothing else above the floor is used again.
 #[cold]
 #[inline(never)]
-unsafe fn collect_callback<'a>(cx: Context<'a>, outer: &Floor, value: Value<'a>) -> Result<Value<'a>> {
+unsafe fn collect_callback<'a>(cx: Context<'a>, outer: &Cell<Floor>, value: Value<'a>) -> Result<Value<'a>> {
     let (vm, heap) = (cx.vm(), cx.heap());
     let full = heap.callback_kept_much() && vm.stack.depth() != 0;
     if !full && !heap.should_collect_callback(outer) {
@@ -178,7 +177,7 @@ unsafe fn collect_callback<'a>(cx: Context<'a>, outer: &Floor, value: Value<'a>)
     // SAFETY: as the caller promises.
     unsafe {
         let (root, depth) = ([Cell::new(value.rebrand())], if full { Depth::Full } else { Depth::Due });
-        vm.collect(vm.stack.roots(vm.stack.floor.get()), &root, depth).map(|()| root[0].get().rebrand())
+        vm.collect(vm.stack.roots(heap, heap.floor_register()), &root, depth).map(|()| root[0].get().rebrand())
     }
 }
 
@@ -243,7 +242,7 @@ unsafe fn show_failure(cx: Context<'_>, depth: usize, error: &Error, handler: &F
             };
             let end = vm.stack.number_of(frame.registers.get()) + code.live_registers(pc);
             // Neither a heap that is over its limit nor the handler's panic should hide `error`.
-            _ = vm.collect(vm.stack.roots(end), &[], Depth::Full);
+            _ = vm.collect(vm.stack.roots(&vm.heap, end), &[], Depth::Full);
             _ = catch_unwind(AssertUnwindSafe(|| handler(cx, error)));
             return;
         }

@@ -2,23 +2,8 @@
 
 use std::cell::Cell;
 
-use super::Vm;
-use crate::heap::{Depth, Floor};
+use crate::heap::Depth;
 use crate::{Context, Result, Value};
-
-/// Pins what exists, and the registers that hold it, until it is dropped.
-struct Pinned<'v> {
-    vm: &'v Vm,
-    outer: Floor,
-    outer_register: usize,
-}
-
-impl Drop for Pinned<'_> {
-    fn drop(&mut self) {
-        self.vm.heap.restore_floor(self.outer);
-        self.vm.stack.floor.set(self.outer_register);
-    }
-}
 
 impl<'a> Context<'a> {
     /// Calls `step` with the state and each element of `iterable`, for the next state.
@@ -45,19 +30,20 @@ impl<'a> Context<'a> {
     ) -> Result<[Value<'a>; N]> {
         let (vm, elements) = (self.vm(), self.iterate(iterable)?);
         let first = vm.stack.first_free();
-        let _pinned = Pinned { vm, outer: vm.heap.raise_floor(), outer_register: vm.stack.floor.replace(first) };
-        for element in elements {
-            state = step(self, state, element?)?;
-            if vm.heap.wants_safepoint() && vm.heap.take_safepoint() {
-                // SAFETY: `step` cannot keep a value of its own lifetime. Being `Sync`, it has no outer
-                // context with which to make one that it could keep. So above the floor there is only the state.
-                unsafe {
-                    let roots = state.map(|value| Cell::new(value.rebrand()));
-                    vm.collect(vm.stack.roots(first), &roots, Depth::Due)?;
-                    state = roots.map(|root| root.get().rebrand());
+        vm.heap.above_floor(first, |_| {
+            for element in elements {
+                state = step(self, state, element?)?;
+                if vm.heap.wants_safepoint() && vm.heap.take_safepoint() {
+                    // SAFETY: `step` cannot keep a value of its own lifetime. Being `Sync`, it has no outer
+                    // context with which to make one that it could keep. So above the floor there is only the state.
+                    unsafe {
+                        let roots = state.map(|value| Cell::new(value.rebrand()));
+                        vm.collect(vm.stack.roots(&vm.heap, first), &roots, Depth::Due)?;
+                        state = roots.map(|root| root.get().rebrand());
+                    }
                 }
             }
-        }
-        Ok(state)
+            Ok(state)
+        })
     }
 }

@@ -9,57 +9,110 @@ use cranelift_entity::EntityRef;
 use larkspur_compile::{BinaryOp, CompareOp, Form, Instr, Intrinsic, Reg, UnaryOp};
 
 use super::loops::{self, Next};
-use super::machine::{Exit, Handler, Machine, Op, safepoint_if_wanted};
+use super::machine::{Exit, Handler, Machine, Op, Successor, Unknown, safepoint_if_wanted};
 use super::{FrameRecord, Keywords, call, variables};
 use crate::ops::{arithmetic, attr, compare, fast, index, iterate};
 use crate::text::{self, percent};
 use crate::value::{Builtin, Cell, Function};
 use crate::{Args, Context, Dict, Error, List, Tuple, Value, stdlib};
 
-/// One block of a handler, and within it the rest. It may assume that `$known` holds.
+/// A handler that runs `$body`, with `$successor` for what it knows of the next instruction.
 macro_rules! handler {
-    ($m:ident, $op:ident $operands:tt, $known:expr, $block:block $($rest:block)*) => {{
+    ($m:ident, $op:ident $operands:tt, $successor:ty, $body:expr) => {{
         #[inline(never)]
         #[allow(non_snake_case, unused_variables, reason = "it is named for its opcode, and may not need every operand")]
-        unsafe fn $op<'a>(cx: Context<'a>, frame: *mut FrameRecord, registers: *mut Value<'a>, pc: *const Op) -> Exit {
-            let $m = Machine { cx, frame, registers, pc };
+        unsafe fn $op<'a, S: Successor>(cx: Context<'a>, frame: *mut FrameRecord, registers: *mut Value<'a>, pc: *const Op) -> Exit {
+            let $m = Machine::<S>::new(cx, frame, registers, pc);
             // SAFETY: `of` gives this handler only for such an instruction, and `machine` has the rules.
             unsafe {
                 let Instr::$op $operands = (*pc).instr else { std::hint::unreachable_unchecked() };
-                std::hint::assert_unchecked($known);
-                handler!(@body $m, $op $operands $block $($rest)*)
+                $body
             }
         }
-        $op as Handler
+        $op::<$successor> as Handler
     }};
-    (@body $m:ident, $op:ident $operands:tt $last:block) => {
+}
+
+/// One block, and then a jump to the rest. The last is too slow to gain from knowing its successor.
+macro_rules! blocks {
+    ($m:ident, $op:ident $operands:tt $last:block) => {
         $last
     };
-    (@body $m:ident, $op:ident $operands:tt $block:block $($rest:block)+) => {{
+    ($m:ident, $op:ident $operands:tt $block:block $last:block) => {
+        blocks!(@then $m, $block, handler!($m, $op $operands, Unknown, $last))
+    };
+    ($m:ident, $op:ident $operands:tt $block:block $($rest:block)+) => {
+        blocks!(@then $m, $block, handler!($m, $op $operands, S, blocks!($m, $op $operands $($rest)+)))
+    };
+    (@then $m:ident, $block:block, $rest:expr) => {{
         $block
         std::hint::cold_path();
-        handler!($m, $op $operands, true, $($rest)+)($m.cx, $m.frame, $m.registers, $m.pc)
+        $rest($m.cx, $m.frame, $m.registers, $m.pc)
     }};
 }
 
 /// After `by CONDITION` there are two handlers, each compiled for one outcome of that.
 macro_rules! handlers {
     (|$m:ident| $($op:ident $operands:tt $(by $condition:expr)? => $first:block $(else $more:block)*,)*) => {
-        #[inline]
+        $(
+            #[derive(Clone, Copy)]
+            struct $op {}
+
+            impl $op {
+                #[inline(always)]
+                #[allow(unused_variables, reason = "the first block may not need every operand")]
+                unsafe fn start<S: Successor>($m: Machine<'_, S>) -> Exit {
+                    // SAFETY: the caller has such an instruction, and `machine` has the rules.
+                    unsafe {
+                        let Instr::$op $operands = (*$m.pc).instr else { std::hint::unreachable_unchecked() };
+                        blocks!($m, $op $operands $first $($more)*)
+                    }
+                }
+            }
+        )*
+
         #[allow(unused_variables, reason = "few handlers are chosen by an operand")]
-        pub(super) fn of(instr: &Instr) -> Handler {
+        fn before<S: Successor>(instr: &Instr) -> Handler {
             match *instr {
-                $(Instr::$op $operands => handlers!(@pick $m, $op $operands [$($condition)?] $first $($more)*),)*
+                $(Instr::$op $operands => handlers!(@pick $m, $op $operands $($condition)?),)*
             }
         }
     };
-    (@pick $m:ident, $op:ident $operands:tt [] $($blocks:block)*) => {
-        handler!($m, $op $operands, true, $($blocks)*)
+    (@pick $m:ident, $op:ident $operands:tt) => {
+        handler!($m, $op $operands, S, $op::start($m))
     };
-    (@pick $m:ident, $op:ident $operands:tt [$condition:expr] $($blocks:block)*) => {
-        if $condition { handler!($m, $op $operands, $condition, $($blocks)*) } else { handler!($m, $op $operands, !$condition, $($blocks)*) }
+    (@pick $m:ident, $op:ident $operands:tt $condition:expr) => {
+        if $condition {
+            handler!($m, $op $operands, S, { std::hint::assert_unchecked($condition); $op::start($m) })
+        } else {
+            handler!($m, $op $operands, S, { std::hint::assert_unchecked(!$condition); $op::start($m) })
+        }
     };
 }
+
+/// Names the instructions that the handler before them runs in line.
+macro_rules! successors {
+    ($($op:ident)*) => {
+        $(impl Successor for $op {
+            #[inline(always)]
+            unsafe fn run(machine: Machine<'_>) -> Exit {
+                // SAFETY: as the caller promises.
+                unsafe { Self::start(machine) }
+            }
+        })*
+
+        /// The handler for `instr`, which may rely on being followed by `successor`.
+        #[inline]
+        pub(super) fn of(instr: &Instr, successor: Option<&Instr>) -> Handler {
+            match successor {
+                $(Some(Instr::$op { .. }) => before::<$op>(instr),)*
+                _ => before::<Unknown>(instr),
+            }
+        }
+    };
+}
+
+successors!(IterNext Return CallGlobal Index Add);
 
 /// Ends the instruction with this result, if there is one.
 macro_rules! put {
@@ -357,7 +410,7 @@ handlers! { |m|
             general_call!(m, function, count, args, dst)
         },
     CallConst { count, dst, args, callee } => { native!(m, m.constant(callee).as_builtin(), dst, |_| m.arguments(args, count.into())) }
-        else { general_call!(m, m.constant(callee), count, args, dst) },
+        else { m.called(dst, call::call_selected(m.cx, m.constant(callee), Value::NONE, m.slice(args, count.into()), dst)?) },
     CallMethod { count, dst, object, args, attr } => {
         native!(m, m.attr(attr).cached_method(m.get(object)), Reg(dst.0.into()), |_| m.arguments(args, count.into()).with_receiver(m.get(object)))
     } else {

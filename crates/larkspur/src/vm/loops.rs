@@ -10,7 +10,7 @@ use std::hint::cold_path;
 
 use larkspur_compile::Regs;
 
-use super::machine::{Machine, safepoint_if_wanted};
+use super::machine::{Machine, Successor, safepoint_if_wanted};
 use crate::ops::iterate;
 use crate::value::object::Kind;
 use crate::{Context, Range, Result, Tuple, Value};
@@ -186,7 +186,11 @@ impl<'a> State<'a> {
 /// # Safety
 /// As for the methods of [`Machine`].
 #[inline(always)]
-pub(super) unsafe fn start_any<'a>(machine: Machine<'a>, state: Regs<3>, iterable: Value<'a>) -> Result<Machine<'a>> {
+pub(super) unsafe fn start_any<'a, S: Successor>(
+    machine: Machine<'a, S>,
+    state: Regs<3>,
+    iterable: Value<'a>,
+) -> Result<Machine<'a, S>> {
     let source = iterate::source_of(machine.cx, iterable)?;
     // SAFETY: as the caller promises.
     let (machine, state) = unsafe { (machine.reloaded(), machine.reloaded().state(state)) };

@@ -5,6 +5,9 @@
 //! relies on that. The stack pointer is checked at every step and return, and [`thread`] puts checks
 //! between those. If the native stack has grown, the chain returns to [`run`], which starts another.
 //!
+//! That jump costs more than most instructions do. So a handler may also be compiled for one
+//! [`Successor`], which it then runs in line. The instructions, and the pc, are the same either way.
+//!
 //! Rules for handlers:
 //! - The verifier has checked every register, id and jump, so none is checked again.
 //! - The pc is stored in the frame before each instruction, so that every reader sees the exact leaf.
@@ -12,6 +15,7 @@
 //!   [`Machine::reloaded`] state may be used after it.
 //! - Objects move only at a safepoint, where no value is held outside the registers.
 
+use std::marker::PhantomData;
 use std::ptr::with_exposed_provenance;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -35,6 +39,27 @@ const CHAIN_BYTES: usize = 512;
 /// The most handlers that run between checks. Without optimisation, each has a large frame.
 const CHAIN_LEN: u8 = if cfg!(debug_assertions) { 4 } else { 32 };
 
+/// What a handler knows about the instruction after its own.
+pub(super) trait Successor: Copy {
+    /// Runs the instruction at the machine's pc.
+    ///
+    /// # Safety
+    /// It is this kind of instruction, and the state is a handler's.
+    unsafe fn run(machine: Machine<'_>) -> Exit;
+}
+
+/// Any instruction, which its own handler runs.
+#[derive(Clone, Copy)]
+pub(super) struct Unknown;
+
+impl Successor for Unknown {
+    #[inline(always)]
+    unsafe fn run(Machine { cx, frame, registers, pc, .. }: Machine<'_>) -> Exit {
+        // SAFETY: as the caller promises.
+        unsafe { ((*pc).handler)(cx, frame, registers, pc) }
+    }
+}
+
 /// An instruction that is ready to run.
 #[repr(C)]
 pub(crate) struct Op {
@@ -51,7 +76,7 @@ pub(super) fn thread(code: &[Instr], resolve: impl Fn(Reference) -> usize) -> Bo
     let mut len = 0;
     let ops = code.iter().enumerate().map(|(pc, instr)| {
         len = (len.max(unchecked[pc]) + 1) % CHAIN_LEN;
-        let handler = if len == 0 { check_and_run } else { handlers::of(instr) };
+        let checks = len == 0;
         if matches!(instr, Instr::IterStart { .. } | Instr::IterStartPairs { .. } | Instr::IterRange { .. }) {
             // These check, so that a short loop need have no other check in it.
             len = 0;
@@ -59,6 +84,9 @@ pub(super) fn thread(code: &[Instr], resolve: impl Fn(Reference) -> usize) -> Bo
             let target = &mut unchecked[pc + offset as usize];
             *target = len.max(*target);
         }
+        // A successor that is run in line would miss its check.
+        let successor = code.get(pc + 1).filter(|_| len.max(unchecked[pc + 1]) + 1 < CHAIN_LEN);
+        let handler = if checks { check_and_run } else { handlers::of(instr, successor) };
         Op { handler, resolved: instr.reference().map_or(0, &resolve), instr: *instr }
     });
     ops.collect()
@@ -71,7 +99,7 @@ unsafe fn check_and_run<'a>(
     pc: *const Op,
 ) -> Exit {
     // SAFETY: the state is a handler's.
-    if stack_has_grown(cx) { Ok(()) } else { unsafe { handlers::of(&(*pc).instr)(cx, frame, registers, pc) } }
+    if stack_has_grown(cx) { Ok(()) } else { unsafe { handlers::of(&(*pc).instr, None)(cx, frame, registers, pc) } }
 }
 
 #[inline(always)]
@@ -102,23 +130,23 @@ fn stack_pointer() -> usize {
 /// Runs the top frame, and all that it calls, until it returns.
 ///
 /// # Safety
-/// That frame has just been pushed for a call from Rust, above a floor.
+/// `start` is in that frame, which has just been pushed for a call from Rust, above a floor.
 #[inline(always)]
-pub(super) unsafe fn run(cx: Context<'_>) -> Result<Value<'_>> {
-    let vm = cx.vm();
+pub(super) unsafe fn run(start: Machine<'_>) -> Result<Value<'_>> {
+    let (cx, vm) = (start.cx, start.vm());
     cx.charge(1)?;
     vm.chain_limit.set(stack_pointer().saturating_sub(CHAIN_BYTES));
     // SAFETY: the top frame is a Starlark function's, and its pc is the next instruction. What it
     // returns is taken before anything can collect.
     unsafe {
-        Machine::at_top(cx).go()?;
+        Unknown::run(start)?;
         loop {
             if let Some(value) = vm.returned.replace(Value::UNBOUND).bound() {
                 return Ok(value.rebrand());
             }
             // Past any check, which might end the chain again before it has begun.
             let Machine { frame, registers, pc, .. } = Machine::at_top(cx);
-            handlers::of(&(*pc).instr)(cx, frame, registers, pc)?;
+            handlers::of(&(*pc).instr, None)(cx, frame, registers, pc)?;
         }
     }
 }
@@ -128,11 +156,12 @@ pub(super) unsafe fn run(cx: Context<'_>) -> Result<Value<'_>> {
 /// Its methods are unsafe for one reason: each operand must be the running instruction's, and the
 /// state must not be stale.
 #[derive(Clone, Copy)]
-pub(super) struct Machine<'a> {
+pub(super) struct Machine<'a, S = Unknown> {
     pub(super) cx: Context<'a>,
     pub(super) frame: *mut FrameRecord,
     pub(super) registers: *mut Value<'a>,
     pub(super) pc: *const Op,
+    successor: PhantomData<S>,
 }
 
 /// Declares methods that are inlined, and whose bodies are unsafe for the reason above.
@@ -148,6 +177,49 @@ macro_rules! unchecked {
 }
 
 impl<'a> Machine<'a> {
+    unchecked! {
+        fn at_top(cx: Context<'a>) -> Self {
+            Self::in_frame(cx, cx.vm().stack.top())
+        }
+
+        fn in_frame(cx: Context<'a>, frame: *mut FrameRecord) -> Self {
+            Machine::new(cx, frame, (*frame).registers.get().cast(), (*frame).pc.load(Relaxed))
+        }
+
+        /// Shows readers of the stack that the instruction at `pc` is the one being run.
+        fn published(self) -> Self {
+            (*self.frame).pc.store(self.pc.cast_mut(), Relaxed);
+            self
+        }
+
+        /// Runs the instruction at `pc`.
+        fn go(self) -> Exit {
+            Unknown::run(self.published())
+        }
+
+        /// The same, or leaves that to a new chain.
+        fn check_and_go(self) -> Exit {
+            if stack_has_grown(self.cx) {
+                std::hint::cold_path();
+                self.published();
+                return Ok(());
+            }
+            self.go()
+        }
+
+        /// Counts a step, then runs the instruction at `pc`.
+        fn step(self) -> Exit {
+            if self.vm().meter.spend(1) { refuel_and_go(self.cx, self.frame, self.registers, self.pc) } else { self.check_and_go() }
+        }
+    }
+}
+
+impl<'a, S: Successor> Machine<'a, S> {
+    #[inline(always)]
+    pub(super) fn new(cx: Context<'a>, frame: *mut FrameRecord, registers: *mut Value<'a>, pc: *const Op) -> Self {
+        Machine { cx, frame, registers, pc, successor: PhantomData }
+    }
+
     #[inline(always)]
     pub(super) fn vm(self) -> &'a Vm {
         self.cx.vm()
@@ -159,9 +231,9 @@ impl<'a> Machine<'a> {
     }
 
     unchecked! {
-        fn at_top(cx: Context<'a>) -> Self {
-            let frame = cx.vm().stack.top();
-            Machine { cx, frame, registers: (*frame).registers.get().cast(), pc: (*frame).pc.load(Relaxed) }
+        /// The state at another instruction of this function.
+        fn at(self, Label(offset): Label) -> Machine<'a> {
+            Machine::new(self.cx, self.frame, self.registers, self.pc.offset(offset as isize))
         }
 
         /// The same instruction, wherever the stacks now are.
@@ -229,28 +301,12 @@ impl<'a> Machine<'a> {
             &*with_exposed_provenance((*self.pc).resolved)
         }
 
-        /// Runs the instruction at `pc`.
-        fn go(self) -> Exit {
-            (*self.frame).pc.store(self.pc.cast_mut(), Relaxed);
-            ((*self.pc).handler)(self.cx, self.frame, self.registers, self.pc)
-        }
-
-        /// The same, or leaves that to a new chain.
-        fn check_and_go(self) -> Exit {
-            if stack_has_grown(self.cx) {
-                std::hint::cold_path();
-                (*self.frame).pc.store(self.pc.cast_mut(), Relaxed);
-                return Ok(());
-            }
-            self.go()
-        }
-
         fn next(self) -> Exit {
-            Machine { pc: self.pc.add(1), ..self }.go()
+            S::run(self.at(Label(1)).published())
         }
 
-        fn jump(self, Label(offset): Label) -> Exit {
-            Machine { pc: self.pc.offset(offset as isize), ..self }.go()
+        fn jump(self, target: Label) -> Exit {
+            self.at(target).go()
         }
 
         /// The fence keeps this a branch: a conditional move would make dispatch wait for the operands.
@@ -262,17 +318,12 @@ impl<'a> Machine<'a> {
             self.next()
         }
 
-        fn enter_loop(self, Label(offset): Label) -> Exit {
-            Machine { pc: self.pc.offset(offset as isize), ..self }.check_and_go()
+        fn enter_loop(self, target: Label) -> Exit {
+            self.at(target).check_and_go()
         }
 
-        /// Counts a step, then runs the instruction at `pc`.
-        fn step(self) -> Exit {
-            if self.vm().meter.spend(1) { refuel_and_go(self.cx, self.frame, self.registers, self.pc) } else { self.check_and_go() }
-        }
-
-        fn jump_back(self, Label(offset): Label) -> Exit {
-            Machine { pc: self.pc.offset(offset as isize), ..self }.step()
+        fn jump_back(self, target: Label) -> Exit {
+            self.at(target).step()
         }
 
         /// Ends an instruction that has allocated nothing.
@@ -313,7 +364,7 @@ impl<'a> Machine<'a> {
         }
 
         /// Pushes a frame for `callee`, if it is a Starlark function whose arguments need no binding.
-        fn enter_directly(self, callee: Value<'a>, count: u16, args: Reg, dst: Reg) -> Option<Self> {
+        fn enter_directly(self, callee: Value<'a>, count: u16, args: Reg, dst: Reg) -> Option<Machine<'a>> {
             let (vm, code, values) = (self.vm(), callee.as_function()?.code(), self.address(args));
             if usize::from(count) != code.direct_arity || !vm.stack.has_room(self.frame, values.wrapping_add(code.frame_size)) {
                 std::hint::cold_path();
@@ -322,7 +373,7 @@ impl<'a> Machine<'a> {
             values.sub(1).write(callee.rebrand());
             code.unbind_few_locals(values);
             let frame = vm.stack.push(self.frame, code, values, dst.0 as usize);
-            Some(Machine { cx: self.cx, frame, registers: values.cast(), pc: code.routine.start() })
+            Some(Machine::new(self.cx, frame, values.cast(), code.routine.start()))
         }
 
         /// Ends an instruction by calling a native function, on a thread that has no call tracer. Only a
@@ -344,9 +395,9 @@ impl<'a> Machine<'a> {
                 self.vm().returned.set(value.rebrand());
                 return Ok(());
             }
-            let caller = Machine { cx: self.cx, frame, registers: (*frame).registers.get().cast(), pc: (*frame).pc.load(Relaxed) };
+            let caller = Machine::in_frame(self.cx, frame);
             caller.registers.add(result).write(value);
-            Machine { pc: caller.pc.add(1), ..caller }.check_and_go()
+            caller.at(Label(1)).check_and_go()
         }
     }
 }
@@ -361,7 +412,7 @@ unsafe fn refuel_and_go<'a>(
 ) -> Exit {
     cx.vm().meter.refuel()?;
     // SAFETY: the state is a handler's.
-    unsafe { Machine { cx, frame, registers, pc }.check_and_go() }
+    unsafe { Machine::<Unknown>::new(cx, frame, registers, pc).check_and_go() }
 }
 
 #[cold]
@@ -375,7 +426,7 @@ unsafe fn safepoint_and_next<'a>(
     // SAFETY: the state is that of a handler which has stored its result.
     unsafe {
         safepoint(cx)?;
-        Machine { cx, frame, registers, pc }.next()
+        Machine::<Unknown>::new(cx, frame, registers, pc).next()
     }
 }
 
@@ -401,6 +452,6 @@ unsafe fn safepoint(cx: Context<'_>) -> Result<()> {
         let frame = &*vm.stack.top();
         let Some((code, pc)) = frame.running().filter(|_| vm.heap.take_safepoint()) else { return Ok(()) };
         let live = code.live_registers(pc);
-        vm.collect(vm.stack.roots(vm.stack.number_of(frame.registers.get()) + live), &[], Depth::Due)
+        vm.collect(vm.stack.roots(&vm.heap, vm.stack.number_of(frame.registers.get()) + live), &[], Depth::Due)
     }
 }

@@ -127,8 +127,6 @@ pub(super) struct Stack {
     register_limit: Cell<*mut Word>,
     frames: Cell<*mut FrameRecord>,
     registers: Cell<*mut Word>,
-    /// The number of the first register above the heap's floor.
-    pub(super) floor: Cell<usize>,
     max_depth: usize,
     blocks: RefCell<Blocks>,
     has_grown: Cell<bool>,
@@ -163,7 +161,6 @@ impl Stack {
             register_limit: Cell::default(),
             frames: Cell::default(),
             registers: Cell::default(),
-            floor: Cell::new(0),
             max_depth,
             blocks: RefCell::new(Blocks {
                 frames,
@@ -373,14 +370,14 @@ impl Stack {
         Ok(())
     }
 
-    /// For a collection: clears the registers from number `end` on, and returns those from the floor
-    /// up to there.
-    pub(super) fn roots(&self, end: usize) -> &[Cell<Word>] {
+    /// For a collection: clears the registers from number `end` on, and returns those from the heap's
+    /// floor up to there.
+    pub(super) fn roots(&self, heap: &Heap, end: usize) -> &[Cell<Word>] {
         if self.number_of(self.register_limit.get()) > end * 4 + MAX_DEAD_REGISTERS {
             // A caller's frame may reach beyond its callee's.
             self.register_limit.set(self.register(self.frame_ends().fold(end, usize::max)));
         }
-        let (floor, valid) = (self.floor.get(), self.number_of(self.register_limit.get()));
+        let (floor, valid) = (heap.floor_register(), self.number_of(self.register_limit.get()));
         // SAFETY: registers are initialised up to the limit, and nobody borrows those above the floor.
         let above_floor: &[Cell<Word>] =
             unsafe { std::slice::from_raw_parts(self.register(floor).cast(), valid - floor) };
@@ -399,7 +396,7 @@ mod tests {
     fn a_callback_has_few_registers_to_clear_whatever_its_callers_have_used() {
         let key = native!(fn check(cx, result: crate::Value) {
             let stack = &cx.vm().stack;
-            let above = stack.number_of(stack.register_limit.get()) - stack.floor.get();
+            let above = stack.number_of(stack.register_limit.get()) - cx.heap().floor_register();
             assert!(above <= MAX_DEAD_REGISTERS, "{above} registers are above the floor");
             Ok(result)
         });

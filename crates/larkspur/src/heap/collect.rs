@@ -1,5 +1,6 @@
-//! The copying collector. Minor collection, major collection and freezing are the same traversal
-//! (Cheney's, so without recursion), and differ in what stays in place and where the rest goes.
+//! The copying collector. Minor collection, major collection and freezing are the same traversal,
+//! and differ in what stays in place and where the rest goes. It is depth first, with a stack of its
+//! own, so an object ends up beside what it holds, and one that holds nothing is looked at only once.
 
 use std::cell::Cell;
 
@@ -7,7 +8,7 @@ use super::space::{Block, SLACK, Space, Spare};
 use super::{Companion, FrozenBuilder, FrozenSet, Heap, MIN_BUDGET, MIN_MATURE, Payload, Promoted, State, over_limit};
 use crate::hooks::as_vm_allocation;
 use crate::hooks::contain;
-use crate::value::object::{Kind, Object, flag};
+use crate::value::object::{Header, Kind, Object, flag};
 use crate::value::{Value, Word};
 use crate::{Error, Result};
 
@@ -18,6 +19,8 @@ const MIN_PROBED: usize = 8 << 20;
 
 /// Groups of slots, all different, that hold the values in use above the floor.
 pub(crate) type Roots<'r> = [&'r [Cell<Word>]];
+
+type Slots<'s> = &'s [Cell<Word>];
 
 /// How much to collect.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,17 +33,14 @@ pub(crate) enum Depth {
 
 /// Where survivors go.
 pub(super) trait Destination {
-    /// Whether large objects are copied too.
-    const TAKES_LARGE: bool;
+    /// Whether the copies are frozen, in which case large objects are copied too.
+    const FREEZES: bool;
 
     /// The address of `size` free bytes, after those given before.
     fn reserve(&mut self, size: usize) -> usize;
 
-    /// Sets the flags of a copy that has just been made.
-    fn adopt(&self, copy: Object<'static>);
-
-    /// The next copy that has not been scanned.
-    fn next_unscanned(&mut self) -> Option<Object<'static>>;
+    /// The header of the copy that has just been given room at `address`, from the original's.
+    fn header(&self, original: usize, address: usize) -> usize;
 }
 
 /// The end of an old space.
@@ -49,22 +49,16 @@ struct OldSpace<'s> {
     spare: &'s mut Spare,
     cursor: usize,
     end: usize,
-    scan: usize,
-    /// The number of chunks up to and including the one that `scan` is in.
-    scan_chunks: usize,
-    /// Where the objects in that chunk end, or `usize::MAX` while it is the last.
-    scan_end: usize,
 }
 
 impl<'s> OldSpace<'s> {
     fn new(space: &'s mut Space, spare: &'s mut Spare) -> Self {
-        let ((cursor, end), scan_chunks) = (space.room(), space.chunks.len());
-        OldSpace { space, spare, cursor, end, scan: cursor, scan_chunks, scan_end: usize::MAX }
+        let (cursor, end) = space.room();
+        OldSpace { space, spare, cursor, end }
     }
 
     #[cold]
     fn add_chunk(&mut self) {
-        self.scan_end = if self.scan_end == usize::MAX { self.cursor } else { self.scan_end };
         self.space.set_end(self.cursor);
         if self.space.add_chunk(self.spare).is_none() {
             // Half-moved objects cannot be put back. `probe` has made this as unlikely as it can be.
@@ -81,7 +75,7 @@ impl Drop for OldSpace<'_> {
 }
 
 impl Destination for OldSpace<'_> {
-    const TAKES_LARGE: bool = false;
+    const FREEZES: bool = false;
 
     #[inline(always)]
     fn reserve(&mut self, size: usize) -> usize {
@@ -93,25 +87,8 @@ impl Destination for OldSpace<'_> {
     }
 
     #[inline(always)]
-    fn adopt(&self, copy: Object<'static>) {
-        copy.set_flags(flag::OLD | flag::CLEAN);
-    }
-
-    #[inline(always)]
-    fn next_unscanned(&mut self) -> Option<Object<'static>> {
-        if self.scan == self.scan_end {
-            let chunk = &self.space.chunks[self.scan_chunks];
-            self.scan_chunks += 1;
-            self.scan = chunk.block.start;
-            self.scan_end = if self.scan_chunks == self.space.chunks.len() { usize::MAX } else { chunk.end };
-        }
-        if self.scan == self.cursor {
-            return None;
-        }
-        // SAFETY: copies fill the space from `scan` to `cursor`.
-        let object = unsafe { Object::at(self.scan) };
-        self.scan += object.size();
-        Some(object)
+    fn header(&self, original: usize, _: usize) -> usize {
+        original | Header::bits(flag::OLD | flag::CLEAN, 0)
     }
 }
 
@@ -128,14 +105,14 @@ pub(super) fn forwarded(object: Object<'static>) -> Option<Word> {
 /// One traversal. If `FULL`, it copies old objects too, and notes the frozen heaps that it reaches.
 pub(super) struct Copier<'r, D, const FULL: bool> {
     to: D,
-    /// Large objects that have been reached and not yet scanned.
-    pending: Vec<Object<'static>>,
+    /// What is left of each object on the way to the one being visited.
+    pending: Vec<Slots<'r>>,
     reached: &'r mut FrozenSet,
 }
 
 impl<'r, D: Destination, const FULL: bool> Copier<'r, D, FULL> {
     /// The flag of an object that is known to survive where it is.
-    const STAYS: u8 = match (D::TAKES_LARGE, FULL) {
+    const STAYS: u8 = match (D::FREEZES, FULL) {
         (true, _) => 0,
         (false, true) => flag::MARKED,
         (false, false) => flag::OLD,
@@ -145,54 +122,66 @@ impl<'r, D: Destination, const FULL: bool> Copier<'r, D, FULL> {
         Copier { to, pending: Vec::new(), reached }
     }
 
+    /// Updates `slot`. If its object is reached for the first time, returns the slots in that.
     #[inline(always)]
-    fn visit(&mut self, slot: &Cell<Word>) {
-        let Some(object) = slot.get().object() else { return };
+    fn visit(&mut self, slot: &Cell<Word>) -> Slots<'r> {
+        let Some(object) = slot.get().object() else { return &[] };
         if let Some(copy) = forwarded(object) {
             // In the collection after a freeze, the copy is in a heap that has yet to be noted.
-            if FULL && !D::TAKES_LARGE {
+            if FULL && !D::FREEZES {
                 copy.object().filter(|copy| copy.is_frozen()).inspect(|&copy| self.reached.insert_heap_of(copy));
             }
             slot.set(copy);
-        } else if !object.has(flag::FROZEN | Self::STAYS | if D::TAKES_LARGE { 0 } else { flag::LARGE }) {
-            slot.set(self.evacuate(object));
+        } else if !object.has(flag::FROZEN | Self::STAYS | if D::FREEZES { 0 } else { flag::LARGE }) {
+            let kind = object.kind();
+            if kind == Kind::String {
+                slot.set(self.copy(object, Kind::String, object.len()).value());
+                return &[];
+            }
+            let copy = self.copy(object, kind, object.len());
+            slot.set(copy.value());
+            return self.open(copy, kind);
         } else if object.is_frozen() {
             if FULL {
                 self.reached.insert_heap_of(object);
             }
         } else if !object.has(Self::STAYS) {
             object.set_flags(Self::STAYS | flag::OLD | flag::CLEAN);
-            self.pending.push(object);
+            return self.open(object, object.kind());
         }
+        &[]
     }
 
+    /// The slots of an object that is where it will stay.
     #[inline(always)]
-    fn evacuate(&mut self, object: Object<'static>) -> Word {
-        let copy = self.copy(object);
-        if copy.kind().owns_buffer() {
-            self.visit_buffer(copy);
+    fn open(&mut self, object: Object<'static>, kind: Kind) -> Slots<'r> {
+        if kind.owns_buffer() {
+            self.visit_buffer(object);
+            return object.buffered_values();
         }
-        copy.value()
+        if FULL && let Some(function) = object.value().as_function() {
+            self.reached.insert_owner_of(function.code());
+        }
+        object.values()
     }
 
     /// Moves a list's or table's buffer, which is thus next to it.
     #[inline(always)]
     fn visit_buffer(&mut self, owner: Object<'static>) {
-        let slot = &owner.values()[0];
+        let slot = owner.buffer_slot();
         // A buffer has one owner, so it has not been forwarded; and it is static if it is frozen.
         let Some(buffer) = slot.get().object().filter(|buffer| !buffer.has(flag::FROZEN | Self::STAYS)) else { return };
-        if buffer.has(flag::LARGE) && !D::TAKES_LARGE {
+        if buffer.has(flag::LARGE) && !D::FREEZES {
             return buffer.set_flags(Self::STAYS | flag::OLD);
         }
-        if owner.kind() == Kind::List {
-            buffer.header().len.set(owner.len() as u32);
-        }
-        slot.set(self.copy(buffer).value());
+        let len = if owner.kind() == Kind::List { owner.len() } else { buffer.len() };
+        slot.set(self.copy(buffer, Kind::ListBuffer, len).value());
     }
 
+    /// Moves an object that has the layout of `kind`, and gives it the length `len`, which is no greater.
     #[inline(always)]
-    fn copy(&mut self, object: Object<'static>) -> Object<'static> {
-        let size = object.size();
+    fn copy(&mut self, object: Object<'static>, kind: Kind, len: usize) -> Object<'static> {
+        let size = kind.size(len);
         // SAFETY: the destination has room for `size` bytes, every block has slack after its end,
         // and the original is not looked at again but for the value that replaces its header.
         unsafe {
@@ -203,45 +192,48 @@ impl<'r, D: Destination, const FULL: bool> Copier<'r, D, FULL> {
             } else {
                 to.copy_from_nonoverlapping(from, size)
             }
-            self.to.adopt(copy);
+            // Nothing is written in part, or before the copy: the next wider read would wait for it.
+            copy.init(0, self.to.header(Header::with_len(*object.get(0), len), copy.address()));
+            // A prefix may be read through its old buffer, of which copying overwrites only the header.
+            if D::FREEZES && kind.has_hash() {
+                copy.init(8, object.known_or_new_hash());
+            }
             object.init(0, copy.value());
             copy
         }
     }
 
-    #[inline(always)]
-    fn visit_all(&mut self, slots: &[Cell<Word>]) {
-        for slot in slots {
-            self.visit(slot);
+    /// Copies all that `slots` can reach.
+    #[inline(never)]
+    fn visit_all(&mut self, mut slots: Slots<'r>) {
+        loop {
+            while let [slot, rest @ ..] = slots {
+                slots = match self.visit(slot) {
+                    [] => rest,
+                    inner if rest.is_empty() => inner,
+                    inner => {
+                        self.pending.push(rest);
+                        inner
+                    }
+                };
+            }
+            let Some(rest) = self.pending.pop() else { return };
+            slots = rest;
         }
-    }
-
-    /// Visits the values in an object whose buffer, if it has one, has been visited.
-    #[inline(always)]
-    fn scan(&mut self, object: Object<'static>) {
-        if FULL && let Some(function) = object.value().as_function() {
-            self.reached.insert_owner_of(function.code());
-        }
-        self.visit_all(if object.kind().owns_buffer() { object.buffered_values() } else { object.values() });
     }
 
     /// Treats an object that stays in place as a root, and returns how many bytes that took reading.
     fn scan_in_place(&mut self, object: Object<'static>) -> usize {
-        let mut work = 8 * object.values().len();
-        if object.kind().owns_buffer() {
-            self.visit_buffer(object);
-            work += 8 * object.buffered_values().len();
+        let slots = self.open(object, object.kind());
+        if !slots.is_empty() {
+            self.visit_all(slots);
         }
-        self.scan(object);
-        work
+        size_of_val(slots) + size_of::<Word>()
     }
 
-    /// Copies all that `roots`, and the objects scanned so far, can reach.
-    pub(super) fn finish(mut self, roots: &Roots<'_>) -> D {
+    /// Copies all that `roots` can reach.
+    pub(super) fn finish(mut self, roots: &Roots<'r>) -> D {
         roots.iter().for_each(|group| self.visit_all(group));
-        while let Some(object) = self.to.next_unscanned().or_else(|| self.pending.pop()) {
-            self.scan(object);
-        }
         self.to
     }
 }
@@ -416,13 +408,13 @@ impl Heap {
         if keeps_others {
             probe(2 * (self.volume() + state.old.position()))?;
         }
-        let size = mark(values, true);
+        let size = as_vm_allocation(|| mark(values, true));
         let Some(builder) = FrozenBuilder::for_freezing(size) else {
             mark(values, false);
             return Err(Error::out_of_memory());
         };
         let mut reached = FrozenSet::default();
-        Copier::<_, true>::new(&builder, &mut reached).finish(&[values]);
+        as_vm_allocation(|| Copier::<_, true>::new(&builder, &mut reached).finish(&[values]));
         let companions: Vec<_> = as_vm_allocation(|| state.companions.extract_if(.., Companion::follow).collect());
         self.outside.update(|outside| outside - companions.iter().map(Companion::bytes).sum::<usize>());
         let frozen = builder.finish(reached, companions);
@@ -445,31 +437,36 @@ impl Heap {
 
 /// Sets or clears the mark of every unfrozen object that `values` can reach. Returns the size that
 /// their frozen copies will have.
-fn mark(values: &[Cell<Word>], marked: bool) -> usize {
-    let mut size = 0;
-    let mut pending = smallvec::SmallVec::<[&[Cell<Word>]; 64]>::new();
-    pending.push(values);
-    while let Some(slots) = pending.pop() {
-        for object in slots.iter().filter_map(|slot| slot.get().object()) {
+fn mark(mut slots: Slots<'_>, marked: bool) -> usize {
+    let (mut size, mut pending) = (0, Vec::new());
+    loop {
+        while let [slot, rest @ ..] = slots {
+            slots = rest;
+            let Some(object) = slot.get().object() else { continue };
             if object.is_frozen() || object.has(flag::MARKED) == marked {
                 continue;
             }
             object.header().flags.update(|flags| flags ^ flag::MARKED);
+            let inner = if object.kind() == Kind::String {
+                size += Kind::String.size(object.len());
+                continue;
+            } else if object.kind().owns_buffer() {
+                let buffer = object.buffer_slot().get().object().filter(|buffer| !buffer.is_frozen());
+                let trimmed = |buffer: Object<'_>| if object.kind() == Kind::List { object.len() } else { buffer.len() };
+                size += buffer.map_or(0, |buffer| Kind::ListBuffer.size(trimmed(buffer)));
+                object.buffered_values()
+            } else {
+                object.values()
+            };
             size += object.size();
-            let mut children = object.values();
-            if object.kind().owns_buffer() {
-                let buffer = children[0].get().object().filter(|buffer| !buffer.is_frozen());
-                let trimmed =
-                    |buffer: Object<'_>| if object.kind() == Kind::List { object.len() } else { buffer.len() };
-                size += buffer.map_or(0, |buffer| buffer.kind().size(trimmed(buffer)));
-                children = object.buffered_values();
+            if !rest.is_empty() {
+                pending.push(rest);
             }
-            if !children.is_empty() {
-                pending.push(children);
-            }
+            slots = inner;
         }
+        let Some(rest) = pending.pop() else { return size };
+        slots = rest;
     }
-    size
 }
 
 impl Companion {

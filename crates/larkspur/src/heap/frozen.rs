@@ -150,7 +150,6 @@ pub(crate) struct FrozenBuilder {
     cursor: Cell<usize>,
     /// The last one, or 0.
     signpost: Cell<usize>,
-    scan: Cell<usize>,
 }
 
 impl FrozenBuilder {
@@ -168,9 +167,9 @@ impl FrozenBuilder {
     }
 
     fn in_block(block: Block) -> Self {
-        let start = Cell::new(block.start);
+        let cursor = Cell::new(block.start);
         let heap = Arc::new(FrozenHeap { block, contents: OnceLock::new() });
-        FrozenBuilder { heap, cursor: start.clone(), signpost: Cell::new(0), scan: start }
+        FrozenBuilder { heap, cursor, signpost: Cell::new(0) }
     }
 
     /// The address that the finished heap will have.
@@ -188,6 +187,7 @@ impl FrozenBuilder {
     #[inline(always)]
     fn place(&self, size: usize) -> usize {
         if self.cursor.get() - self.signpost.get() > REACH || self.signpost.get() == 0 {
+            std::hint::cold_path();
             self.signpost.set(self.take(SIGNPOST));
             // SAFETY: the memory has just been taken, and the address is all that follows the header.
             unsafe {
@@ -199,33 +199,23 @@ impl FrozenBuilder {
         self.take(size)
     }
 
-    /// Marks the object that was placed last as frozen.
-    #[inline(always)]
-    fn seal(&self, object: Object<'_>) {
-        let header = object.header();
-        header.flags.update(|flags| flags & flag::VARIANT | flag::FROZEN);
-        header.locks.set(((object.address() - self.signpost.get()) / 8) as u16);
-    }
-
     /// Ends a heap that keeps `dependencies` and `owned` alive.
     pub(crate) fn finish_with(self, dependencies: FrozenSet, owned: Option<Arc<dyn Send + Sync>>) -> Arc<FrozenHeap> {
+        // SAFETY: objects fill the block up to the cursor, and no other thread has seen them yet.
+        unsafe { super::space::walk(self.heap.block.start, self.cursor.get(), hash_text) };
         let companions = owned.map(|owned| Companion { object: 0, payload: Payload::Owner(owned, 0) });
         self.finish(dependencies, companions.into_iter().collect())
     }
 
     pub(super) fn finish(self, dependencies: FrozenSet, companions: Vec<Companion>) -> Arc<FrozenHeap> {
-        // SAFETY: objects fill the block up to the cursor, and no other thread has seen them yet.
-        unsafe { super::space::walk(self.scan.get(), self.cursor.get(), hash_text) };
         _ = self.heap.contents.set(Contents { dependencies: dependencies.heaps, _companions: companions });
         self.heap
     }
 }
 
-/// Fills in a string's hash while it can still be written. A prefix may be read through its old
-/// buffer, of which copying overwrites only the header.
-#[inline(always)]
+/// Fills in a string's hash while it can still be written.
 fn hash_text(object: Object<'_>) {
-    if matches!(object.kind(), Kind::String | Kind::Prefix | Kind::Bytes) {
+    if object.kind().has_hash() {
         object.text_hash();
     }
 }
@@ -239,31 +229,23 @@ impl<'a> Allocate<'a> for &'a FrozenBuilder {
         // SAFETY: `place` gives free memory of this size, which lives as long as the builder.
         let object = unsafe { Object::at(self.place(kind.size(len))) };
         // SAFETY: likewise.
-        unsafe { object.init(0, Header::word(kind, 0, len)) };
-        self.seal(object);
+        unsafe { object.init(0, self.header(Header::word(kind, 0, len), object.address())) };
         Ok(object)
     }
 }
 
 impl Destination for &FrozenBuilder {
-    const TAKES_LARGE: bool = true;
+    const FREEZES: bool = true;
 
     #[inline(always)]
     fn reserve(&mut self, size: usize) -> usize {
         self.place(size)
     }
 
+    /// Frozen, with the distance back to the signpost.
     #[inline(always)]
-    fn adopt(&self, copy: Object<'static>) {
-        self.seal(copy);
-    }
-
-    #[inline(always)]
-    fn next_unscanned(&mut self) -> Option<Object<'static>> {
-        // SAFETY: copies and signposts fill the block from `scan` to `cursor`.
-        let object = (self.scan.get() < self.cursor.get()).then(|| unsafe { Object::at(self.scan.get()) })?;
-        self.scan.update(|scan| scan + object.size());
-        hash_text(object);
-        Some(object)
+    fn header(&self, original: usize, address: usize) -> usize {
+        let distance = ((address - self.signpost.get()) / 8) as u16;
+        original & !Header::bits(!flag::VARIANT, u16::MAX) | Header::bits(flag::FROZEN, distance)
     }
 }

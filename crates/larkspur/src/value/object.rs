@@ -83,7 +83,7 @@ kinds! {
     Pairs = 19, "list", 8 + 8, 8;
     /// A list's elements. Only the list knows how many are in use, so only it traces them.
     ListBuffer = 20, "list", 8 + 8, RAW;
-    /// A dict's entries, which likewise only the dict traces.
+    /// A dict's entries, which likewise only the dict traces. The collector treats it, and a set's, as a list's.
     DictBuffer = 21, "dict", 8 + 8, RAW;
     SetBuffer = 22, "set", 8 + 8, RAW;
     TextBuffer = 23, "string", 16 + 8, RAW;
@@ -115,6 +115,11 @@ impl Kind {
     #[inline(always)]
     pub(crate) fn is_collection(self) -> bool {
         self as u8 <= Kind::Set as u8
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_hash(self) -> bool {
+        matches!(self, Kind::String | Kind::Prefix | Kind::Bytes)
     }
 
     /// Whether the object's one value is a buffer that holds more values.
@@ -156,7 +161,18 @@ impl Header {
     /// A header as one word.
     #[inline(always)]
     pub(crate) const fn word(kind: Kind, flags: u8, len: usize) -> usize {
-        kind as usize | (flags as usize) << 8 | len << 32
+        kind as usize | Self::bits(flags, 0) | len << 32
+    }
+
+    /// The part of that word for these flags and locks.
+    #[inline(always)]
+    pub(crate) const fn bits(flags: u8, locks: u16) -> usize {
+        (flags as usize) << 8 | (locks as usize) << 16
+    }
+
+    #[inline(always)]
+    pub(crate) const fn with_len(word: usize, len: usize) -> usize {
+        word as u32 as usize | len << 32
     }
 }
 
@@ -311,7 +327,16 @@ impl<'a> Object<'a> {
         unsafe { self.slice(start.into(), (self.size() - usize::from(start)) / 8) }
     }
 
-    /// For a kind that [owns a buffer](Kind::owns_buffer), the values in use in that.
+    /// For a kind that [owns a buffer](Kind::owns_buffer), where it keeps that.
+    #[inline(always)]
+    pub(crate) fn buffer_slot(self) -> &'a Cell<Value<'a>> {
+        debug_assert!(self.kind().owns_buffer());
+        let owner = if self.kind() == Kind::List { Kind::List } else { Kind::Dict };
+        // SAFETY: it is the one value in such an object.
+        unsafe { self.get(owner.layout().values.into()) }
+    }
+
+    /// For such a kind, the values in use in the buffer.
     #[inline(always)]
     pub(crate) fn buffered_values(self) -> &'a [Cell<Value<'a>>] {
         if self.kind() == Kind::List { super::List(self).cells() } else { super::Table(self).cells() }

@@ -173,7 +173,16 @@ impl<'a> Object<'a> {
         unsafe { Object::assume(*self.get::<Value<'a>>(16)) }
     }
 
-    /// The hash of a string or bytes. The freezer calls this on the copy that it is making.
+    /// The hash of a string or bytes, without keeping it.
+    #[inline(always)]
+    pub(crate) fn known_or_new_hash(self) -> u32 {
+        match Str(self).cached_hash() {
+            0 => hash_bytes(self.text()),
+            known => known,
+        }
+    }
+
+    /// The same, and keeps it.
     #[inline(always)]
     pub(crate) fn text_hash(self) -> u32 {
         // SAFETY: all three kinds have a hash after the header, and frozen ones never have 0.
@@ -343,7 +352,7 @@ impl<'a> Str<'a> {
     /// The hash, or 0 if it has not been computed.
     #[inline(always)]
     pub(crate) fn cached_hash(self) -> u32 {
-        // SAFETY: both kinds have a hash after the header.
+        // SAFETY: both kinds, and bytes too, have a hash after the header.
         unsafe { self.0.get::<Cell<u32>>(8) }.get()
     }
 }

@@ -207,13 +207,19 @@ impl Heap {
     /// The address of `size` bytes for small objects, if that takes no more than moving the cursor.
     #[inline(always)]
     pub(crate) fn bump(&self, size: usize) -> Option<usize> {
-        let start = self.cursor.get();
-        if start + size > self.limit.get() {
+        let start = self.peek(size)?;
+        self.cursor.set(start + size);
+        Some(start)
+    }
+
+    /// What [`Self::bump`] would give, without taking it.
+    #[inline(always)]
+    pub(crate) fn peek(&self, size: usize) -> Option<usize> {
+        if self.cursor.get() + size > self.limit.get() {
             std::hint::cold_path();
             return None;
         }
-        self.cursor.set(start + size);
-        Some(start)
+        Some(self.cursor.get())
     }
 
     /// # Safety

@@ -4,6 +4,10 @@ use super::{Text, clipped, search};
 use crate::value::Padded;
 use crate::{Context, Error, Kwargs, Result, Str, Value};
 
+/// Searching this many keyword arguments for a field is a step.
+const FEW_KEYWORDS: usize = 16;
+
+#[inline(always)]
 pub(crate) fn format<'a>(
     cx: Context<'a>,
     template: Str<'a>,
@@ -11,6 +15,28 @@ pub(crate) fn format<'a>(
     kwargs: Kwargs<'a>,
 ) -> Result<Str<'a>> {
     cx.charge_bytes(template.len())?;
+    let short = Str::try_write(cx, #[inline(always)] |draft| {
+        let (mut rest, mut args) = (template.padded(), args.iter());
+        while let Some(at) = search::find_any(rest, *b"{}") {
+            draft.push(rest.before(at)).filter(|()| rest[at] == b'{')?;
+            rest = rest.from(at + 1);
+            let name = rest.before(search::find_any(rest, *b"}")?);
+            draft.push_str(if name.is_empty() { *args.next()? } else { (kwargs.len() < FEW_KEYWORDS && is_plain_name(name)).then(|| kwargs.get(&*name))?? })?;
+            rest = rest.from(name.len() + 1);
+        }
+        draft.push(rest)
+    });
+    short.map_or_else(|| format_any(cx, template, args, kwargs), Ok)
+}
+
+/// Whether a field is certain to be just the name of a keyword argument, which `**` can make any string.
+#[inline(always)]
+fn is_plain_name(field: Padded<'_>) -> bool {
+    field[0] >= b'A' && search::find_any(field, *b"{!:").is_none()
+}
+
+#[inline(never)]
+fn format_any<'a>(cx: Context<'a>, template: Str<'a>, args: &[Value<'a>], kwargs: Kwargs<'a>) -> Result<Str<'a>> {
     let (mut text, mut rest) = (Text::new(cx), template.padded());
     let mut fields = Fields { cx, args, kwargs, next: 0, numbered: false };
     while let Some(at) = search::find_any(rest, *b"{}") {
@@ -61,9 +87,7 @@ impl<'a> Fields<'_, 'a> {
     }
 
     /// Writes the field that has `field` between its braces.
-    #[inline(always)]
     fn write(&mut self, text: &mut Text<'a>, field: Padded<'_>) -> Result<()> {
-        self.cx.charge(1)?;
         let (name, suffix) = field.split_at(search::find_any(field, *b"!:").unwrap_or(field.len()));
         let value = if name.is_empty() {
             self.next_in_order()?
@@ -73,7 +97,7 @@ impl<'a> Fields<'_, 'a> {
                 name.iter().fold(0usize, |n, digit| n.saturating_mul(10).saturating_add(usize::from(digit - b'0'))),
             )?
         } else {
-            self.cx.charge(self.kwargs.len() / 8)?;
+            self.cx.charge(self.kwargs.len() / FEW_KEYWORDS)?;
             self.kwargs.get(name).ok_or_else(|| self.unknown(name))?
         };
         match suffix.strip_suffix(b":").unwrap_or(suffix) {

@@ -90,10 +90,8 @@ impl<'a> Context<'a> {
     /// `str(value)`
     #[inline]
     pub fn str(self, value: Value<'a>) -> Result<Str<'a>> {
-        match value.as_small_int() {
-            Some(n) => Str::new(self, itoa::Buffer::new().format(n)),
-            None => value.as_string().map_or_else(|| join(self, &[value]), Ok),
-        }
+        let short = || Str::try_write(self, |draft| draft.push_int(value));
+        value.as_string().or_else(short).map_or_else(|| join_any(self, &[value]), Ok)
     }
 
     /// `repr(value)`
@@ -125,6 +123,12 @@ pub(crate) fn repr<'a>(cx: Context<'a>, value: Value<'a>) -> Result<Str<'a>> {
 /// The `str` of each of `items`, one after another.
 #[inline(never)]
 pub(crate) fn join<'a>(cx: Context<'a>, items: &[Value<'a>]) -> Result<Str<'a>> {
+    let short = Str::try_write(cx, |draft| items.iter().try_for_each(|&item| draft.push_str(item)));
+    short.map_or_else(|| join_any(cx, items), Ok)
+}
+
+#[inline(never)]
+fn join_any<'a>(cx: Context<'a>, items: &[Value<'a>]) -> Result<Str<'a>> {
     let mut text = Text::new(cx);
     items.iter().try_for_each(|&item| text.push_str(item))?;
     text.finish()

@@ -16,6 +16,7 @@
 
 mod copying;
 mod dict;
+mod draft;
 mod elements;
 mod function;
 mod host;

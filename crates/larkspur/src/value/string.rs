@@ -25,7 +25,7 @@ use crate::{Context, Result};
 /// Below this length, copying a string to append to it is cheaper than keeping a buffer.
 const MIN_PREFIX: usize = 192;
 /// Making or comparing a string shorter than this is no more work than an instruction, and is not counted.
-const UNCOUNTED: usize = MIN_PREFIX;
+pub(super) const UNCOUNTED: usize = MIN_PREFIX;
 
 view! {
     /// A string: a sequence of bytes that is usually, but need not be, UTF-8.
@@ -229,7 +229,21 @@ impl<'a> Str<'a> {
         Str(unsafe { Object::assume(value) })
     }
 
-    /// The same, but quicker, and counting the work.
+    /// Makes a string of the `len` bytes that are in place for one at `address`.
+    ///
+    /// # Safety
+    /// It is the newest object in a heap that lives for `'a`.
+    #[inline(always)]
+    pub(super) unsafe fn around(address: usize, len: usize) -> Self {
+        // SAFETY: as the caller promises.
+        unsafe {
+            let object = Object::create(address, Kind::String, len);
+            fill_flat(object, len, |_| {});
+            Str(object)
+        }
+    }
+
+    /// A string of `text`, counting the work.
     #[inline(always)]
     pub(crate) fn of_padded(cx: Context<'a>, text: Padded<'_>) -> Result<Self> {
         if text.len() <= 1 {
@@ -401,6 +415,12 @@ impl<'a> Flat<'a> {
         debug_assert!(value.as_flat_string().is_some());
         // SAFETY: as the caller promises.
         Flat(unsafe { Object::assume(value) })
+    }
+
+    #[inline(always)]
+    pub(super) fn padded(self) -> Padded<'a> {
+        // SAFETY: this is the layout above, and every block has slack.
+        unsafe { Padded::new(self.0.slice(12, self.0.len())) }
     }
 
     /// The key for a string that has computed its hash, as a frozen one has.

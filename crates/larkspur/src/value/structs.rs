@@ -75,8 +75,12 @@ impl<'a> Shape<'a> {
         if self.0.len() > 16 {
             return self.search(text);
         }
-        (0..self.0.len())
-            .find(|&index| self.name(index).hash() == hash && search::is_equal(self.name(index).as_bytes(), text))
+        for index in 0..self.0.len() {
+            if self.name(index).hash() == hash && search::is_equal(self.name(index).as_bytes(), text) {
+                return Some(index);
+            }
+        }
+        None
     }
 
     #[inline(never)]

@@ -322,7 +322,7 @@ impl Heap {
         state.promoted.nursery = keep;
         // Work that every collection repeats has to be paid for by allocation.
         let survived = state.old.position() - old_before;
-        let budget = (survived * 4).min(MAX_SURVIVAL_BUDGET).max(rescanned * 2).max(self.budget.get() / 2);
+        let budget = (survived * 16).min(MAX_SURVIVAL_BUDGET).max(rescanned * 2).max(self.budget.get() / 2);
         self.budget.set(budget.min(state.max_memory / 8).max(MIN_BUDGET));
         Ok(())
     }

@@ -29,6 +29,16 @@ text = " ".join(words); same = text[:1] + text[1:]; lines = "\\n".join(words); d
 table = dict(pairs); other = dict(pairs); members = set(ints); more = set([k + 1 for k in ints])
 record = struct(name = word, size = n); document = json.encode(table); scratch = []
 """
+FUNCTIONS = """\
+def pick(a, b):
+  c = a
+  return b if b else c
+def optional(a, b = 1, c = None):
+  return pick(a, b) if c else a
+def variadic(*args, **kwargs):
+  return kwargs if kwargs else args
+library = struct(pick = pick, optional = optional)
+"""
 
 SCALAR = """
 x = i + j; x = i * j; x = i // j; x = i % j; x = i / j; x = i & j; x = i << 3; x = -i; x = i < j; x = not i
@@ -43,6 +53,10 @@ x = record.name; x = getattr(record, "name"); x = hasattr(record, "none"); x = d
 x = ints[3]; ints[3] = i; x = table[word]; table[word] = i; x = table.get("none"); x = table.setdefault(word)
 x = word in table; x = i in members; members.add(i); members.discard(j); x, y = pairs[0]; x = i in span
 scratch.append(i) or scratch.pop(); scratch.insert(0, i) or scratch.clear(); table[word] = table.pop(word)
+x = pick(i, j); x = optional(i); x = optional(i, c = None); x = pick(b = i, a = j); x = pick(*pairs[0])
+x = variadic(i, j); x = variadic(a = i, b = j); x = library.pick(i, j); x = library.optional(i); x = -f; x = i | j
+x = word + ".cc"; x = table["word_3"]; x = {"a": i, "b": j}; x = "{0}-{1}".format(word, i); x = "%r" % word
+x = math.sqrt(f); x = math.floor(f); x = "%f" % f; x = word in ("a", "b"); x = word in scratch; x = " " * 4 + word
 """
 SIZED = """
 x = ints + twin; x = ints * 3; x = ints[1:]; x = ints[::-1]; x = ints == twin; x = ints < twin; x = -1 in ints
@@ -73,7 +87,7 @@ def user_seconds(command: list[str], statement: str, size: int, count: int) -> f
     body = [*SETUP.format(size=size).splitlines(), f"for _ in range({count}):", *[f"  {statement}"] * 4]
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder, "operation.star")
-        program.write_text("def main():\n" + "".join(f"  {line}\n" for line in body) + "main()\n")
+        program.write_text(FUNCTIONS + "def main():\n" + "".join(f"  {line}\n" for line in body) + "main()\n")
         before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
         done = subprocess.run([*command, str(program)], capture_output=True, check=False)
     return None if done.returncode else resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before

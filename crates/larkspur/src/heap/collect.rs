@@ -157,7 +157,7 @@ impl<'r, D: Destination, const FULL: bool> Copier<'r, D, FULL> {
     fn open(&mut self, object: Object<'static>, kind: Kind) -> Slots<'r> {
         if kind.owns_buffer() {
             self.visit_buffer(object);
-            return object.buffered_values();
+            return past_scalars(object.buffered_values());
         }
         if FULL && let Some(function) = object.value().as_function() {
             self.reached.insert_owner_of(function.code());
@@ -228,7 +228,8 @@ impl<'r, D: Destination, const FULL: bool> Copier<'r, D, FULL> {
         if !slots.is_empty() {
             self.visit_all(slots);
         }
-        size_of_val(slots) + size_of::<Word>()
+        size_of_val(object.values())
+            + if object.kind().owns_buffer() { size_of_val(object.buffered_values()) } else { 0 }
     }
 
     /// Copies all that `roots` can reach.
@@ -236,6 +237,17 @@ impl<'r, D: Destination, const FULL: bool> Copier<'r, D, FULL> {
         roots.iter().for_each(|group| self.visit_all(group));
         self.to
     }
+}
+
+/// `slots` without some at the start that name no object, as in a long list of numbers.
+#[inline(always)]
+fn past_scalars(mut slots: Slots<'_>) -> Slots<'_> {
+    while let Some((run, rest)) = slots.split_first_chunk::<16>()
+        && !Value::any_is_object(run)
+    {
+        slots = rest;
+    }
+    slots
 }
 
 /// The object in a large object's block.
@@ -322,7 +334,8 @@ impl Heap {
         state.promoted.nursery = keep;
         // Work that every collection repeats has to be paid for by allocation.
         let survived = state.old.position() - old_before;
-        let budget = (survived * 16).min(MAX_SURVIVAL_BUDGET).max(rescanned * 2).max(self.budget.get() / 2);
+        // Survivors that turn out to die soon after are worth a larger nursery than those that have to be copied anyway.
+        let budget = (survived * if state.is_building { 4 } else { 16 }).min(MAX_SURVIVAL_BUDGET).max(rescanned * 2).max(self.budget.get() / 2);
         self.budget.set(budget.min(state.max_memory / 8).max(MIN_BUDGET));
         Ok(())
     }
@@ -366,8 +379,9 @@ impl Heap {
         state.promoted.nursery = floor.nursery;
         state.unexamined = floor.size();
         let size = state.old.position() + floor.nursery + self.outside.get();
-        // A heap that turned out to be nearly all alive is being built up, and is left alone for longer.
-        state.major_at = (size * if size > size_before / 4 * 3 { 3 } else { 2 }).max(MIN_MATURE);
+        state.is_building = size > size_before / 4 * 3;
+        // A heap that is being built up is left alone for longer.
+        state.major_at = (size * if state.is_building { 3 } else { 2 }).max(MIN_MATURE);
         Ok(())
     }
 
@@ -452,7 +466,8 @@ fn mark(mut slots: Slots<'_>, marked: bool) -> usize {
                 continue;
             } else if object.kind().owns_buffer() {
                 let buffer = object.buffer_slot().get().object().filter(|buffer| !buffer.is_frozen());
-                let trimmed = |buffer: Object<'_>| if object.kind() == Kind::List { object.len() } else { buffer.len() };
+                let trimmed =
+                    |buffer: Object<'_>| if object.kind() == Kind::List { object.len() } else { buffer.len() };
                 size += buffer.map_or(0, |buffer| Kind::ListBuffer.size(trimmed(buffer)));
                 object.buffered_values()
             } else {

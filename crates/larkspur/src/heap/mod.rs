@@ -14,6 +14,7 @@
 #![allow(unsafe_code)]
 
 mod collect;
+mod floor;
 mod frozen;
 mod space;
 
@@ -21,6 +22,7 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 pub(crate) use self::collect::Depth;
+use self::floor::{Extent, Floor};
 pub(crate) use self::frozen::{FrozenBuilder, FrozenHeap, FrozenSet};
 pub(crate) use self::space::{Block, SLACK};
 use self::space::{CHUNK, Space, Spare};
@@ -35,8 +37,6 @@ const MAX_SMALL: usize = 8 << 10;
 const MIN_BUDGET: usize = 1 << 20;
 /// The least that is promoted before a major collection.
 const MIN_MATURE: usize = 4 << 20;
-/// A callback that allocated less than this is not worth a collection of its own.
-const MIN_CALLBACK_VOLUME: usize = 256;
 
 pub(crate) struct Heap {
     cursor: Cell<usize>,
@@ -74,6 +74,8 @@ struct State {
     promoted: Promoted,
     /// The size of what is old at which the next collection is a major one.
     major_at: usize,
+    /// Whether the last major collection found that what had been promoted was nearly all alive.
+    is_building: bool,
     /// The bytes that were pinned during the last major collection, which had to take them all for alive.
     unexamined: usize,
     max_memory: usize,
@@ -90,35 +92,6 @@ struct Promoted {
     large: usize,
     companions: usize,
     outside: usize,
-}
-
-/// The ends of what only the slow paths add to.
-#[derive(Clone, Copy, Default)]
-struct Extent {
-    old: usize,
-    large: usize,
-    retained: usize,
-}
-
-/// What existed when a native function called back into Starlark.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Floor {
-    nursery: usize,
-    outside: usize,
-    extent: Extent,
-    /// The number of the first register that is not pinned.
-    registers: usize,
-    /// The heap's volume when the callback began, or when it last collected.
-    volume: usize,
-    /// Whether that collection kept enough to be worth freeing before the callback's caller pins it.
-    kept_much: bool,
-}
-
-impl Floor {
-    /// The bytes that are pinned.
-    fn size(self) -> usize {
-        self.nursery + self.outside + self.extent.old
-    }
 }
 
 /// Something that is dropped when its object dies.
@@ -165,6 +138,7 @@ impl Heap {
                 retained: FrozenSet::default(),
                 promoted: Promoted::default(),
                 major_at: MIN_MATURE,
+                is_building: true,
                 unexamined: 0,
                 max_memory: usize::MAX,
                 stress: None,
@@ -399,68 +373,15 @@ impl Heap {
     }
 
     #[inline(always)]
-    fn floor(&self) -> &Cell<Floor> {
-        // SAFETY: `above_floor` takes its floor away before that is gone, and every use of the reference is nested in that.
-        unsafe { self.floor.get().as_ref() }.unwrap_or(&self.ground)
-    }
-
-    /// Pins everything that exists while `body` runs, and the registers before number `registers`.
-    /// `body` is given the floor that there was before.
-    #[inline(always)]
-    pub(crate) fn above_floor<R>(&self, registers: usize, body: impl FnOnce(&Cell<Floor>) -> R) -> R {
-        struct Lowering<'h>(&'h Heap, *const Cell<Floor>);
-        impl Drop for Lowering<'_> {
-            #[inline(always)]
-            fn drop(&mut self) {
-                self.0.floor.set(self.1);
-                if self.0.is_over_budget(self.0.floor()) {
-                    self.0.wants_safepoint.set(true);
-                }
-            }
-        }
-        let (nursery, outside, extent) = (self.nursery_position(), self.outside.get(), self.extent.get());
-        let floor = Cell::new(Floor { nursery, outside, extent, registers, volume: self.volume(), kept_much: false });
-        let outer = self.floor();
-        let _lowering = Lowering(self, self.floor.replace(&floor));
-        body(outer)
-    }
-
-    /// The number of the first register that is not pinned.
-    pub(crate) fn floor_register(&self) -> usize {
-        self.floor().get().registers
-    }
-
-    /// Whether a callback that is ending has no reason to collect.
-    #[inline(always)]
-    pub(crate) fn is_settled(&self, outer: &Cell<Floor>) -> bool {
-        !self.is_over_budget(outer) && !self.callback_kept_much()
-    }
-
-    /// Whether a callback should collect before its garbage is pinned under `outer` for good.
-    pub(crate) fn should_collect_callback(&self, outer: &Cell<Floor>) -> bool {
-        // Collecting makes all that is pinned old, so a native function that ends soon is left to do so.
-        // It also reads every old object that has changed, which the callback's allocation has to pay for.
-        let least = || MIN_CALLBACK_VOLUME.max(self.state.borrow().remembered_values);
-        self.volume() >= outer.get().volume + 2 * self.budget.get()
-            && self.volume() >= self.floor().get().volume + least()
-    }
-
-    /// Whether a callback has promoted so much that only a major collection can keep it from being pinned.
-    #[inline]
-    pub(crate) fn callback_kept_much(&self) -> bool {
-        self.floor().get().kept_much
-    }
-
-    #[inline]
-    fn is_over_budget(&self, floor: &Cell<Floor>) -> bool {
-        self.volume() >= floor.get().volume + self.budget.get()
+    fn has_spent_budgets(&self, since_volume: usize, budgets: usize) -> bool {
+        self.volume() >= since_volume + budgets * self.budget.get()
     }
 
     /// Answers a request for a safepoint: whether to collect now.
     pub(crate) fn take_safepoint(&self) -> bool {
         let state = self.state.borrow();
         self.wants_safepoint.set(state.stress.is_some());
-        state.stress.is_some() || self.is_over_budget(self.floor())
+        state.stress.is_some() || self.has_spent_budgets(self.floor().get().volume, 1)
     }
 
     /// Frees every object.
@@ -491,6 +412,7 @@ impl Heap {
             state.remembered_values = 0;
             state.retained.truncate(0);
             (state.promoted, state.major_at, state.unexamined) = (Promoted::default(), MIN_MATURE, 0);
+            state.is_building = true;
             self.outside.set(0);
             self.budget.set(MIN_BUDGET);
             self.ground.take();

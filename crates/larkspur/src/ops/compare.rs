@@ -39,7 +39,9 @@ impl<'a> Context<'a> {
 pub(crate) fn test<'a>(cx: Context<'a>, op: CompareOp, lhs: Value<'a>, rhs: Value<'a>) -> Result<bool> {
     Ok(match op {
         CompareOp::Eq | CompareOp::Ne => equals(cx, lhs, rhs)? == (op == CompareOp::Eq),
-        CompareOp::In | CompareOp::NotIn => contains(cx, rhs, lhs)? == (op == CompareOp::In),
+        CompareOp::In | CompareOp::NotIn => {
+            fast::contains(rhs, lhs).map_or_else(|| contains(cx, rhs, lhs), Ok)? == (op == CompareOp::In)
+        }
         _ => fast::holds(op, order(cx, op, lhs, rhs)?),
     })
 }
@@ -48,10 +50,10 @@ pub(crate) fn test<'a>(cx: Context<'a>, op: CompareOp, lhs: Value<'a>, rhs: Valu
 fn equals<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Result<bool> {
     if let Some(a) = lhs.as_list()
         && let Some(b) = rhs.as_list()
-        && (a.len() != b.len()
-            || a.len() < RUN && (0..a.len()).all(|at| a.get(at).map(Value::bits) == b.get(at).map(Value::bits)))
+        && a.len() < RUN
+        && a.has_words_of(b)
     {
-        return Ok(a.len() == b.len());
+        return Ok(true);
     }
     equals_in_line(cx, lhs, rhs)
 }
@@ -141,9 +143,11 @@ fn equal_tables<'a>(cx: Context<'a>, lhs: Table<'a>, rhs: Table<'a>) -> Result<b
         return Ok(false);
     }
     cx.nested(|| {
-        for (key, value) in lhs.iter() {
+        for (number, (key, value)) in lhs.iter().enumerate() {
             cx.charge(1)?;
-            if !rhs.get(cx, key)?.map_or(Ok(false), |other| cx.equals(value, other))? {
+            // Equal tables are often in the same order.
+            let other = rhs.value_at(number, key.value).map_or_else(|| rhs.get(cx, key), |other| Ok(Some(other)))?;
+            if !other.map_or(Ok(false), |other| cx.equals(value, other))? {
                 return Ok(false);
             }
         }

@@ -64,7 +64,7 @@ impl<'a> Context<'a> {
                 Value::from_doubled(next)
             })
         } else if let Some(table) = source.as_table() {
-            table.column(self, false)
+            table.column::<0>(self)
         } else if let Some(elements) = source.as_elements().filter(|it| it.is_bytewise() || it.text().is_ascii()) {
             let (text, kind) = (elements.text(), elements.kind());
             List::from_fn(self, text.len(), |index| kind.of_byte(text[index]))

@@ -94,10 +94,13 @@ pub(crate) fn update<'a>(cx: Context<'a>, op: BinaryOp, lhs: Set<'a>, rhs: Set<'
         return update(cx, BinaryOp::Sub, lhs, combine(cx, BinaryOp::Sub, lhs, rhs)?);
     }
     let rhs = if op == BinaryOp::Sub && is_far_smaller(lhs, rhs) { combine(cx, BinaryOp::And, lhs, rhs)? } else { rhs };
+    if op == BinaryOp::Or {
+        return add_filtered(cx, lhs, rhs, lhs, false);
+    }
     for (key, _) in rhs.table().iter() {
         cx.charge(1)?;
-        if op == BinaryOp::Or || (table.remove(cx, key)?.is_none() && op == BinaryOp::Xor) {
-            table.insert(cx, key, Value::NONE)?;
+        if table.remove(cx, key)?.is_none() && op == BinaryOp::Xor {
+            table.insert_new(cx, key, Value::NONE)?;
         }
     }
     Ok(())

@@ -9,15 +9,20 @@ pub(super) fn methods() -> &'static Methods {
     methods! { "dict";
         fn clear(cx, this: Dict) { this.clear(cx) }
         fn get(cx, this: Dict, key: Value, /, default: Value = Value::NONE) { Ok(this.get(cx, key)?.unwrap_or(default)) }
-        fn items(cx, this: Dict) { list_of_pairs(cx, this.len(), this.entries().map(|(key, value)| [key, value])) }
-        fn keys(cx, this: Dict) { this.table().column(cx, false) }
+        fn items(cx, this: Dict) {
+            match this.table().pairs() {
+                Some(pairs) => list_of_pairs(cx, pairs.len(), pairs.iter().copied()),
+                None => list_of_pairs(cx, this.len(), this.table().live_entries().map(|(key, value)| [key.value, value])),
+            }
+        }
+        fn keys(cx, this: Dict) { this.table().column::<0>(cx) }
         fn pop(cx, this: Dict, key: Value, /, default: Given<Value> = Given(None)) {
             this.remove(cx, key)?.or(default.0).ok_or_else(|| index::missing_key(cx, this, key))
         }
         fn popitem(cx, this: Dict) { this.table().remove_first(cx)?.ok_or_else(|| Error::new("the dict is empty")) }
         fn setdefault(cx, this: Dict, key: Value, /, default: Value = Value::NONE) { set_default(cx, this, key, default) }
         fn update(cx, this: Dict, pairs: Option<Value> = None, /, **kwargs) { update(cx, this, pairs, kwargs) }
-        fn values(cx, this: Dict) { this.table().column(cx, true) }
+        fn values(cx, this: Dict) { this.table().column::<1>(cx) }
     }
 }
 

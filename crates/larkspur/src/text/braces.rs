@@ -15,17 +15,25 @@ pub(crate) fn format<'a>(
     kwargs: Kwargs<'a>,
 ) -> Result<Str<'a>> {
     cx.charge_bytes(template.len())?;
-    let short = Str::try_write(cx, #[inline(always)] |draft| {
-        let (mut rest, mut args) = (template.padded(), args.iter());
-        while let Some(at) = search::find_any(rest, *b"{}") {
-            draft.push(rest.before(at)).filter(|()| rest[at] == b'{')?;
-            rest = rest.from(at + 1);
-            let name = rest.before(search::find_any(rest, *b"}")?);
-            draft.push_str(if name.is_empty() { *args.next()? } else { (kwargs.len() < FEW_KEYWORDS && is_plain_name(name)).then(|| kwargs.get(&*name))?? })?;
-            rest = rest.from(name.len() + 1);
-        }
-        draft.push(rest)
-    });
+    let short = Str::try_write(
+        cx,
+        #[inline(always)]
+        |draft| {
+            let (mut rest, mut args) = (template.padded(), args.iter());
+            while let Some(at) = search::find_any(rest, *b"{}") {
+                draft.push(rest.before(at)).filter(|()| rest[at] == b'{')?;
+                rest = rest.from(at + 1);
+                let name = rest.before(search::find_any(rest, *b"}")?);
+                draft.push_str(if name.is_empty() {
+                    *args.next()?
+                } else {
+                    (kwargs.len() < FEW_KEYWORDS && is_plain_name(name)).then(|| kwargs.get(&*name))??
+                })?;
+                rest = rest.from(name.len() + 1);
+            }
+            draft.push(rest)
+        },
+    );
     short.map_or_else(|| format_any(cx, template, args, kwargs), Ok)
 }
 

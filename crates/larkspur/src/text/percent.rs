@@ -20,25 +20,34 @@ pub(crate) fn interpolate<'a>(
     arguments: &[Value<'a>],
     mapping: Option<Dict<'a>>,
 ) -> Result<Str<'a>> {
-    let short = Str::try_write(cx, #[inline(always)] |draft| {
-        let mut rest = template.padded();
-        for &argument in arguments {
-            let at = search::find_any(rest, *b"%")?;
-            draft.push(rest.before(at))?;
-            match rest.get(at + 1)? {
-                b's' => draft.push_str(argument),
-                b'd' => draft.push_int(argument),
-                _ => None,
-            }?;
-            rest = rest.from(at + 2);
-        }
-        draft.push(rest).filter(|()| search::find_any(rest, *b"%").is_none())
-    });
+    let short = Str::try_write(
+        cx,
+        #[inline(always)]
+        |draft| {
+            let mut rest = template.padded();
+            for &argument in arguments {
+                let at = search::find_any(rest, *b"%")?;
+                draft.push(rest.before(at))?;
+                match rest.get(at + 1)? {
+                    b's' => draft.push_str(argument),
+                    b'd' => draft.push_int(argument),
+                    _ => None,
+                }?;
+                rest = rest.from(at + 2);
+            }
+            draft.push(rest).filter(|()| search::find_any(rest, *b"%").is_none())
+        },
+    );
     short.map_or_else(|| interpolate_any(cx, template, arguments, mapping), Ok)
 }
 
 #[inline(never)]
-fn interpolate_any<'a>(cx: Context<'a>, template: Str<'a>, arguments: &[Value<'a>], mapping: Option<Dict<'a>>) -> Result<Str<'a>> {
+fn interpolate_any<'a>(
+    cx: Context<'a>,
+    template: Str<'a>,
+    arguments: &[Value<'a>],
+    mapping: Option<Dict<'a>>,
+) -> Result<Str<'a>> {
     let (mut text, mut rest, mut arguments) = (Text::new(cx), template.padded(), arguments.iter());
     while let Some(at) = search::find_any(rest, *b"%") {
         text.push_padded(rest.before(at))?;

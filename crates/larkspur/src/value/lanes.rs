@@ -3,14 +3,12 @@
 //! The optimiser cannot be relied on to make vector instructions of such short loops, so x86-64 names
 //! them. `portable` says what they mean, and runs everywhere else.
 
-use std::cell::Cell;
-
 use super::Padded;
 
 #[cfg(not(all(target_arch = "x86_64", not(miri))))]
-pub(super) use self::portable::{Lanes, mark_words};
+pub(super) use self::portable::Lanes;
 #[cfg(all(target_arch = "x86_64", not(miri)))]
-pub(super) use self::sse2::{Lanes, mark_words};
+pub(super) use self::sse2::Lanes;
 
 /// Bytes in a vector.
 pub(crate) const LANES: usize = 16;
@@ -54,7 +52,7 @@ mod sse2 {
 
     use std::arch::x86_64::*;
 
-    use super::{Cell, Class, LANES, Padded};
+    use super::{Class, LANES, Padded};
 
     #[derive(Clone, Copy)]
     pub(in crate::value) struct Lanes(__m128i);
@@ -99,20 +97,11 @@ mod sse2 {
             }
         }
     }
-
-    #[inline(always)]
-    pub(in crate::value) fn mark_words(words: &[Cell<u32>; 4], mask: u32, wanted: u32) -> u32 {
-        // SAFETY: the array is a vector long.
-        unsafe {
-            let masked = _mm_and_si128(_mm_loadu_si128(words.as_ptr().cast()), _mm_set1_epi32(mask as i32));
-            _mm_movemask_ps(_mm_castsi128_ps(_mm_cmpeq_epi32(masked, _mm_set1_epi32(wanted as i32)))) as u32
-        }
-    }
 }
 
 #[cfg(any(test, not(all(target_arch = "x86_64", not(miri)))))]
 mod portable {
-    use super::{Cell, Class, LANES, Padded};
+    use super::{Class, LANES, Padded};
 
     #[derive(Clone, Copy)]
     pub(in crate::value) struct Lanes([u8; LANES]);
@@ -142,12 +131,6 @@ mod portable {
             self.0.map(|byte| if Class::of([range]).has(byte) { byte.wrapping_add(by) } else { byte })
         }
     }
-
-    /// Bit `n` says whether word `n` has the bits of `mask` as `wanted` does.
-    #[inline(always)]
-    pub(in crate::value) fn mark_words(words: &[Cell<u32>; 4], mask: u32, wanted: u32) -> u32 {
-        (0..4).fold(0, |marks, lane| marks | u32::from(words[lane].get() & mask == wanted) << lane)
-    }
 }
 
 #[cfg(test)]
@@ -172,14 +155,6 @@ mod tests {
                     assert_eq!(shifted[lane], byte.to_ascii_uppercase());
                 }
             }
-        }
-    }
-
-    #[test]
-    fn both_forms_mark_the_same_words() {
-        let words = [0x8000_0001, 1, 0x8000_0002, 0].map(Cell::new);
-        for mark in [mark_words, portable::mark_words] {
-            assert_eq!([mark(&words, 1 << 31, 0), mark(&words, 3, 1), mark(&words, !0, 7)], [0b1010, 0b0011, 0]);
         }
     }
 }

@@ -128,7 +128,7 @@ impl<'a> List<'a> {
     }
 
     /// A list of `len` elements, where `item` gives each from its index without running Starlark.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn from_fn(cx: Context<'a>, len: usize, mut item: impl FnMut(usize) -> Value<'a>) -> Result<Self> {
         let list = Self::with_capacity(cx, len)?;
         let buffer = list.buffer();
@@ -144,13 +144,13 @@ impl<'a> List<'a> {
     #[inline(always)]
     pub(crate) fn from_slice<T>(cx: Context<'a>, source: &[T], item: impl Fn(&T) -> Value<'a>) -> Result<Self> {
         // SAFETY: the index is below the length.
-        Self::from_fn(cx, source.len(), |index| item(unsafe { source.get_unchecked(index) }))
+        Self::from_fn(cx, source.len(), move |index| item(unsafe { source.get_unchecked(index) }))
     }
 
     /// A list of `items`, last first.
     pub(crate) fn reversed(cx: Context<'a>, items: &[Value<'a>]) -> Result<Self> {
         // SAFETY: the index is below the length.
-        Self::from_fn(cx, items.len(), |index| unsafe { *items.get_unchecked(items.len() - 1 - index) })
+        Self::from_fn(cx, items.len(), move |index| unsafe { *items.get_unchecked(items.len() - 1 - index) })
     }
 
     /// A list of a tuple for each of the first `count` of `pairs`, which runs no Starlark.
@@ -226,6 +226,12 @@ impl<'a> List<'a> {
     #[inline(always)]
     pub fn get(self, index: usize) -> Option<Value<'a>> {
         self.cells().get(index).map(Cell::get)
+    }
+
+    /// Whether the two hold the very same words.
+    #[inline(always)]
+    pub(crate) fn has_words_of(self, other: Self) -> bool {
+        self.len() == other.len() && self.cells().iter().zip(other.cells()).all(|(a, b)| a.get().is(b.get()))
     }
 
     /// Borrows the elements.

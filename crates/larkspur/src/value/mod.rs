@@ -240,6 +240,12 @@ impl<'a> Value<'a> {
         (self.0 & 7 == 1).then(|| unsafe { Object::assume(self) })
     }
 
+    /// Whether [`Self::object`] would give one for any of `values`, found without a branch.
+    #[inline(always)]
+    pub(crate) fn any_is_object(values: &[std::cell::Cell<Self>]) -> bool {
+        values.iter().fold(0, |signs, value| signs | (((value.get().0 ^ 1) & 7) as isize - 1)) < 0
+    }
+
     #[inline(always)]
     pub(crate) fn object_of(self, kind: Kind) -> Option<Object<'a>> {
         self.object().filter(|object| object.kind() == kind)

@@ -47,7 +47,7 @@ macro_rules! kinds {
 struct Layout {
     /// Bytes in an object of length 0.
     fixed: u8,
-    /// Bytes for each unit of length.
+    /// Bytes for each unit of length: none, or a power of two.
     each: u8,
     /// The offset at which values start.
     values: u8,
@@ -108,7 +108,7 @@ impl Kind {
     #[inline(always)]
     pub(crate) const fn max_len(self, size: usize) -> usize {
         let Layout { fixed, each, .. } = self.layout();
-        if each == 0 { super::MAX_LEN } else { (size - fixed as usize) / each as usize }
+        if each == 0 { super::MAX_LEN } else { (size - fixed as usize) >> each.ilog2() }
     }
 
     /// Whether the header's length is what `len` returns.

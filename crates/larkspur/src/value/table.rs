@@ -10,14 +10,12 @@
 //!
 //! A table for up to eight entries has no index. Its `lookup` word has one byte of each entry's hash,
 //! and all eight are compared at once. In a larger table `lookup` is the index's mask and the first
-//! entry that may be live. A slot of the index holds an entry's number in the bits of the mask and
-//! the rest of its hash above them, so that a miss touches no entry. Slots are compared a group at a
-//! time, so that a collision seldom costs a wrong guess at a branch. A group fills from its start.
+//! entry that may be live. The index is probed linearly, and a slot holds an entry's number in the
+//! bits of the mask and the rest of its hash above them, so that a miss touches no entry.
 
 use std::cell::Cell;
 use std::marker::PhantomData;
 
-use super::lanes::mark_words;
 use super::object::{Allocate, Header, Kind, Lock, Object, flag};
 use super::{Brand, Flat, List, MAX_LEN, Str, Value, view};
 use crate::ops::{compare, fast};
@@ -29,8 +27,6 @@ const EMPTY: u32 = 0;
 const REMOVED: u32 = 1;
 /// Set in every slot that names an entry.
 const TAKEN: u32 = 1 << 31;
-/// Slots in a group.
-const GROUP: u32 = 4;
 const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
 
 static NO_BUFFER: [usize; 1] = [Header::word(Kind::DictBuffer, flag::FROZEN, 0)];
@@ -79,11 +75,10 @@ fn tag(hash: u32) -> u64 {
 struct Index<'a>(*const Cell<u32>, u32, Brand<'a>);
 
 impl<'a> Index<'a> {
-    /// The group that `position` is in.
     #[inline(always)]
-    fn group(self, position: u32) -> &'a [Cell<u32>; GROUP as usize] {
-        // SAFETY: an index has one more slot than its mask, in whole groups, and was zeroed.
-        unsafe { &*self.0.add((position & self.1 & !(GROUP - 1)) as usize).cast() }
+    fn slot(self, position: u32) -> &'a Cell<u32> {
+        // SAFETY: an index has one more slot than its mask, and was zeroed.
+        unsafe { &*self.0.add((position & self.1) as usize) }
     }
 
     /// What a slot holds for this entry.
@@ -92,17 +87,14 @@ impl<'a> Index<'a> {
         (hash | TAKEN) & !self.1 | number as u32
     }
 
-    /// The first slot on the way from `hash` that has the bits of `mask` as `wanted` does. There is one.
+    /// The first slot on the way from `hash` that passes `test`, as one is sure to.
     #[inline(always)]
-    fn first(self, hash: u32, mask: u32, wanted: u32) -> &'a Cell<u32> {
+    fn first(self, hash: u32, test: impl Fn(u32) -> bool) -> &'a Cell<u32> {
         let mut position = hash;
-        loop {
-            let group = self.group(position);
-            if let marks @ 1.. = mark_words(group, mask, wanted) {
-                return &group[(marks.trailing_zeros() % GROUP) as usize];
-            }
-            position = position.wrapping_add(GROUP);
+        while !test(self.slot(position).get()) {
+            position = position.wrapping_add(1);
         }
+        self.slot(position)
     }
 }
 
@@ -238,19 +230,16 @@ impl<'a> Table<'a> {
         }
         let (index, mask, mut position) = (self.index(), self.mask(), hash);
         loop {
-            let group = index.group(position);
-            let mut candidates = mark_words(group, !mask, index.slot_for(hash, 0));
-            while candidates != 0 {
-                let number = (group[(candidates.trailing_zeros() % GROUP) as usize].get() & mask) as usize;
-                if matches(number, self.named_entry(number).key.get())? {
-                    return Ok(Some(number));
+            let slot = index.slot(position).get();
+            let number = slot ^ index.slot_for(hash, 0);
+            if number <= mask {
+                if matches(number as usize, self.named_entry(number as usize).key.get())? {
+                    return Ok(Some(number as usize));
                 }
-                candidates &= candidates - 1;
-            }
-            if group[GROUP as usize - 1].get() == EMPTY {
+            } else if slot == EMPTY {
                 return Ok(None);
             }
-            position = position.wrapping_add(GROUP);
+            position = position.wrapping_add(1);
         }
     }
 
@@ -389,7 +378,7 @@ impl<'a> Table<'a> {
             return tag(key.hash) << (number * 8);
         }
         let index = Self::index_in(buffer, capacity, mask);
-        index.first(key.hash, TAKEN, 0).set(index.slot_for(key.hash, number));
+        index.first(key.hash, |slot| slot & TAKEN == 0).set(index.slot_for(key.hash, number));
         0
     }
 
@@ -472,7 +461,7 @@ impl<'a> Table<'a> {
             return removed;
         }
         let (index, hash) = (self.index(), self.hashes()[number]);
-        index.first(hash, !0, index.slot_for(hash, number)).set(REMOVED);
+        index.first(hash, |slot| slot == index.slot_for(hash, number)).set(REMOVED);
         if number == self.first() {
             let first = self.entry_from(number).map_or(self.used(), |(next, ..)| next);
             lookup.set((first as u64) << 32 | u64::from(self.mask()));
@@ -527,19 +516,27 @@ impl<'a> Table<'a> {
         }
     }
 
-    /// A list of the keys, or of the values.
+    /// The value of entry `number`, if its key is this very word.
     #[inline(always)]
-    pub(crate) fn column(self, cx: Context<'a>, values: bool) -> Result<List<'a>> {
-        let (entries, pick) =
-            (
-                &self.entries()[self.first()..],
-                |entry: &Entry<'a>| if values { entry.value.get() } else { entry.key.get() },
-            );
-        if entries.len() == self.len() {
-            return List::from_slice(cx, entries, pick);
+    pub(crate) fn value_at(self, number: usize, key: Value<'a>) -> Option<Value<'a>> {
+        self.entries().get(number).filter(|entry| entry.key.get().is(key)).map(|entry| entry.value.get())
+    }
+
+    /// The keys with their values, unless a removed entry is among them. The caller lets nothing change them.
+    #[inline(always)]
+    pub(crate) fn pairs(self) -> Option<&'a [[Value<'a>; 2]]> {
+        // SAFETY: an entry is two values, and entries are initialised up to `used`.
+        (self.used() - self.first() == self.len())
+            .then(|| unsafe { self.buffer().slice(8 + self.first() * 16, self.len()) })
+    }
+
+    /// A list of the keys, which are column 0, or of the values.
+    pub(crate) fn column<const COLUMN: usize>(self, cx: Context<'a>) -> Result<List<'a>> {
+        if let Some(pairs) = self.pairs() {
+            return List::from_slice(cx, pairs, |pair| pair[COLUMN]);
         }
-        let mut live = entries.iter().filter(|entry| !entry.key.get().is_unbound());
-        List::from_fn(cx, self.len(), |_| live.next().map_or(Value::NONE, pick))
+        let mut live = self.live_entries();
+        List::from_fn(cx, self.len(), |_| live.next().map_or(Value::NONE, |(key, value)| [key.value, value][COLUMN]))
     }
 
     /// The entries with their hashes, for a caller that runs nothing which could change them.

@@ -9,7 +9,7 @@ use larkspur_compile::Instr;
 use super::call::{call_native, call_other, enter, with_keywords};
 use super::machine::{self, Machine};
 use super::{FailureHandler, FrameRecord, Keywords, loops};
-use crate::heap::{Depth, Floor};
+use crate::heap::Depth;
 use crate::hooks::{self, ThreadHooks};
 use crate::value::Function;
 use crate::value::object::copy_few;
@@ -100,9 +100,11 @@ fn call_from_rust<'a>(cx: Context<'a>, callee: Value<'a>, args: Args<'a>, more: 
 #[inline(always)]
 fn run_native<'a>(cx: Context<'a>, call: impl FnOnce() -> Result<Value<'a>>) -> Result<Value<'a>> {
     let vm = cx.vm();
-    let outer = vm.called_from_rust.replace(vm.stack.depth() + 1);
+    let depth = vm.stack.depth();
+    let outer = vm.called_from_rust.replace(depth + 1);
     let result = guarded(
         cx,
+        depth,
         #[inline(always)]
         move || vm.stack.ensure_room(cx.heap(), 0).and_then(|()| call()),
     );
@@ -143,48 +145,49 @@ fn run_directly<'a>(cx: Context<'a>, function: Function<'a>, args: &[Value<'a>])
 #[inline(always)]
 unsafe fn run_function<'a>(cx: Context<'a>, push: impl FnOnce(usize) -> Result<Machine<'a>>) -> Result<Value<'a>> {
     let (vm, heap) = (cx.vm(), cx.heap());
-    let first = if vm.stack.depth() == 0 { 0 } else { vm.stack.callback_floor() };
+    let depth = vm.stack.depth();
+    let first = if depth == 0 { 0 } else { vm.stack.callback_floor() };
     heap.above_floor(
         first,
         #[inline(always)]
-        |outer| {
+        |floor| {
             let outer_chain = vm.chain_limit.get();
             // SAFETY: no frame uses a register from `first` on, and the floor protects the caller's values.
             let result = guarded(
                 cx,
+                depth,
                 #[inline(always)]
                 move || unsafe { machine::run(push(first + 1)?) },
             );
             vm.chain_limit.set(outer_chain);
-            // SAFETY: of all that is above the floor, only the result is used again.
-            if heap.is_settled(outer) { result } else { unsafe { collect_callback(cx, outer, result?) } }
+            match floor.last_collection(depth != 0) {
+                // SAFETY: of all that is above the floor, only the result is used again.
+                Some(how_much) => unsafe { collect_callback(cx, how_much, result?) },
+                None => result,
+            }
         },
     )
 }
 
-/// Frees the garbage of a callback that has returned `value`, if that is due.
+/// Frees the garbage of a callback that has returned `value`.
 ///
 /// # Safety
 /// Nothing else above the floor is used again.
 #[cold]
 #[inline(never)]
-unsafe fn collect_callback<'a>(cx: Context<'a>, outer: &Cell<Floor>, value: Value<'a>) -> Result<Value<'a>> {
+unsafe fn collect_callback<'a>(cx: Context<'a>, depth: Depth, value: Value<'a>) -> Result<Value<'a>> {
     let (vm, heap) = (cx.vm(), cx.heap());
-    let full = heap.callback_kept_much() && vm.stack.depth() != 0;
-    if !full && !heap.should_collect_callback(outer) {
-        return Ok(value);
-    }
     // SAFETY: as the caller promises.
     unsafe {
-        let (root, depth) = ([Cell::new(value.rebrand())], if full { Depth::Full } else { Depth::Due });
+        let root = [Cell::new(value.rebrand())];
         vm.collect(vm.stack.roots(heap, heap.floor_register()), &root, depth).map(|()| root[0].get().rebrand())
     }
 }
 
-/// Runs `body`, which pushes frames, and leaves the stack as it was whatever happens.
+/// Runs `body`, which pushes frames, and leaves the stack at its `depth` whatever happens.
 #[inline(always)]
-fn guarded<'a>(cx: Context<'a>, body: impl FnOnce() -> Result<Value<'a>>) -> Result<Value<'a>> {
-    let (vm, depth) = (cx.vm(), cx.vm().stack.depth());
+fn guarded<'a>(cx: Context<'a>, depth: usize, body: impl FnOnce() -> Result<Value<'a>>) -> Result<Value<'a>> {
+    let vm = cx.vm();
     if depth == 0 {
         hooks::notify(move |observer| observer.thread_entered(&ThreadHooks(vm)));
     }

@@ -279,11 +279,6 @@ handlers! { |m|
     Unary { op, dst, src } by op == UnaryOp::Not => { put!(m, dst, fast::unary(op, m.get(src))) }
         else { m.finish(dst, arithmetic::unary(m.cx, op, m.get(src))?) },
     Compare { op, dst, lhs, rhs } by matches!(op, CompareOp::Eq | CompareOp::Ne) => { put!(m, dst, fast::compare(op, m.get(lhs), m.get(rhs))) }
-        else {
-            if matches!(op, CompareOp::In | CompareOp::NotIn) {
-                put!(m, dst, fast::contains(m.get(rhs), m.get(lhs)).map(|found| found == (op == CompareOp::In)));
-            }
-        }
         else { m.finish(dst, compare::test(m.cx, op, m.get(lhs), m.get(rhs))?) },
     Interpolate { count, dst, template, items } => {
         let template = m.constant(template).as_string().ok_or_else(malformed)?;

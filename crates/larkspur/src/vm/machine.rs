@@ -135,7 +135,7 @@ fn stack_pointer() -> usize {
 pub(super) unsafe fn run(start: Machine<'_>) -> Result<Value<'_>> {
     let (cx, vm) = (start.cx, start.vm());
     cx.charge(1)?;
-    vm.chain_limit.set(stack_pointer().saturating_sub(CHAIN_BYTES));
+    vm.chain_limit.set(stack_pointer().wrapping_sub(CHAIN_BYTES));
     // SAFETY: the top frame is a Starlark function's, and its pc is the next instruction. What it
     // returns is taken before anything can collect.
     unsafe {

@@ -4,8 +4,9 @@
     operations.py --ours 'target/release/larkspur run' --peer PATH
 
 Each statement runs in a loop, in a function that SETUP has given its variables. The two sizes show
-both the fixed cost of an operation and its cost for each element. Times are the median nanoseconds of
-user CPU for one statement; one that the peer lacks has no ratio.
+both the fixed cost of an operation and its cost for each element. Operands are variables, since a peer
+may work out constants beforehand. Times are the median nanoseconds of user CPU for one statement;
+one that the peer lacks has no ratio.
 """
 
 import argparse
@@ -24,7 +25,7 @@ SETUP = """\
 n = {size}; i = 12345; j = 77; f = 2.5; g = 0.75; big = 1 << 200; word = "word_3"; number = "12345"
 ints = [k * 7919 % 10007 for k in range(n)]; twin = list(ints); fixed = tuple(ints); span = range(n)
 words = ["word_%d" % k for k in ints] + [word]; pairs = list(zip(words, ints + [0]))
-floats = [k / 3 for k in ints]
+floats = [k / 3 for k in ints]; nothing = None; accent = "é"
 text = " ".join(words); same = text[:1] + text[1:]; lines = "\\n".join(words); digits = "1" * min(n, 400)
 table = dict(pairs); other = dict(pairs); members = set(ints); more = set([k + 1 for k in ints])
 record = struct(name = word, size = n); document = json.encode(table); scratch = []
@@ -56,7 +57,23 @@ scratch.append(i) or scratch.pop(); scratch.insert(0, i) or scratch.clear(); tab
 x = pick(i, j); x = optional(i); x = optional(i, c = None); x = pick(b = i, a = j); x = pick(*pairs[0])
 x = variadic(i, j); x = variadic(a = i, b = j); x = library.pick(i, j); x = library.optional(i); x = -f; x = i | j
 x = word + ".cc"; x = table["word_3"]; x = {"a": i, "b": j}; x = "{0}-{1}".format(word, i); x = "%r" % word
-x = math.sqrt(f); x = math.floor(f); x = "%f" % f; x = word in ("a", "b"); x = word in scratch; x = " " * 4 + word
+x = math.sqrt(f); x = math.floor(f); x = "%f" % f; x = word in ("a", "b"); x = word in scratch; x = " " * j
+x = type(i) == "list"; x = len(ints) == 0; x = i == None; x = i != j; x = i if j else f; x = i and j; x = str(word)
+x = int(i); x = {}; x = []; x = bool(word); x = repr(i); x = str(record); x = str(pairs[0]); x = big < big + 1
+x = big & big; x = -big; x = big % i; x = big * big % (big + 1); x = big // (big - 1); x = big << 3; x = big | 1
+x = big == big + 0; x = float(big); x = ~i; x = i ^ j; x = f == g; x = f / g; x = i == f; x = abs(f); x = max(f, g)
+x = min(word, number); x = pairs[0] < pairs[1]; x = pairs[0] == pairs[1]; x = fixed[1:3]; x = word[::-1]; x = word[-1]
+x = span[3]; x = span[1:]; x = len(span); x, y, z = ints[:3]; x = [i, j, i, j, i, j]; x = (i, j, i, j, i, j)
+x = [1, 2, 3]; x = {i: j}; x = {1: 2, 3: 4}; x = word not in text; x = "_" in word; x = word.find("_")
+x = word.index("_"); x = word.upper(); x = word.isupper(); x = word.istitle(); x = word.isspace()
+x = word.replace("_", "-"); x = word.replace("z", "yy"); x = word.count("o"); x = word.elems(); x = "%s" % word
+x = "%s" % f; x = "%d%%" % i; x = "%s" % -i; x = str(-i); x = "".join([word]); x = range(1, i, 2)
+x = getattr(record, "none", 1); x = record.size + 1; x = table.pop("none", 0); x = table.get(word, 0)
+x = ints.index(0); x = word.startswith; x = json.encode(i); x = json.encode(word); x = json.encode(record)
+table.update(word_3 = 1); x = dict(table).popitem(); x = set(fixed).pop(); x = hash(word); x = word * 2; x = [0] * 4
+x = (i,) + (j,); x = [i] == [j]; x = str(nothing); x = int(number, 16); x = chr(i); x = ord(accent)
+x = accent.upper(); x = word.format(); x = list(scratch); x = sorted(scratch); x = [k for k in scratch]
+x = json.decode(number)
 """
 SIZED = """
 x = ints + twin; x = ints * 3; x = ints[1:]; x = ints[::-1]; x = ints == twin; x = ints < twin; x = -1 in ints
@@ -75,6 +92,17 @@ x = text.islower(); x = text.strip(); x = text.lstrip("wo"); x = text.replace("w
 x = text.split(); x = text.split(" "); x = text.split("d_"); x = text.rsplit(" "); x = lines.splitlines()
 x = text.partition(" "); x = text.rpartition(" "); x = ", ".join(words); x = [c for c in text.elems()]
 x = list(text.codepoints()); x = json.encode(table); x = json.encode(floats); x = json.decode(document)
+x = words + words; x = words == list(words); x = word in words; x = max(words); x = max(floats); x = max(pairs)
+x = sorted(ints, reverse = True); x = sorted(words, key = len); x = list(table); x = list(members)
+x = sorted(members); x = tuple(span); x = set(words); x = set(members); x = members == set(members)
+x = members.isdisjoint(more); x = members.issuperset(members); x = members.difference(ints)
+x = members.intersection(ints); x = dict(**table); x = variadic(*ints); x = variadic(**table); x = str(words)
+x = str(floats); x = "%s" % text; x = "{}".format(text); x = text[1:]; x = text[::-1]; x = text < same
+x = text.startswith(same); x = text.isalpha(); x = text.isupper(); x = text.rsplit(); x = text.split(" ", 1)
+x = text.replace(" ", ""); x = text.rindex("word_0"); x = "".join(words); x = zip(ints, ints, ints)
+x = reversed(span); x = enumerate(words, 1); x = fixed[::2]; x = fixed * 2; x = list(fixed); x = all(span[1:])
+x = max(span); x = json.encode(words); x = json.decode(json.encode(floats)); ints.insert(0, ints.pop())
+ints.append(ints.pop(0)); x = [k for k in span]; x = [k for k in table]; x = [k for k in fixed]
 """
 
 

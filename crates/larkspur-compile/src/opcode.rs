@@ -97,6 +97,8 @@ opcodes! {
     Compare { op: CompareOp, dst: Reg, lhs: Reg, rhs: Reg },
     /// `dst = template % (items, ...)` for a string constant, without making the tuple.
     Interpolate { count: u16, dst: Reg, template: ConstId, items: Reg },
+    /// `dst = template % operand` for a string constant.
+    Percent { dst: Reg, template: ConstId, operand: Reg },
     /// `dst = repr(src)`, for `!r` in an f-string.
     Repr { dst: Reg, src: Reg },
     /// Joins the `str` of each item: an f-string.

@@ -211,7 +211,7 @@ fn check_instr(unit: &Unit<'_>, function: &Function<'_>, instr: &Instr, limits: 
         | ModInt { form, .. }
         | ShlInt { form, .. }
         | ShrInt { form, .. } => require(form != Form::Swapped, "it cannot be swapped"),
-        AddText { rhs: text, .. } | IndexText { key: text, .. } => {
+        AddText { rhs: text, .. } | Percent { template: text, .. } | IndexText { key: text, .. } => {
             require(is_string(unit, text), "its constant is not a string")
         }
         NewRecord { values, site, .. } => registers(values, unit.sites[site].names.len.into()),
@@ -227,9 +227,7 @@ fn check_instr(unit: &Unit<'_>, function: &Function<'_>, instr: &Instr, limits: 
             let made = &unit.functions[function];
             registers(operands, (made.signature.defaults.len() + made.captures.len()) as u64)
         }
-        Call { count, args, .. } | CallGlobal { count, args, .. } => {
-            arguments(args, 1, count.into())
-        }
+        Call { count, args, .. } | CallGlobal { count, args, .. } => arguments(args, 1, count.into()),
         CallConst { count, args, .. } => registers(args, count.into()),
         CallMethod { count, args, .. } => registers(args, count.into()),
         CallSite { args, site, .. } => {

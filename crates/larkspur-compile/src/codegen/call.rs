@@ -46,7 +46,12 @@ impl<'a> Generator<'a, '_> {
         }
         let callee = self.method(&call.callee).map_or_else(|| self.operand(&call.callee), Value::Reg);
         if let Some(known) = self.known(callee) {
-            return Instr::CallConst { count, dst, args: self.in_a_row(call.arguments, dst), callee: self.constant(known) };
+            return Instr::CallConst {
+                count,
+                dst,
+                args: self.in_a_row(call.arguments, dst),
+                callee: self.constant(known),
+            };
         }
         let callee = self.in_register(callee, pos);
         Instr::Call { count, dst, args: self.arguments(call), callee }
@@ -73,7 +78,10 @@ impl<'a> Generator<'a, '_> {
     fn in_a_row(&mut self, exprs: &[Expr<'a>], otherwise: Reg) -> Reg {
         let Some((first, others)) = exprs.split_first() else { return otherwise };
         let start = self.own_register(first);
-        if !(1..).zip(others).all(|(offset, expr)| start.is_some_and(|start| self.own_register(expr) == Some(Reg(start.0 + offset)))) {
+        if !(1..)
+            .zip(others)
+            .all(|(offset, expr)| start.is_some_and(|start| self.own_register(expr) == Some(Reg(start.0 + offset))))
+        {
             return self.push_all(exprs);
         }
         let start = self.register(first);

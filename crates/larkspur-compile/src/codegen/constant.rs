@@ -9,7 +9,7 @@ use larkspur_syntax::Symbol;
 use super::{Generator, Value};
 use crate::{BinaryOp, ConstId, Constant, Run, UnaryOp};
 
-/// Strings are joined up to this length, so that a long chain of them takes linear time.
+/// Strings are joined and repeated up to this length, so that a long chain of them takes linear time.
 const LONGEST_JOINED: usize = 256;
 
 /// A constant, which enters the unit only if an instruction needs it there.
@@ -136,6 +136,13 @@ impl Generator<'_, '_> {
                     joined[lhs.len()..].copy_from_slice(rhs);
                     Known::String(self.symbols.intern(joined))
                 })
+            }
+            (Known::String(text), Known::Int(count)) if op == BinaryOp::Mul => {
+                let text = self.symbols.bytes(text);
+                let len = usize::try_from(count).ok()?.checked_mul(text.len()).filter(|&len| len <= LONGEST_JOINED)?;
+                Some(Known::String(
+                    self.symbols.intern(self.arena.alloc_slice_fill_with(len, |at| text[at % text.len()])),
+                ))
             }
             _ => None,
         }

@@ -63,6 +63,10 @@ impl<'a> Generator<'a, '_> {
         {
             return self.result(instr, dst, pos);
         }
+        if let (BinaryOp::Mod, Some(Known::String(template))) = (op, self.known(lhs)) {
+            let (template, operand) = (self.string(template), self.in_register(rhs, pos));
+            return self.result(Instr::Percent { dst, template, operand }, dst, pos);
+        }
         let text = match (op, lhs, self.known(lhs), rhs, self.known(rhs)) {
             (BinaryOp::Add, Value::Reg(other), .., Some(Known::String(text))) => Some((form, other, text)),
             (BinaryOp::Add, _, Some(Known::String(text)), Value::Reg(other), _) => Some((Form::Swapped, other, text)),

@@ -333,9 +333,12 @@ impl Heap {
         state.nursery.truncate(keep, &mut state.spare);
         state.promoted.nursery = keep;
         // Work that every collection repeats has to be paid for by allocation.
-        let survived = state.old.position() - old_before;
+        let survived = state.old.position() - old_before + self.outside.get().saturating_sub(promoted.outside);
         // Survivors that turn out to die soon after are worth a larger nursery than those that have to be copied anyway.
-        let budget = (survived * if state.is_building { 4 } else { 16 }).min(MAX_SURVIVAL_BUDGET).max(rescanned * 2).max(self.budget.get() / 2);
+        let budget = (survived * if state.is_building { 4 } else { 16 })
+            .min(MAX_SURVIVAL_BUDGET)
+            .max(rescanned * 2)
+            .max(self.budget.get() / 2);
         self.budget.set(budget.min(state.max_memory / 8).max(MIN_BUDGET));
         Ok(())
     }

@@ -45,7 +45,12 @@ fn add_to_others<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Result<
     if let Some(first) = lhs.as_tuple()
         && let Some(second) = rhs.as_tuple()
     {
-        return Tuple::concat(cx, first.items(), second.items()).map(Value::from);
+        return Tuple::concat(
+            cx,
+            [first.items(), second.items()].into_iter(),
+            first.items().len() + second.items().len(),
+        )
+        .map(Value::from);
     }
     general(cx, BinaryOp::Add, Form::Plain, lhs, rhs)
 }
@@ -93,6 +98,11 @@ fn general<'a>(cx: Context<'a>, op: BinaryOp, form: Form, lhs: Value<'a>, rhs: V
         && text.len() * count as usize <= SHORT_REPEAT.1
     {
         repeat_short(cx, text, count as usize)
+    } else if op == BinaryOp::Mul
+        && let Some(only) = lhs.as_list().filter(|list| list.len() == 1).and_then(|list| list.get(0))
+        && let Some(count) = rhs.as_small_int()
+    {
+        fill(cx, only, count.max(0) as usize)
     } else if let Some((x, y)) = fast::floats(lhs, rhs).filter(|_| applies_to_floats(op)) {
         floats(cx, op, x, y)
     } else {
@@ -185,6 +195,12 @@ fn floats(cx: Context<'_>, op: BinaryOp, x: f64, y: f64) -> Result<Value<'_>> {
     cx.alloc(result)
 }
 
+/// `[element] * count`
+#[inline(never)]
+fn fill<'a>(cx: Context<'a>, element: Value<'a>, count: usize) -> Result<Value<'a>> {
+    List::from_fn(cx, count, move |_| element).map(Value::from)
+}
+
 /// Indentation and padding, which are not worth doubling.
 #[inline(never)]
 fn repeat_short<'a>(cx: Context<'a>, text: Str<'a>, count: usize) -> Result<Value<'a>> {
@@ -219,13 +235,11 @@ fn repeat<'a>(cx: Context<'a>, sequence: Value<'a>, count: Value<'a>) -> Result<
         }
         _ => {
             let Some(items) = sequence.as_items() else { return Ok(None) };
-            let mut cycle = items.iter().copied().cycle();
             match (sequence.as_list(), &*items) {
-                (Some(_), &[only]) => List::from_fn(cx, count, |_| only)?.into(),
+                (Some(_), &[only]) => fill(cx, only, count)?,
                 (Some(_), _) => List::repeat(cx, &items, count)?.into(),
                 (None, _) => {
-                    Tuple::from_fn(cx, items.len().saturating_mul(count), |_| cycle.next().unwrap_or(Value::NONE))?
-                        .into()
+                    Tuple::concat(cx, std::iter::repeat_n(&*items, count), items.len().saturating_mul(count))?.into()
                 }
             }
         }
@@ -237,6 +251,10 @@ pub(crate) fn unary<'a>(cx: Context<'a>, op: UnaryOp, operand: Value<'a>) -> Res
     let result = match (op, operand.typed()) {
         (UnaryOp::Not, _) => Some((!operand.truth()).into()),
         (UnaryOp::Plus, Typed::Int(_) | Typed::BigInt | Typed::Float(_)) => Some(operand),
+        (UnaryOp::Minus, _) if let Some(big) = operand.as_big_int() => {
+            cx.charge_bytes(size_of_val(big.limbs()))?;
+            Some(Value::limbs_in(cx, !big.is_negative(), big.limbs())?)
+        }
         (UnaryOp::Minus, Typed::Float(x)) => Some(cx.alloc(-x)?),
         (_, Typed::Int(_) | Typed::BigInt) => {
             let from = Value::from(if op == UnaryOp::Minus { 0 } else { -1 });

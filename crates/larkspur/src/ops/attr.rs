@@ -113,6 +113,12 @@ pub(crate) fn cached_field<'a>(site: &AttrSite, object: Value<'a>) -> Option<Val
     cached_in(site, object.as_struct()?)
 }
 
+/// The same, for a host value's fields too.
+#[inline(always)]
+pub(crate) fn cached_member<'a>(site: &AttrSite, object: Value<'a>) -> Option<Value<'a>> {
+    cached_in(site, fields_of(object)?)
+}
+
 #[inline(always)]
 fn find_at<'a>(cx: Context<'a>, site: &'a AttrSite, object: Value<'a>) -> Result<Member<'a>> {
     let name = site.name();
@@ -127,7 +133,16 @@ fn find_at<'a>(cx: Context<'a>, site: &'a AttrSite, object: Value<'a>) -> Result
             return Ok(Member::Field(fields.values()[index]));
         }
     }
-    find_beyond_fields(cx, object, name.as_bytes(), name.hash())?.ok_or_else(|| missing(cx, object, name))
+    if let Some(method) = site.cached_method(object) {
+        return Ok(Member::Method(method));
+    }
+    let member =
+        find_beyond_fields(cx, object, name.as_bytes(), name.hash())?.ok_or_else(|| missing(cx, object, name))?;
+    // The cache goes by the object's kind, which for these two does not decide the methods.
+    if let (Member::Method(method), None, None) = (&member, object.as_host(), object.as_elements()) {
+        site.cache_method(object, (*method).into());
+    }
+    Ok(member)
 }
 
 /// `object.name`
@@ -141,13 +156,7 @@ pub(crate) fn get_at<'a>(cx: Context<'a>, site: &'a AttrSite, object: Value<'a>)
 pub(crate) fn method_at<'a>(cx: Context<'a>, site: &'a AttrSite, object: Value<'a>) -> Result<Value<'a>> {
     match find_at(cx, site, object)? {
         Member::Field(value) => Ok(value),
-        Member::Method(method) => {
-            // The cache goes by the object's kind, which for these two does not decide the methods.
-            if object.as_host().is_none() && object.as_elements().is_none() {
-                site.cache_method(object, method.into());
-            }
-            Ok(method.into())
-        }
+        Member::Method(method) => Ok(method.into()),
     }
 }
 

@@ -19,7 +19,7 @@ impl<'a> Context<'a> {
     /// `lhs == rhs`
     #[inline(always)]
     pub fn equals(self, lhs: Value<'a>, rhs: Value<'a>) -> Result<bool> {
-        fast::equals(lhs, rhs).map_or_else(|| equals(self, lhs, rhs), Ok)
+        fast::equals(lhs, rhs).map_or_else(|| equals_by_call(self, lhs, rhs), Ok)
     }
 
     /// How `lhs` is ordered against `rhs`. Fails if they have no order.
@@ -46,15 +46,20 @@ pub(crate) fn test<'a>(cx: Context<'a>, op: CompareOp, lhs: Value<'a>, rhs: Valu
     })
 }
 
-#[inline]
+#[inline(always)]
 fn equals<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Result<bool> {
-    if let Some(a) = lhs.as_list()
-        && let Some(b) = rhs.as_list()
-        && a.len() < RUN
-        && a.has_words_of(b)
-    {
-        return Ok(true);
+    // Below this magnitude, no integer has been rounded.
+    if let Some((x, y)) = fast::floats(lhs, rhs).filter(|(x, _)| x.abs() < 2f64.powi(53)) {
+        Ok(x == y)
+    } else if lhs.as_list().zip(rhs.as_list()).is_some_and(|(a, b)| a.len() < RUN && a.has_words_of(b)) {
+        Ok(true)
+    } else {
+        equals_by_call(cx, lhs, rhs)
     }
+}
+
+#[inline(never)]
+fn equals_by_call<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Result<bool> {
     equals_in_line(cx, lhs, rhs)
 }
 
@@ -75,6 +80,9 @@ fn equals_of_others<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Resu
     {
         return if lhs.is(rhs) { Ok(true) } else { equal_slices(cx, &a.items(), &b.items()) };
     }
+    if lhs.is_number() || rhs.is_number() {
+        return Ok(order_of_numbers(cx, lhs, rhs)? == Some(Ordering::Equal));
+    }
     match (lhs.typed(), rhs.typed()) {
         _ if lhs.is(rhs) => Ok(true),
         (Typed::String(a), Typed::String(b)) => cx.charge_bytes(a.len().min(b.len())).map(|()| a == b),
@@ -91,7 +99,7 @@ fn equals_of_others<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Resu
         (Typed::Host(a), Typed::Host(b)) => cx.charge(1).and_then(|()| cx.nested(|| a.data().equals(cx, a, b))),
         _ => match lhs.as_elements().zip(rhs.as_elements()) {
             Some((a, b)) => Ok(a.kind() == b.kind() && cx.equals(a.source(), b.source())?),
-            None => Ok(order_of_numbers(cx, lhs, rhs)? == Some(Ordering::Equal)),
+            None => Ok(false),
         },
     }
 }
@@ -103,7 +111,7 @@ fn equal_elements<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Result
 
 #[inline(never)]
 fn equal_nested<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Result<bool> {
-    cx.nested(|| equals(cx, lhs, rhs))
+    cx.nested(|| equals_by_call(cx, lhs, rhs))
 }
 
 #[inline(always)]
@@ -155,13 +163,17 @@ fn equal_tables<'a>(cx: Context<'a>, lhs: Table<'a>, rhs: Table<'a>) -> Result<b
     })
 }
 
+#[inline]
 fn order_of_numbers<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Result<Option<Ordering>> {
     cx.charge_bytes(8 * int::limb_count(lhs).max(int::limb_count(rhs)))?;
+    if lhs.is_int() && rhs.is_int() {
+        return Ok(Some(int::compare(lhs, rhs)));
+    }
     Ok(match (lhs.as_float(), rhs.as_float()) {
         (Some(x), Some(y)) => Some(x.partial_cmp(&y).unwrap_or_else(|| x.is_nan().cmp(&y.is_nan()))),
         (None, Some(y)) => lhs.is_int().then(|| int::compare_with_float(lhs, y)),
         (Some(x), None) => rhs.is_int().then(|| int::compare_with_float(rhs, x).reverse()),
-        (None, None) => (lhs.is_int() && rhs.is_int()).then(|| int::compare(lhs, rhs)),
+        (None, None) => None,
     })
 }
 
@@ -200,13 +212,16 @@ fn order_of_nested<'a>(cx: Context<'a>, op: CompareOp, lhs: &[Value<'a>], rhs: &
 
 #[inline(never)]
 fn order_of_others<'a>(cx: Context<'a>, op: CompareOp, lhs: Value<'a>, rhs: Value<'a>) -> Result<Option<Ordering>> {
+    if lhs.is_number() {
+        return order_of_numbers(cx, lhs, rhs);
+    }
     match (lhs.typed(), rhs.typed()) {
         (Typed::List(a), Typed::List(b)) => order_of_nested(cx, op, &a.items(), &b.items()).map(Some),
         (Typed::String(a), Typed::String(b)) => order_of_text(cx, a.as_bytes(), b.as_bytes()).map(Some),
         (Typed::Bool(a), Typed::Bool(b)) => Ok(Some(a.cmp(&b))),
         (Typed::Bytes(a), Typed::Bytes(b)) => order_of_text(cx, a.as_slice(), b.as_slice()).map(Some),
         (Typed::Host(a), Typed::Host(b)) => cx.nested(|| a.data().compare(cx, a, b)),
-        _ => order_of_numbers(cx, lhs, rhs),
+        _ => Ok(None),
     }
 }
 
@@ -218,7 +233,7 @@ fn order_of_slices<'a>(cx: Context<'a>, op: CompareOp, lhs: &[Value<'a>], rhs: &
         match if a.is(b) { Some(Ordering::Equal) } else { partial_order(cx, op, a, b)? } {
             Some(Ordering::Equal) => {}
             Some(order) => return Ok(order),
-            None if equals(cx, a, b)? => {}
+            None if equals_by_call(cx, a, b)? => {}
             None => return Err(unsupported(a, op.symbol(), b)),
         }
     }

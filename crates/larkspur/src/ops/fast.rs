@@ -230,15 +230,17 @@ pub(crate) fn lookup<'a>(dict: Value<'a>, key: Value<'a>) -> Option<Value<'a>> {
     dict.as_dict()?.table().try_get(key)?
 }
 
-/// `item in container`, for a dict, a set, a range or a short tuple.
+/// `item in container`, for a dict, a set, a range, or a short list or tuple.
 #[inline(always)]
 pub(crate) fn contains<'a>(container: Value<'a>, item: Value<'a>) -> Option<bool> {
     if let Some(table) = container.as_table() {
         return table.try_get(item).map(|found| found.is_some());
     }
-    let Some(tuple) = container.as_tuple() else { return Some(container.as_range()?.contains(item.as_small_int()?)) };
-    for &element in Some(tuple.items()).filter(|elements| elements.len() <= 16)? {
-        if equals(element, item)? {
+    let Some(elements) = container.peek_elements() else {
+        return Some(container.as_range()?.contains(item.as_small_int()?));
+    };
+    for element in Some(elements).filter(|elements| elements.len() <= 16)? {
+        if equals(element.get(), item)? {
             return Some(true);
         }
     }

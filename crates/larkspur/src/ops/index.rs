@@ -101,6 +101,11 @@ pub(crate) fn missing_key<'a>(cx: Context<'a>, dict: Dict<'a>, key: Value<'a>) -
 
 #[inline(never)]
 fn get_from_others<'a>(cx: Context<'a>, object: Value<'a>, key: Value<'a>) -> Result<Value<'a>> {
+    if let Some(range) = object.as_range()
+        && let Some(at) = key.as_small_int().and_then(|at| usize::try_from(at).ok()).filter(|&at| at < range.len())
+    {
+        return cx.alloc(range.at(at));
+    }
     let at = || position(cx, object, known_len(object).unwrap_or(0), key);
     let element = match object.typed() {
         Typed::List(_) | Typed::Tuple(_) | Typed::String(_) => fast::element(object, at()? as i64),

@@ -34,6 +34,7 @@ pub(crate) fn allocate<'a>(heap: impl Allocate<'a>, n: &IBig) -> Result<Value<'a
     }
 }
 
+#[inline]
 pub(crate) fn limb_count(value: Value<'_>) -> usize {
     value.as_big_int().map_or(1, |big| big.limbs().len())
 }
@@ -81,7 +82,12 @@ pub(crate) fn to_float(value: Value<'_>) -> Option<Result<f64>> {
     if let Some(x) = value.as_float().or(value.as_small_int().map(|n| n as f64)) {
         return Some(Ok(x));
     }
-    let x = to_big(value)?.to_f64().value();
+    let big = value.as_big_int()?;
+    // The top two limbs are enough, if their lowest bit tells a tie from what is only near one.
+    let (lower, top) = big.limbs().split_at(big.limbs().len().saturating_sub(2));
+    let top = top.iter().rfold(0, |word, &limb| word << 64 | u128::from(limb))
+        | u128::from(lower.iter().any(|&limb| limb != 0));
+    let x = libm::scalbn(top as f64, 64 * lower.len() as i32) * if big.is_negative() { -1.0 } else { 1.0 };
     Some(if x.is_finite() { Ok(x) } else { Err(Error::new("int is too large to convert to float")) })
 }
 
@@ -107,6 +113,7 @@ pub(crate) fn from_float(cx: Context<'_>, x: f64) -> Result<Value<'_>> {
 }
 
 /// Orders two integers.
+#[inline]
 pub(crate) fn compare(lhs: Value<'_>, rhs: Value<'_>) -> Ordering {
     let signed = |negative: bool, order: Ordering| if negative { order.reverse() } else { order };
     match (lhs.as_big_int(), rhs.as_big_int()) {

@@ -20,12 +20,14 @@ impl<'a> Iterator for Iter<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        let element = match self.source.as_list() {
-            Some(list) => {
-                self.cursor += 1;
-                Ok(list.get(self.cursor - 1)?)
-            }
-            None => next(self.cx, self.source, &mut self.cursor).transpose()?,
+        let element = if let Some(elements) = self.source.peek_elements() {
+            self.cursor += 1;
+            Ok(elements.get(self.cursor - 1)?.get())
+        } else if let Some(range) = self.source.as_range() {
+            self.cursor += 1;
+            self.cx.alloc((self.left != 0).then(|| range.at(self.cursor - 1))?)
+        } else {
+            next(self.cx, self.source, &mut self.cursor).transpose()?
         };
         self.left = self.left.saturating_sub(1);
         Some(self.cx.charge(1).and(element))

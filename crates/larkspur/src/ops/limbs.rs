@@ -1,5 +1,5 @@
-//! Sums, products, right shifts and short divisions of integers of a few limbs, which cost less than
-//! handing them to `dashu` and back would.
+//! The simpler operations on integers of a few limbs, which cost less than handing them to `dashu`
+//! and back would.
 
 use larkspur_compile::BinaryOp;
 use smallvec::SmallVec;
@@ -27,6 +27,14 @@ pub(super) fn binary<'a>(cx: Context<'a>, op: BinaryOp, lhs: Value<'a>, rhs: Val
         BinaryOp::Mul => {
             multiply(a, b, &mut result);
             a_negative ^ b_negative
+        }
+        BinaryOp::And | BinaryOp::Or | BinaryOp::Xor if !a_negative && !b_negative => {
+            bitwise(op, a, b, &mut result);
+            false
+        }
+        BinaryOp::Shl if !b_negative && b.len() == 1 && b[0] < 64 => {
+            multiply(a, &[1 << b[0]], &mut result);
+            a_negative
         }
         BinaryOp::Shr if !a_negative && !b_negative && b.len() == 1 => {
             shift_right(a, b[0], &mut result);
@@ -68,10 +76,22 @@ fn add(a: (bool, &[u64]), b: (bool, &[u64]), result: &mut Limbs) -> bool {
     negative
 }
 
+fn bitwise(op: BinaryOp, a: &[u64], b: &[u64], result: &mut Limbs) {
+    let limb = |limbs: &[u64], at: usize| limbs.get(at).copied().unwrap_or(0);
+    for (at, place) in result.iter_mut().enumerate().take(a.len().max(b.len())) {
+        let (x, y) = (limb(a, at), limb(b, at));
+        *place = match op {
+            BinaryOp::And => x & y,
+            BinaryOp::Or => x | y,
+            _ => x ^ y,
+        };
+    }
+}
+
 fn multiply(a: &[u64], b: &[u64], result: &mut Limbs) {
     for (row, &factor) in b.iter().enumerate() {
         let mut carry = 0;
-        for (sum, &limb) in result[row..].iter_mut().zip(a) {
+        for (sum, &limb) in result[row..][..a.len()].iter_mut().zip(a) {
             (*sum, carry) = limb.carrying_mul_add(factor, carry, *sum);
         }
         result[row + a.len()] = carry;

@@ -3,6 +3,7 @@
 use super::split::shift_bytes;
 use crate::text::unicode::{self, ASCII, Chars, LOWER, UPPER};
 use crate::text::{Text, search};
+use crate::value::lanes::Class;
 use crate::{Context, Result, Str};
 
 /// What is added to a capital of ASCII to make it small.
@@ -78,12 +79,29 @@ fn recase<'a>(cx: Context<'a>, text: Str<'a>, case: fn(Option<char>, char) -> ch
     result.finish()
 }
 
+#[inline(always)]
 pub(super) fn is_lower(cx: Context<'_>, text: Str<'_>) -> Result<bool> {
-    has_case(cx, text, |_, letter| letter.is_lowercase())
+    has_one_case(cx, text, LOWER, UPPER, char::is_lowercase)
 }
 
+#[inline(always)]
 pub(super) fn is_upper(cx: Context<'_>, text: Str<'_>) -> Result<bool> {
-    has_case(cx, text, |_, letter| letter.is_uppercase())
+    has_one_case(cx, text, UPPER, LOWER, char::is_uppercase)
+}
+
+#[inline(always)]
+fn has_one_case(
+    cx: Context<'_>,
+    text: Str<'_>,
+    own: (u8, u8),
+    other: (u8, u8),
+    fits: fn(char) -> bool,
+) -> Result<bool> {
+    match unicode::skip(cx, text.padded(), Class::of([other, (0x80, 0xff)]).complement())?.first() {
+        None => Ok(search::position(text.padded(), Class::of([own])).is_some()),
+        Some(..0x80) => Ok(false),
+        Some(_) => has_case(cx, text, |_, letter| fits(letter)),
+    }
 }
 
 pub(super) fn is_title(cx: Context<'_>, text: Str<'_>) -> Result<bool> {
@@ -93,7 +111,6 @@ pub(super) fn is_title(cx: Context<'_>, text: Str<'_>) -> Result<bool> {
 }
 
 /// Whether there is a cased letter, and all of them `fit`, which is also told if one follows another.
-#[inline(always)]
 fn has_case(cx: Context<'_>, text: Str<'_>, fits: impl Fn(bool, char) -> bool) -> Result<bool> {
     let (mut in_word, mut found) = (false, false);
     let all_fit = unicode::all(cx, text.as_bytes(), |character| {

@@ -33,6 +33,16 @@ pub(super) fn sorted<'a>(
     };
     // The input stays locked while the key function runs, as in any other iteration.
     let _lock = iterable.object().map(|object| object.lock());
+    if list.len() <= FEW {
+        let pairs = &mut [(Value::NONE, Value::NONE); FEW][..list.len()];
+        for (pair, &item) in pairs.iter_mut().zip(&*list.items()) {
+            *pair = (cx.call(key, &[item])?, item);
+        }
+        sort_few(cx, pairs, |pair| pair.0, reverse)?;
+        return list
+            .rearrange(cx, "sort", |items| items.iter_mut().zip(pairs).for_each(|(item, pair)| *item = pair.1))
+            .map(|()| list);
+    }
     let mut keys = cx.vec_with_capacity(list.len())?;
     let _keys = cx.reserve(list.len() * size_of::<Value<'a>>())?;
     for &item in list.items().iter() {
@@ -56,9 +66,8 @@ fn sort_in_place<'a>(
         }
         return Ok(());
     }
-    if items.len() <= FEW && keys.is_none() {
-        let first = if reverse { Ordering::Greater } else { Ordering::Less };
-        return insertion_sort(items, |a, b| Ok(cx.compare(a, b)? == first));
+    if items.len() <= FEW {
+        return sort_few(cx, items, |item| item, reverse);
     }
     let mut originals = cx.vec_with_capacity(items.len())?;
     let _originals = cx.reserve(size_of_val(items))?;
@@ -78,6 +87,11 @@ fn sort_in_place<'a>(
     }
     items.iter_mut().zip(entries).for_each(|(item, entry)| *item = originals[position(entry)]);
     Ok(())
+}
+
+fn sort_few<'a, T: Copy>(cx: Context<'a>, items: &mut [T], key: impl Fn(T) -> Value<'a>, reverse: bool) -> Result<()> {
+    let first = if reverse { Ordering::Greater } else { Ordering::Less };
+    insertion_sort(items, |a, b| Ok(cx.compare(key(a), key(b))? == first))
 }
 
 fn insertion_sort<T: Copy>(items: &mut [T], is_less: impl Fn(T, T) -> Result<bool>) -> Result<()> {
@@ -121,13 +135,37 @@ impl<'a> Sorter<'_, 'a> {
             column.map_or(Some(key), |column| key.as_tuple()?.items().get(column).copied())
         };
         let Some(tie) = self.abbreviate(entries, part)? else { return self.merge_sort(entries) };
-        sort_words(self.cx, entries, |&entry| entry)?;
+        if !self.sort_by_counting(entries)? {
+            sort_words(self.cx, entries, |&entry| entry)?;
+        }
         if tie == Tie::Equal && column.is_none() {
             return Ok(());
         }
         let next = column.map(|column| column + usize::from(tie == Tie::Equal));
         let mut ties = entries.chunk_by_mut(|a, b| a >> 32 == b >> 32).filter(|tied| tied.len() > 1);
         ties.try_for_each(|tied| self.sort(tied, next, round + 1))
+    }
+
+    /// Sorts abbreviated entries if they are many and their words lie close together, as lengths and ranks do.
+    fn sort_by_counting(&self, entries: &mut [Entry]) -> Result<bool> {
+        const SPREAD: usize = 256;
+        let least = (entries[0] >> 32).saturating_sub(SPREAD as Entry / 2);
+        let bucket = |entry: Entry| (entry >> 32).wrapping_sub(least);
+        if entries.len() < SPREAD / 4 || entries.iter().any(|&entry| bucket(entry) >= SPREAD as Entry) {
+            return Ok(false);
+        }
+        let mut starts = [0; SPREAD];
+        entries.iter().for_each(|&entry| starts[bucket(entry) as usize] += 1);
+        starts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+        let mut unsorted = self.cx.vec_with_capacity(entries.len())?;
+        unsorted.extend_from_slice(entries);
+        self.cx.in_batches(unsorted.len(), |batch| {
+            for &entry in &unsorted[batch] {
+                let start = &mut starts[bucket(entry) as usize];
+                entries[std::mem::replace(start, *start + 1)] = entry;
+            }
+        })?;
+        Ok(true)
     }
 
     /// Abbreviates each entry's `part`, if all are small integers, all floats or all strings.

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::io::Write as _;
 
 use super::{Given, dict, numbers, sequences, sort, type_name};
-use crate::ops::{attr, sets};
+use crate::ops::{attr, fast, sets};
 use crate::text::unicode;
 use crate::text::{Text, clipped, clipped_at};
 use crate::{
@@ -35,7 +35,7 @@ pub(super) fn functions() -> impl IntoIterator<Item = NativeFunction> {
         fn hasattr(cx, x: Value, name: Str, /) { attr::has(cx, x, name) }
         fn hash(cx, x: Value, /) { hash(cx, x) }
         fn int(cx, x: Value, /, base: Given<i64> = Given(None)) { numbers::int(cx, x, base.0) }
-        fn len(cx, x: Value, /) { cx.len(x) }
+        fn len(cx, x: Value, /) { fast::len(x).map_or_else(|| cx.alloc(cx.len(x)?), Ok) }
         fn list(cx, x: Given<Value> = Given(None), /) { x.0.map_or_else(|| List::new(cx, &[]), |x| cx.to_list(x)) }
         fn max(cx, *args, key: Option<Value> = None) { sequences::extreme(cx, args, key, Ordering::Greater) }
         fn min(cx, *args, key: Option<Value> = None) { sequences::extreme(cx, args, key, Ordering::Less) }
@@ -61,7 +61,8 @@ fn tuple<'a>(cx: Context<'a>, iterable: Option<Value<'a>>) -> Result<Tuple<'a>> 
     if let Some(tuple) = iterable.as_tuple() {
         return Ok(tuple);
     }
-    Tuple::concat(cx, &cx.to_items(iterable)?, &[])
+    let items = cx.to_items(iterable)?;
+    Tuple::concat(cx, std::iter::once(&*items), items.len())
 }
 
 fn bytes<'a>(cx: Context<'a>, x: Value<'a>) -> Result<Bytes<'a>> {
@@ -101,6 +102,11 @@ fn ord(value: Value<'_>) -> Result<u32> {
     single.ok_or_else(|| Error::new(format!("the {} must have exactly one character", value.type_name())))
 }
 
+#[inline(always)]
+fn polynomial(start: i32, units: &[impl Copy + Into<i32>]) -> i32 {
+    units.iter().fold(start, |sum, &unit| sum.wrapping_mul(31).wrapping_add(unit.into()))
+}
+
 /// The specification fixes these: Java's hash of a string, and FNV-1a of bytes.
 fn hash<'a>(cx: Context<'a>, value: Value<'a>) -> Result<i64> {
     match value.typed() {
@@ -109,13 +115,13 @@ fn hash<'a>(cx: Context<'a>, value: Value<'a>) -> Result<i64> {
             // Several terms at once, so that fewer products wait for one another.
             while let Some((ascii, after)) = rest.split_first_chunk::<8>().filter(|(word, _)| word.is_ascii()) {
                 cx.charge(1)?;
-                let terms = ascii.iter().fold(0i32, |sum, &byte| sum.wrapping_mul(31).wrapping_add(byte.into()));
-                (hash, rest) = (hash.wrapping_mul(31i32.wrapping_pow(8)).wrapping_add(terms), after);
+                (hash, rest) = (hash.wrapping_mul(31i32.wrapping_pow(8)).wrapping_add(polynomial(0, ascii)), after);
+            }
+            if rest.len() < 8 && rest.is_ascii() {
+                return Ok(polynomial(hash, rest).into());
             }
             unicode::all(cx, rest, |character| {
-                for &mut unit in character.encode_utf16(&mut [0; 2]) {
-                    hash = hash.wrapping_mul(31).wrapping_add(unit.into());
-                }
+                hash = polynomial(hash, character.encode_utf16(&mut [0; 2]));
                 true
             })?;
             Ok(hash.into())

@@ -1,6 +1,6 @@
 //! `string.format`
 
-use super::{Text, clipped, search};
+use super::{Filled, clipped, search};
 use crate::value::Padded;
 use crate::{Context, Error, Kwargs, Result, Str, Value};
 
@@ -19,15 +19,21 @@ pub(crate) fn format<'a>(
         cx,
         #[inline(always)]
         |draft| {
-            let (mut rest, mut args) = (template.padded(), args.iter());
+            let (mut rest, mut next, mut numbered) = (template.padded(), 0, false);
             while let Some(at) = search::find_any(rest, *b"{}") {
                 draft.push(rest.before(at)).filter(|()| rest[at] == b'{')?;
                 rest = rest.from(at + 1);
                 let name = rest.before(search::find_any(rest, *b"}")?);
-                draft.push_str(if name.is_empty() {
-                    *args.next()?
-                } else {
-                    (kwargs.len() < FEW_KEYWORDS && is_plain_name(name)).then(|| kwargs.get(&*name))??
+                draft.push_str(match *name {
+                    [] if !numbered => {
+                        next += 1;
+                        *args.get(next - 1)?
+                    }
+                    [digit @ b'0'..=b'9'] if next == 0 => {
+                        numbered = true;
+                        *args.get(usize::from(digit - b'0'))?
+                    }
+                    _ => (kwargs.len() < FEW_KEYWORDS && is_plain_name(name)).then(|| kwargs.get(&*name))??,
                 })?;
                 rest = rest.from(name.len() + 1);
             }
@@ -40,30 +46,30 @@ pub(crate) fn format<'a>(
 /// Whether a field is certain to be just the name of a keyword argument, which `**` can make any string.
 #[inline(always)]
 fn is_plain_name(field: Padded<'_>) -> bool {
-    field[0] >= b'A' && search::find_any(field, *b"{!:").is_none()
+    field.first() >= Some(&b'A') && search::find_any(field, *b"{!:").is_none()
 }
 
 #[inline(never)]
 fn format_any<'a>(cx: Context<'a>, template: Str<'a>, args: &[Value<'a>], kwargs: Kwargs<'a>) -> Result<Str<'a>> {
-    let (mut text, mut rest) = (Text::new(cx), template.padded());
+    let (mut filled, mut rest) = (Filled::new(cx), template.padded());
     let mut fields = Fields { cx, args, kwargs, next: 0, numbered: false };
     while let Some(at) = search::find_any(rest, *b"{}") {
-        text.push_padded(rest.before(at))?;
+        filled.text.push_padded(rest.before(at))?;
         let len = match rest[at..] {
-            [b'{', b'}', ..] => text.push_str(fields.next_in_order()?).map(|()| 2)?,
-            [brace, again, ..] if brace == again => text.push([brace]).map(|()| 2)?,
+            [b'{', b'}', ..] => filled.push_str(fields.next_in_order()?).map(|()| 2)?,
+            [brace, again, ..] if brace == again => filled.text.push([brace]).map(|()| 2)?,
             [b'{', ..] => {
                 let after = rest.from(at + 1);
                 let close =
                     search::find_any(after, *b"}").ok_or_else(|| Error::new("unmatched `{` in the format string"))?;
-                fields.write(&mut text, after.before(close)).map(|()| close + 2)?
+                fields.write(&mut filled, after.before(close)).map(|()| close + 2)?
             }
             _ => return Err(Error::new("single `}` in the format string").with_help("`}}` is a closing brace")),
         };
         rest = rest.from(at + len);
     }
-    text.push_padded(rest)?;
-    text.finish()
+    filled.text.push_padded(rest)?;
+    filled.finish()
 }
 
 struct Fields<'s, 'a> {
@@ -95,7 +101,7 @@ impl<'a> Fields<'_, 'a> {
     }
 
     /// Writes the field that has `field` between its braces.
-    fn write(&mut self, text: &mut Text<'a>, field: Padded<'_>) -> Result<()> {
+    fn write(&mut self, filled: &mut Filled<'a>, field: Padded<'_>) -> Result<()> {
         let (name, suffix) = field.split_at(search::find_any(field, *b"!:").unwrap_or(field.len()));
         let value = if name.is_empty() {
             self.next_in_order()?
@@ -109,8 +115,8 @@ impl<'a> Fields<'_, 'a> {
             self.kwargs.get(name).ok_or_else(|| self.unknown(name))?
         };
         match suffix.strip_suffix(b":").unwrap_or(suffix) {
-            b"" | b"!s" => text.push_str(value),
-            b"!r" => text.push_repr(value),
+            b"" | b"!s" => filled.push_str(value),
+            b"!r" => filled.text.push_repr(value),
             _ => Err(Error::new(format!("unsupported field `{{{}}}`", clipped(&*field)))
                 .with_help("only `!s` or `!r` may follow the name")),
         }

@@ -1,12 +1,14 @@
 //! Turning values into text.
 
 pub(crate) mod braces;
+mod filled;
 mod number;
 pub(crate) mod percent;
 mod repr;
 pub(crate) mod search;
 pub(crate) mod unicode;
 
+use self::filled::Filled;
 pub(crate) use self::repr::{Path, brief};
 use crate::context::COPY_BATCH;
 use crate::value::{Padded, Scratch};
@@ -129,9 +131,9 @@ pub(crate) fn join<'a>(cx: Context<'a>, items: &[Value<'a>]) -> Result<Str<'a>> 
 
 #[inline(never)]
 fn join_any<'a>(cx: Context<'a>, items: &[Value<'a>]) -> Result<Str<'a>> {
-    let mut text = Text::new(cx);
-    items.iter().try_for_each(|&item| text.push_str(item))?;
-    text.finish()
+    let mut filled = Filled::new(cx);
+    items.iter().try_for_each(|&item| filled.push_str(item))?;
+    filled.finish()
 }
 
 /// A name that a script chose, for an error message, which has no use for all of a huge one.

@@ -14,6 +14,13 @@ fn formatted<'b>(buffer: &'b mut [u8; 320], arguments: std::fmt::Arguments<'_>) 
     &buffer[..320 - unused]
 }
 
+/// The magnitude of a modest float, exactly rounded to millionths, and a tie to the even one.
+fn millionths(x: f64) -> Option<u64> {
+    let shift = 1075 - (x.to_bits() >> 52 & 0x7ff) as i32;
+    let scaled = (10..128).contains(&shift).then(|| u128::from(x.to_bits() & ((1 << 52) - 1) | 1 << 52) * 1_000_000)?;
+    Some(((scaled + (1 << (shift - 1)) - 1 + (scaled >> shift & 1)) >> shift) as u64)
+}
+
 impl<'a> Text<'a> {
     /// An integer in base 8, 10 or 16.
     #[inline(always)]
@@ -68,6 +75,12 @@ impl<'a> Text<'a> {
         }
         let buffer = &mut [0; 320];
         let scientific = match conversion.to_ascii_lowercase() {
+            b'f' if let Some(millionths) = millionths(x) => {
+                self.push(if x.is_sign_negative() { "-" } else { "" })?;
+                self.push(itoa::Buffer::new().format(millionths / 1_000_000))?;
+                self.push(".")?;
+                return self.push(&itoa::Buffer::new().format(1_000_000 + millionths % 1_000_000)[1..]);
+            }
             b'f' => return self.push(formatted(buffer, format_args!("{x:.6}"))),
             b'e' => formatted(buffer, format_args!("{x:.6e}")),
             _ if x == 0.0 || (1e-4..1e6).contains(&x.abs()) => return self.push(zmij::Buffer::new().format_finite(x)),

@@ -1,6 +1,6 @@
 //! `template % arguments`
 
-use super::{Text, search, unicode};
+use super::{Filled, Text, search, unicode};
 use crate::ops::{index, int};
 use crate::value::Padded;
 use crate::{Context, Dict, Error, Result, Str, Typed, Value};
@@ -24,18 +24,18 @@ pub(crate) fn interpolate<'a>(
         cx,
         #[inline(always)]
         |draft| {
-            let mut rest = template.padded();
-            for &argument in arguments {
-                let at = search::find_any(rest, *b"%")?;
+            let (mut rest, mut arguments) = (template.padded(), arguments.iter());
+            while let Some(at) = search::find_any(rest, *b"%") {
                 draft.push(rest.before(at))?;
                 match rest.get(at + 1)? {
-                    b's' => draft.push_str(argument),
-                    b'd' => draft.push_int(argument),
+                    b's' => draft.push_str(*arguments.next()?),
+                    b'd' => draft.push_int(*arguments.next()?),
+                    b'%' => draft.push(rest.before(at + 1).from(at)),
                     _ => None,
                 }?;
                 rest = rest.from(at + 2);
             }
-            draft.push(rest).filter(|()| search::find_any(rest, *b"%").is_none())
+            draft.push(rest).filter(|()| arguments.len() == 0)
         },
     );
     short.map_or_else(|| interpolate_any(cx, template, arguments, mapping), Ok)
@@ -48,13 +48,13 @@ fn interpolate_any<'a>(
     arguments: &[Value<'a>],
     mapping: Option<Dict<'a>>,
 ) -> Result<Str<'a>> {
-    let (mut text, mut rest, mut arguments) = (Text::new(cx), template.padded(), arguments.iter());
+    let (mut filled, mut rest, mut arguments) = (Filled::new(cx), template.padded(), arguments.iter());
     while let Some(at) = search::find_any(rest, *b"%") {
-        text.push_padded(rest.before(at))?;
+        filled.text.push_padded(rest.before(at))?;
         rest = rest.from(at + 1);
         let argument = match rest.first() {
             Some(b'%') => {
-                text.push("%")?;
+                filled.text.push("%")?;
                 rest = rest.from(1);
                 continue;
             }
@@ -65,9 +65,9 @@ fn interpolate_any<'a>(
             _ => *arguments.next().ok_or_else(|| Error::new("not enough arguments for the format string"))?,
         };
         match rest.first() {
-            Some(b's') => text.push_str(argument)?,
-            Some(b'd') if argument.as_small_int().is_some() => text.push_int(argument, 10, false)?,
-            Some(&conversion) => convert(&mut text, conversion, argument)?,
+            Some(b's') => filled.push_str(argument)?,
+            Some(b'd') if argument.as_small_int().is_some() => filled.text.push_int(argument, 10, false)?,
+            Some(&conversion) => convert(&mut filled.text, conversion, argument)?,
             None => return Err(Error::new("the format string ends in the middle of a conversion")),
         }
         rest = rest.from(1);
@@ -75,8 +75,8 @@ fn interpolate_any<'a>(
     if arguments.len() != 0 && mapping.is_none() {
         return Err(Error::new("too many arguments for the format string"));
     }
-    text.push_padded(rest)?;
-    text.finish()
+    filled.text.push_padded(rest)?;
+    filled.finish()
 }
 
 /// Reads `(key)` from `rest`, and looks it up.

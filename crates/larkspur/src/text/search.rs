@@ -16,18 +16,18 @@ pub(crate) const SPECIAL: Class<3> = Class::of([(b' ', b'!'), (b'#', b'['), (b']
 /// Whether `text` starts with `prefix`.
 #[inline(always)]
 pub(crate) fn starts_with(text: &[u8], prefix: &[u8]) -> bool {
-    memchr::arch::all::is_prefix(text, prefix)
+    text.get(..prefix.len()).is_some_and(|start| is_equal(start, prefix))
 }
 
 #[inline(always)]
 pub(crate) fn ends_with(text: &[u8], suffix: &[u8]) -> bool {
-    memchr::arch::all::is_suffix(text, suffix)
+    text.len().checked_sub(suffix.len()).is_some_and(|start| is_equal(&text[start..], suffix))
 }
 
-/// `a == b`, without a call.
+/// `a == b`, without a call if they are short.
 #[inline(always)]
 pub(crate) fn is_equal(a: &[u8], b: &[u8]) -> bool {
-    memchr::arch::all::is_equal(a, b)
+    if a.len() <= 2 * LANES { memchr::arch::all::is_equal(a, b) } else { a == b }
 }
 
 /// The first byte that is in `class`.

@@ -59,18 +59,9 @@ impl DoubleEndedIterator for Chars<'_> {
 /// Calls `visit` with each code point until it returns `false`, and says whether it never did. Each is a step.
 #[inline(always)]
 pub(crate) fn all(cx: Context<'_>, text: &[u8], mut visit: impl FnMut(char) -> bool) -> Result<bool> {
-    const BATCH: usize = 512;
-    let mut chars = Chars(text);
-    while !chars.0.is_empty() {
-        let batch = &chars.0[..chars.0.len().min(BATCH)];
-        cx.charge(batch.len())?;
-        let passed = if batch.is_ascii() {
-            chars.0 = &chars.0[batch.len()..];
-            batch.iter().all(|&byte| visit((byte & 0x7f).into()))
-        } else {
-            chars.by_ref().take(BATCH).all(|(character, _)| visit(character))
-        };
-        if !passed {
+    for (character, _) in Chars(text) {
+        cx.charge(1)?;
+        if !visit(character) {
             return Ok(false);
         }
     }

@@ -13,6 +13,8 @@ view! {
     pub struct List: Kind::List => as_list
 }
 
+/// Copying this many elements is no more work than an instruction.
+const UNCOUNTED: usize = 12;
 const PAIRS_AT_ONCE: usize = 64;
 
 static NO_BUFFER: [usize; 1] = [Header::word(Kind::ListBuffer, flag::FROZEN, 0)];
@@ -33,6 +35,12 @@ impl<'a> Deref for Items<'a> {
 }
 
 impl<'a> Value<'a> {
+    /// The elements of a list or tuple, for a caller that only reads them, and runs nothing meanwhile.
+    #[inline(always)]
+    pub(crate) fn peek_elements(self) -> Option<&'a [Cell<Value<'a>>]> {
+        self.as_tuple().map(|tuple| tuple.0.values()).or_else(|| self.as_list().map(List::cells))
+    }
+
     /// The elements, if this is a list or a tuple.
     #[inline(always)]
     pub fn as_items(self) -> Option<Items<'a>> {
@@ -58,16 +66,26 @@ impl<'a> List<'a> {
     #[inline(always)]
     pub(crate) fn try_new(cx: Context<'a>, items: &[Value<'a>]) -> Option<Self> {
         let capacity = if items.is_empty() { SHORT } else { items.len() };
-        let buffer_size = (capacity <= SHORT).then(|| Kind::ListBuffer.size(capacity))?;
+        // SAFETY: the buffer is new, and has room.
+        unsafe {
+            let list = Self::try_allocate(cx, (capacity <= SHORT).then_some(capacity)?, items.len())?;
+            list.buffer().init_values(8, items);
+            Some(list)
+        }
+    }
+
+    /// A list and its buffer at once, if the chunk has room.
+    ///
+    /// # Safety
+    /// The capacity is small, and the caller writes `len` elements.
+    #[inline(always)]
+    unsafe fn try_allocate(cx: Context<'a>, capacity: usize, len: usize) -> Option<Self> {
+        let buffer_size = Kind::ListBuffer.size(capacity);
         let start = cx.heap().bump(buffer_size + Kind::List.size(0))?;
         // SAFETY: the memory has room for both, and they are filled in as `with_capacity` does.
         unsafe {
-            let (buffer, list) = (
-                Object::create(start, Kind::ListBuffer, capacity),
-                Object::create(start + buffer_size, Kind::List, items.len()),
-            );
-            buffer.init_values(8, items);
-            list.init(8, buffer.value());
+            let list = Object::create(start + buffer_size, Kind::List, len);
+            list.init(8, Object::create(start, Kind::ListBuffer, capacity).value());
             Some(List(list))
         }
     }
@@ -86,6 +104,25 @@ impl<'a> List<'a> {
         }
     }
 
+    /// `self + other`, if that is short and the chunk has room.
+    #[inline(always)]
+    pub(crate) fn try_plus(self, cx: Context<'a>, other: Self) -> Option<Self> {
+        let len = Some(self.len() + other.len()).filter(|&len| len <= UNCOUNTED)?;
+        // SAFETY: there is room for both, all of which are written. Volatile only so that these
+        // short loops are not made long ones.
+        unsafe {
+            let list = Self::try_allocate(cx, len, len)?;
+            let mut to = list.buffer().field::<Value<'a>>(8);
+            for cells in [self.cells(), other.cells()] {
+                for cell in cells {
+                    to.write_volatile(cell.get());
+                    to = to.add(1);
+                }
+            }
+            Some(list)
+        }
+    }
+
     /// `self + other`
     #[inline(always)]
     pub(crate) fn plus(self, cx: Context<'a>, other: Self) -> Result<Self> {
@@ -100,7 +137,9 @@ impl<'a> List<'a> {
         if bytes > COPY_BATCH {
             return Self::concat_in_batches(cx, first, second);
         }
-        cx.charge_bytes(bytes)?;
+        if first.len() + second.len() > UNCOUNTED {
+            cx.charge_bytes(bytes)?;
+        }
         let list = Self::with_capacity(cx, first.len() + second.len())?;
         // SAFETY: the buffer is new, and has room for both.
         unsafe {

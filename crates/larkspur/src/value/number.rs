@@ -73,6 +73,11 @@ impl<'a> Value<'a> {
         Some(if big.is_negative() { -magnitude } else { magnitude })
     }
 
+    #[inline(always)]
+    pub(crate) fn is_number(self) -> bool {
+        self.object().map_or(!self.is_special(), |object| matches!(object.kind(), Kind::Float | Kind::BigInt))
+    }
+
     /// Whether this is an integer of any size.
     #[inline]
     pub fn is_int(self) -> bool {

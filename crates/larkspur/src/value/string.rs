@@ -138,17 +138,19 @@ fn concat_flat<'a>(heap: impl Allocate<'a>, kind: Kind, parts: &[&[u8]]) -> Resu
     }
 }
 
-/// `head + tail`, counting the work.
+/// The same, counting the work.
 #[inline(always)]
-fn concat_counted<'a>(cx: Context<'a>, kind: Kind, head: &[u8], tail: &[u8]) -> Result<Object<'a>> {
-    let mut copied = Ok(());
-    // SAFETY: the parts add up to the length. Unless both are copied, the object is garbage whose text is never read.
-    let object = unsafe {
-        new_flat(cx, kind, head.len() + tail.len(), |to| {
-            copied = copy_counted(cx, head, to).and_then(|()| copy_counted(cx, tail, to.add(head.len())));
-        })?
-    };
-    copied.map(|()| object)
+fn concat_counted<'a>(cx: Context<'a>, kind: Kind, parts: &[&[u8]]) -> Result<Object<'a>> {
+    // SAFETY: the parts add up to the length. Unless all are copied, the object is garbage whose text is never read.
+    unsafe {
+        let len = parts.iter().map(|part| part.len()).sum();
+        let (object, mut at) = (new_flat(cx, kind, len, |_| {})?, 12);
+        for part in parts {
+            copy_counted(cx, part, object.field(at))?;
+            at += part.len();
+        }
+        Ok(object)
+    }
 }
 
 impl<'a> Object<'a> {
@@ -215,9 +217,10 @@ impl<'a> Str<'a> {
         }
     }
 
+    /// A long string of `parts`, counting the work.
     #[inline(never)]
-    fn copy_of_long(cx: Context<'a>, text: &[u8]) -> Result<Self> {
-        concat_counted(cx, Kind::String, text, &[]).map(Str)
+    pub(crate) fn concat(cx: Context<'a>, parts: &[&[u8]]) -> Result<Self> {
+        concat_counted(cx, Kind::String, parts).map(Str)
     }
 
     /// # Safety
@@ -250,7 +253,7 @@ impl<'a> Str<'a> {
             return Ok(text.first().map_or(Self::empty(), |&byte| Self::of_byte(byte)));
         }
         if text.len() >= UNCOUNTED {
-            return Self::copy_of_long(cx, &text);
+            return Self::concat(cx, &[&text]);
         }
         // SAFETY: the copy writes the text, and at most the slack.
         unsafe { new_flat(cx, Kind::String, text.len(), |to| text.copy_to(to)) }.map(Str)
@@ -293,7 +296,7 @@ impl<'a> Str<'a> {
             return self.append_to_buffer(cx, &tail);
         }
         if head.len() + tail.len() >= UNCOUNTED {
-            return concat_counted(cx, Kind::String, &head, &tail).map(Str);
+            return Self::concat(cx, &[&head, &tail]);
         }
         Self::build(cx, head.len() + tail.len(), |to| {
             to.push_padded(head);
@@ -382,6 +385,13 @@ impl<'a> Value<'a> {
 /// A string whose bytes follow its header, as all but some long ones do. Nothing here makes a call.
 #[derive(Clone, Copy)]
 pub(crate) struct Flat<'a>(Object<'a>);
+
+impl<'a> From<Flat<'a>> for Str<'a> {
+    #[inline(always)]
+    fn from(flat: Flat<'a>) -> Self {
+        Str(flat.0)
+    }
+}
 
 impl<'a> Flat<'a> {
     /// `self + tail`, if both are short and the chunk has room.
@@ -518,7 +528,7 @@ impl<'a> Bytes<'a> {
     }
 
     pub(crate) fn concat(cx: Context<'a>, head: Self, tail: Self) -> Result<Self> {
-        concat_counted(cx, Kind::Bytes, head.as_slice(), tail.as_slice()).map(Bytes)
+        concat_counted(cx, Kind::Bytes, &[head.as_slice(), tail.as_slice()]).map(Bytes)
     }
 
     pub(crate) fn concat_in(heap: impl Allocate<'a>, parts: &[&[u8]]) -> Result<Self> {

@@ -71,6 +71,7 @@ impl<'a> Shape<'a> {
 
     /// The position of the name with this text and hash.
     #[inline(always)]
+    #[expect(clippy::manual_find, reason = "the iterator's is not inlined")]
     pub(crate) fn find(self, text: &[u8], hash: u32) -> Option<usize> {
         if self.0.len() > 16 {
             return self.search(text);

@@ -293,12 +293,12 @@ impl<'a> Table<'a> {
 
     /// Inserts, on the same conditions and if there is room.
     #[inline(always)]
-    pub(crate) fn try_insert(self, key: Value<'a>, value: Value<'a>) -> bool {
+    pub(crate) fn try_insert(self, key: Value<'a>, value: Value<'a>, may_replace: bool) -> bool {
         let Some(key) = fast::hash(key).filter(|_| self.0.is_writable()).map(|hash| Key { value: key, hash }) else {
             return false;
         };
         match self.try_find(key) {
-            Some(Some(number)) => self.named_entry(number).value.set(value),
+            Some(Some(number)) if may_replace => self.named_entry(number).value.set(value),
             Some(None) if self.used() < self.capacity() => self.push(key, value),
             _ => return false,
         }

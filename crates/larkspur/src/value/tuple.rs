@@ -59,19 +59,26 @@ impl<'a> Tuple<'a> {
         }
     }
 
-    /// A tuple of `first`, then `second`, counting the work.
-    #[inline]
-    pub(crate) fn concat(cx: Context<'a>, first: &[Value<'a>], second: &[Value<'a>]) -> Result<Self> {
-        let len = first.len() + second.len();
+    /// A tuple of `parts`, which have `len` elements in all, counting the work.
+    #[inline(always)]
+    pub(crate) fn concat<'p>(cx: Context<'a>, parts: impl Iterator<Item = &'p [Value<'a>]>, len: usize) -> Result<Self>
+    where
+        'a: 'p,
+    {
         if !(1..COPY_BATCH / 8).contains(&len) {
-            return Self::from_fn(cx, len, |at| if at < first.len() { first[at] } else { second[at - first.len()] });
+            let mut elements = parts.flatten();
+            return Self::from_fn(cx, len, |_| elements.next().copied().unwrap_or(Value::NONE));
         }
         cx.charge_bytes(len * 8)?;
-        // SAFETY: the elements are all that follows the header.
+        // SAFETY: the elements are all that follows the header, and the assertions keep them to that.
         unsafe {
-            let object = cx.allocate(Kind::Tuple, len)?;
-            object.init_values(8, first);
-            object.init_values(8 + first.len() * 8, second);
+            let (object, mut filled) = (cx.allocate(Kind::Tuple, len)?, 0);
+            for part in parts {
+                assert!(part.len() <= len - filled);
+                object.init_values(8 + filled * 8, part);
+                filled += part.len();
+            }
+            assert!(filled == len);
             Ok(Tuple(object))
         }
     }

@@ -125,23 +125,28 @@ pub(super) fn with_keywords<'a, R>(
 ) -> Result<R> {
     let Some(more) = more.filter(|more| !more.is_empty()) else { return call(args) };
     cx.charge(more.len())?;
-    let _scratch = cx.reserve((args.all().len() + more.len()) * 16)?;
-    let mut values = Scratch::from_slice(args.all());
-    let mut names = Scratch::new();
-    for (name, _) in args.keywords() {
+    let (value_count, name_count) = (args.all().len() + more.len(), args.keywords().len() + more.len());
+    let (mut few, mut many, _reserved) = ([Value::ZERO; 32], Vec::new(), cx.reserve((value_count + name_count) * 8)?);
+    let room = few.get_mut(..value_count + name_count).unwrap_or_else(|| {
+        many = vec![Value::ZERO; value_count + name_count];
+        &mut many
+    });
+    let (values, names) = room.split_at_mut(value_count);
+    values[..args.all().len()].copy_from_slice(args.all());
+    for (place, (name, _)) in names.iter_mut().zip(args.keywords()) {
         if more.table().has_string(name.into()) {
             return Err(Error::repeated_argument(name));
         }
-        names.push(name.into());
+        *place = name.into();
     }
-    for (name, value) in more.entries() {
-        names.push(keyword_name(name)?.into());
-        values.push(value);
+    let places = names[args.keywords().len()..].iter_mut().zip(&mut values[args.all().len()..]);
+    for ((name, place), (key, value)) in places.zip(more.table().live_entries()) {
+        (*name, *place) = (keyword_name(key.value)?.into(), value);
     }
     // SAFETY: the names are different strings, one for each value after the positional ones, and
     // all three outlive the call.
     unsafe {
-        let keywords = Keywords::of(&names);
+        let keywords = Keywords::of(names);
         call(
             Args::from_raw(values.as_ptr(), args.positional().len(), &raw const keywords)
                 .with_receiver(args.receiver()),

@@ -2,6 +2,7 @@
 //!
 //! All of it is shared between threads. A cache is one relaxed word that is checked on use.
 
+use std::ops::Range;
 use std::ptr;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
@@ -44,6 +45,8 @@ pub(crate) struct Code {
     pub(crate) routine: Routine,
     /// The number of positional arguments that need no binding, or `usize::MAX` if all calls do.
     pub(super) direct_arity: usize,
+    /// The numbers of those that need only default values after them.
+    pub(super) plain_arities: Range<usize>,
     pub(super) parameter_count: usize,
     pub(super) local_count: usize,
     pub(super) frame_size: usize,
@@ -350,12 +353,15 @@ impl Linked {
                     parameters.names.len() + usize::from(parameters.args) + usize::from(parameters.kwargs);
                 let info =
                     FunctionInfo::starlark(function.name, source.clone(), function.pos, function.positions.into());
-                let direct = parameter_count == parameters.positional
+                let plain = parameter_count == parameters.names.len()
+                    && parameters.required == parameters.required_positional
                     && dialect.recursion
                     && function.locals.len() <= parameter_count + FEW;
+                let direct = plain && parameter_count == parameters.positional;
                 let mut code = Code {
                     routine: Routine::native(info),
                     direct_arity: if direct { parameter_count } else { usize::MAX },
+                    plain_arities: if plain { parameters.required..parameters.positional + 1 } else { 0..0 },
                     parameter_count,
                     local_count: function.locals.len(),
                     frame_size: (function.frame_size as usize).max(parameter_count + FEW),

@@ -69,9 +69,18 @@ fn call_indirectly<'a>(cx: Context<'a>, callee: Value<'a>, args: &[Value<'a>]) -
     // SAFETY: the slice outlives the call.
     let args = unsafe { Args::from_raw(args.as_ptr(), args.len(), Keywords::none()) };
     match callee.as_builtin() {
-        Some(builtin) => cx.nested_by(CALLBACK_LEVELS, TOO_DEEP, move || {
-            run_native(cx, move || call_native(cx, builtin.native(), args))
-        }),
+        Some(builtin) => cx.nested_by(
+            CALLBACK_LEVELS,
+            TOO_DEEP,
+            #[inline(always)]
+            move || {
+                run_native(
+                    cx,
+                    #[inline(always)]
+                    move || call_native(cx, builtin.native(), args),
+                )
+            },
+        ),
         None => call_from_rust(cx, callee, args, None),
     }
 }

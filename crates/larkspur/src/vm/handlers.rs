@@ -112,7 +112,7 @@ macro_rules! successors {
     };
 }
 
-successors!(IterNext Return CallGlobal Index Add);
+successors!(IterNext Return CallGlobal Index Add JumpIfEqConst);
 
 /// Ends the instruction with this result, if there is one.
 macro_rules! put {
@@ -156,11 +156,12 @@ macro_rules! binary {
     };
 }
 
+/// Goes into a Starlark function's frame, if one is pushed. None is while calls have to be seen.
 macro_rules! enter {
-    ($m:ident, $callee:expr, $count:expr, $args:expr, $dst:expr) => {
+    ($m:ident, $entered:expr) => {
         if $m.vm().traced.get() {
             std::hint::cold_path();
-        } else if let Some(entered) = $m.enter_directly($callee, $count, $args, $dst) {
+        } else if let Some(entered) = $entered {
             return entered.step();
         }
     };
@@ -179,7 +180,7 @@ macro_rules! general_call {
     ($m:ident, $callee:expr, $count:expr, $args:expr, $dst:expr) => {{
         // Binding would add half as much again to the cost of tracing a call.
         if $m.vm().traced.get()
-            && let Some(entered) = $m.enter_directly($callee, $count, $args, $dst)
+            && let Some(entered) = $m.enter_directly($callee, $count.into(), $args, $dst)
         {
             entered.vm().trace(true);
             return entered.step();
@@ -234,6 +235,9 @@ handlers! { |m|
             {
                 return m.made(dst, sum);
             }
+            if let Some(head) = m.get(lhs).as_list().filter(|_| form == Form::Plain) {
+                made!(m, dst, m.get(rhs).as_list().and_then(|tail| head.try_plus(m.cx, tail)));
+            }
         }
         else { m.finish(dst, arithmetic::add(m.cx, form, m.get(lhs), m.get(rhs))?) },
     AddText { form, dst, lhs, rhs } by form == Form::Swapped => {
@@ -281,9 +285,9 @@ handlers! { |m|
     Compare { op, dst, lhs, rhs } by matches!(op, CompareOp::Eq | CompareOp::Ne) => { put!(m, dst, fast::compare(op, m.get(lhs), m.get(rhs))) }
         else { m.finish(dst, compare::test(m.cx, op, m.get(lhs), m.get(rhs))?) },
     Interpolate { count, dst, template, items } => {
-        let template = m.constant(template).as_string().ok_or_else(malformed)?;
-        m.finish(dst, percent::interpolate(m.cx, template, m.slice(items, count.into()), None)?)
+        m.finish(dst, percent::interpolate(m.cx, m.text(template).into(), m.slice(items, count.into()), None)?)
     },
+    Percent { dst, template, operand } => { m.finish(dst, percent::apply(m.cx, m.text(template).into(), m.get(operand))?) },
     Repr { dst, src } => { m.finish(dst, text::repr(m.cx, m.get(src))?) },
     Join { dst, items, count } => { m.finish(dst, text::join(m.cx, m.slice(items, count as usize))?) },
 
@@ -320,7 +324,7 @@ handlers! { |m|
             return m.next();
         }
     } else {
-        if m.get(object).as_dict().is_some_and(|dict| dict.table().try_insert(m.get(index), m.get(src))) {
+        if m.get(object).as_dict().is_some_and(|dict| dict.table().try_insert(m.get(index), m.get(src), true)) {
             return m.next();
         }
     } else {
@@ -340,9 +344,10 @@ handlers! { |m|
         m.reloaded().poll()
     },
     LoadMethod { dst, object, attr } => {
-        if let Some(method) = m.attr(attr).cached_method(m.get(object)) {
-            m.set(Reg(dst.0 + 1), m.get(object));
-            return m.put(Reg(dst.0), method.into());
+        let (site, object) = (m.attr(attr), m.get(object));
+        if let Some(callee) = site.cached_method(object).map(Value::from).or_else(|| attr::cached_member(site, object)) {
+            m.set(Reg(dst.0 + 1), object);
+            return m.put(Reg(dst.0), callee);
         }
     } else {
         let callee = attr::method_at(m.cx, m.attr(attr), m.get(object))?;
@@ -364,6 +369,10 @@ handlers! { |m|
         m.made(dst, Dict::of_distinct(m.cx, keys.zip(values))?)
     },
     InsertNew { dict, key, src } => {
+        if m.get(dict).as_dict().is_some_and(|dict| dict.table().try_insert(m.get(key), m.get(src), false)) {
+            return m.next();
+        }
+    } else {
         index::insert_new(m.cx, m.get(dict).as_dict().ok_or_else(malformed)?, m.get(key), m.get(src))?;
         m.reloaded().poll()
     },
@@ -396,10 +405,12 @@ handlers! { |m|
         m.made(dst, Function::new(m.cx, code, m.function().globals(), m.slice(operands, code.operand_count()))?)
     },
 
-    Call { count, dst, args, callee } => { enter!(m, m.get(callee), count, args, dst) }
-        else { native!(m, m.get(callee).as_builtin(), dst, |it| it.own(Args::in_registers(m.address(args), count.into(), Keywords::none()))) }
-        else { general_call!(m, m.get(callee), count, args, dst) },
-    CallGlobal { count, dst, args, callee } => { enter!(m, m.global(callee), count, args, dst) }
+    Call { count, dst, args, callee } => { enter!(m, m.enter_directly(m.get(callee), count.into(), args, dst)) } else {
+        native!(m, m.get(callee).as_builtin(), dst, |it| it.own(Args::in_registers(m.address(args), count.into(), Keywords::none())));
+        enter!(m, m.enter_plainly(m.get(callee), count.into(), args, true, dst))
+    } else { general_call!(m, m.get(callee), count, args, dst) },
+    CallGlobal { count, dst, args, callee } => { enter!(m, m.enter_directly(m.global(callee), count.into(), args, dst)) }
+        else { enter!(m, m.enter_plainly(m.global(callee), count.into(), args, true, dst)) }
         else {
             let function = m.global(callee).bound().ok_or_else(|| variables::unbound_global(m.code(), callee.index()))?;
             general_call!(m, function, count, args, dst)
@@ -407,7 +418,13 @@ handlers! { |m|
     CallConst { count, dst, args, callee } => { native!(m, m.constant(callee).as_builtin(), dst, |_| m.arguments(args, count.into())) }
         else { m.called(dst, call::call_selected(m.cx, m.constant(callee), Value::NONE, m.slice(args, count.into()), dst)?) },
     CallMethod { count, dst, object, args, attr } => {
-        native!(m, m.attr(attr).cached_method(m.get(object)), Reg(dst.0.into()), |_| m.arguments(args, count.into()).with_receiver(m.get(object)))
+        let method = m.attr(attr).cached_method(m.get(object));
+        native!(m, method, Reg(dst.0.into()), |_| m.arguments(args, count.into()).with_receiver(m.get(object)))
+    } else {
+        if let Some(field) = attr::cached_member(m.attr(attr), m.get(object)) {
+            enter!(m, m.enter_plainly(field, count.into(), args, false, Reg(dst.0.into())));
+            native!(m, field.as_builtin(), Reg(dst.0.into()), |_| m.arguments(args, count.into()))
+        }
     } else {
         let callee = attr::method_at(m.cx, m.attr(attr), m.get(object))?;
         let (m, dst) = (m.reloaded(), Reg(dst.0.into()));
@@ -474,6 +491,7 @@ handlers! { |m|
     IterEnd { state } => { loops::end(m.state(state)); m.next() },
 
     Len { dst, src } => { inline!(m, dst, fast::len(m.get(src))) }
+        else { inline!(m, dst, m.get(src).as_range().and_then(|range| Value::small_int(range.len().try_into().ok()?))) }
         else { m.finish(dst, call::call_intrinsic(m.cx, Intrinsic::Len, m.slice(src, 1))?) },
     Type { dst, src } => { inline!(m, dst, stdlib::known_type_name(m.get(src))) }
         else { m.finish(dst, call::call_intrinsic(m.cx, Intrinsic::Type, m.slice(src, 1))?) },

@@ -27,6 +27,7 @@ use super::code::CallSite;
 use super::loops::State;
 use super::{AttrSite, Code, FrameRecord, Keywords, Vm, call, handlers};
 use crate::heap::Depth;
+use crate::value::object::copy_few;
 use crate::value::{Flat, Function, Word};
 use crate::{Args, Context, NativeFunction, Result, Value};
 
@@ -226,6 +227,11 @@ impl<'a, S: Successor> Machine<'a, S> {
     }
 
     #[inline(always)]
+    fn has_room(self, code: &Code, values: *mut Word) -> bool {
+        self.vm().stack.has_room(self.frame, values.wrapping_add(code.frame_size))
+    }
+
+    #[inline(always)]
     pub(super) fn address(self, register: Reg) -> *mut Word {
         self.registers.wrapping_add(register.0 as usize).cast()
     }
@@ -364,16 +370,38 @@ impl<'a, S: Successor> Machine<'a, S> {
         }
 
         /// Pushes a frame for `callee`, if it is a Starlark function whose arguments need no binding.
-        fn enter_directly(self, callee: Value<'a>, count: u16, args: Reg, dst: Reg) -> Option<Machine<'a>> {
-            let (vm, code, values) = (self.vm(), callee.as_function()?.code(), self.address(args));
-            if usize::from(count) != code.direct_arity || !vm.stack.has_room(self.frame, values.wrapping_add(code.frame_size)) {
+        fn enter_directly(self, callee: Value<'a>, count: usize, args: Reg, dst: Reg) -> Option<Machine<'a>> {
+            let (function, values) = (callee.as_function()?, self.address(args));
+            let code = function.code();
+            if count != code.direct_arity || !self.has_room(code, values) {
                 std::hint::cold_path();
                 return None;
             }
-            values.sub(1).write(callee.rebrand());
+            Some(self.push(function, code, values, dst))
+        }
+
+        /// The same, if they need only default values after them. Unless they are `in_place`, they are
+        /// copied to the end of this frame.
+        fn enter_plainly(self, callee: Value<'a>, count: usize, args: Reg, in_place: bool, dst: Reg) -> Option<Machine<'a>> {
+            let function = callee.as_function()?;
+            let code = function.code();
+            let values = if in_place { self.address(args) } else { self.registers.wrapping_add(self.code().frame_size + 1).cast() };
+            if !code.plain_arities.contains(&count) || !self.has_room(code, values) {
+                return None;
+            }
+            if !in_place {
+                copy_few(self.slice(args, count), values.cast());
+            }
+            copy_few(function.operands().get_unchecked(count - code.plain_arities.start..code.parameters.defaults.len()), values.add(count).cast());
+            Some(self.push(function, code, values, dst))
+        }
+
+        /// Pushes a frame, for which there is room, over the `values` of all the function's parameters.
+        fn push(self, function: Function<'a>, code: &Code, values: *mut Word, dst: Reg) -> Machine<'a> {
+            values.sub(1).write(Value::from(function).rebrand());
             code.unbind_few_locals(values);
-            let frame = vm.stack.push(self.frame, code, values, dst.0 as usize);
-            Some(Machine::new(self.cx, frame, values.cast(), code.routine.start()))
+            let frame = self.vm().stack.push(self.frame, code, values, dst.0 as usize);
+            Machine::new(self.cx, frame, values.cast(), code.routine.start())
         }
 
         /// Ends an instruction by calling a native function, on a thread that has no call tracer. Only a

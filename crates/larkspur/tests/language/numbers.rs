@@ -139,3 +139,30 @@ fn floats_survive_printing_and_json_and_truncate_exactly() {
         assert_eq!(whole, BigInt::from_f64(x.trunc()).unwrap().to_string());
     }
 }
+
+#[test]
+fn six_decimals_are_rounded_exactly() {
+    let (f, mut thread, mut random) =
+        (function("def f(x): return '%f' % x"), Thread::new(), fastrand::Rng::with_seed(7));
+    // An odd number of 128ths is a tie.
+    let ties = (-300..300).map(|n| f64::from(n) / 128.0);
+    let scattered = (0..20_000).map(|_| (random.f64() - 0.5) * 2f64.powi(random.i32(-90..60)));
+    for x in ties.chain(scattered).chain([-0.0, 0.999_999_5, 0.999_999_6, 5e-324]) {
+        assert_eq!(thread.call::<String>(&f, (x,)).unwrap(), format!("{x:.6}"));
+    }
+}
+
+#[test]
+fn a_big_integer_becomes_the_nearest_float() {
+    let f = function("def f(text): return float(int(text))");
+    for (bits, offset) in
+        [64, 65, 127, 128, 129, 192, 700].into_iter().flat_map(|bits| [(bits, -1), (bits, 0), (bits, 1)])
+    {
+        for odd_halves in [1, 3] {
+            let n: BigInt = (BigInt::from(1) << bits) + (BigInt::from(odd_halves) << (bits - 53)) + offset;
+            for text in [n.to_string(), format!("-{n}")] {
+                assert_eq!(Thread::new().call::<f64>(&f, (&text,)).unwrap(), text.parse::<f64>().unwrap(), "{text}");
+            }
+        }
+    }
+}

@@ -90,3 +90,17 @@ fn order_joining_and_repeating() {
         }
     }
 }
+
+/// Short results, long ones and those with one long argument are each made in their own way.
+#[test]
+fn templates_give_the_same_text_at_every_size() {
+    let f = function(
+        "def f(s, n):
+    return ['<%s|%d%%|%s>' % (s, n, s), '<{}|{}%|{s}>'.format(s, n, s = s), '<{1}|{0}%|{1}>'.format(n, s), f'<{s}|{n}%|{s}>']",
+    );
+    let mut thread = Thread::new();
+    for (text, n) in texts(6, "a%{}é").zip([0, 7, -1, 10, 99_999_999, 100_000_000, i64::MAX].into_iter().cycle()) {
+        let want = format!("<{text}|{n}%|{text}>");
+        assert_eq!(thread.call::<Vec<String>>(&f, (&text, n)).unwrap(), [&*want; 4]);
+    }
+}

@@ -88,3 +88,19 @@ def odd(n):
     return n != 0 and even(n - 1)
 
 yes(even(50000))
+---
+def many(a, b = 2, c = 3, d = 4, e = 5, f = 6, *, g = 7):
+    return [a, b, c, d, e, f, g]
+
+def needs_keyword(a = 1, *, b):
+    return a
+
+def through(library, x):
+    return [many(x), many(x, x), library.many(x), library.many(x, x, x, x, x, x), library.many(-x, 0), library.size(library.names)]
+
+library = struct(many = many, size = len, names = "ab", needs_keyword = needs_keyword)
+want = [[1, 2, 3, 4, 5, 6, 7], [1, 1, 3, 4, 5, 6, 7], [1, 2, 3, 4, 5, 6, 7], [1] * 6 + [7], [-1, 0, 3, 4, 5, 6, 7], 2]
+eq([through(library, 1), through(library, 1)], [want, want])
+[library.many(0, 0, 0, 0, 0, 0, 0)] ### got 7 positional arguments, want at most 6
+[it.many() for it in [struct(many = list), library]] ### missing argument for a
+needs_keyword(1) ### missing argument for b

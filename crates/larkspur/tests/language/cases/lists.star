@@ -79,3 +79,12 @@ def check_long(count):
         yes(other != items)
 
 [check_long(count) for count in [0, 1, 15, 16, 17, 64, 65, 130]]
+---
+def by_small_keys(spread):
+    items = [(n * 37 % spread - 100, n) for n in range(300)]
+    want = [item for key in range(-100, spread) for item in items if item[0] == key]
+    eq(sorted(items, key = lambda item: item[0]), want)
+    eq(sorted(reversed(items), key = lambda item: item[0], reverse = True), want[::-1])
+
+[by_small_keys(spread) for spread in [1, 2, 127, 128, 129, 256, 400]]
+eq([[0] * n + [1] * (14 - n) + [] for n in range(15)], [[int(at >= n) for at in range(14)] for n in range(15)])

@@ -54,17 +54,12 @@ fn equals<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Result<bool> {
     } else if lhs.as_list().zip(rhs.as_list()).is_some_and(|(a, b)| a.len() < RUN && a.has_words_of(b)) {
         Ok(true)
     } else {
-        equals_by_call(cx, lhs, rhs)
+        fast::equal_tuples(lhs, rhs).map_or_else(|| equals_by_call(cx, lhs, rhs), Ok)
     }
 }
 
 #[inline(never)]
 fn equals_by_call<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Result<bool> {
-    equals_in_line(cx, lhs, rhs)
-}
-
-#[inline(always)]
-pub(crate) fn equals_in_line<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Result<bool> {
     if let Some(a) = lhs.as_tuple()
         && let Some(b) = rhs.as_tuple()
     {

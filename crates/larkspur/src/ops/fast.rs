@@ -224,6 +224,24 @@ pub(crate) fn compare<'a>(op: CompareOp, lhs: Value<'a>, rhs: Value<'a>) -> Opti
     }
 }
 
+/// The elements of a tuple that is no more work to go over than an instruction is.
+#[inline(always)]
+pub(crate) fn short_tuple(value: Value<'_>) -> Option<&[Value<'_>]> {
+    Some(value.as_tuple()?.items()).filter(|items| items.len() <= 8)
+}
+
+/// [`equals`] for two such tuples.
+#[inline(always)]
+pub(crate) fn equal_tuples<'a>(lhs: Value<'a>, rhs: Value<'a>) -> Option<bool> {
+    let (lhs, rhs) = (short_tuple(lhs)?, short_tuple(rhs)?);
+    for (&a, &b) in lhs.iter().zip(rhs) {
+        if !equals(a, b)? {
+            return Some(false);
+        }
+    }
+    Some(lhs.len() == rhs.len())
+}
+
 /// `dict[key]`
 #[inline(always)]
 pub(crate) fn lookup<'a>(dict: Value<'a>, key: Value<'a>) -> Option<Value<'a>> {

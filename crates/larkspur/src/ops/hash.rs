@@ -30,8 +30,15 @@ impl<'a> Context<'a> {
     }
 }
 
+/// Kept apart from the rest, so that the usual tuple saves no registers.
 #[inline(never)]
 fn hash_of_others<'a>(cx: Context<'a>, value: Value<'a>) -> Result<u32> {
+    let flat = fast::short_tuple(value).and_then(|items| fold_hashes(items, |item| fast::hash(item).ok_or(())).ok());
+    flat.map_or_else(|| hash_of_any(cx, value), Ok)
+}
+
+#[inline(never)]
+fn hash_of_any<'a>(cx: Context<'a>, value: Value<'a>) -> Result<u32> {
     if let Some(text) = value.as_string() {
         return cx.charge_bytes(text.len()).map(|()| text.hash());
     }
@@ -75,10 +82,14 @@ fn hash_of_uncommon<'a>(cx: Context<'a>, value: Value<'a>) -> Result<u32> {
 #[inline(always)]
 fn hash_of_slice<'a>(cx: Context<'a>, items: &[Value<'a>]) -> Result<u32> {
     cx.charge(items.len())?;
+    fold_hashes(items, |item| fast::hash(item).map_or_else(|| hash_of_nested(cx, item), Ok))
+}
+
+#[inline(always)]
+fn fold_hashes<'a, E>(items: &[Value<'a>], hash: impl Fn(Value<'a>) -> Result<u32, E>) -> Result<u32, E> {
     let mut state = items.len() as u64;
     for &item in items {
-        let hash = fast::hash(item).map_or_else(|| hash_of_nested(cx, item), Ok)?;
-        state = (state ^ u64::from(hash)).wrapping_mul(ODD).rotate_left(32);
+        state = (state ^ u64::from(hash(item)?)).wrapping_mul(ODD).rotate_left(32);
     }
     Ok(state as u32)
 }

@@ -66,6 +66,10 @@ impl<'a> Str<'a> {
         let address = cx.heap().peek(Kind::String.size(UNCOUNTED))?;
         let mut draft = Draft { start: std::ptr::with_exposed_provenance_mut(address + 12), len: 0 };
         write(&mut draft)?;
+        if draft.len <= 1 {
+            // SAFETY: if there is a byte, it has been written.
+            return Some(if draft.len == 0 { Str::empty() } else { Str::of_byte(unsafe { *draft.start }) });
+        }
         assert!(cx.heap().bump(Kind::String.size(draft.len)) == Some(address), "a draft was allocated over");
         // SAFETY: the memory has just been taken, and has the text in its place.
         Some(unsafe { Str::around(address, draft.len) })

@@ -18,7 +18,7 @@ use std::marker::PhantomData;
 
 use super::object::{Allocate, Header, Kind, Lock, Object, flag};
 use super::{Brand, Flat, List, MAX_LEN, Str, Value, view};
-use crate::ops::{compare, fast};
+use crate::ops::fast;
 use crate::text::search;
 use crate::{Context, Error, Result};
 
@@ -96,6 +96,12 @@ impl<'a> Index<'a> {
         }
         self.slot(position)
     }
+}
+
+/// Whether two keys are equal, if they are of the usual kinds. It makes no call, and so saves no registers.
+#[inline(never)]
+fn plainly_equal<'a>(a: Value<'a>, b: Value<'a>) -> Option<bool> {
+    fast::equal_tuples(a, b).or_else(|| fast::equals(a, b))
 }
 
 /// The slots in the index of a table for `capacity` entries: enough to keep it half empty.
@@ -249,7 +255,10 @@ impl<'a> Table<'a> {
         self.probe(
             key.hash,
             #[inline(always)]
-            |number, found| fast::equals(found, key.value).map_or_else(|| self.holds_equal(cx, number, key), Ok),
+            |number, found| {
+                let known = if found.is(key.value) { Some(true) } else { plainly_equal(found, key.value) };
+                known.map_or_else(|| self.holds_equal(cx, number, key), Ok)
+            },
         )
     }
 
@@ -259,7 +268,7 @@ impl<'a> Table<'a> {
         let _lock = self.0.lock();
         // Comparing costs steps, whose count must not depend on which tags happen to collide.
         Ok(self.hashes()[number] == key.hash
-            && compare::equals_in_line(cx, self.named_entry(number).key.get(), key.value)?)
+            && cx.equals(self.named_entry(number).key.get(), key.value)?)
     }
 
     /// Like [`Self::find`], if the key is absent or is the very same word as the one in the table.

@@ -27,7 +27,8 @@ const TYPES: [Type; 10] = [
             max($i, $i) ; abs($i) ; int($f) ; int($b) ; ($l + [5])[-1] ; $l[$n] ; $d.get($s, $i) ; $p[0] ; \
             ($i if $b else $i) ; ($i or $i) ; ($i and $i) ; $s.find($s) ; $s.count($s) ; note($i) ; \
             (lambda k, j = $i: $i)($i) ; (lambda: $i)() ; struct(a = $i, b = $a).a ; int(str($i)) ; \
-            max($l + [0], key = lambda j: $i) ; (@l.pop() if @l else 0) ; @d.setdefault($s, $i) ; $n",
+            max($l + [0], key = lambda j: $i) ; (@l.pop() if @l else 0) ; @d.setdefault($s, $i) ; $n ; \
+            $d['a'] ; pick($i) ; pick($i, $i) ; TOOLS.pick(@i) ; TOOLS.pick($i, @i) ; TOOLS.size(@l) ; max(i, j, k)",
     },
     Type {
         letter: b'n',
@@ -61,7 +62,7 @@ const TYPES: [Type; 10] = [
         compounds: "($s + $s) ; ($s + $s + $s) ; ('<' + $s + '>') ; ($s * $n) ; ($n * $s) ; $s[$n:] ; $s[:$n] ; \
             $s[::-1] ; ($s + 'z')[0] ; str($a) ; repr($a) ; type($a) ; ('%s:%d' % ($a, $i)) ; ('%r' % ($a,)) ; \
             ('%s' % $a) ; ('%d %s' % $p) ; '{} {}'.format($a, $a) ; '{v!r}{0}'.format($a, v = $a) ; \
-            f'{@i}-{@s}' ; $s.upper() ; $s.strip() ; $s.replace('a', $s) ; $s.join([$s, $s]) ; \
+            f'{@i}-{@s}' ; $s.upper() ; $s.strip() ; ('ab' * 2) ; $s.replace('a', $s) ; $s.join([$s, $s]) ; \
             $s.partition(',')[2] ; ($s or $s) ; ($s if $b else $s) ; $p[1] ; note($s) ; json.encode($l)",
     },
     Type {
@@ -118,7 +119,8 @@ const COMPOUND: &str = "if $b:$B ; if $a:$B\nelse:$B ; if $b:$B\nelif $b and $a:
     def inner(i, s = $s, *rest, l = $l, **d):$F\nprint(inner($i), inner($i, $s, $a, l = $l, z = $i)) ; \
     def inner():$F\nprint(attempt(inner)) ; if $b:\n    u = $i\nprint(u)";
 
-const PRELUDE: &str = "SEVEN = 7\nLONG = 'long ' * 40\ndef note(v):\n    print(v)\n    return v\n";
+const PRELUDE: &str = "SEVEN = 7\nLONG = 'long ' * 40\ndef note(v):\n    print(v)\n    return v\n\
+    def pick(u, v = 3, *, w = 1):\n    return u - v * w\nTOOLS = struct(pick = pick, size = len)\n";
 const LOCALS: &str = "k, n, x, b, t, m, d, e, p = 5, 2, 1.5, True, 'b', [4], {'a': 1}, set([1]), (2, 'p')";
 
 /// The program that `choices` stand for.

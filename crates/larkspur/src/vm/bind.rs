@@ -3,17 +3,24 @@
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 
+use super::code::NameSlot;
 use crate::text::clipped;
+use crate::value::object::copy_few;
 use crate::value::{Function, Key, Table};
 use crate::{Args, Context, Dict, Error, Result, Str, Tuple, Value};
 
 /// Up to this many keyword arguments are no more work than a call, and are sorted on the native stack.
 const FEW: usize = 32;
 
-/// Fills `slots`, the parameters' registers, from `args` and the call's `**` argument, if any. They
-/// start out unbound.
+/// A keyword argument.
+type Named<'a> = (Key<'a>, Value<'a>);
+
+/// Fills `slots` from `args` and the call's `**` argument, if any.
+///
+/// # Safety
+/// `slots` are the registers of the function's parameters, all unbound.
 #[inline(always)]
-pub(super) fn bind<'a>(
+pub(super) unsafe fn bind<'a>(
     cx: Context<'a>,
     function: Function<'a>,
     args: Args<'a>,
@@ -22,104 +29,152 @@ pub(super) fn bind<'a>(
 ) -> Result<()> {
     let parameters = &function.code().parameters;
     let (given, surplus) = args.positional().split_at(args.positional().len().min(parameters.positional));
-    if given.len() < parameters.names.len() {
-        for (&position, &default) in parameters.defaults.iter().zip(function.operands()) {
-            slots[position as usize].set(default);
+    // SAFETY: there is a slot for every parameter, and an operand for every default value.
+    unsafe {
+        copy_few(given, slots.as_ptr().cast_mut().cast());
+        if parameters.args {
+            slots.get_unchecked(parameters.names.len()).set(Tuple::new(cx, surplus)?.into());
+        } else if !surplus.is_empty() {
+            return Err(too_many(function, args.positional().len()));
         }
+        let mut missing = parameters.names.len() - given.len();
+        let more = more_keywords.map(Dict::table).filter(|more| more.len() != 0);
+        if args.keywords().len() != 0 || more.is_some() {
+            missing -= bind_keywords(cx, function, args, more, slots)?;
+        } else if parameters.kwargs {
+            slots.get_unchecked(slots.len() - 1).set(Dict::with_capacity(cx, 0)?.into());
+        }
+        if missing == 0 {
+            return Ok(());
+        }
+        for (index, &position) in parameters.defaults.iter().enumerate() {
+            let slot = slots.get_unchecked(position as usize);
+            if slot.get().is_unbound() {
+                slot.set(*function.operands().get_unchecked(index));
+                missing -= 1;
+            }
+        }
+        if missing == 0 { Ok(()) } else { Err(missing_arguments(function, slots)) }
     }
-    for (slot, value) in slots.iter().zip(given) {
-        // SAFETY: it is a reference. Volatile only so that this short loop is not made a long one.
-        slot.set(unsafe { std::ptr::read_volatile(value) });
-    }
-    if parameters.args {
-        slots[parameters.names.len()].set(Tuple::new(cx, surplus)?.into());
-    } else if !surplus.is_empty() {
-        return Err(too_many(function, args.positional().len()));
-    }
-    let mut missing = parameters.required - given.len().min(parameters.required_positional);
-    if args.keywords().len() != 0 || more_keywords.is_some() || parameters.kwargs {
-        missing -= bind_keywords(cx, function, args, more_keywords, slots)?;
-    }
-    if missing == 0 { Ok(()) } else { Err(missing_arguments(function, slots)) }
 }
 
-/// Returns how many parameters it has bound that have no default value.
-#[inline(never)]
-fn bind_keywords<'a>(
+/// Returns how many named parameters it has bound.
+///
+/// # Safety
+/// There is a slot for every parameter.
+#[inline(always)]
+unsafe fn bind_keywords<'a>(
     cx: Context<'a>,
     function: Function<'a>,
     args: Args<'a>,
-    more: Option<Dict<'a>>,
+    more: Option<Table<'a>>,
     slots: &[Cell<Value<'a>>],
 ) -> Result<usize> {
-    let more = more.map(Dict::table).filter(|more| more.len() != 0);
-    let most = args.keywords().len() + more.map_or(0, Table::len);
-    let (mut few, mut many) = ([const { MaybeUninit::uninit() }; FEW], Vec::new());
-    if most > FEW {
-        cx.charge(most)?;
-        many = cx.vec_with_capacity(most)?;
-    }
-    let room = if most > FEW { many.spare_capacity_mut() } else { &mut few[..] };
-
-    let parameters = &function.code().parameters;
-    let given = args.positional().len().min(parameters.positional);
-    // `seen` has a bit for each position that a named keyword has been bound to, modulo 64.
-    let (mut others, mut required, mut seen) = (0, 0, 0u64);
-    // SAFETY: there is a slot for every parameter, and room for every argument.
+    let count = args.keywords().len() + more.map_or(0, Table::len);
+    let mut few = MaybeUninit::<[Named<'a>; FEW]>::uninit();
+    // SAFETY: as the caller promises, and there is room for them all.
     unsafe {
-        for (key, value) in args.keyed() {
-            match parameters.find(key) {
-                Some(position) if position < given => return Err(repeated(function, key)),
-                Some(position) => {
-                    required += usize::from(slots.get_unchecked(position).replace(value).is_unbound());
-                    seen |= 1 << (position % 64);
-                }
-                None if more.is_some_and(|more| more.has_string(key)) => return Err(repeated(function, key)),
-                None => {
-                    room.get_unchecked_mut(others).write((key, value));
-                    others += 1;
-                }
-            }
+        if count > FEW {
+            return bind_many(cx, function, args, more, slots, count);
         }
-        let mut bind_entry = |(key, value): (Key<'a>, Value<'a>)| {
-            keyword_name(key.value)?;
-            match parameters.find(key) {
-                Some(position) if position < given || seen & 1 << (position % 64) != 0 && is_named(args, key) => {
+        sort_keywords(cx, function, args, more, slots, few.as_mut_ptr().cast()).map(|others| count - others)
+    }
+}
+
+/// # Safety
+/// As for [`bind_keywords`], which has found `count` arguments.
+#[cold]
+unsafe fn bind_many<'a>(
+    cx: Context<'a>,
+    function: Function<'a>,
+    args: Args<'a>,
+    more: Option<Table<'a>>,
+    slots: &[Cell<Value<'a>>],
+    count: usize,
+) -> Result<usize> {
+    cx.charge(count)?;
+    let mut room = cx.vec_with_capacity(count)?;
+    // SAFETY: as the caller promises.
+    unsafe { sort_keywords(cx, function, args, more, slots, room.as_mut_ptr()) }.map(|others| count - others)
+}
+
+/// Gives each keyword argument to its parameter, or else to `**kwargs`. Returns how many went there.
+///
+/// # Safety
+/// As for [`bind_keywords`], and `room` has space for every one.
+#[inline(always)]
+unsafe fn sort_keywords<'a>(
+    cx: Context<'a>,
+    function: Function<'a>,
+    args: Args<'a>,
+    more: Option<Table<'a>>,
+    slots: &[Cell<Value<'a>>],
+    room: *mut Named<'a>,
+) -> Result<usize> {
+    let parameters = &function.code().parameters;
+    // SAFETY: as the caller promises. `place` writes from where it is told to, up to what it returns.
+    let others = unsafe {
+        let written = |start: *mut Named<'a>, end: *mut Named<'a>| std::slice::from_raw_parts(start, end.offset_from_unsigned(start));
+        let mut end = place(function, args.keyed(), slots, room)?;
+        if let Some(more) = more {
+            for &(key, _) in written(room, end) {
+                if more.has_string(key) {
                     return Err(repeated(function, key));
                 }
-                Some(position) => required += usize::from(slots.get_unchecked(position).replace(value).is_unbound()),
-                None => {
-                    room.get_unchecked_mut(others).write((key, value));
-                    others += 1;
-                }
             }
-            Ok(())
-        };
-        if let Some(more) = more {
-            for entry in more.live_entries() {
-                bind_entry(entry)?;
+            let start = end;
+            end = place(function, more.live_entries(), slots, start)?;
+            for (key, _) in written(start, end) {
+                keyword_name(key.value)?;
             }
         }
-    }
-    // SAFETY: that many have been written.
-    let others = unsafe { room.get_unchecked(..others).assume_init_ref() };
+        written(room, end)
+    };
     if parameters.kwargs {
         slots[slots.len() - 1].set(Dict::of_distinct(cx, others.iter().copied())?.into());
     } else if let Some(&(key, _)) = others.first() {
         return Err(unexpected(function, keyword_name(key.value)?));
     }
-    Ok(required)
+    Ok(others.len())
 }
 
-#[cold]
-fn is_named<'a>(args: Args<'a>, key: Key<'a>) -> bool {
-    args.keywords().any(|(name, _)| Some(name) == key.value.as_string())
+/// Puts each argument in its parameter's slot, and writes those that have none from `others` on.
+///
+/// # Safety
+/// As for [`sort_keywords`].
+#[inline(always)]
+unsafe fn place<'a>(
+    function: Function<'a>,
+    arguments: impl Iterator<Item = Named<'a>>,
+    slots: &[Cell<Value<'a>>],
+    mut others: *mut Named<'a>,
+) -> Result<*mut Named<'a>> {
+    let by_name = &*function.code().parameters.by_name;
+    for (key, value) in arguments {
+        // SAFETY: as the caller promises.
+        unsafe {
+            match NameSlot::find(by_name, key) {
+                Some(position) if slots.get_unchecked(position).replace(value).is_unbound() => {}
+                Some(_) => return Err(repeated(function, key)),
+                None => {
+                    others.write((key, value));
+                    others = others.add(1);
+                }
+            }
+        }
+    }
+    Ok(others)
 }
 
 /// A key of a `**` argument.
 #[inline(always)]
 pub(super) fn keyword_name(key: Value<'_>) -> Result<Str<'_>> {
-    key.as_string().ok_or_else(|| Error::new(format!("keywords must be strings, not {}", key.type_name())))
+    key.as_string().ok_or_else(|| not_a_name(key))
+}
+
+#[cold]
+fn not_a_name(key: Value<'_>) -> Error {
+    Error::new(format!("keywords must be strings, not {}", key.type_name()))
 }
 
 fn name_of(function: Function<'_>) -> &str {

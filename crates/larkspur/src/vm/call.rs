@@ -272,10 +272,32 @@ pub(super) unsafe fn call_site<'a>(
             .then(|| star_star.read().rebrand())
             .map(|it| it.as_dict().ok_or_else(|| not_a_dict(it)))
             .transpose()?;
-        if site.args {
-            return with_spread(cx, args, star.read().rebrand(), |args| call_any(cx, callee, args, more, free, dst));
+        match callee.as_function().filter(|_| !site.args) {
+            Some(function) => enter(cx, function, args, more, free + 1, dst.0 as usize).map(|()| ENTERED.rebrand()),
+            None if more.is_none() && !site.args => call_other(cx, callee, args),
+            None => call_with_stars(cx, callee, args, site.args.then(|| star.read().rebrand()), more, free, dst),
         }
-        call_any(cx, callee, args, more, free, dst)
+    }
+}
+
+/// A call with `*`, or of a native function with `**`. Kept apart, since it needs much of the native stack.
+///
+/// # Safety
+/// As for [`call_any`].
+#[inline(never)]
+unsafe fn call_with_stars<'a>(
+    cx: Context<'a>,
+    callee: Value<'a>,
+    args: Args<'a>,
+    star: Option<Value<'a>>,
+    more: Option<Dict<'a>>,
+    free: usize,
+    dst: Reg,
+) -> Result<Value<'a>> {
+    match star {
+        // SAFETY: as the caller promises.
+        Some(star) => with_spread(cx, args, star, |args| unsafe { call_any(cx, callee, args, more, free, dst) }),
+        None => with_keywords(cx, args, more, |args| call_other(cx, callee, args)),
     }
 }
 

@@ -15,7 +15,7 @@ use super::machine::{self, Op};
 use crate::heap::{FrozenBuilder, FrozenHeap, FrozenSet};
 use crate::hooks::FunctionInfo;
 use crate::module::GlobalNames;
-use crate::ops::int;
+use crate::ops::{fast, int};
 use crate::value::object::Kind;
 use crate::value::{Builtin, Function, GlobalSlots, Key, StructLayout, Word};
 use crate::{Bytes, Context, Error, Globals, Result, Str, Tuple, Value};
@@ -77,15 +77,12 @@ pub(super) struct Parameters {
     pub(super) defaults: Box<[u32]>,
     pub(super) args: bool,
     pub(super) kwargs: bool,
-    /// How many of the names have no default value, among the positional ones and in all.
-    pub(super) required_positional: usize,
-    pub(super) required: usize,
     /// A hash table of the names, probed linearly. An empty slot's hash is 0, which no string's is.
-    by_name: Box<[NameSlot]>,
+    pub(super) by_name: Box<[NameSlot]>,
 }
 
 #[derive(Clone, Copy)]
-struct NameSlot {
+pub(super) struct NameSlot {
     hash: u32,
     position: u32,
     name: Word,
@@ -108,8 +105,6 @@ impl Parameters {
         let larkspur_compile::Signature { positional, defaults, args, kwargs, .. } = signature;
         Parameters {
             positional: positional as usize,
-            required_positional: defaults.first().map_or(positional, |&first| first.min(positional)) as usize,
-            required: names.len() - defaults.len(),
             names,
             defaults: defaults.into(),
             args,
@@ -117,30 +112,35 @@ impl Parameters {
             by_name: by_name.into(),
         }
     }
+}
 
-    /// The position of the parameter called `name`, which is a string.
+impl NameSlot {
+    /// The position of the parameter that `key` names in `table`, which is [`Parameters::by_name`].
     #[inline(always)]
-    pub(super) fn find(&self, name: Key<'_>) -> Option<usize> {
-        let mut at = name.hash as usize;
+    pub(super) fn find(table: &[NameSlot], key: Key<'_>) -> Option<usize> {
+        let mut at = key.hash as usize;
         loop {
             // SAFETY: the table's length is a power of two.
-            let slot = unsafe { self.by_name.get_unchecked(at & (self.by_name.len() - 1)) };
-            if slot.hash == name.hash && (slot.name.is(name.value) || slot.has_text_of(name.value)) {
-                return Some(slot.position as usize);
-            }
+            let slot = unsafe { table.get_unchecked(at & (table.len() - 1)) };
             if slot.hash == 0 {
                 return None;
+            }
+            if slot.hash == key.hash && slot.is_named(key.value) {
+                return Some(slot.position as usize);
             }
             at += 1;
         }
     }
-}
 
-impl NameSlot {
-    #[inline(never)]
-    fn has_text_of(&self, name: Value<'_>) -> bool {
+    #[inline(always)]
+    fn is_named(&self, name: Value<'_>) -> bool {
+        #[cold]
+        fn is_same_string<'a>(a: Value<'a>, b: Value<'a>) -> bool {
+            a.as_string() == b.as_string()
+        }
         // SAFETY: the program keeps the name alive.
-        unsafe { self.name.rebrand() }.as_string() == name.as_string()
+        let own = unsafe { self.name.rebrand() };
+        fast::equals(own, name).unwrap_or_else(|| is_same_string(own, name))
     }
 }
 
@@ -353,15 +353,17 @@ impl Linked {
                     parameters.names.len() + usize::from(parameters.args) + usize::from(parameters.kwargs);
                 let info =
                     FunctionInfo::starlark(function.name, source.clone(), function.pos, function.positions.into());
+                let required = parameters.names.len() - parameters.defaults.len();
                 let plain = parameter_count == parameters.names.len()
-                    && parameters.required == parameters.required_positional
+                    && required <= parameters.positional
+                    && parameters.defaults.first().is_none_or(|&first| first as usize == required)
                     && dialect.recursion
                     && function.locals.len() <= parameter_count + FEW;
                 let direct = plain && parameter_count == parameters.positional;
                 let mut code = Code {
                     routine: Routine::native(info),
                     direct_arity: if direct { parameter_count } else { usize::MAX },
-                    plain_arities: if plain { parameters.required..parameters.positional + 1 } else { 0..0 },
+                    plain_arities: if plain { required..parameters.positional + 1 } else { 0..0 },
                     parameter_count,
                     local_count: function.locals.len(),
                     frame_size: (function.frame_size as usize).max(parameter_count + FEW),

@@ -17,6 +17,9 @@ const MAX_SURVIVAL_BUDGET: usize = 8 << 20;
 /// Below this size, a collection is not preceded by a check that the system has the memory for it.
 const MIN_PROBED: usize = 8 << 20;
 
+/// The most entries in a traversal's stack, which no limit on memory counts.
+const MAX_PENDING: usize = 1 << 10;
+
 /// Groups of slots, all different, that hold the values in use above the floor.
 pub(crate) type Roots<'r> = [&'r [Cell<Word>]];
 
@@ -107,6 +110,8 @@ pub(super) struct Copier<'r, D, const FULL: bool> {
     to: D,
     /// What is left of each object on the way to the one being visited.
     pending: Vec<Slots<'r>>,
+    /// The last object whose copy was too deep to visit. Its second word, which is dead, names the one before.
+    deferred: Option<Object<'static>>,
     reached: &'r mut FrozenSet,
 }
 
@@ -119,7 +124,7 @@ impl<'r, D: Destination, const FULL: bool> Copier<'r, D, FULL> {
     };
 
     pub(super) fn new(to: D, reached: &'r mut FrozenSet) -> Self {
-        Copier { to, pending: Vec::new(), reached }
+        Copier { to, pending: Vec::new(), deferred: None, reached }
     }
 
     /// Updates `slot`. If its object is reached for the first time, returns the slots in that.
@@ -208,18 +213,38 @@ impl<'r, D: Destination, const FULL: bool> Copier<'r, D, FULL> {
     fn visit_all(&mut self, mut slots: Slots<'r>) {
         loop {
             while let [slot, rest @ ..] = slots {
+                let original = slot.get();
                 slots = match self.visit(slot) {
                     [] => rest,
                     inner if rest.is_empty() => inner,
+                    _ if self.pending.len() >= MAX_PENDING && self.defer(original) => rest,
                     inner => {
                         self.pending.push(rest);
                         inner
                     }
                 };
             }
-            let Some(rest) = self.pending.pop() else { return };
+            let Some(rest) = self.pending.pop().or_else(|| self.take_deferred()) else { return };
             slots = rest;
         }
+    }
+
+    /// Leaves the slots of an object for later, if it has just been copied. One that stays in place
+    /// is so large that its entry in `pending` is nothing beside it.
+    #[cold]
+    fn defer(&mut self, original: Word) -> bool {
+        let Some(original) = original.object().filter(|&original| forwarded(original).is_some()) else { return false };
+        // SAFETY: an object with slots has a second word, and only its first is read again.
+        unsafe { original.init(8, self.deferred.replace(original)) };
+        true
+    }
+
+    #[inline(always)]
+    fn take_deferred(&mut self) -> Option<Slots<'r>> {
+        let original = self.deferred?;
+        // SAFETY: `defer` has written it.
+        self.deferred = unsafe { *original.get(8) };
+        forwarded(original)?.object().map(Object::slots)
     }
 
     /// Treats an object that stays in place as a root, and returns how many bytes that took reading.
@@ -228,8 +253,7 @@ impl<'r, D: Destination, const FULL: bool> Copier<'r, D, FULL> {
         if !slots.is_empty() {
             self.visit_all(slots);
         }
-        size_of_val(object.values())
-            + if object.kind().owns_buffer() { size_of_val(object.buffered_values()) } else { 0 }
+        size_of_val(object.slots())
     }
 
     /// Copies all that `roots` can reach.

@@ -258,7 +258,7 @@ pub(super) fn join<'a>(cx: Context<'a>, separator: Str<'a>, iterable: Value<'a>)
         return Ok(first);
     }
     let is_long = len > COPY_BATCH;
-    cx.charge_bytes(if is_long { 0 } else { len })?;
+    cx.charge_bytes(if is_long { first.len() } else { len })?;
     Str::build(cx, len, |to| {
         to.push_padded(first.padded());
         for text in others.iter().filter_map(|item| item.as_string()) {

@@ -1,6 +1,6 @@
 //! `string.format`
 
-use super::{Filled, clipped, search};
+use super::{Filled, SHORT_TEMPLATE, clipped, search};
 use crate::value::Padded;
 use crate::{Context, Error, Kwargs, Result, Str, Value};
 
@@ -19,7 +19,8 @@ pub(crate) fn format<'a>(
         cx,
         #[inline(always)]
         |draft| {
-            let (mut rest, mut next, mut numbered) = (template.padded(), 0, false);
+            let mut rest = Some(template.padded()).filter(|it| it.len() <= SHORT_TEMPLATE)?;
+            let (mut next, mut numbered) = (0, false);
             while let Some(at) = search::find_any(rest, *b"{}") {
                 draft.push(rest.before(at)).filter(|()| rest[at] == b'{')?;
                 rest = rest.from(at + 1);
@@ -54,6 +55,7 @@ fn format_any<'a>(cx: Context<'a>, template: Str<'a>, args: &[Value<'a>], kwargs
     let (mut filled, mut rest) = (Filled::new(cx), template.padded());
     let mut fields = Fields { cx, args, kwargs, next: 0, numbered: false };
     while let Some(at) = search::find_any(rest, *b"{}") {
+        cx.charge((template.len() > SHORT_TEMPLATE).into())?;
         filled.text.push_padded(rest.before(at))?;
         let len = match rest[at..] {
             [b'{', b'}', ..] => filled.push_str(fields.next_in_order()?).map(|()| 2)?,

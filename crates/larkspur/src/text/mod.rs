@@ -17,6 +17,9 @@ use crate::{Context, Error, MAX_LEN, Result, Str, Value};
 /// The most that a thread keeps of its scratch buffer.
 const MAX_KEPT: usize = 1 << 20;
 
+/// The longest template that is first tried as a draft, which counts no steps.
+const SHORT_TEMPLATE: usize = 256;
+
 /// A string whose length is not known beforehand. It grows within the memory limit.
 pub(crate) struct Text<'a> {
     cx: Context<'a>,

@@ -1,6 +1,6 @@
 //! `template % arguments`
 
-use super::{Filled, Text, search, unicode};
+use super::{Filled, SHORT_TEMPLATE, Text, search, unicode};
 use crate::ops::{index, int};
 use crate::value::Padded;
 use crate::{Context, Dict, Error, Result, Str, Typed, Value};
@@ -24,7 +24,8 @@ pub(crate) fn interpolate<'a>(
         cx,
         #[inline(always)]
         |draft| {
-            let (mut rest, mut arguments) = (template.padded(), arguments.iter());
+            let mut rest = Some(template.padded()).filter(|it| it.len() <= SHORT_TEMPLATE)?;
+            let mut arguments = arguments.iter();
             while let Some(at) = search::find_any(rest, *b"%") {
                 draft.push(rest.before(at))?;
                 match rest.get(at + 1)? {

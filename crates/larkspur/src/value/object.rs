@@ -342,6 +342,12 @@ impl<'a> Object<'a> {
         if self.kind() == Kind::List { super::List(self).cells() } else { super::Table(self).cells() }
     }
 
+    /// The values that the object holds for a script: in its buffer, if it owns one.
+    #[inline(always)]
+    pub(crate) fn slots(self) -> &'a [Cell<Value<'a>>] {
+        if self.kind().owns_buffer() { self.buffered_values() } else { self.values() }
+    }
+
     /// Whether a value may be stored with no further ado: not frozen, locked or clean.
     #[inline(always)]
     pub(crate) fn is_writable(self) -> bool {

@@ -11,7 +11,7 @@
 //! A table for up to eight entries has no index. Its `lookup` word has one byte of each entry's hash,
 //! and all eight are compared at once. In a larger table `lookup` is the index's mask and the first
 //! entry that may be live. The index is probed linearly, and a slot holds an entry's number in the
-//! bits of the mask and the rest of its hash above them, so that a miss touches no entry.
+//! bits of the mask and the rest of its hash above them, but for the top bit, so that a miss touches no entry.
 
 use std::cell::Cell;
 use std::marker::PhantomData;
@@ -267,8 +267,7 @@ impl<'a> Table<'a> {
         // A host's comparison can run anything, and must not change the table under the probe.
         let _lock = self.0.lock();
         // Comparing costs steps, whose count must not depend on which tags happen to collide.
-        Ok(self.hashes()[number] == key.hash
-            && cx.equals(self.named_entry(number).key.get(), key.value)?)
+        Ok(self.hashes()[number] == key.hash && cx.equals(self.named_entry(number).key.get(), key.value)?)
     }
 
     /// Like [`Self::find`], if the key is absent or is the very same word as the one in the table.

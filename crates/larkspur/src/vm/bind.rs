@@ -114,7 +114,9 @@ unsafe fn sort_keywords<'a>(
     let parameters = &function.code().parameters;
     // SAFETY: as the caller promises. `place` writes from where it is told to, up to what it returns.
     let others = unsafe {
-        let written = |start: *mut Named<'a>, end: *mut Named<'a>| std::slice::from_raw_parts(start, end.offset_from_unsigned(start));
+        let written = |start: *mut Named<'a>, end: *mut Named<'a>| {
+            std::slice::from_raw_parts(start, end.offset_from_unsigned(start))
+        };
         let mut end = place(function, args.keyed(), slots, room)?;
         if let Some(more) = more {
             for &(key, _) in written(room, end) {

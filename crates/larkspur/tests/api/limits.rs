@@ -116,3 +116,37 @@ fn an_error_does_not_repeat_a_huge_string() {
 fn one_list_may_be_every_argument() {
     assert_eq!(kind("if len(zip(*[[1]] * 70000)[0]) != 70000: fail()", Limits::default()), None);
 }
+
+/// Some results are made in one way while the chunk has room, and in another when it has not.
+#[test]
+fn the_step_count_does_not_depend_on_the_room_in_the_heap() {
+    let script = "def make(): return [[str(i % 10), '%d' % (i % 9), '{}'.format(i % 8), 'ab' * 9 + str(i), [i] * 5 + [0] * 6][i % 5] for i in range(9000)]
+a, b = make(), make()
+[[a[i], b[i]] * 8 == [b[i], a[i]] * 8 for i in range(len(a))]";
+    let program = compile(script, &Globals::extended());
+    let steps = |used: usize| {
+        let mut thread = Thread::new();
+        let _kept = thread.scope(|cx| larkspur::Handle::new(cx, cx.alloc("x".repeat(used)).unwrap()));
+        thread.execute(&program).map(|()| thread.steps()).unwrap()
+    };
+    assert_eq!([steps(1000), steps(3000), steps(7000)], [steps(0); 3]);
+}
+
+#[test]
+fn a_chain_deeper_than_the_collectors_stack_survives_collecting_and_freezing() {
+    let script = "def grow(x, n): return [(x, [n]), [x, [n]], {0: x, 1: [n]}, [x, [n]] + [0] * (1100 if n % 400 == 3 else 0)][n % 4]
+def build():
+    x = None
+    for n in range(60000): x = grow(x, n)
+    return x
+def total(x):
+    sum = 0
+    while x: x, sum = x[0], sum + x[1][0]
+    return sum
+chain = build()
+before = total(chain)";
+    let mut thread = Thread::new();
+    let module = thread.run(&compile(script, &Globals::extended())).unwrap();
+    let after: i64 = thread.call(&module.require("total").unwrap(), (module.require("chain").unwrap(),)).unwrap();
+    assert_eq!([module.get_as::<i64>("before").unwrap(), after], [60_000 * 59_999 / 2; 2]);
+}

@@ -52,7 +52,7 @@ f({{1: 1, 2: 2}}, range(3), [range(2)], 'abcdef'.elems(), proxy(answer), proxy(a
 fn work_on_a_long_string_counts_as_many_steps() {
     let setup = "s, t, spaces, fields = 'a' * 100000, 'a' * 100000, ' ' * 100000 + '1', '{0}' * 30000
 d, e, keyed, x = {s: 1}, {t: 1}, '%()s' * 30000, s
-a, b = struct(**d), struct(**e)\n";
+a, b, long = struct(**d), struct(**e), s * 20\n";
     let before = run(setup, Limits::default()).unwrap();
     let uses = [
         "x += 'b'",
@@ -71,6 +71,7 @@ a, b = struct(**d), struct(**e)\n";
         "s.removesuffix(t)",
         "json.decode(spaces)",
         "fields.format('')",
+        "''.join([long, 'b'])",
         "keyed % {'': ''}",
         "fails(lambda: int(s + '!'), '')",
     ];

@@ -93,8 +93,10 @@ opcodes! {
     ShrInt { form: Form, dst: Reg, lhs: Reg, rhs: ShiftCount },
     /// `dst = op src`
     Unary { op: UnaryOp, dst: Reg, src: Reg },
-    /// `dst = lhs op rhs`
+    /// `dst = lhs op rhs`, for any operator but `in` and `not in`.
     Compare { op: CompareOp, dst: Reg, lhs: Reg, rhs: Reg },
+    /// `dst = (item in container) == when`
+    Contains { when: bool, dst: Reg, item: Reg, container: Reg },
     /// `dst = template % (items, ...)` for a string constant, without making the tuple.
     Interpolate { count: u16, dst: Reg, template: ConstId, items: Reg },
     /// `dst = template % operand` for a string constant.

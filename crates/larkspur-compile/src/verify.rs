@@ -215,6 +215,7 @@ fn check_instr(unit: &Unit<'_>, function: &Function<'_>, instr: &Instr, limits: 
             require(is_string(unit, text), "its constant is not a string")
         }
         NewRecord { values, site, .. } => registers(values, unit.sites[site].names.len.into()),
+        Compare { op: CompareOp::In | CompareOp::NotIn, .. } => Err("its operator does not match"),
         Interpolate { count, template, items, .. } => {
             require(is_string(unit, template), "its template is not a string")?;
             registers(items, count.into())

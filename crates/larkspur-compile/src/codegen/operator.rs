@@ -20,7 +20,13 @@ impl<'a> Generator<'a, '_> {
     #[inline(never)]
     pub(super) fn comparison(&mut self, op: CompareOp, operands: &[Expr<'a>; 2], dst: Reg, pos: Pos) -> Value {
         let [lhs, rhs] = self.compared(op, operands).map(|operand| self.in_register(operand, pos));
-        self.result(Instr::Compare { op, dst, lhs, rhs }, dst, pos)
+        let instr = match op {
+            CompareOp::In | CompareOp::NotIn => {
+                Instr::Contains { when: op == CompareOp::In, dst, item: lhs, container: rhs }
+            }
+            _ => Instr::Compare { op, dst, lhs, rhs },
+        };
+        self.result(instr, dst, pos)
     }
 
     /// Evaluates the operands of a comparison.

@@ -35,3 +35,6 @@ def f(a, i):
 def f(a):
     a += "!"
     return "<" + a["key"] + ">", {"x": a, "y": 1}, {"x": 1, "x": 2}, {"x": 1, a: 2}
+--- a comparison as a value
+def f(a, b):
+    return a <= b, a not in b

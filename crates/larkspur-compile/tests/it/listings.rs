@@ -51,8 +51,9 @@ fn plain_code_has_only_general_instructions() {
     expect![[r#"
         Move LoadConst LoadGlobal StoreGlobal CheckBound Unbind NewCell LoadCell StoreCell LoadCapture LoadCaptureCell Add
         Sub Mul Div FloorDiv Mod And Or Xor Shl Shr Unary Compare
-        Repr Join Jump Loop JumpIf Index SetIndex Slice GetAttr SetAttr NewList NewTuple
-        NewDict InsertNew Push Unpack NewFunction Call CallSite Return Load IterStart IterNext IterEnd
+        Contains Repr Join Jump Loop JumpIf Index SetIndex Slice GetAttr SetAttr NewList
+        NewTuple NewDict InsertNew Push Unpack NewFunction Call CallSite Return Load IterStart IterNext
+        IterEnd
     "#]].assert_eq(&used.chunks(12).map(|names| names.join(" ") + "\n").collect::<String>());
 }
 

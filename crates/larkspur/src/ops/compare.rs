@@ -34,14 +34,11 @@ impl<'a> Context<'a> {
     }
 }
 
-/// `lhs op rhs`
+/// `lhs op rhs`, for any operator but `in` and `not in`.
 #[inline(always)]
 pub(crate) fn test<'a>(cx: Context<'a>, op: CompareOp, lhs: Value<'a>, rhs: Value<'a>) -> Result<bool> {
     Ok(match op {
         CompareOp::Eq | CompareOp::Ne => equals(cx, lhs, rhs)? == (op == CompareOp::Eq),
-        CompareOp::In | CompareOp::NotIn => {
-            fast::contains(rhs, lhs).map_or_else(|| contains(cx, rhs, lhs), Ok)? == (op == CompareOp::In)
-        }
         _ => fast::holds(op, order(cx, op, lhs, rhs)?),
     })
 }
@@ -51,10 +48,8 @@ fn equals<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Result<bool> {
     // Below this magnitude, no integer has been rounded.
     if let Some((x, y)) = fast::floats(lhs, rhs).filter(|(x, _)| x.abs() < 2f64.powi(53)) {
         Ok(x == y)
-    } else if lhs.as_list().zip(rhs.as_list()).is_some_and(|(a, b)| a.len() < RUN && a.has_words_of(b)) {
-        Ok(true)
     } else {
-        fast::equal_tuples(lhs, rhs).map_or_else(|| equals_by_call(cx, lhs, rhs), Ok)
+        fast::equal_sequences(lhs, rhs).map_or_else(|| equals_by_call(cx, lhs, rhs), Ok)
     }
 }
 

@@ -9,6 +9,9 @@ use larkspur_compile::{CompareOp, UnaryOp};
 use crate::value::object::Kind;
 use crate::{Str, Value};
 
+/// Going over this many elements is no more work than an instruction, and counts no step.
+const SHORT: usize = 16;
+
 /// Two floats that are held in their words, or one such and a small integer.
 #[inline(always)]
 pub(crate) fn floats<'a>(lhs: Value<'a>, rhs: Value<'a>) -> Option<(f64, f64)> {
@@ -213,33 +216,35 @@ pub(crate) fn holds(op: CompareOp, order: Ordering) -> bool {
     less_equal_greater >> (1 - order as i8) & 1 != 0
 }
 
+/// `lhs op rhs`, for any operator but `in` and `not in`.
 #[inline(always)]
 pub(crate) fn compare<'a>(op: CompareOp, lhs: Value<'a>, rhs: Value<'a>) -> Option<bool> {
     if matches!(op, CompareOp::Eq | CompareOp::Ne) {
         equals(lhs, rhs).map(|equal| equal == (op == CompareOp::Eq))
-    } else if matches!(op, CompareOp::In | CompareOp::NotIn) {
-        None
     } else {
         order(lhs, rhs).map(|order| holds(op, order))
     }
 }
 
-/// The elements of a tuple that is no more work to go over than an instruction is.
+/// The elements of a short tuple.
 #[inline(always)]
 pub(crate) fn short_tuple(value: Value<'_>) -> Option<&[Value<'_>]> {
-    Some(value.as_tuple()?.items()).filter(|items| items.len() <= 8)
+    Some(value.as_tuple()?.items()).filter(|items| items.len() <= SHORT)
 }
 
-/// [`equals`] for two such tuples.
+/// [`equals`] for two short tuples, or two short lists.
 #[inline(always)]
-pub(crate) fn equal_tuples<'a>(lhs: Value<'a>, rhs: Value<'a>) -> Option<bool> {
-    let (lhs, rhs) = (short_tuple(lhs)?, short_tuple(rhs)?);
-    for (&a, &b) in lhs.iter().zip(rhs) {
-        if !equals(a, b)? {
+pub(crate) fn equal_sequences<'a>(lhs: Value<'a>, rhs: Value<'a>) -> Option<bool> {
+    let (a, b) = (lhs.peek_elements()?, rhs.peek_elements()?);
+    if a.len() != b.len() || lhs.as_list().is_some() != rhs.as_list().is_some() {
+        return Some(false);
+    }
+    for (a, b) in Some(a).filter(|a| a.len() <= SHORT)?.iter().zip(b) {
+        if !equals(a.get(), b.get())? {
             return Some(false);
         }
     }
-    Some(lhs.len() == rhs.len())
+    Some(true)
 }
 
 /// `dict[key]`
@@ -257,7 +262,7 @@ pub(crate) fn contains<'a>(container: Value<'a>, item: Value<'a>) -> Option<bool
     let Some(elements) = container.peek_elements() else {
         return Some(container.as_range()?.contains(item.as_small_int()?));
     };
-    for element in Some(elements).filter(|elements| elements.len() <= 16)? {
+    for element in Some(elements).filter(|elements| elements.len() <= SHORT)? {
         if equals(element.get(), item)? {
             return Some(true);
         }

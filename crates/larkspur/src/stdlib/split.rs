@@ -77,7 +77,10 @@ impl End {
 
     #[inline(always)]
     fn past_word<'t>(self, cx: Context<'_>, text: Padded<'t>) -> Result<Padded<'t>> {
-        let rest = if self == End::Left { unicode::skip(cx, text, ASCII_WORDS)? } else { text };
+        let rest = match self {
+            End::Left => unicode::skip(cx, text, ASCII_WORDS)?,
+            End::Right => text.before(search::rposition(text, ASCII_WORDS.complement()).map_or(0, |last| last + 1)),
+        };
         self.trim(cx, rest, |byte| ASCII_WORDS.has(byte), &|character| !character.is_whitespace())
     }
 
@@ -259,17 +262,24 @@ pub(super) fn join<'a>(cx: Context<'a>, separator: Str<'a>, iterable: Value<'a>)
     }
     let is_long = len > COPY_BATCH;
     cx.charge_bytes(if is_long { first.len() } else { len })?;
-    Str::build(cx, len, |to| {
-        to.push_padded(first.padded());
-        for text in others.iter().filter_map(|item| item.as_string()) {
-            if is_long {
-                cx.charge(1 + (text.len() + separator.len()) / 64)?;
+    Str::build(
+        cx,
+        len,
+        #[inline(always)]
+        |to| {
+            to.push_padded(first.padded());
+            for text in others.iter().filter_map(|item| item.as_string()) {
+                if is_long {
+                    cx.charge(1 + (text.len() + separator.len()) / 64)?;
+                }
+                if !separator.is_empty() {
+                    to.push_padded(separator);
+                }
+                to.push_padded(text.padded());
             }
-            to.push_padded(separator);
-            to.push_padded(text.padded());
-        }
-        Ok(())
-    })
+            Ok(())
+        },
+    )
 }
 
 #[cold]

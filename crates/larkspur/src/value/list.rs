@@ -267,12 +267,6 @@ impl<'a> List<'a> {
         self.cells().get(index).map(Cell::get)
     }
 
-    /// Whether the two hold the very same words.
-    #[inline(always)]
-    pub(crate) fn has_words_of(self, other: Self) -> bool {
-        self.len() == other.len() && self.cells().iter().zip(other.cells()).all(|(a, b)| a.get().is(b.get()))
-    }
-
     /// Borrows the elements.
     #[inline(always)]
     pub fn items(self) -> Items<'a> {

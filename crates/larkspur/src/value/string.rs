@@ -298,11 +298,16 @@ impl<'a> Str<'a> {
         if head.len() + tail.len() >= UNCOUNTED {
             return Self::concat(cx, &[&head, &tail]);
         }
-        Self::build(cx, head.len() + tail.len(), |to| {
-            to.push_padded(head);
-            to.push_padded(tail);
-            Ok(())
-        })
+        Self::build(
+            cx,
+            head.len() + tail.len(),
+            #[inline(always)]
+            |to| {
+                to.push_padded(head);
+                to.push_padded(tail);
+                Ok(())
+            },
+        )
     }
 
     #[inline(never)]

@@ -101,7 +101,7 @@ impl<'a> Index<'a> {
 /// Whether two keys are equal, if they are of the usual kinds. It makes no call, and so saves no registers.
 #[inline(never)]
 fn plainly_equal<'a>(a: Value<'a>, b: Value<'a>) -> Option<bool> {
-    fast::equal_tuples(a, b).or_else(|| fast::equals(a, b))
+    if a.as_tuple().and(b.as_tuple()).is_some() { fast::equal_sequences(a, b) } else { fast::equals(a, b) }
 }
 
 /// The slots in the index of a table for `capacity` entries: enough to keep it half empty.

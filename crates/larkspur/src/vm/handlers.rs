@@ -284,6 +284,8 @@ handlers! { |m|
         else { m.finish(dst, arithmetic::unary(m.cx, op, m.get(src))?) },
     Compare { op, dst, lhs, rhs } by matches!(op, CompareOp::Eq | CompareOp::Ne) => { put!(m, dst, fast::compare(op, m.get(lhs), m.get(rhs))) }
         else { m.finish(dst, compare::test(m.cx, op, m.get(lhs), m.get(rhs))?) },
+    Contains { when, dst, item, container } => { put!(m, dst, fast::contains(m.get(container), m.get(item)).map(|found| found == when)) }
+        else { m.finish(dst, compare::contains(m.cx, m.get(container), m.get(item))? == when) },
     Interpolate { count, dst, template, items } => {
         m.finish(dst, percent::interpolate(m.cx, m.text(template).into(), m.slice(items, count.into()), None)?)
     },

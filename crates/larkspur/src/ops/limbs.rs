@@ -19,6 +19,10 @@ type Limbs = [u64; MAX];
 pub(super) fn binary<'a>(cx: Context<'a>, op: BinaryOp, lhs: Value<'a>, rhs: Value<'a>) -> Option<Result<Value<'a>>> {
     let (mut first, mut second, mut result) = (0, 0, [0; MAX]);
     let ((a_negative, a), (b_negative, b)) = (parts(lhs, &mut first)?, parts(rhs, &mut second)?);
+    if op == BinaryOp::Mod && !a_negative && !b_negative && (2..=a.len()).contains(&b.len()) && a.len() < MAX {
+        long_remainder(a, b, &mut result);
+        return Some(allocate(cx, false, &result[..b.len()]));
+    }
     if a.len() + b.len() > MAX {
         return None;
     }
@@ -50,8 +54,13 @@ pub(super) fn binary<'a>(cx: Context<'a>, op: BinaryOp, lhs: Value<'a>, rhs: Val
         }
         _ => return None,
     };
-    let len = result[..a.len() + b.len()].iter().rposition(|&limb| limb != 0).map_or(0, |last| last + 1);
-    Some(Value::limbs_in(cx, negative, &result[..len]))
+    Some(allocate(cx, negative, &result[..a.len() + b.len()]))
+}
+
+#[inline(always)]
+fn allocate<'a>(cx: Context<'a>, negative: bool, magnitude: &[u64]) -> Result<Value<'a>> {
+    let len = magnitude.iter().rposition(|&limb| limb != 0).map_or(0, |last| last + 1);
+    Value::limbs_in(cx, negative, &magnitude[..len])
 }
 
 /// The sign and magnitude of an integer. A small one's limb is put in `room`.
@@ -105,6 +114,39 @@ fn divide(limbs: &mut [u64], divisor: u64) -> u64 {
         let quotient = ((u128::from(remainder) << 64 | u128::from(*limb)) / u128::from(divisor)) as u64;
         std::mem::replace(limb, quotient).wrapping_sub(quotient.wrapping_mul(divisor))
     })
+}
+
+/// `a % b` by long division. `b` has at least two limbs, and `a` has at least as many but fewer than [`MAX`].
+#[inline(never)]
+fn long_remainder(a: &[u64], b: &[u64], result: &mut Limbs) {
+    // With the divisor's top bit set, a digit guessed from the leading limbs is at most one too large.
+    let (len, shift, mut rest, mut divisor) = (b.len(), b[b.len() - 1].leading_zeros(), [0; MAX], [0; MAX]);
+    multiply(a, &[1 << shift], &mut rest);
+    multiply(b, &[1 << shift], &mut divisor);
+    let (divisor, high, low) = (&divisor[..len], u128::from(divisor[len - 1]), u128::from(divisor[len - 2]));
+    for start in (0..=a.len() - len).rev() {
+        let window = &mut rest[start..=start + len];
+        let leading = u128::from(window[len]) << 64 | u128::from(window[len - 1]);
+        let mut digit = (leading / high).min(u64::MAX.into());
+        let mut left = leading - digit * high;
+        while left >> 64 == 0 && digit * low > (left << 64 | u128::from(window[len - 2])) {
+            (digit, left) = (digit - 1, left + high);
+        }
+        let mut owed = 0;
+        for (limb, &part) in window.iter_mut().zip(divisor) {
+            let (product, above) = part.carrying_mul(digit as u64, owed);
+            let borrowed;
+            (*limb, borrowed) = limb.overflowing_sub(product);
+            owed = above + u64::from(borrowed);
+        }
+        if owed > window[len] {
+            let mut carry = false;
+            for (limb, &part) in window.iter_mut().zip(divisor) {
+                (*limb, carry) = limb.carrying_add(part, carry);
+            }
+        }
+    }
+    shift_right(&rest[..len], shift.into(), result);
 }
 
 /// A magnitude of at most [`MAX`] limbs, in groups of [`GROUP_DIGITS`], least significant first.

@@ -166,3 +166,23 @@ fn a_big_integer_becomes_the_nearest_float() {
         }
     }
 }
+
+/// Limbs that are nearly all zeros or all ones are what make long division correct its guesses.
+#[test]
+fn long_remainders_are_exact() {
+    let (f, mut thread) = (function("def f(a, b): return str(int(a) % int(b))"), Thread::new());
+    let mut random = fastrand::Rng::with_seed(8);
+    let mut number = |most: usize| {
+        (0..random.usize(1..=most)).fold(BigInt::zero(), |n, _| {
+            (n << 64) + [0, 1, 1 << 63, (1 << 63) - 1, u64::MAX - 1, u64::MAX, random.u64(..)][random.usize(..7)]
+        })
+    };
+    for (a_limbs, b_limbs) in [(4, 3), (8, 4), (25, 14)].into_iter().cycle().take(30_000) {
+        let (a, b): (BigInt, BigInt) = (number(a_limbs), number(b_limbs).max(1.into()));
+        assert_eq!(
+            thread.call::<String>(&f, (a.to_string(), b.to_string())).unwrap(),
+            (&a % &b).to_string(),
+            "{a} % {b}"
+        );
+    }
+}

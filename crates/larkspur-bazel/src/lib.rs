@@ -2,6 +2,16 @@
 //!
 //! It does no analysis, downloads nothing and writes nothing. It uses only the public API of [`larkspur`].
 //!
+//! Each folder uses only those before it:
+//!
+//! | Folder | Holds |
+//! |---|---|
+//! | `model` | labels, attributes, targets and packages, as plain data |
+//! | `repo` | settings, repositories and their files |
+//! | `starlark` | Bazel's built-ins, and the state that they read |
+//! | `load` | the driver, which finds files and runs them |
+//! | `query` | questions about what was loaded, and their answers as text |
+//!
 //! ```
 //! use larkspur_bazel::{Options, Workspace};
 //!
@@ -15,32 +25,13 @@
 
 #![forbid(unsafe_code)]
 
-mod attribute;
-mod bazelrc;
-mod builder;
-mod evaluator;
-mod folder;
-mod glob;
-mod label;
-mod manifest;
-mod output;
-mod output_base;
-mod package;
-mod repository;
-mod schema;
+mod load;
+mod model;
+mod query;
+mod repo;
 mod starlark;
-mod version;
-mod workspace;
 
-pub use crate::attribute::AttributeValue;
-pub use crate::label::Label;
-pub use crate::output::Output;
-pub use crate::package::{Package, RuleClass, Target};
-pub use crate::repository::MissingRepository;
-pub use crate::version::Version;
-pub use crate::workspace::{Loaded, Options, Workspace};
-
-/// The text of a settings file, which is empty if there is none.
-fn text_file(path: &std::path::Path) -> String {
-    String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).trim_start_matches('\u{feff}').to_owned()
-}
+pub use crate::load::{Loaded, Options, Workspace};
+pub use crate::model::{AttributeValue, Label, Package, RuleClass, Target, Version};
+pub use crate::query::Output;
+pub use crate::repo::MissingRepository;

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use larkspur::{Context, Dict, Error, HostType, Result, Value, native};
 
 use super::convert::detach;
-use crate::attribute::Kind::{self, Dict as DictOf, List, ListDict, One};
-use crate::attribute::Scalar::{Bool, Int, Label, String};
-use crate::evaluator::Evaluator;
-use crate::schema::{self, Attribute, Schema};
+use super::environment::Environment;
+use crate::model::schema::{self, Attribute, Schema};
+use crate::model::value::Kind::{self, Dict as DictOf, List, ListDict, One};
+use crate::model::value::Scalar::{Bool, Int, Label, String};
 
 const KINDS: [(&str, Kind); 14] = [
     ("bool", One(Bool)),
@@ -47,8 +47,8 @@ pub(super) fn functions(cx: Context<'_>) -> Result<Value<'_>> {
             // A default that is computed or comes from the configuration is known only in analysis.
             let default = match default.filter(|it| !matches!(it.type_name(), "function" | "LateBoundDefault")) {
                 Some(default) => {
-                    let evaluator = Evaluator::of(cx)?;
-                    evaluator.coerce(&*evaluator.calling_file(cx)?, kind, detach(cx, default)?)
+                    let environment = Environment::of(cx)?;
+                    environment.coerce(&*environment.calling_file(cx)?, kind, detach(cx, default)?)
                 }
                 None => kind.zero(),
             };

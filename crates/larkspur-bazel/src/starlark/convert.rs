@@ -3,8 +3,8 @@
 use larkspur::{Context, Dict, Error, List, Result, Str, Tuple, Typed, Value};
 
 use super::select::{self, Select};
-use crate::attribute::{RecordReader, RecordWriter, Tag};
-use crate::{AttributeValue, Label};
+use crate::model::record::{RecordReader, RecordWriter, Tag};
+use crate::model::{AttributeValue, Label};
 
 /// No type of attribute is deeper than a sum of selects of dicts of lists.
 const MAX_DEPTH: usize = 5;

@@ -6,9 +6,9 @@ use larkspur::{
     Context, Dict, Error, Host, HostType, List, Methods, NativeFunction, Result, Value, functions, methods,
 };
 
+use super::builder::PackageBuilder;
 use super::convert::{View, attach};
-use crate::AttributeValue;
-use crate::builder::PackageBuilder;
+use crate::model::AttributeValue;
 
 pub(super) fn functions() -> [NativeFunction; 2] {
     functions! {
@@ -78,7 +78,7 @@ fn describe<'a>(cx: Context<'a>, builder: &Rc<PackageBuilder>, position: usize) 
             ],
         )?;
         let defaults = target.class().schema().iter().map(|(name, attribute)| (&**name, attribute.default.clone()));
-        for (name, value) in defaults.chain(builder.evaluator.attributes(base, target)) {
+        for (name, value) in defaults.chain(builder.environment.attributes(base, target)) {
             cx.charge(1)?;
             if value != AttributeValue::None && name != "kind" && !name.starts_with('_') {
                 description.insert(cx, cx.alloc(name)?, attach(cx, &value, View::Existing(base))?)?;

@@ -6,13 +6,13 @@ use std::hash::BuildHasher;
 use foldhash::fast::FixedState;
 use larkspur::{Context, Error, Host, HostType, Methods, NativeFunction, Result, Value, methods, native};
 
-use crate::Label;
-use crate::evaluator::Evaluator;
-use crate::label::check_name;
+use super::environment::Environment;
+use crate::model::Label;
+use crate::model::label::check_name;
 
 pub(super) fn function() -> NativeFunction {
     native!(fn Label(cx, input: Value<'_>, /) {
-        resolve(cx, &*Evaluator::of(cx)?.calling_file(cx)?, input)
+        resolve(cx, &*Environment::of(cx)?.calling_file(cx)?, input)
     })
 }
 
@@ -21,7 +21,7 @@ pub(super) fn resolve<'a>(cx: Context<'a>, base: &Label, input: Value<'a>) -> Re
     match input.downcast::<Label>() {
         Some(label) => Ok(label.clone()),
         None if input.as_string().is_none() => Err(Error::wrong_type(input, "string or Label")),
-        None => Evaluator::of(cx)?.repositories.label(base, input.unpack(cx)?).map_err(Error::new),
+        None => Environment::of(cx)?.repositories.label(base, input.unpack(cx)?).map_err(Error::new),
     }
 }
 
@@ -35,7 +35,7 @@ impl HostType for Label {
     }
 
     fn to_str<'a>(&self, cx: Context<'a>, _: Host<'a>) -> Result<String> {
-        let at = if Evaluator::of(cx).is_ok_and(|evaluator| !evaluator.semantics.bzlmod) { "@" } else { "@@" };
+        let at = if Environment::of(cx).is_ok_and(|environment| !environment.semantics.bzlmod) { "@" } else { "@@" };
         Ok(format!("{at}{}//{}:{}", self.repository(), self.package(), self.name()))
     }
 
@@ -48,7 +48,7 @@ impl HostType for Label {
             fn relative(cx, this: &Label, name: Value<'_>, /) {
                 // Repository names are the caller's; the rest is relative to this label.
                 let is_absolute = name.as_string().is_some_and(|name| name.as_bytes().starts_with(b"@"));
-                let caller = Evaluator::of(cx)?.calling_file(cx)?;
+                let caller = Environment::of(cx)?.calling_file(cx)?;
                 resolve(cx, if is_absolute { &caller } else { this }, name)
             }
             fn same_package_label(_cx, this: &Label, target_name: &str, /) {

@@ -10,14 +10,13 @@ use larkspur::hooks::Activity;
 use larkspur::{Args, Context, Dict, Error, Frozen, Host, HostType, NativeFunction, Result, Value, native};
 
 use super::attr;
+use super::builder::{MacroCall, PackageBuilder, target_name};
 use super::convert::{View, attach, detach};
+use super::environment::Environment;
 use super::rule::Rule;
-use crate::attribute::{Kind, Scalar};
-use crate::builder::{PackageBuilder, target_name};
-use crate::evaluator::Evaluator;
-use crate::package::Origin;
-use crate::schema::{self, Attribute, Schema};
-use crate::{AttributeValue, Label};
+use crate::model::schema::{self, Attribute, Schema};
+use crate::model::value::{Kind, Scalar};
+use crate::model::{AttributeValue, Label};
 
 /// The result of `macro`. The slot has its implementation.
 struct Macro {
@@ -31,17 +30,6 @@ struct Macro {
     named: OnceLock<(String, Activity)>,
 }
 
-/// A call of a symbolic macro.
-pub(crate) struct MacroCall {
-    pub origin: Arc<Origin>,
-    pub is_finalizer: bool,
-    identity: u64,
-    file: Arc<Label>,
-    implementation: Frozen,
-    frame: Activity,
-    arguments: Vec<(Box<str>, AttributeValue)>,
-}
-
 pub(super) fn function() -> NativeFunction {
     native!(fn r#macro(
         cx, *, implementation: Value<'_>, attrs: Option<Dict<'_>> = None, inherit_attrs: Value<'_> = Value::NONE,
@@ -51,7 +39,7 @@ pub(super) fn function() -> NativeFunction {
         _ = doc;
         let (mut schema, takes_any) = inherit(inherit_attrs)?;
         attr::extend(cx, &mut schema, attrs)?;
-        let file = Evaluator::of(cx)?.calling_file(cx)?;
+        let file = Environment::of(cx)?.calling_file(cx)?;
         let definition = Macro { schema, takes_any, is_finalizer: finalizer, file, named: OnceLock::new() };
         Host::new(cx, definition, &[implementation])
     })
@@ -87,7 +75,7 @@ impl Macro {
     ) -> Result<Vec<(Box<str>, AttributeValue)>> {
         let coerced = |name: &str, kind| {
             let value = given.get_str(name).filter(|value| !value.is_none()).map(|value| detach(cx, value));
-            Ok::<_, Error>(value.transpose()?.map(|value| builder.evaluator.coerce(&builder.build_file, kind, value)))
+            Ok::<_, Error>(value.transpose()?.map(|value| builder.environment.coerce(&builder.build_file, kind, value)))
         };
         let name = AttributeValue::String(target_name(cx, given.get_str("name"))?.into());
         let visibility = visibility(builder, coerced("visibility", Kind::List(Scalar::Label))?);
@@ -194,7 +182,7 @@ impl HostType for Macro {
 /// Runs the implementation, and gives the steps that it took.
 fn run(builder: &Rc<PackageBuilder>, call: &Rc<MacroCall>) -> Result<usize> {
     builder.macros.borrow_mut().push(call.clone());
-    let mut thread = builder.evaluator.thread();
+    let mut thread = builder.environment.thread();
     let result = thread.set_state(builder.clone()).scope(|cx| {
         let keywords = Dict::with_capacity(cx, call.arguments.len())?;
         for (name, value) in &call.arguments {

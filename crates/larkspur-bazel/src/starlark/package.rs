@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use larkspur::{Context, Error, NativeFunction, Result, Value, functions};
 
+use super::builder::PackageBuilder;
 use super::label::resolve;
-use crate::Label;
-use crate::builder::PackageBuilder;
-use crate::glob::{Pattern, Wanted};
+use crate::model::Label;
+use crate::repo::glob::Wanted;
+use crate::repo::pattern::Pattern;
 
 pub(super) fn functions() -> [NativeFunction; 8] {
     functions! {
@@ -28,18 +29,18 @@ pub(super) fn functions() -> [NativeFunction; 8] {
             resolve(cx, &PackageBuilder::of(cx)?.build_file, input)
         }
         fn module_name(cx) {
-            let evaluator = &PackageBuilder::of(cx)?.evaluator;
-            Ok(evaluator.semantics.bzlmod.then(|| &evaluator.repositories.main_manifest().name))
+            let environment = &PackageBuilder::of(cx)?.environment;
+            Ok(environment.semantics.bzlmod.then(|| &environment.repositories.main_manifest().name))
         }
         fn module_version(cx) {
-            let evaluator = &PackageBuilder::of(cx)?.evaluator;
-            Ok(evaluator.semantics.bzlmod.then(|| &evaluator.repositories.main_manifest().version))
+            let environment = &PackageBuilder::of(cx)?.environment;
+            Ok(environment.semantics.bzlmod.then(|| &environment.repositories.main_manifest().version))
         }
         fn glob(
             cx, include: Vec<&str> = Vec::new(), exclude: Vec<&str> = Vec::new(), exclude_directories: i64 = 1,
             allow_empty: Option<bool> = None
         ) {
-            let allow_empty = allow_empty.unwrap_or(PackageBuilder::of(cx)?.evaluator.semantics.allow_empty_glob);
+            let allow_empty = allow_empty.unwrap_or(PackageBuilder::of(cx)?.environment.semantics.allow_empty_glob);
             let wanted = if exclude_directories == 0 { Wanted::FilesAndFolders } else { Wanted::Files };
             search(cx, &include, &exclude, wanted, allow_empty)
         }
@@ -71,7 +72,7 @@ fn search(
     allow_empty: bool,
 ) -> Result<Vec<String>> {
     let builder = PackageBuilder::outside_macros(cx)?;
-    let folder = builder.evaluator.repositories.main().root.descend(builder.build_file.package());
+    let folder = builder.environment.repositories.main().root.descend(builder.build_file.package());
     let empty = |message: String| Error::new(message).with_help("pass `allow_empty = True` if that is expected");
     let mut found = Vec::new();
     for text in include {

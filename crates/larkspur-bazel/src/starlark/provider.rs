@@ -8,8 +8,8 @@ use larkspur::{
     functions, methods,
 };
 
-use crate::Version;
-use crate::evaluator::Evaluator;
+use super::environment::Environment;
+use crate::model::Version;
 
 pub(super) fn functions(version: Version) -> [NativeFunction; 3] {
     functions! {
@@ -119,7 +119,7 @@ fn fields(instance: Host<'_>) -> Value<'_> {
 
 /// Calls a function of one of the predeclared modules.
 fn encode<'a>(cx: Context<'a>, module: &str, function: &str, value: Value<'a>) -> Result<Value<'a>> {
-    let module = cx.alloc(Evaluator::of(cx)?.builtins.bzl.get(module))?;
+    let module = cx.alloc(Environment::of(cx)?.builtins.bzl.get(module))?;
     cx.call(cx.alloc(cx.attr(module, function)?)?, &[value])
 }
 

@@ -6,11 +6,11 @@ use larkspur::hooks::Activity;
 use larkspur::{Args, Context, Dict, Error, Host, HostType, NativeFunction, Result, Value, functions};
 
 use super::attr::{self, Declaration};
+use super::builder::PackageBuilder;
 use super::convert::{View, attach, detach};
-use crate::RuleClass;
-use crate::builder::PackageBuilder;
-use crate::evaluator::Evaluator;
-use crate::schema::{self, Schema};
+use super::environment::Environment;
+use crate::model::RuleClass;
+use crate::model::schema::{self, Schema};
 
 /// A rule class as a Starlark value. The slots have its initializer and its parent, or `None`.
 pub(super) struct Rule {
@@ -51,7 +51,7 @@ pub(super) fn functions() -> [NativeFunction; 3] {
                 schema::declare(&mut declared, "build_setting_default", default.clone());
                 built_in.push_str(" help");
             }
-            let file = Evaluator::of(cx)?.calling_file(cx)?;
+            let file = Environment::of(cx)?.calling_file(cx)?;
             let class = Arc::new(RuleClass::new(Some((*file).clone()), built_in, declared));
             let initializes = !initializer.is_none() || parent_rule.is_some_and(|parent| parent.initializes);
             // The implementation is never called. It is kept, as Bazel keeps it, so that memory profiles count it.
@@ -97,7 +97,7 @@ fn initialize<'a>(cx: Context<'a>, builder: &PackageBuilder, rule: Host<'a>, arg
         let given = Dict::collect(cx, keywords.get_str("name").map(|name| ("name", name)))?;
         for (name, attribute) in &class.declared {
             if let Some(value) = keywords.get_str(name).filter(|value| !value.is_none()) {
-                let value = builder.evaluator.coerce(&builder.build_file, attribute.kind, detach(cx, value)?);
+                let value = builder.environment.coerce(&builder.build_file, attribute.kind, detach(cx, value)?);
                 given.insert(cx, cx.alloc(&**name)?, attach(cx, &value, View::Argument)?)?;
             }
         }

@@ -2,7 +2,7 @@
 
 use larkspur::{BinaryOp, Context, Dict, Error, Host, HostType, NativeFunction, Result, Side, Value, native};
 
-use crate::Label;
+use crate::model::Label;
 
 pub(crate) enum Select {
     /// The result of one call. The slot has a copy of its dict.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use crate::text_file;
+use super::files::text_file;
 
 /// What `.bazelrc` and the files that it imports say for every `query`.
 #[derive(Default)]

@@ -12,9 +12,9 @@ use larkspur::{
 use larkspur_syntax::Bump;
 use larkspur_syntax::ast::{Expr, Stmt};
 
-use crate::Label;
-use crate::evaluator::read_file;
-use crate::glob::Pattern;
+use super::files::read_file;
+use super::pattern::Pattern;
+use crate::model::Label;
 
 /// What a repository says about itself.
 #[derive(Default)]

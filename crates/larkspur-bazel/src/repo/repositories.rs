@@ -12,9 +12,9 @@ use std::sync::OnceLock;
 
 use larkspur::Limits;
 
-use crate::folder::{Exclusions, Folder};
-use crate::manifest::{Dependency, Manifest};
-use crate::{Label, Version};
+use super::folder::{Exclusions, Folder};
+use super::manifest::{Dependency, Manifest};
+use crate::model::{Label, Version};
 
 /// The main repository and all that were supplied.
 pub(crate) struct Repositories {

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use crate::bazelrc::Bazelrc;
-use crate::folder::output_base_behind;
+use super::bazelrc::Bazelrc;
+use super::folder::output_base_behind;
 
 /// The `external` folder of the workspace's output base. `root` is the workspace's real path.
 pub(crate) fn find_external(root: &Path, bazelrc: &Bazelrc) -> Option<PathBuf> {

@@ -4,10 +4,11 @@ use std::sync::{Arc, OnceLock};
 
 use larkspur::Error;
 
-use crate::Label;
-use crate::schema::{self, Schema};
+use super::label::Label;
+use super::schema::{self, Schema};
 
 /// What one BUILD file declared.
+#[derive(Debug)]
 pub struct Package {
     /// The label of the BUILD file.
     pub(crate) build_file: Label,
@@ -33,6 +34,7 @@ impl Package {
 }
 
 /// One call of a rule.
+#[derive(Debug)]
 pub struct Target {
     pub(crate) name: Box<str>,
     pub(crate) class: Arc<RuleClass>,
@@ -42,6 +44,7 @@ pub struct Target {
 }
 
 /// The call in a BUILD file that led to some targets.
+#[derive(Debug)]
 pub(crate) struct Origin {
     pub line: u32,
     pub column: u32,
@@ -77,6 +80,7 @@ impl Target {
 }
 
 /// A kind of rule: one of Bazel's own, or the result of a call of `rule`.
+#[derive(Debug)]
 pub struct RuleClass {
     /// A class made by `rule` is named when it is first assigned to a global.
     pub(crate) name: OnceLock<Box<str>>,

@@ -1,20 +1,9 @@
-//! Bazel's file patterns, matched against the cached listings of a package's folders.
-
-use crate::folder::Folder;
-use crate::label::join;
+//! Bazel's file patterns, matched against paths one name at a time.
 
 /// A checked pattern: segments between slashes, each `**` or a name in which `*` stands for any text.
 pub(crate) struct Pattern {
     text: Box<str>,
-    segments: Vec<Box<str>>,
-}
-
-/// What a search collects.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Wanted {
-    Files,
-    FilesAndFolders,
-    Subpackages,
+    pub(super) segments: Vec<Box<str>>,
 }
 
 impl Pattern {
@@ -53,49 +42,14 @@ impl Pattern {
         }
     }
 
-    /// Appends the matching paths below `package`, without entering its subpackages.
-    pub fn search(&self, package: &Folder, wanted: Wanted, found: &mut Vec<String>) -> Result<(), String> {
-        let mut pending = vec![(package, String::new(), self.start())];
-        while let Some((folder, path, states)) = pending.pop() {
-            let entries = match states[..] {
-                [only] => match self.segments[only].split_once('*') {
-                    Some((head, _)) => folder.entries_starting_with(head)?,
-                    None => folder.entry(&self.segments[only]).map_or(&[][..], std::slice::from_ref),
-                },
-                _ => folder.entries()?,
-            };
-            for entry in entries {
-                let mut next = self.step(&states, &entry.name);
-                if next.is_empty() {
-                    continue;
-                }
-                let is_match = next.last() == Some(&self.segments.len());
-                next.truncate(next.len() - usize::from(is_match));
-                let is_package = entry.folder.as_ref().is_some_and(|folder| folder.build_file().is_some());
-                let is_wanted = match wanted {
-                    Wanted::Files => entry.folder.is_none(),
-                    Wanted::FilesAndFolders => !is_package,
-                    Wanted::Subpackages => is_package,
-                };
-                if is_match && is_wanted {
-                    found.push(join(&path, &entry.name));
-                }
-                if let Some(below) = entry.folder.as_deref().filter(|_| !is_package && !next.is_empty()) {
-                    pending.push((below, join(&path, &entry.name), next));
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn start(&self) -> States {
+    pub(super) fn start(&self) -> States {
         let mut states = States::new();
         self.reach(0, &mut states);
         states
     }
 
     /// The states after one more name.
-    fn step(&self, states: &States, name: &str) -> States {
+    pub(super) fn step(&self, states: &States, name: &str) -> States {
         let mut next = States::new();
         for &state in states {
             match self.segments.get(state).map(|segment| &**segment) {
@@ -120,7 +74,7 @@ impl Pattern {
 
 /// The numbers of segments that a path so far can have used up, in rising order. Following all at once visits each
 /// folder once, however many `**` a pattern has.
-type States = smallvec::SmallVec<[usize; 4]>;
+pub(super) type States = smallvec::SmallVec<[usize; 4]>;
 
 fn name_matches(segment: &str, name: &str) -> bool {
     let Some((head, rest)) = segment.split_once('*') else { return segment == name };

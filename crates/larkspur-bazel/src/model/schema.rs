@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use crate::attribute::{AttributeValue, Kind, Scalar};
+use super::value::{AttributeValue, Kind, Scalar};
 
 /// The declaration of one attribute.
 #[derive(Clone, Debug)]

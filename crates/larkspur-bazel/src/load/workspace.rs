@@ -1,21 +1,23 @@
 //! Opens a workspace, finds its packages, and loads them in parallel.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::{fmt, fs};
 
 use larkspur::hooks::Activity;
 use larkspur::{Error, Limits, Module, Result};
 use rayon_core::{Scope, ThreadPoolBuilder};
 
-use crate::bazelrc::Bazelrc;
-use crate::evaluator::{Evaluator, Semantics};
-use crate::folder::{Exclusions, Folder};
-use crate::manifest::Manifest;
-use crate::output_base::find_external;
-use crate::repository::Repositories;
-use crate::{AttributeValue, Label, Package, Target, Version, text_file};
+use super::driver::Driver;
+use crate::model::{AttributeValue, Label, Package, Target, Version};
+use crate::repo::bazelrc::Bazelrc;
+use crate::repo::files::text_file;
+use crate::repo::folder::{Exclusions, Folder};
+use crate::repo::manifest::Manifest;
+use crate::repo::output_base::find_external;
+use crate::repo::repositories::Repositories;
+use crate::starlark::environment::{Builtins, Environment, Semantics};
 
 /// A file of this name hides the links to folders beside it from the search for packages.
 const NO_LINKS: &str = "DONT_FOLLOW_SYMLINKS_WHEN_TRAVERSING_THIS_DIRECTORY_VIA_A_RECURSIVE_TARGET_PATTERN";
@@ -38,7 +40,7 @@ pub struct Options {
 
 /// A workspace whose settings have been read.
 pub struct Workspace {
-    evaluator: Arc<Evaluator>,
+    driver: Arc<Driver>,
     jobs: usize,
     found: AtomicUsize,
     done: AtomicUsize,
@@ -49,7 +51,10 @@ impl Workspace {
     pub fn open(path: &Path, options: &Options) -> Result<Self> {
         let root = find_root(path)?;
         let bazelrc = Bazelrc::of_workspace(&root);
-        let version = options.version.or_else(|| Version::of_workspace(&root)).unwrap_or_default();
+        let version = options
+            .version
+            .or_else(|| text_file(&root.join(".bazelversion")).lines().find_map(Version::nearest))
+            .unwrap_or_default();
 
         let mut manifest = Manifest::default();
         manifest.read(&root, "MODULE.bazel", &options.limits)?;
@@ -72,7 +77,6 @@ impl Workspace {
         let has = |file| root.join(file).exists();
         let uses_modules = has("MODULE.bazel") && !(has_plain_names && (has("WORKSPACE") || has("WORKSPACE.bazel")));
         let semantics = Semantics {
-            version,
             bzlmod: version == Version::Nine
                 || bazelrc.enable_bzlmod.unwrap_or(version > Version::Seven || uses_modules),
             allow_empty_glob: !bazelrc.disallow_empty_glob.unwrap_or(version > Version::Seven),
@@ -87,9 +91,10 @@ impl Workspace {
         };
         let (main, limits) = (Folder::root(root, exclusions), &options.limits);
         let repositories = Repositories::new(main, manifest, folders, &options.repositories, version, limits.clone());
-        let evaluator = Arc::new(Evaluator::new(repositories, semantics, limits.clone())?);
+        let driver =
+            Arc::new(Driver::new(Environment::new(repositories, semantics, Builtins::new(version)?, limits.clone())));
         let jobs = options.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
-        Ok(Self { evaluator, jobs, found: AtomicUsize::new(0), done: AtomicUsize::new(0) })
+        Ok(Self { driver, jobs, found: AtomicUsize::new(0), done: AtomicUsize::new(0) })
     }
 
     /// Runs every BUILD file. A package that fails holds its error; only a deadline or cancellation stops the rest.
@@ -98,15 +103,15 @@ impl Workspace {
         self.done.store(0, Relaxed);
         let pool = ThreadPoolBuilder::new().num_threads(self.jobs).build().map_err(Error::host)?;
         let packages = Mutex::new(Vec::new());
-        pool.scope(|scope| self.visit(&self.evaluator.repositories.main().root, scope, &packages));
+        pool.scope(|scope| self.visit(&self.driver.environment.repositories.main().root, scope, &packages));
         let mut packages = packages.into_inner().unwrap_or_else(PoisonError::into_inner);
         packages.sort_unstable_by(|a, b| a.name().cmp(b.name()));
-        if let Err(interruption) = self.evaluator.limits.check_interrupted() {
+        if let Err(interruption) = self.driver.environment.limits.check_interrupted() {
             // A package that was running at the time can say where it was.
             let located = packages.iter().filter_map(Package::error).find(|it| it.kind() == interruption.kind());
             return Err(located.cloned().unwrap_or(interruption));
         }
-        Ok(Loaded { packages, evaluator: self.evaluator.clone() })
+        Ok(Loaded { packages, driver: self.driver.clone() })
     }
 
     /// How many packages [`load`](Self::load) has finished, and how many it has found. Any thread may ask.
@@ -118,7 +123,7 @@ impl Workspace {
     fn visit<'s>(&'s self, folder: &'s Folder, scope: &Scope<'s>, packages: &'s Mutex<Vec<Package>>) {
         static FINDING: LazyLock<Activity> = LazyLock::new(|| Activity::new("<find packages>"));
         let keep = |package| packages.lock().unwrap_or_else(PoisonError::into_inner).push(package);
-        if self.evaluator.limits.check_interrupted().is_err() {
+        if self.driver.environment.limits.check_interrupted().is_err() {
             return;
         }
         let entries = match FINDING.run(|| folder.entries()) {
@@ -132,7 +137,7 @@ impl Workspace {
         if let Some(name) = folder.build_file() {
             self.found.fetch_add(1, Relaxed);
             scope.spawn(move |_| {
-                keep(self.evaluator.package(folder, name));
+                keep(self.driver.package(folder, name));
                 self.done.fetch_add(1, Relaxed);
             });
         }
@@ -143,6 +148,13 @@ impl Workspace {
                 scope.spawn(move |scope| self.visit(below, scope, packages));
             }
         }
+    }
+}
+
+impl fmt::Debug for Workspace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let root = &self.driver.environment.repositories.main().root.path;
+        f.debug_struct("Workspace").field("root", root).finish_non_exhaustive()
     }
 }
 
@@ -164,7 +176,13 @@ fn cannot_open(path: &Path, error: &std::io::Error) -> Error {
 /// Every package of a workspace. It also keeps the `.bzl` files that they loaded, so that profiles can measure those.
 pub struct Loaded {
     packages: Vec<Package>,
-    evaluator: Arc<Evaluator>,
+    driver: Arc<Driver>,
+}
+
+impl fmt::Debug for Loaded {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Loaded").field("packages", &self.packages).finish_non_exhaustive()
+    }
 }
 
 impl Loaded {
@@ -184,18 +202,18 @@ impl Loaded {
         package: &'l Package,
         target: &'l Target,
     ) -> impl Iterator<Item = (&'l str, AttributeValue)> {
-        self.evaluator.attributes(&package.build_file, target)
+        self.driver.environment.attributes(&package.build_file, target)
     }
 
     /// The `.bzl` files that were loaded, sorted by the names that their frames have.
     pub fn modules(&self) -> Vec<(String, Module)> {
-        let mut modules = self.evaluator.modules.modules();
+        let mut modules = self.driver.modules.modules();
         modules.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         modules
     }
 
     /// A label as the workspace's own files would write it.
     pub fn display(&self, label: &Label) -> String {
-        self.evaluator.repositories.display(label)
+        self.driver.environment.repositories.display(label)
     }
 }

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::{fs, io};
 
-use crate::glob::Pattern;
-use crate::label::join;
+use super::pattern::Pattern;
+use crate::model::label::join;
 
 /// One folder of a repository.
 pub(crate) struct Folder {

@@ -1,10 +1,7 @@
 //! The major versions of Bazel whose loading phase can be reproduced.
 
 use std::fmt;
-use std::path::Path;
 use std::str::FromStr;
-
-use crate::text_file;
 
 /// A major version of Bazel. It decides which names exist, and a few defaults.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,13 +16,8 @@ pub enum Version {
 }
 
 impl Version {
-    /// The version nearest to the one that a workspace's `.bazelversion` names, if it names one by number.
-    pub(crate) fn of_workspace(root: &Path) -> Option<Self> {
-        text_file(&root.join(".bazelversion")).lines().find_map(Self::nearest)
-    }
-
-    /// Reads `8.1.0`, `8.x` or `FORK/8.1.0`.
-    fn nearest(line: &str) -> Option<Self> {
+    /// The version nearest to a line of `.bazelversion`, such as `8.1.0`, `8.x` or `FORK/8.1.0`.
+    pub(crate) fn nearest(line: &str) -> Option<Self> {
         let version = line.split('#').next()?.rsplit('/').next()?;
         Some(match version.trim().split('.').next()?.parse::<u8>().ok()? {
             ..=7 => Self::Seven,

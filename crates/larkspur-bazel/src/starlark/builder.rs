@@ -9,19 +9,19 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use larkspur::hooks::{Activity, Labels};
-use larkspur::{Context, Error, Result, Str, Value};
+use larkspur::{Context, Error, Frozen, Result, Str, Value};
 
-use crate::attribute::RecordWriter;
-use crate::evaluator::Evaluator;
-use crate::label::check_name;
-use crate::package::Origin;
-use crate::starlark::{MacroCall, record};
-use crate::{Label, RuleClass, Target};
+use super::convert::record;
+use super::environment::Environment;
+use crate::model::label::check_name;
+use crate::model::package::Origin;
+use crate::model::record::RecordWriter;
+use crate::model::{AttributeValue, Label, RuleClass, Target};
 
 /// The host state of the threads that run a BUILD file and its symbolic macros.
 pub(crate) struct PackageBuilder {
     pub build_file: Label,
-    pub evaluator: Arc<Evaluator>,
+    pub environment: Arc<Environment>,
     /// The profile labels of the package.
     pub labels: Labels,
     /// Set by `package`.
@@ -39,6 +39,17 @@ pub(crate) struct PackageBuilder {
     last_origin: RefCell<Option<(CallSite, Arc<Origin>)>>,
 }
 
+/// A call of a symbolic macro.
+pub(crate) struct MacroCall {
+    pub origin: Arc<Origin>,
+    pub is_finalizer: bool,
+    pub identity: u64,
+    pub file: Arc<Label>,
+    pub implementation: Frozen,
+    pub frame: Activity,
+    pub arguments: Vec<(Box<str>, AttributeValue)>,
+}
+
 /// An instruction of the BUILD file, and the id of the function that it called.
 type CallSite = (u32, u64);
 
@@ -53,11 +64,11 @@ struct Targets {
 }
 
 impl PackageBuilder {
-    pub fn new(build_file: Label, evaluator: Arc<Evaluator>) -> Self {
+    pub fn new(build_file: Label, environment: Arc<Environment>) -> Self {
         Self {
             labels: Labels::new([("package", &*format!("//{}", build_file.package()))]),
             build_file,
-            evaluator,
+            environment,
             default_visibility: OnceCell::new(),
             macros: RefCell::default(),
             finalizers: RefCell::default(),
@@ -73,7 +84,7 @@ impl PackageBuilder {
         cx.state().map_err(|_| Error::new("can be called only from a BUILD file or a macro"))
     }
 
-    /// The same, for what symbolic macros may not do.
+    /// The package that a native function is running in, or an error if a symbolic macro called the function.
     pub fn outside_macros(cx: Context<'_>) -> Result<&Rc<Self>> {
         let builder = Self::of(cx)?;
         if builder.macros.borrow().is_empty() {

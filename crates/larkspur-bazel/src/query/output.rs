@@ -6,7 +6,8 @@ use std::str::FromStr;
 
 use bstr::ByteSlice;
 
-use crate::{AttributeValue, Loaded, Package, Target};
+use crate::load::Loaded;
+use crate::model::{AttributeValue, Package, Target};
 
 /// A way to print targets. None depends on the order in which packages were loaded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -157,7 +157,14 @@ fn numeric_escape(
     }
     let byte = u8::try_from(code).map_err(|_| invalid("does not fit in a byte"))?;
     if !(byte.is_ascii() || bytes || (raw_bytes && radix == 8)) {
-        return Err(invalid("is not ASCII").with_help(format!("write `\\u{code:04x}` for the character U+{code:04X}")));
+        // `\u0080` is two bytes in UTF-8, so it is not another spelling of `\200`.
+        let byte = match (radix, raw_bytes) {
+            (8, _) => "use `--dialect bazel`".to_owned(),
+            (_, true) => format!("write `\\{code:o}`"),
+            (_, false) => format!("write `\\{code:o}` and use `--dialect bazel`"),
+        };
+        let help = format!("for the single byte {code:#04x}, {byte}; `\\u{code:04x}` is a character of two bytes");
+        return Err(invalid("is not ASCII").with_help(help));
     }
     value.push(byte);
     Ok(len)

@@ -73,7 +73,14 @@ impl<'a> Parser<'a> {
                 }
                 named.push((name, default));
             }
+            let comma = self.at(Token::Comma).then(|| self.lexer.pos());
             self.separator(close)?;
+            if let Some(comma) = comma
+                && close == Token::Colon
+                && self.at(close)
+            {
+                return Err(self.fail_with_help(comma, "a lambda's parameters cannot end in a comma", "remove it"));
+            }
         }
         if let Some(star) = star
             && parameters.args.is_none()

@@ -56,6 +56,10 @@ x = [y for y in 1, 2]
 ---
 x = [y for y in lambda: 0]
 ---
+double = lambda n,: 2 * n
+---
+first = lambda *args, **kwargs,: args[0]
+---
 x = ...
 ---
 x.1 = 2

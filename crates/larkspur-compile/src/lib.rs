@@ -42,8 +42,8 @@ pub fn compile<'a>(
     lower(parse(source, arena, options.dialect).map_err(|error| vec![error])?, environment, options)
 }
 
-/// Resolves a parsed file's names, generates its code and verifies that. The file keeps the dialect that it was
-/// parsed in.
+/// Resolves a parsed file's names, generates its code and verifies that. The file keeps the dialect and the
+/// [supervisor](larkspur_syntax::Supervisor) that it was parsed with.
 pub fn lower<'a>(
     mut module: Module<'a>,
     environment: &dyn Environment,
@@ -51,7 +51,8 @@ pub fn lower<'a>(
 ) -> Result<Verified<'a>, Vec<Diagnostic>> {
     let mut used = UsedNames { environment, meanings: Vec::new() };
     let resolution = resolve(&mut module, &mut used, options.prior_globals)?;
-    verify(codegen::generate(module, &resolution, &used.meanings, options))
+    let unit = codegen::generate(module, &resolution, &used.meanings, options).map_err(|error| vec![error])?;
+    verify(unit)
         .map_err(|error| vec![Diagnostic::new(Pos(0), format!("internal error: the compiler made bad code: {error}"))])
 }
 

@@ -24,6 +24,26 @@ pub struct Unit<'a> {
     pub loads: PrimaryMap<LoadId, Load<'a>>,
 }
 
+impl Unit<'_> {
+    /// About how many bytes the unit takes, without the text that it borrows.
+    pub fn memory(&self) -> usize {
+        self.tables_memory() + self.functions.values().map(Function::memory).sum::<usize>()
+    }
+
+    /// The bytes in the tables that all functions share.
+    pub(crate) fn tables_memory(&self) -> usize {
+        size_of_val(self.constants.values().as_slice())
+            + size_of_val(&*self.runs)
+            + size_of_val(self.globals.values().as_slice())
+            + size_of_val(self.attrs.values().as_slice())
+            + size_of_val(self.sites.values().as_slice())
+            + size_of_val(self.loads.values().as_slice())
+    }
+}
+
+/// The bytes that an instruction takes, with its position and its count of live registers.
+pub(crate) const BYTES_PER_INSTRUCTION: usize = size_of::<Instr>() + size_of::<Pos>() + size_of::<u16>();
+
 /// The code of a `def`, a `lambda` or the top level.
 #[derive(Debug)]
 pub struct Function<'a> {
@@ -48,6 +68,13 @@ pub struct Function<'a> {
     pub live: Vec<u16>,
     /// The `for` loops, inner ones first, so that an error can end those that it leaves.
     pub loops: Vec<LoopSpan>,
+}
+
+impl Function<'_> {
+    pub(crate) fn memory(&self) -> usize {
+        let variables = self.locals.len() + self.captures.len();
+        size_of::<Self>() + self.code.len() * BYTES_PER_INSTRUCTION + variables * size_of::<Local<'_>>()
+    }
 }
 
 /// A function's parameters. Their registers are: positional, keyword-only, `*args`, `**kwargs`.

@@ -215,7 +215,7 @@ fn check_instr(unit: &Unit<'_>, function: &Function<'_>, instr: &Instr, limits: 
             require(is_string(unit, text), "its constant is not a string")
         }
         NewRecord { values, site, .. } => registers(values, unit.sites[site].names.len.into()),
-        Compare { op: CompareOp::In | CompareOp::NotIn, .. } => Err("its operator does not match"),
+        Compare { op, .. } => require(!matches!(op, CompareOp::In | CompareOp::NotIn), "its operator does not match"),
         Interpolate { count, template, items, .. } => {
             require(is_string(unit, template), "its template is not a string")?;
             registers(items, count.into())
@@ -262,6 +262,39 @@ fn check_instr(unit: &Unit<'_>, function: &Function<'_>, instr: &Instr, limits: 
         Loop { target } | IterNext { body: target, .. } | IterNextPair { body: target, .. } => {
             require(target.0 <= 0, "it does not jump backward")
         }
-        _ => Ok(()),
+        // These need no more than their operands in range. They are listed so that a new instruction must be considered.
+        Move { .. }
+        | LoadConst { .. }
+        | LoadGlobal { .. }
+        | StoreGlobal { .. }
+        | LoadCapture { .. }
+        | AddInt { .. }
+        | MulInt { .. }
+        | AndInt { .. }
+        | Unary { .. }
+        | Contains { .. }
+        | Repr { .. }
+        | Index { .. }
+        | IndexInt { .. }
+        | SetIndex { .. }
+        | SetIndexInt { .. }
+        | Slice { .. }
+        | GetAttr { .. }
+        | SetAttr { .. }
+        | LoadMethod { .. }
+        | NewConstList { .. }
+        | NewDict { .. }
+        | InsertNew { .. }
+        | Push { .. }
+        | UnpackPair { .. }
+        | Return { .. }
+        | ReturnConst { .. }
+        | Load { .. }
+        | IterEnd { .. }
+        | Len { .. }
+        | Type { .. }
+        | Min { .. }
+        | Max { .. }
+        | Append { .. } => Ok(()),
     }
 }

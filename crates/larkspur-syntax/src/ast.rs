@@ -7,7 +7,7 @@
 
 use cranelift_entity::entity_impl;
 
-use crate::{BinaryOp, Bump, CompareOp, Dialect, Pos, Source, Symbol, Symbols, UnaryOp};
+use crate::{BinaryOp, Bump, CompareOp, Dialect, Pos, Source, Supervisor, Symbol, Symbols, UnaryOp};
 
 /// A parsed file.
 #[derive(Debug)]
@@ -24,6 +24,22 @@ pub struct Module<'a> {
     pub symbols: Symbols<'a>,
     /// How many [`NameId`]s there are.
     pub(crate) names: u32,
+    /// How many [`BlockId`]s there are.
+    pub(crate) blocks: u32,
+    /// What decides whether later passes over the tree may go on.
+    pub supervisor: &'a dyn Supervisor,
+}
+
+impl Module<'_> {
+    /// The bytes that the tree and its symbols take.
+    pub fn memory(&self) -> usize {
+        tree_memory(self.arena, &self.symbols)
+    }
+}
+
+/// The bytes in use in a tree's arena, and in its table of symbols.
+pub fn tree_memory(arena: &Bump, symbols: &Symbols<'_>) -> usize {
+    arena.allocated_bytes() - arena.chunk_capacity() + symbols.memory()
 }
 
 /// Numbers the places where a variable is named.

@@ -1,16 +1,19 @@
 //! Errors in a source file, and how they are shown.
 
+use std::ops::Range;
+
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use bstr::ByteSlice;
 
 use crate::lexer::Lexer;
+use crate::source::char_boundary;
 use crate::{Pos, Source};
 
 /// An excerpt shows at most this many bytes on each side of the position.
 const CONTEXT: usize = 100;
 
 /// Longer names get no suggestion, and messages quote only their start.
-const LONGEST_NAME: usize = 100;
+pub(crate) const LONGEST_NAME: usize = 100;
 
 /// An error that is found before a file runs.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,10 +37,21 @@ impl Diagnostic {
         Self { help: Some(help.into()), ..self }
     }
 
-    /// Shows the error as [`render`] does.
+    /// The bytes of `source` that the token at fault covers.
+    pub fn span(&self, source: &Source) -> Range<usize> {
+        token_span(source, self.pos)
+    }
+
+    /// Shows the error with its place and an excerpt of `source`. There is no final newline.
     pub fn render(&self, source: &Source, color: bool) -> String {
         render(source, self.pos, &self.message, self.help.as_deref(), color)
     }
+}
+
+/// The bytes of the token that starts at `pos`, or of the character there if that starts no token.
+pub fn token_span(source: &Source, pos: Pos) -> Range<usize> {
+    let start = (pos.0 as usize).min(source.text().len());
+    start..start + Lexer::token_len(&source.text()[start..])
 }
 
 /// Shows an error with its place and an excerpt that underlines the token at `pos`. There is no final newline.
@@ -82,28 +96,4 @@ pub fn render(source: &Source, pos: Pos, message: &str, help: Option<&str>, colo
 pub(crate) fn quote(text: &[u8]) -> String {
     let shown = &text[..char_boundary(text, LONGEST_NAME.min(text.len()))];
     format!("`{}{}`", shown.as_bstr(), if shown.len() < text.len() { "..." } else { "" })
-}
-
-/// Moves an offset forward, out of the middle of a character.
-fn char_boundary(text: &[u8], offset: usize) -> usize {
-    offset + text[offset..].iter().take(3).take_while(|&&byte| byte & 0xc0 == 0x80).count()
-}
-
-/// The candidate that `name` is most likely a misspelling of, if any is close. Their order does not matter.
-pub fn did_you_mean<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    if name.len() > LONGEST_NAME {
-        return None;
-    }
-    let folded = name.to_lowercase();
-    let limit = match name.chars().count() {
-        ..3 => 0,
-        len => (len + 1) / 3,
-    };
-    candidates
-        .into_iter()
-        .filter(|&candidate| candidate != name && candidate.len().abs_diff(name.len()) <= limit)
-        .map(|candidate| (strsim::osa_distance(&folded, &candidate.to_lowercase()), candidate))
-        .filter(|&(distance, _)| distance <= limit)
-        .min()
-        .map(|(_, candidate)| candidate)
 }

@@ -20,6 +20,8 @@ pub struct Resolution {
     pub functions: SecondaryMap<BlockId, Scope>,
     /// For each comprehension, which locals of the function around it are its own.
     pub comprehensions: SecondaryMap<BlockId, Range<u32>>,
+    /// About how many bytes all of this takes.
+    pub memory: usize,
 }
 
 /// The variable that a name stands for.

@@ -142,6 +142,11 @@ impl<'a> Symbols<'a> {
         str::from_utf8(self.bytes(symbol)).expect("an identifier is UTF-8")
     }
 
+    /// The bytes that the table takes, without the texts, which it borrows.
+    pub fn memory(&self) -> usize {
+        self.entries.len() * size_of::<(Key, &[u8])>() + size_of_val(&*self.slots)
+    }
+
     /// How many symbols there are.
     pub fn count(&self) -> usize {
         self.entries.len()

@@ -23,6 +23,12 @@ pub(super) struct Mark(usize);
 #[derive(Default)]
 pub(super) struct Common(Option<SmallVec<[u32; 8]>>);
 
+impl Common {
+    pub fn len(&self) -> usize {
+        self.0.as_ref().map_or(0, SmallVec::len)
+    }
+}
+
 impl Bound {
     pub fn new(globals: usize) -> Self {
         Self { variables: vec![false; globals], trail: Vec::new() }

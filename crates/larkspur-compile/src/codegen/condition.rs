@@ -153,7 +153,10 @@ impl<'a> Generator<'a, '_> {
             self.bound.meet(mark, &mut common);
         }
         self.bound.undo(mark);
-        self.bound.assume(common);
+        // Each `if` around this one goes through the same facts again.
+        if !self.must_stop_after(common.len()) {
+            self.bound.assume(common);
+        }
         self.land(&done);
     }
 }

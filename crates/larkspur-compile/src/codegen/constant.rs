@@ -40,6 +40,10 @@ impl Pool {
         strings.resize(symbols);
         Self { strings, others: HashMap::with_capacity_and_hasher(14, RandomState::default()) }
     }
+
+    pub fn memory(&self) -> usize {
+        self.strings.capacity() * size_of::<ConstId>() + self.others.allocation_size()
+    }
 }
 
 impl Generator<'_, '_> {

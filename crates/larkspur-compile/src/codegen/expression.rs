@@ -26,6 +26,12 @@ pub(super) enum Value {
     Reg(Reg),
 }
 
+impl Default for Value {
+    fn default() -> Self {
+        Self::Known(Known::None)
+    }
+}
+
 /// `object[index]`, with both evaluated.
 #[derive(Clone, Copy)]
 pub(super) enum Element {

@@ -14,28 +14,31 @@ mod loops;
 mod operator;
 mod statement;
 
-use larkspur_syntax::ast::{self, Module, Name, Stmt};
+use larkspur_syntax::ast::{self, Module, Name, Stmt, tree_memory};
 use larkspur_syntax::scope::{Binding, LocalKind, Resolution, Scope};
-use larkspur_syntax::{Bump, Pos, Symbols, with_stack};
+use larkspur_syntax::{Bump, Diagnostic, Pacer, Pos, Symbols, with_stack};
 
 use self::bound::Bound;
 use self::constant::{Known, Pool};
 use self::emit::Code;
 use self::expression::Value;
 use self::loops::OpenLoop;
+use crate::unit::BYTES_PER_INSTRUCTION;
 use crate::{
     CaptureId, ConstId, Function, FunctionId, Global, Instr, Local, LoopSpan, Options, Predeclared, Reg, Signature,
     Unit,
 };
 
 /// Compiles a module. `predeclared` is what its [`Binding::Predeclared`]s index.
+///
+/// It fails only if the module's supervisor stops it.
 pub(crate) fn generate<'a>(
     module: Module<'a>,
     resolution: &Resolution,
     predeclared: &[Predeclared],
     options: &Options<'_>,
-) -> Unit<'a> {
-    let Module { source, arena, body, symbols, .. } = module;
+) -> Result<Unit<'a>, Diagnostic> {
+    let Module { source, arena, body, symbols, supervisor, .. } = module;
     let mut unit = Unit::default();
     let globals = resolution.globals.iter();
     unit.globals = globals.map(|global| Global { name: symbols.name(global.symbol), loaded: global.loaded }).collect();
@@ -53,7 +56,8 @@ pub(crate) fn generate<'a>(
         code: Code::with_capacity((source.text().len() / 32).min(1 << 12) + 4),
         bound: Bound::new(resolution.globals.len()),
         body: Body::new(&resolution.top_level, 0, 0),
-        depth: 0,
+        pacer: Pacer::new(supervisor),
+        finished_memory: 0,
     };
     generator.routine("<toplevel>", Pos(0), &resolution.top_level, Signature::default(), |generator| match body {
         [earlier @ .., Stmt::Expr(last)] if options.return_last_expression => {
@@ -64,7 +68,7 @@ pub(crate) fn generate<'a>(
         }
         _ => generator.statements(body),
     });
-    generator.unit
+    generator.pacer.finish().map(|()| generator.unit)
 }
 
 struct Generator<'a, 'r> {
@@ -80,7 +84,9 @@ struct Generator<'a, 'r> {
     code: Code,
     bound: Bound,
     body: Body<'r>,
-    depth: u32,
+    pacer: Pacer<'a>,
+    /// The bytes in the functions that are complete.
+    finished_memory: usize,
 }
 
 /// The function that is being compiled.
@@ -107,12 +113,25 @@ impl<'r> Body<'r> {
 }
 
 impl<'a, 'r> Generator<'a, 'r> {
+    /// Compiles something one level deeper. Once the supervisor has stopped the pass, it compiles nothing and gives
+    /// a placeholder, so that the callers return quickly with no error to pass up.
     #[inline(always)]
-    fn nested<R>(&mut self, compile: impl FnOnce(&mut Self) -> R) -> R {
-        self.depth += 1;
-        let result = with_stack(self.depth, || compile(self));
-        self.depth -= 1;
-        result
+    fn nested<R: Default>(&mut self, compile: impl FnOnce(&mut Self) -> R) -> R {
+        if self.must_stop_after(1) { R::default() } else { with_stack(|| compile(self)) }
+    }
+
+    /// Counts the work of compiling `nodes`, and says whether the supervisor has stopped the pass.
+    #[inline(always)]
+    fn must_stop_after(&mut self, nodes: usize) -> bool {
+        self.pacer.is_due_after(nodes) && !self.may_continue()
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn may_continue(&mut self) -> bool {
+        let input = tree_memory(self.arena, &self.symbols) + self.resolution.memory;
+        let output = self.unit.tables_memory() + self.finished_memory + self.code.len() * BYTES_PER_INSTRUCTION;
+        self.pacer.may_continue(input + self.pool.memory() + output)
     }
 
     #[inline(always)]
@@ -196,6 +215,7 @@ impl<'a, 'r> Generator<'a, 'r> {
         let captures = scope.captures.iter().map(|capture| variable(capture.symbol, capture.in_cell)).collect();
         let function =
             Function { name, pos, signature, locals, captures, frame_size, code, positions, live, loops: spans };
+        self.finished_memory += function.memory();
         self.unit.functions.push(function)
     }
 }

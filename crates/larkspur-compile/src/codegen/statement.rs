@@ -12,7 +12,7 @@ impl<'a> Generator<'a, '_> {
         let free = self.free();
         self.nested(|generator| {
             for statement in body {
-                if !generator.body.reachable {
+                if !generator.body.reachable || generator.must_stop_after(1) {
                     break;
                 }
                 generator.code.mark_boundary();

@@ -2,6 +2,7 @@
 
 mod listings;
 mod sizes;
+mod supervised;
 mod verifier;
 
 use larkspur_compile::{Environment, Intrinsic, Options, Predeclared, compile, disassemble};

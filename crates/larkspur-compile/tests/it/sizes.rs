@@ -18,7 +18,7 @@ fn first_error(text: String) -> Option<String> {
         assert_eq!(optimized, plain);
         optimized
     };
-    std::thread::Builder::new().stack_size(2 << 20).spawn(run).unwrap().join().unwrap()
+    std::thread::Builder::new().stack_size(128 << 10).spawn(run).unwrap().join().unwrap()
 }
 
 /// Repeats a template, with each `@` replaced by 0, 1, 2...

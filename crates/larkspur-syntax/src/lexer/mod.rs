@@ -48,7 +48,10 @@ pub(crate) struct Lexer<'a> {
     indentation: &'a [u8],
     /// The width of each open block's indentation.
     blocks: Vec<usize>,
-    at_line_start: bool,
+    pub at_line_start: bool,
+    /// From this offset on, the parser calls [`Self::start_line`] or its supervisor instead of [`Self::scan`]. It is
+    /// 0 at the start of a line, so that one test for each token serves both purposes.
+    pub pause_at: usize,
 }
 
 impl<'a> Lexer<'a> {
@@ -71,6 +74,7 @@ impl<'a> Lexer<'a> {
             indentation: b"",
             blocks: Vec::new(),
             at_line_start: true,
+            pause_at: 0,
         }
     }
 
@@ -93,19 +97,14 @@ impl<'a> Lexer<'a> {
         &self.text[self.start..self.offset]
     }
 
-    /// Moves to the next token.
-    #[inline(never)]
-    pub fn advance(&mut self) {
-        if self.at_line_start { self.start_line() } else { self.scan() }
-    }
-
     /// Keeps a rule out of line. [`Self::scan`] only ever calls as its last step, so it saves no registers.
     #[inline(never)]
     fn read(&mut self, rule: impl FnOnce(&mut Self) -> Token) {
         self.token = rule(self);
     }
 
-    /// Passes a name and `=`, if those are next. This is for use inside brackets, where a line end is white space.
+    /// If the token is a name and `=` follows it, extends the token over the `=` and gives the name. This is for use
+    /// inside brackets, where a line end is white space.
     #[inline(always)]
     pub fn name_and_equals(&mut self) -> Option<Symbol> {
         if self.token != Token::Name {
@@ -122,7 +121,6 @@ impl<'a> Lexer<'a> {
         }
         let name = (self.byte(at + 1) != b'=').then_some(self.symbol)?;
         self.offset = at + 1;
-        self.advance();
         Some(name)
     }
 
@@ -140,7 +138,7 @@ impl<'a> Lexer<'a> {
     }
 
     #[cold]
-    fn reject(&mut self, error: Diagnostic) -> Token {
+    pub fn reject(&mut self, error: Diagnostic) -> Token {
         self.fail(error);
         Token::Error
     }
@@ -176,9 +174,14 @@ impl<'a> Lexer<'a> {
         memchr::memchr(b'\n', &self.text[offset..]).map_or(self.text.len(), |len| offset + len)
     }
 
+    #[inline(always)]
+    fn expect_line_start(&mut self) {
+        (self.at_line_start, self.pause_at) = (true, 0);
+    }
+
     /// Passes over blank lines, then opens or closes one block if the indentation calls for it.
     #[inline(never)]
-    fn start_line(&mut self) {
+    pub fn start_line(&mut self) {
         // After an `Outdent` the line has been measured, and may close more blocks.
         if self.token != Token::Outdent
             && let Err(Failed) = self.measure_indentation()
@@ -186,11 +189,12 @@ impl<'a> Lexer<'a> {
             return self.read(|_| Token::Error);
         }
         let (width, open) = (self.indentation.len(), self.blocks.last().copied().unwrap_or(0));
-        self.at_line_start = width < open;
+        self.at_line_start = false;
         self.token = if width == open {
             return self.scan();
         } else if width < open {
             self.blocks.pop();
+            self.expect_line_start();
             Token::Outdent
         } else if self.token == Token::Outdent {
             self.reject(Diagnostic::new(self.pos(), "this line's indentation matches no outer block"))
@@ -230,7 +234,7 @@ impl<'a> Lexer<'a> {
 
     /// Reads the next token, with no regard to indentation.
     #[inline(always)]
-    fn scan(&mut self) {
+    pub fn scan(&mut self) {
         let mut start = self.offset;
         let mut byte = self.byte(start);
         if byte == b' ' {
@@ -249,7 +253,7 @@ impl<'a> Lexer<'a> {
         }
         self.token = match byte {
             b'\n' if self.brackets.is_empty() => {
-                self.at_line_start = true;
+                self.expect_line_start();
                 Token::Newline
             }
             b' ' | b'\t' | b'\r' | b'\n' | b'#' | b'\\' => return self.scan_after_blanks(),
@@ -298,7 +302,7 @@ impl<'a> Lexer<'a> {
     fn end(&mut self) -> Token {
         self.offset = self.start;
         if self.brackets.is_empty() && !matches!(self.token, Token::Newline | Token::Outdent | Token::End) {
-            self.at_line_start = true;
+            self.expect_line_start();
             return Token::Newline;
         }
         Token::End

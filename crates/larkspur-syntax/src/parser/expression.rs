@@ -86,7 +86,7 @@ impl<'a> Parser<'a> {
         let found = self.at(Token::String) && self.lexer.eat(mark);
         if found {
             self.exprs.push(Expr::String(self.lexer.pos(), self.lexer.symbol));
-            self.lexer.advance();
+            self.next_token();
         }
         found
     }
@@ -194,7 +194,7 @@ impl<'a> Parser<'a> {
     fn primary(&mut self) -> Parsed<()> {
         let deepest_outside = std::mem::replace(&mut self.deepest, self.depth);
         self.operand()?;
-        self.lexer.advance();
+        self.next_token();
         while let token @ (Token::Dot | Token::OpenParen | Token::OpenBracket) = self.lexer.token {
             self.reach(self.deepest + 1)?;
             let open = self.advance();

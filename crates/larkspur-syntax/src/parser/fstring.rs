@@ -63,8 +63,8 @@ impl<'a> Parser<'a> {
     /// Reads from the `{` at an offset, and stops at its `}`.
     fn field(&mut self, open: usize) -> Parsed<Piece<'a>> {
         self.lexer.offset = open;
-        self.lexer.advance();
-        self.lexer.advance();
+        self.next_token();
+        self.next_token();
         let mut piece = Piece { value: self.take(Self::expressions)?, repr: false };
         if self.eat(Token::Bang) {
             piece.repr = match self.lexer.spelling() {

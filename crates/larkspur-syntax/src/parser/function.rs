@@ -108,7 +108,7 @@ impl<'a> Parser<'a> {
         let mut previous = Argument::Positional;
         while !self.at(Token::CloseParen) {
             let pos = self.lexer.pos();
-            let kind = if let Some(keyword) = self.lexer.name_and_equals() {
+            let kind = if let Some(keyword) = self.name_and_equals() {
                 self.keywords.push((pos, keyword));
                 Argument::Keyword
             } else if self.eat(Token::STAR) {

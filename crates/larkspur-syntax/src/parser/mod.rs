@@ -8,16 +8,34 @@ mod statement;
 
 use bstr::ByteSlice;
 
-use crate::ast::{BlockId, Expr, Module, Name, NameId, Stmt};
+use crate::ast::{BlockId, Expr, Module, Name, NameId, Stmt, tree_memory};
 use crate::lexer::{Failed, Lexer, Token};
-use crate::{Bump, Diagnostic, Dialect, MAX_NESTING, Pos, Source, Symbol, with_stack};
+use crate::supervisor::{Unlimited, stopped};
+use crate::{Bump, Diagnostic, Dialect, MAX_NESTING, MAX_SOURCE_BYTES, Pos, Source, Supervisor, Symbol, with_stack};
 
-/// Reads a file into a tree that lives in `arena`.
+/// How many bytes of text the parser reads between two questions to its supervisor.
+const BYTES_PER_CHECK: usize = 32 << 10;
+
+/// Reads a file into a tree that lives in `arena`, however much time and memory that takes.
 pub fn parse<'a>(source: &'a Source, arena: &'a Bump, dialect: Dialect) -> Result<Module<'a>, Diagnostic> {
-    let mut parser = Parser::new(source, arena, dialect);
-    match parser.file() {
-        Ok(body) => Ok(Module { source, arena, dialect, body, symbols: parser.lexer.symbols, names: parser.names }),
-        Err(Failed) => Err(parser.lexer.error.expect("a failure leaves an error")),
+    parse_supervised(source, arena, dialect, &Unlimited)
+}
+
+/// Reads a file into a tree that lives in `arena`, for as long as `supervisor` allows.
+///
+/// The tree remembers the supervisor, so that resolving and compiling it obey the same limits.
+pub fn parse_supervised<'a>(
+    source: &'a Source,
+    arena: &'a Bump,
+    dialect: Dialect,
+    supervisor: &'a dyn Supervisor,
+) -> Result<Module<'a>, Diagnostic> {
+    let mut parser = Parser::new(source, arena, dialect, supervisor);
+    let body = parser.file();
+    let Parser { lexer, names, blocks, .. } = parser;
+    match body {
+        Ok(body) => Ok(Module { source, arena, dialect, body, symbols: lexer.symbols, names, blocks, supervisor }),
+        Err(Failed) => Err(lexer.error.expect("a failure leaves an error")),
     }
 }
 
@@ -32,7 +50,7 @@ pub fn check_syntax(source: &Source, dialect: Dialect) -> Result<(), Diagnostic>
 /// ends it. It is not so once there is an error that no further line could mend.
 pub fn is_incomplete(source: &Source, dialect: Dialect) -> bool {
     let arena = Bump::new();
-    let mut parser = Parser::new(source, &arena, dialect);
+    let mut parser = Parser::new(source, &arena, dialect, &Unlimited);
     let after_blank_line = source.text().rsplit_str("\n").next().is_some_and(|line| line.trim_ascii().is_empty());
     match parser.file() {
         Ok([.., Stmt::Def(..) | Stmt::If(..) | Stmt::For(..) | Stmt::While(..)]) => !after_blank_line,
@@ -61,10 +79,13 @@ struct Parser<'a> {
     in_annotation: bool,
     /// Whether the text ended where a block should have started.
     wants_block: bool,
+    supervisor: &'a dyn Supervisor,
+    /// The offset at which the supervisor is next asked.
+    check_at: usize,
 }
 
 impl<'a> Parser<'a> {
-    fn new(source: &'a Source, arena: &'a Bump, dialect: Dialect) -> Self {
+    fn new(source: &'a Source, arena: &'a Bump, dialect: Dialect, supervisor: &'a dyn Supervisor) -> Self {
         Self {
             lexer: Lexer::new(source.text(), source.start(), arena, dialect),
             arena,
@@ -77,13 +98,53 @@ impl<'a> Parser<'a> {
             deepest: 0,
             in_annotation: false,
             wants_block: false,
+            supervisor,
+            check_at: BYTES_PER_CHECK,
         }
     }
 
     fn file(&mut self) -> Parsed<&'a [Stmt<'a>]> {
         check_encoding(self.lexer.text, self.lexer.dialect).map_err(|error| self.lexer.fail(error))?;
-        self.lexer.advance();
-        self.statements_until(Token::End)
+        self.next_token();
+        with_stack(|| self.statements_until(Token::End))
+    }
+
+    /// Moves to the next token.
+    #[inline(never)]
+    fn next_token(&mut self) {
+        if self.lexer.offset < self.lexer.pause_at { self.lexer.scan() } else { self.next_token_after_pause() }
+    }
+
+    #[inline(never)]
+    fn next_token_after_pause(&mut self) {
+        if self.lexer.offset >= self.check_at {
+            return self.next_token_if_allowed();
+        }
+        self.lexer.pause_at = self.check_at;
+        if self.lexer.at_line_start { self.lexer.start_line() } else { self.next_token() }
+    }
+
+    /// Asks the supervisor. Once it has refused, every token is an error.
+    #[cold]
+    #[inline(never)]
+    fn next_token_if_allowed(&mut self) {
+        let stacks = size_of_val(&*self.exprs) + size_of_val(&*self.keywords) + size_of_val(&*self.stmts);
+        let memory = tree_memory(self.arena, &self.lexer.symbols) + stacks;
+        if self.lexer.error.is_none() && self.supervisor.may_continue(memory) {
+            self.check_at = self.lexer.offset + BYTES_PER_CHECK;
+            self.next_token_after_pause();
+        } else {
+            (self.check_at, self.lexer.pause_at) = (0, 0);
+            self.lexer.token = self.lexer.reject(stopped(self.lexer.pos()));
+        }
+    }
+
+    /// Passes a name and `=`, if those are next.
+    #[inline(always)]
+    fn name_and_equals(&mut self) -> Option<Symbol> {
+        let name = self.lexer.name_and_equals()?;
+        self.next_token();
+        Some(name)
     }
 
     #[inline(always)]
@@ -95,7 +156,7 @@ impl<'a> Parser<'a> {
     #[inline(always)]
     fn advance(&mut self) -> Pos {
         let pos = self.lexer.pos();
-        self.lexer.advance();
+        self.next_token();
         pos
     }
 
@@ -103,7 +164,7 @@ impl<'a> Parser<'a> {
     fn eat(&mut self, token: Token) -> bool {
         let found = self.at(token);
         if found {
-            self.lexer.advance();
+            self.next_token();
         }
         found
     }
@@ -189,7 +250,7 @@ impl<'a> Parser<'a> {
     fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         self.depth += 1;
         self.reach(self.depth)?;
-        let result = with_stack(self.depth, || read(self));
+        let result = with_stack(|| read(self));
         self.depth -= 1;
         result
     }
@@ -214,10 +275,10 @@ fn finish<'a, T: Copy>(arena: &'a Bump, stack: &mut Vec<T>, start: usize) -> &'a
     items
 }
 
-/// Refuses a file that is too large for a [`Pos`], or was saved in a form that would be misread.
+/// Refuses a file that is too large, or was saved in a form that would be misread.
 fn check_encoding(text: &[u8], dialect: Dialect) -> Result<(), Diagnostic> {
-    if u32::try_from(text.len()).is_err() {
-        return Err(Diagnostic::new(Pos(0), "the file is too large: it must be under 4 GiB"));
+    if text.len() > MAX_SOURCE_BYTES {
+        return Err(Diagnostic::new(Pos(0), format!("the file is larger than {} MiB", MAX_SOURCE_BYTES >> 20)));
     }
     if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] = text {
         return Err(Diagnostic::new(Pos(0), "the file is encoded as UTF-16").with_help("save it as UTF-8"));

@@ -145,7 +145,7 @@ impl<'a> Parser<'a> {
         let mut items = Vec::new_in(self.arena);
         while !self.eat(Token::CloseParen) {
             let start = self.lexer.pos();
-            let alias = self.lexer.name_and_equals().map(|symbol| self.new_name(start, symbol));
+            let alias = self.name_and_equals().map(|symbol| self.new_name(start, symbol));
             let (pos, symbol, name) = self.load_string("a name to load, in quotes")?;
             if !is_word(name) {
                 return Err(self.fail(pos, &format!("cannot load {}, which is not a name", quote(name.as_bytes()))));

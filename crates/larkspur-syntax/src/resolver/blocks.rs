@@ -6,7 +6,7 @@
 use foldhash::fast::RandomState;
 use hashbrown::HashMap;
 
-use super::Resolver;
+use super::{BYTES_PER_CAPTURE, MAX_ERRORS, Resolver};
 use crate::ast::Name;
 use crate::scope::{Binding, Capture, Global, Local, LocalKind, Scope};
 use crate::{Diagnostic, Pos, Symbol, did_you_mean};
@@ -77,10 +77,10 @@ impl Resolver<'_> {
         let global = &mut self.resolution.globals[index];
         let how = if global.loaded { "loaded" } else { "bound" };
         global.loaded &= binder == Binder::Load;
-        if first != name.pos && !self.dialect.global_reassignment {
+        if first != name.pos && !self.dialect.global_reassignment && self.errors.len() < MAX_ERRORS {
             let message = format!("cannot reassign global {}", self.quote(name.symbol));
             let help = format!("it is {how} on line {}, and this dialect binds a global once", self.source.line(first));
-            self.errors.push(Diagnostic::new(name.pos, message).with_help(help));
+            self.report(Diagnostic::new(name.pos, message).with_help(help));
         }
     }
 
@@ -136,7 +136,7 @@ impl Resolver<'_> {
     /// Passes a local of an outer function down to the innermost one.
     #[inline(never)]
     fn capture(&mut self, Name { pos, symbol, .. }: Name, owner: usize, index: u32) -> Binding {
-        if self.captures > MAX_CAPTURES {
+        if self.captures > MAX_CAPTURES || self.must_stop_after(self.frames.len() - owner) {
             return Binding::Unresolved;
         }
         let local = &mut self.frames[owner].scope.locals[index as usize];
@@ -151,6 +151,7 @@ impl Resolver<'_> {
             frame.captures.insert(symbol, index);
             outer = Binding::Capture(index);
             self.captures += 1;
+            self.resolution.memory += BYTES_PER_CAPTURE;
         }
         if self.captures > MAX_CAPTURES {
             self.error(pos, format!("the file's functions capture more than {MAX_CAPTURES} variables in all"));
@@ -160,6 +161,9 @@ impl Resolver<'_> {
 
     #[inline(never)]
     fn predeclared(&mut self, name: Name) -> Binding {
+        if self.must_stop_after(1) {
+            return Binding::Unresolved;
+        }
         let Some(id) = self.universe.lookup(self.symbols.name(name.symbol)) else {
             self.undefined(name);
             return Binding::Unresolved;
@@ -170,13 +174,16 @@ impl Resolver<'_> {
 
     #[cold]
     fn undefined(&mut self, name: Name) {
+        if self.errors.len() == MAX_ERRORS {
+            return;
+        }
         let mut error = Diagnostic::new(name.pos, format!("undefined name {}", self.quote(name.symbol)));
-        if self.errors.len() < MAX_SUGGESTIONS {
+        if self.errors.len() < MAX_SUGGESTIONS && !self.must_stop_after(self.symbols.count()) {
             let visible = self.meanings.iter().filter(|(_, meaning)| !matches!(meaning, Meaning::Unknown));
             let candidates = visible.map(|(symbol, _)| self.symbols.name(symbol)).chain(self.universe.names());
             let suggestion = did_you_mean(self.symbols.name(name.symbol), candidates);
             error.help = suggestion.map(|suggestion| format!("did you mean `{suggestion}`?"));
         }
-        self.errors.push(error);
+        self.report(error);
     }
 }

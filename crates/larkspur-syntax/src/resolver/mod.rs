@@ -10,7 +10,16 @@ use self::blocks::{Binder, Frame, Meaning};
 use crate::ast::{Branch, Call, Clause, Comprehension, Expr, Function, Load, Module, Name, Stmt};
 use crate::diagnostic::quote;
 use crate::scope::{LocalKind, Resolution};
-use crate::{Diagnostic, Dialect, Pos, Source, Symbol, Symbols, with_stack};
+use crate::{Diagnostic, Dialect, Pacer, Pos, Source, Symbol, Symbols, with_stack};
+
+/// The most errors that are reported for one file.
+pub const MAX_ERRORS: usize = 1000;
+
+// What the resolver's tables take for each part of a file, in bytes, rounded up.
+const BYTES_PER_NAME: usize = 16;
+const BYTES_PER_SYMBOL: usize = 28;
+const BYTES_PER_BLOCK: usize = 96;
+const BYTES_PER_CAPTURE: usize = 40;
 
 /// The names that a file may use without binding them.
 pub trait Universe {
@@ -21,7 +30,7 @@ pub trait Universe {
     fn names(&self) -> Vec<&str>;
 }
 
-/// Resolves a module's names, or gives all its errors in the order of the source.
+/// Resolves a module's names, or gives its errors in the order of the source: all of them, up to [`MAX_ERRORS`].
 ///
 /// `prior_globals` are globals from a REPL's earlier inputs. They come first, and may be bound again.
 pub fn resolve(
@@ -44,8 +53,15 @@ pub fn resolve(
         first_bindings: Vec::new(),
         captures: 0,
         last_call: SecondaryMap::new(),
-        depth: 0,
+        pacer: Pacer::new(module.supervisor),
+        tree_memory: module.memory(),
     };
+    resolver.resolution.memory = module.names as usize * BYTES_PER_NAME
+        + module.symbols.count() * BYTES_PER_SYMBOL
+        + module.blocks as usize * BYTES_PER_BLOCK;
+    if resolver.must_stop_after(module.names as usize + module.symbols.count()) {
+        resolver.pacer.finish().map_err(|error| vec![error])?;
+    }
     resolver.resolution.bindings.resize(module.names as usize);
     resolver.meanings.resize(module.symbols.count());
     resolver.last_call.resize(module.symbols.count());
@@ -55,7 +71,8 @@ pub fn resolve(
     resolver.declare_all(module.body);
     resolver.statements(module.body);
 
-    let Resolver { mut resolution, mut errors, mut frames, .. } = resolver;
+    let Resolver { mut resolution, mut errors, mut frames, pacer, .. } = resolver;
+    pacer.finish().map_err(|error| vec![error])?;
     if !errors.is_empty() {
         errors.sort_by_key(|error| error.pos);
         return Err(errors);
@@ -83,13 +100,22 @@ struct Resolver<'a> {
     captures: u32,
     /// For each keyword, the first keyword of the last call that had it.
     last_call: SecondaryMap<Symbol, Pos>,
-    depth: u32,
+    pacer: Pacer<'a>,
+    /// The bytes that the tree takes.
+    tree_memory: usize,
 }
 
 impl Resolver<'_> {
     #[cold]
     fn error(&mut self, pos: Pos, message: impl Into<String>) {
-        self.errors.push(Diagnostic::new(pos, message));
+        self.report(Diagnostic::new(pos, message));
+    }
+
+    #[cold]
+    fn report(&mut self, error: Diagnostic) {
+        if self.errors.len() < MAX_ERRORS {
+            self.errors.push(error);
+        }
     }
 
     fn quote(&self, symbol: Symbol) -> String {
@@ -100,11 +126,24 @@ impl Resolver<'_> {
         self.frames.len() > 1
     }
 
+    /// Visits something one level deeper, unless the supervisor has stopped the pass.
     #[inline(always)]
     fn nested(&mut self, visit: impl FnOnce(&mut Self)) {
-        self.depth += 1;
-        with_stack(self.depth, || visit(self));
-        self.depth -= 1;
+        if !self.must_stop_after(1) {
+            with_stack(|| visit(self));
+        }
+    }
+
+    /// Counts the work of visiting `nodes`, and says whether the supervisor has stopped the pass.
+    #[inline(always)]
+    fn must_stop_after(&mut self, nodes: usize) -> bool {
+        self.pacer.is_due_after(nodes) && !self.may_continue()
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn may_continue(&mut self) -> bool {
+        self.pacer.may_continue(self.tree_memory + self.resolution.memory)
     }
 
     /// Declares every name that these statements bind, since a binding's scope is its whole block.
@@ -193,7 +232,7 @@ impl Resolver<'_> {
                 (false, false) => "use a conditional expression: `a if condition else b`",
             };
             let message = format!("this dialect does not allow `{keyword}` statements outside a function");
-            self.errors.push(Diagnostic::new(pos, message).with_help(help));
+            self.report(Diagnostic::new(pos, message).with_help(help));
         }
         (self.frame().in_loop, self.frame().in_control) = (in_loop || is_loop, true);
         visit(self);
@@ -208,7 +247,7 @@ impl Resolver<'_> {
             self.use_name(item.local);
             if item.name.starts_with('_') {
                 let error = Diagnostic::new(item.pos, format!("cannot load {}", quote(item.name.as_bytes())));
-                self.errors.push(error.with_help("a name that starts with `_` is private to its file"));
+                self.report(error.with_help("a name that starts with `_` is private to its file"));
             }
         }
     }
@@ -216,7 +255,7 @@ impl Resolver<'_> {
     fn function(&mut self, function: &Function<'_>) {
         if !self.dialect.functions {
             let error = Diagnostic::new(function.pos, "this dialect does not allow defining functions");
-            self.errors.push(error.with_help("define it in another file, and `load` it"));
+            self.report(error.with_help("define it in another file, and `load` it"));
         }
         for (_, default) in function.parameters.named {
             self.exprs(default.as_slice());

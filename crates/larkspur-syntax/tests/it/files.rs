@@ -133,3 +133,21 @@ fn every_prefix_of_a_file_parses_or_gives_an_error_inside_it() {
         }
     }
 }
+
+#[test]
+fn lines_are_found_however_long_or_short_they_are() {
+    let lines: Vec<_> = (0..900).map(|line| "é".repeat(line * line % 701 * (line % 3))).collect();
+    let (file, mut offset) = (source(lines.join("\n")), 0);
+    for (number, line) in (1..).zip(&lines) {
+        assert_eq!(file.line_text(number), line.as_bytes());
+        assert_eq!(file.line_column(Pos(offset)), (number, 1));
+        offset += line.len() as u32 + 1;
+        assert_eq!(file.line_column(Pos(offset - 1)), (number, line.len() as u32 / 2 + 1));
+    }
+}
+
+#[test]
+fn a_file_over_the_stated_size_is_refused() {
+    let error = check_syntax(&source(vec![0; larkspur_syntax::MAX_SOURCE_BYTES + 1]), Dialect::DEFAULT).unwrap_err();
+    assert_eq!(error.message, "the file is larger than 256 MiB");
+}

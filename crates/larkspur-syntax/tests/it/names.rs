@@ -96,3 +96,22 @@ fn suggestions_are_close_and_stable() {
     assert_eq!(did_you_mean("colour", ["sorted"]), None);
     assert_eq!(did_you_mean(&"a".repeat(1 << 20), ["a".repeat((1 << 20) + 1).as_str()]), None);
 }
+
+#[test]
+fn a_suggestion_is_given_among_many_names_but_not_at_any_cost() {
+    let suggest = |name: &str, names: &[String]| {
+        larkspur_syntax::did_you_mean(name, names.iter().map(String::as_str)).map(str::to_owned)
+    };
+    let ordinary: Vec<_> = (0..30_000).map(|n| format!("target_{n}")).chain(["compile_flags".into()]).collect();
+    assert_eq!(suggest("compile_falgs", &ordinary).unwrap(), "compile_flags");
+    let alike: Vec<_> = (0..30_000).map(|n| format!("{}{n}", "a".repeat(60))).collect();
+    assert_eq!(suggest(&"a".repeat(61), &alike[..100]).unwrap(), alike[0]);
+    assert_eq!(suggest(&"a".repeat(61), &alike), None);
+}
+
+#[test]
+fn a_file_has_a_bounded_number_of_errors() {
+    let source = crate::source("x\n".repeat(5000));
+    let errors = crate::analyse(&source, &Bump::new(), Dialect::DEFAULT).unwrap_err();
+    assert_eq!((errors.len(), errors[1].span(&source)), (larkspur_syntax::MAX_ERRORS, 2..3));
+}

@@ -17,52 +17,35 @@
 #[cfg(not(all(target_pointer_width = "64", target_endian = "little")))]
 compile_error!("larkspur's values need a 64-bit, little-endian target");
 
-mod context;
-mod convert;
-mod error;
-mod globals;
+mod base;
+mod embed;
 #[cfg(doctest)]
 mod guarantees;
 #[doc = include_str!("../GUIDE.md")]
 pub mod guide {}
-mod heap;
-pub mod hooks;
-mod host_type;
-mod limits;
-mod load;
-mod module;
+mod inspect;
+mod interp;
 mod native;
 mod ops;
-mod program;
-#[cfg(feature = "serde")]
-mod serde;
-mod session;
+mod runtime;
 mod stdlib;
 mod text;
-mod thread;
-mod value;
-mod vm;
 
 pub use larkspur_compile::Options as CompileOptions;
 pub use larkspur_syntax::{BinaryOp, Dialect, Source, UnaryOp};
 
-pub use crate::context::Reservation;
-pub use crate::convert::{FromValue, Ignored, IntoArgs, IntoValue};
-pub use crate::error::{Error, ErrorKind, Location, Result};
-pub use crate::globals::{Globals, GlobalsBuilder};
-pub use crate::host_type::{HostType, Instance, Namespace, Side};
-pub use crate::limits::{Cancellation, Limits};
-pub use crate::load::{FileLoader, Load, Loader, ModuleCache};
-pub use crate::module::Module;
-pub use crate::native::{Bound, Kwargs, Methods, NativeFunction, Signature};
+pub use crate::base::{Budget, Cancellation, Charge, Error, ErrorKind, Limits, Location, Result};
+#[cfg(feature = "serde")]
+pub use crate::embed::Serde;
+pub use crate::embed::{
+    FileLoader, Globals, GlobalsBuilder, Load, Loader, Module, ModuleCache, Program, Session, Thread,
+};
+pub use crate::inspect::hooks;
+pub use crate::interp::variables::DebugFrame;
+pub use crate::native::{Bound, FromValue, Ignored, Instance, IntoArgs, IntoValue, Kwargs, Namespace, Signature};
 pub use crate::ops::int::MAX_INT_BITS;
 pub use crate::ops::iterate::Iter;
-pub use crate::program::Program;
-#[cfg(feature = "serde")]
-pub use crate::serde::Serde;
-pub use crate::session::Session;
-pub use crate::thread::Thread;
-pub use crate::value::{
-    Bytes, Dict, Entries, Host, Items, List, MAX_LEN, Range, Set, Str, Struct, Tuple, Typed, Value,
+pub use crate::runtime::{
+    Args, Bytes, Context, Dict, Entries, Frozen, Handle, Host, HostType, Items, List, MAX_LEN, MAX_NESTING, Methods,
+    NativeFunction, Range, Reservation, Set, Side, Str, Struct, Tuple, Typed, Value,
 };
-pub use crate::vm::{Args, Context, DebugFrame, Frozen, Handle, MAX_NESTING};

@@ -1,16 +1,18 @@
 //! Functions and methods that are written in Rust.
 
+mod convert;
 mod macros;
 mod signature;
 
 use std::any::Any;
 use std::fmt;
 
+pub use self::convert::{FromValue, Ignored, IntoArgs, IntoValue};
 pub use self::signature::{Bound, Kwargs, Signature};
-use crate::hooks::Activity;
-use crate::value::{Builtin, hash_bytes};
-use crate::vm::{Body, Vm};
-use crate::{Args, Context, Frozen, Result, Str, Struct, Value};
+use crate::base::Result;
+use crate::runtime::args::Body;
+pub use crate::runtime::host_type::{Instance, Namespace};
+use crate::runtime::{Activity, Args, Builtin, Context, Frozen, Str, Struct, Value, Vm, hash_bytes};
 
 /// A function that is written in Rust. [`native!`](crate::native) makes one with typed parameters.
 pub struct NativeFunction {

@@ -1,8 +1,8 @@
 //! Matches the arguments of a call to the parameters of a native function.
 
-use crate::text::search;
-use crate::vm::Keywords;
-use crate::{Args, Context, Dict, Error, FromValue, Result, Str, Struct, Value};
+use crate::base::{Error, Result, search};
+use crate::native::FromValue;
+use crate::runtime::{Args, Context, Dict, Keywords, Str, Struct, Value};
 
 /// The parameters of a native function. [`native!`](crate::native) writes one of these.
 pub struct Signature<const N: usize> {

@@ -3,9 +3,9 @@
 use larkspur_compile::{BinaryOp, Form, UnaryOp};
 
 use super::{fast, int, iterate, sets};
+use crate::base::{Error, Result};
+use crate::runtime::{Bytes, Context, Dict, Filler, List, Side, Str, Struct, Tuple, Typed, Value};
 use crate::text::percent;
-use crate::value::Filler;
-use crate::{Bytes, Context, Dict, Error, List, Result, Side, Str, Struct, Tuple, Typed, Value};
 
 /// The most times, and the most bytes in all, for [`repeat_short`].
 const SHORT_REPEAT: (i64, usize) = (16, 256);

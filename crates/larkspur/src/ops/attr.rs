@@ -2,10 +2,10 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::base::{Error, Result};
+use crate::runtime::{AttrSite, BoundMethod, Builtin, Context, Methods, Shape, Str, Struct, Value, hash_bytes};
+use crate::stdlib;
 use crate::text::clipped;
-use crate::value::{BoundMethod, Builtin, Shape, hash_bytes};
-use crate::vm::AttrSite;
-use crate::{Context, Error, Methods, Result, Str, Struct, Value, stdlib};
 
 /// What a name selects.
 enum Member<'a> {

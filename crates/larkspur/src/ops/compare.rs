@@ -6,9 +6,8 @@ use larkspur_compile::CompareOp;
 
 use super::arithmetic::unsupported;
 use super::{fast, int, iterate};
-use crate::text::search;
-use crate::value::{Padded, Table};
-use crate::{Context, Error, Result, Typed, Value};
+use crate::base::{Error, Padded, Result, search};
+use crate::runtime::{Context, Table, Typed, Value};
 
 /// Elements that are compared between looks at the limits.
 const BATCH: usize = 1024;

@@ -6,8 +6,7 @@ use std::hint::cold_path;
 
 use larkspur_compile::{CompareOp, UnaryOp};
 
-use crate::value::object::Kind;
-use crate::{Str, Value};
+use crate::runtime::{Kind, Str, Value};
 
 /// Going over this many elements is no more work than an instruction, and counts no step.
 const SHORT: usize = 16;

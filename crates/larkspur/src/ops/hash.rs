@@ -1,8 +1,8 @@
 //! Hashes for dict keys and set elements. Equal values hash alike, whatever their types.
 
 use super::{fast, int};
-use crate::value::{BoundMethod, Function, Key, Table};
-use crate::{Context, Error, Result, Typed, Value};
+use crate::base::{Error, Result};
+use crate::runtime::{BoundMethod, Context, Function, Key, Table, Typed, Value};
 
 const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
 

@@ -1,9 +1,9 @@
 //! Indexing, slicing and `len`.
 
 use super::{fast, iterate};
+use crate::base::{Error, Result};
+use crate::runtime::{Bytes, Context, Dict, Filler, List, Range, Str, Tuple, Typed, Value};
 use crate::text;
-use crate::value::Filler;
-use crate::{Bytes, Context, Dict, Error, List, Range, Result, Str, Tuple, Typed, Value};
 
 impl<'a> Context<'a> {
     /// `object[key]`

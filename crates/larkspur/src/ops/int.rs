@@ -6,8 +6,8 @@ use dashu_int::ops::{BitTest, DivRem};
 use dashu_int::{IBig, Sign, UBig};
 use larkspur_compile::BinaryOp;
 
-use crate::value::object::Allocate;
-use crate::{Context, Error, ErrorKind, Result, Value};
+use crate::base::{Error, ErrorKind, Result};
+use crate::runtime::{Allocate, Context, Value};
 
 /// The most bits in an integer, so that no one operation outlasts a deadline by much.
 pub const MAX_INT_BITS: usize = 1 << 22;

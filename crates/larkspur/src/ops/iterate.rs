@@ -1,10 +1,9 @@
 //! Iteration, and unpacking.
 
 use super::index::known_len;
+use crate::base::{Error, Result};
+use crate::runtime::{Context, ElementKind, Items, List, Lock, Table, Tuple, Typed, Value};
 use crate::text::unicode;
-use crate::value::object::Lock;
-use crate::value::{ElementKind, Table};
-use crate::{Context, Error, Items, List, Result, Tuple, Typed, Value};
 
 /// The elements of an iterable, which cannot change meanwhile. Each counts as a step.
 pub struct Iter<'a> {

@@ -4,7 +4,8 @@
 use larkspur_compile::BinaryOp;
 use smallvec::SmallVec;
 
-use crate::{Context, Result, Value};
+use crate::base::Result;
+use crate::runtime::{Context, Value};
 
 /// The most limbs in the two operands together.
 pub(crate) const MAX: usize = 24;

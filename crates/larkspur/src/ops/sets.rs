@@ -2,8 +2,8 @@
 
 use larkspur_compile::BinaryOp;
 
-use crate::value::Key;
-use crate::{Context, Result, Set, Value};
+use crate::base::Result;
+use crate::runtime::{Context, Key, Set, Value};
 
 /// A new set of the elements of an iterable.
 pub(crate) fn collect<'a>(cx: Context<'a>, iterable: Value<'a>) -> Result<Set<'a>> {

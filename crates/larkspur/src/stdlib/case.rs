@@ -1,10 +1,10 @@
 //! The string methods that test or change the case of letters.
 
 use super::split::shift_bytes;
+use crate::base::{Class, Result, search};
+use crate::runtime::{Context, Str};
+use crate::text::Text;
 use crate::text::unicode::{self, ASCII, Chars, LOWER, UPPER};
-use crate::text::{Text, search};
-use crate::value::lanes::Class;
-use crate::{Context, Result, Str};
 
 /// What is added to a capital of ASCII to make it small.
 const TO_LOWER: u8 = b'a' - b'A';

@@ -2,8 +2,11 @@
 
 use super::Given;
 use super::sequences::list_of_pairs;
+use crate::base::{Error, Result};
+use crate::methods;
+use crate::native::Kwargs;
 use crate::ops::{arithmetic, index, iterate};
-use crate::{Context, Dict, Error, Kwargs, Methods, Result, Value, methods};
+use crate::runtime::{Context, Dict, Methods, Value};
 
 pub(super) fn methods() -> &'static Methods {
     methods! { "dict";

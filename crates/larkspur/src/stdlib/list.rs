@@ -1,9 +1,11 @@
 //! The methods of lists.
 
 use super::Clamped;
+use crate::base::{Error, Result};
+use crate::methods;
 use crate::ops::{compare, index, iterate};
+use crate::runtime::{Context, List, Methods, Value};
 use crate::text::brief;
-use crate::{Context, Error, List, Methods, Result, Value, methods};
 
 pub(super) fn methods() -> &'static Methods {
     methods! { "list";

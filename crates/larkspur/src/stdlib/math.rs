@@ -3,8 +3,10 @@
 use std::f64::consts;
 
 use super::Given;
+use crate::base::{Error, Result};
 use crate::ops::int;
-use crate::{Context, Error, NativeFunction, Result, Value, functions, native};
+use crate::runtime::{Context, NativeFunction, Value};
+use crate::{functions, native};
 
 pub(super) const CONSTANTS: [(&str, f64); 2] = [("e", consts::E), ("pi", consts::PI)];
 

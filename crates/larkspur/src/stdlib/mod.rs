@@ -17,10 +17,10 @@ use std::sync::{Arc, LazyLock, OnceLock};
 
 use larkspur_compile::Intrinsic;
 
-use crate::hooks::FunctionInfo;
-use crate::value::object::Kind;
-use crate::vm::Vm;
-use crate::{Context, Frozen, Methods, Namespace, NativeFunction, Result, Str, Struct, Typed, Value, native};
+use crate::base::{FunctionInfo, Result};
+use crate::native;
+use crate::native::Namespace;
+use crate::runtime::{Context, Frozen, Kind, Methods, NativeFunction, Str, Struct, Typed, Value, Vm};
 
 static INTRINSICS: OnceLock<[&NativeFunction; Intrinsic::ALL.len()]> = OnceLock::new();
 

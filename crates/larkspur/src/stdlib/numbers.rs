@@ -1,8 +1,11 @@
 //! `abs`, `int` and `float`.
 
+use larkspur_syntax::UnaryOp;
+
+use crate::base::{Error, Result};
 use crate::ops::int;
+use crate::runtime::{Context, Str, Typed, Value};
 use crate::text::brief;
-use crate::{Context, Error, Result, Str, Typed, UnaryOp, Value};
 
 #[inline(always)]
 pub(super) fn abs<'a>(cx: Context<'a>, x: Value<'a>) -> Result<Value<'a>> {

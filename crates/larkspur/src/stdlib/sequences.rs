@@ -4,10 +4,12 @@ use std::cmp::Ordering;
 
 use smallvec::SmallVec;
 
+use larkspur_syntax::BinaryOp;
+
+use crate::base::{Error, Result};
 use crate::ops::index::known_len;
 use crate::ops::iterate;
-use crate::value::Pairs;
-use crate::{BinaryOp, Context, Error, List, Result, Tuple, Value};
+use crate::runtime::{Context, List, Pairs, Tuple, Value};
 
 /// Whether the truth of some element is `truth`.
 pub(super) fn has_truth<'a>(cx: Context<'a>, iterable: Value<'a>, truth: bool) -> Result<bool> {

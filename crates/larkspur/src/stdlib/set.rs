@@ -1,9 +1,11 @@
 //! The methods of sets.
 
 use crate::BinaryOp::{self, And, Or, Sub, Xor};
+use crate::base::{Error, Result};
+use crate::methods;
 use crate::ops::sets;
+use crate::runtime::{Context, Methods, Set, Tuple, Value};
 use crate::text::brief;
-use crate::{Context, Error, Methods, Result, Set, Tuple, Value, methods};
 
 pub(super) fn methods() -> &'static Methods {
     methods! { "set";

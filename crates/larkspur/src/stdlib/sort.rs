@@ -7,7 +7,8 @@
 
 use std::cmp::Ordering;
 
-use crate::{Context, List, Result, Value};
+use crate::base::Result;
+use crate::runtime::{Context, List, Value};
 
 /// Up to this many keys are sorted by insertion.
 const FEW: usize = 10;
@@ -188,7 +189,7 @@ impl<'a> Sorter<'_, 'a> {
         let (mut common, mut longest) = (first.as_bytes(), 0);
         for &entry in entries.iter() {
             let Some(text) = text(entry) else { return Ok(None) };
-            if !crate::text::search::starts_with(text, common) {
+            if !crate::base::search::starts_with(text, common) {
                 common = &common[..common.iter().zip(text).take_while(|(a, b)| a == b).count()];
             }
             longest = longest.max(text.len());

@@ -1,10 +1,9 @@
 //! The string methods that cut a string up, and those that put one together.
 
-use crate::context::COPY_BATCH;
+use crate::base::{Error, Padded, Result, search};
+use crate::runtime::{COPY_BATCH, Context, List, Str, Tuple, Value};
+use crate::text::Text;
 use crate::text::unicode::{self, ASCII_SPACES, ASCII_WORDS, Chars};
-use crate::text::{Text, search};
-use crate::value::Padded;
-use crate::{Context, Error, List, Result, Str, Tuple, Value};
 
 /// How many bytes of ASCII are trimmed without counting the work.
 const SHORT_RUN: usize = 256;

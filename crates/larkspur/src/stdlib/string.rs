@@ -2,12 +2,12 @@
 
 use super::split::{self, End};
 use super::{Clamped, case};
+use crate::base::{Class, Error, Padded, Result, search};
+use crate::methods;
 use crate::ops::index;
+use crate::runtime::{Context, ElementKind, Elements, Methods, Str, Value};
 use crate::text::unicode::{self, ASCII_SPACES, Chars, DIGITS, LOWER, UPPER};
-use crate::text::{braces, brief, search};
-use crate::value::lanes::Class;
-use crate::value::{ElementKind, Elements, Padded};
-use crate::{Context, Error, Methods, Result, Str, Value, methods};
+use crate::text::{braces, brief};
 
 pub(super) fn methods() -> &'static Methods {
     methods! { "string";

@@ -4,12 +4,11 @@ use std::cmp::Ordering;
 use std::io::Write as _;
 
 use super::{Given, dict, numbers, sequences, sort, type_name};
+use crate::base::{Error, ErrorKind, Result};
+use crate::functions;
 use crate::ops::{attr, fast, sets};
-use crate::text::unicode;
-use crate::text::{Text, clipped, clipped_at};
-use crate::{
-    Bytes, Context, Error, ErrorKind, List, NativeFunction, Range, Result, Set, Str, Tuple, Typed, Value, functions,
-};
+use crate::runtime::{Bytes, Context, List, NativeFunction, Range, Set, Str, Tuple, Typed, Value};
+use crate::text::{Text, clipped, clipped_at, unicode};
 
 /// An error is outside the memory limit, and is copied several times on its way to the user.
 const MAX_FAIL_LEN: usize = 1 << 20;

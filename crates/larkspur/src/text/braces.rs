@@ -1,8 +1,10 @@
 //! `string.format`
 
-use super::{Filled, SHORT_TEMPLATE, clipped, search};
-use crate::value::Padded;
-use crate::{Context, Error, Kwargs, Result, Str, Value};
+use super::{Filled, SHORT_TEMPLATE, clipped};
+use crate::base::search;
+use crate::base::{Error, Padded, Result};
+use crate::native::Kwargs;
+use crate::runtime::{Context, Str, Value};
 
 /// Searching this many keyword arguments for a field is a step.
 const FEW_KEYWORDS: usize = 16;

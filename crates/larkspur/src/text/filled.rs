@@ -1,7 +1,8 @@
 //! The result of filling in a template.
 
 use super::Text;
-use crate::{Context, Result, Str, Value};
+use crate::base::Result;
+use crate::runtime::{Context, Str, Value};
 
 /// The length from which a second copy of an argument is worth avoiding.
 const LONG_ARGUMENT: usize = 1 << 10;

@@ -5,14 +5,12 @@ mod filled;
 mod number;
 pub(crate) mod percent;
 mod repr;
-pub(crate) mod search;
 pub(crate) mod unicode;
 
 use self::filled::Filled;
 pub(crate) use self::repr::{Path, brief};
-use crate::context::COPY_BATCH;
-use crate::value::{Padded, Scratch};
-use crate::{Context, Error, MAX_LEN, Result, Str, Value};
+use crate::base::{Error, Padded, Result, Scratch, search};
+use crate::runtime::{COPY_BATCH, Context, MAX_LEN, Str, Value};
 
 /// The most that a thread keeps of its scratch buffer.
 const MAX_KEPT: usize = 1 << 20;

@@ -3,8 +3,9 @@
 use std::io::Write as _;
 
 use super::Text;
+use crate::base::Result;
 use crate::ops::{int, limbs};
-use crate::{Result, Value};
+use crate::runtime::Value;
 
 /// Formats without allocating. The longest is a float in full: 309 digits, and six after the point.
 fn formatted<'b>(buffer: &'b mut [u8; 320], arguments: std::fmt::Arguments<'_>) -> &'b [u8] {

@@ -1,9 +1,10 @@
 //! `template % arguments`
 
-use super::{Filled, SHORT_TEMPLATE, Text, search, unicode};
+use super::{Filled, SHORT_TEMPLATE, Text, unicode};
+use crate::base::search;
+use crate::base::{Error, Padded, Result};
 use crate::ops::{index, int};
-use crate::value::Padded;
-use crate::{Context, Dict, Error, Result, Str, Typed, Value};
+use crate::runtime::{Context, Dict, Str, Typed, Value};
 
 /// `template % operand`
 #[inline(always)]

@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use foldhash::fast::FixedState;
 
+use super::Text;
 use super::unicode::{self, Chars};
-use super::{Text, search};
-use crate::value::{ElementKind, Padded};
-use crate::{Context, Result, Typed, Value};
+use crate::base::search;
+use crate::base::{Padded, Result};
+use crate::runtime::{Context, ElementKind, Typed, Value};
 
 /// The containers that are being written, so that one inside itself is shown as `[...]`.
 #[derive(Default)]

@@ -3,10 +3,9 @@
 use unicode_general_category::GeneralCategory as Category;
 use unicode_general_category::get_general_category as category;
 
-use super::search;
-use crate::value::Padded;
-use crate::value::lanes::Class;
-use crate::{Context, Result};
+use crate::base::search;
+use crate::base::{Class, Padded, Result};
+use crate::runtime::Context;
 
 pub(crate) const ASCII: Class<1> = Class::of([(0, 0x7f)]);
 pub(crate) const ASCII_SPACES: Class<2> = Class::of([(b'\t', b'\r'), (b' ', b' ')]);

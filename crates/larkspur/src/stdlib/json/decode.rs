@@ -1,9 +1,9 @@
 //! JSON to values. It keeps its own stack, so nesting has no limit but memory.
 
+use crate::base::{Error, Padded, Result, search};
 use crate::ops::int;
-use crate::text::{Text, search};
-use crate::value::Padded;
-use crate::{Context, Dict, Error, List, Result, Str, Value};
+use crate::runtime::{Context, Dict, List, Str, Value};
+use crate::text::Text;
 
 /// How many recent object keys are remembered, so that repeated ones share a string and its hash.
 const KEY_CACHE: usize = 64;

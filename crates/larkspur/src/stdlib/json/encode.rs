@@ -2,9 +2,9 @@
 
 use smallvec::SmallVec;
 
-use crate::text::{Path, Text, brief, search, unicode};
-use crate::value::Padded;
-use crate::{Context, Error, Result, Str, Typed, Value};
+use crate::base::{Error, Padded, Result, search};
+use crate::runtime::{Context, Str, Typed, Value};
+use crate::text::{Path, Text, brief, unicode};
 
 /// How many steps of the way to a bad value its error shows.
 const SHOWN_DEPTH: usize = 20;

@@ -1,7 +1,8 @@
 //! Lays out JSON with one element on a line.
 
+use crate::base::Result;
+use crate::runtime::{Context, Str};
 use crate::text::Text;
-use crate::{Context, Result, Str};
 
 /// `json` is valid. White space after its end is kept.
 pub(super) fn indent<'a>(cx: Context<'a>, json: &[u8], prefix: &str, indent: &str) -> Result<Str<'a>> {

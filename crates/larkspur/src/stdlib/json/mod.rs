@@ -5,7 +5,9 @@ mod encode;
 mod indent;
 
 use super::Given;
-use crate::{ErrorKind, NativeFunction, Str, Value, functions};
+use crate::base::ErrorKind;
+use crate::functions;
+use crate::runtime::{NativeFunction, Str, Value};
 
 pub(super) fn functions() -> Vec<NativeFunction> {
     Vec::from(functions! { in "json";

@@ -1,0 +1,95 @@
+//! Counts a thread's steps.
+//!
+//! The interpreter only decrements the meter's *fuel*. When that runs out, the meter adds what has
+//! been spent to the job's budget, looks at all the limits, and grants more.
+
+use std::cell::Cell;
+
+use super::budget::Budget;
+use super::error::{Error, ErrorKind, Result};
+use super::limits::Limits;
+
+/// The most steps between looks at the limits.
+const MAX_FUEL: u64 = 4096;
+
+pub(crate) struct Meter {
+    /// Steps left. Below zero, [`Self::refuel`] is due.
+    fuel: Cell<i64>,
+    /// The thread's step count at which the fuel will be gone.
+    granted: Cell<u64>,
+    /// How many of the thread's steps the budget has been told of.
+    reported: Cell<u64>,
+    /// The thread's own limits, which hold beside the budget's.
+    pub(crate) limits: Limits,
+    budget: Budget,
+}
+
+impl Meter {
+    pub(crate) fn new(budget: Budget) -> Self {
+        Meter { fuel: 0.into(), granted: 0.into(), reported: 0.into(), limits: budget.limits().clone(), budget }
+    }
+
+    #[inline]
+    pub(crate) fn budget(&self) -> &Budget {
+        &self.budget
+    }
+
+    /// Charges further steps to `budget`, and returns the one that has paid so far.
+    pub(crate) fn replace_budget(&mut self, budget: Budget) -> Budget {
+        self.settle();
+        std::mem::replace(&mut self.budget, budget)
+    }
+
+    /// Counts `steps`, and says whether [`Self::refuel`] is due.
+    #[inline(always)]
+    pub(crate) fn spend(&self, steps: i64) -> bool {
+        self.fuel.update(|fuel| fuel - steps);
+        self.fuel.get() < 0
+    }
+
+    /// The steps that this thread has taken.
+    pub(crate) fn steps(&self) -> u64 {
+        self.granted.get().wrapping_sub(self.fuel.get() as u64)
+    }
+
+    /// Brings the budget up to date and gives back the fuel, so that others can spend what is left.
+    /// Returns the budget's count.
+    pub(crate) fn settle(&self) -> u64 {
+        let steps = self.steps();
+        self.granted.set(steps);
+        self.fuel.set(0);
+        self.budget.add_steps(steps - self.reported.replace(steps))
+    }
+
+    /// Settles, unless nobody could tell the difference.
+    #[inline]
+    pub(crate) fn settle_if_shared(&self) {
+        if self.budget.is_shared() {
+            self.settle();
+        }
+    }
+
+    /// Fails if the thread or its job has been cancelled or is out of time.
+    pub(crate) fn check_interrupted(&self) -> Result<()> {
+        self.limits.check_interrupted()?;
+        let job = self.budget.limits();
+        // The two are usually the same, and reading the clock is not free.
+        if job.deadline == self.limits.deadline { job.check_cancelled() } else { job.check_interrupted() }
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn refuel(&self) -> Result<()> {
+        let counts = [(self.settle(), self.budget.limits()), (self.steps(), &self.limits)];
+        self.check_interrupted()?;
+        let mut fuel = MAX_FUEL;
+        for (steps, limits) in counts {
+            let max = limits.max_steps.unwrap_or(u64::MAX);
+            let exceeded = || Error::of_kind(ErrorKind::StepLimit, format!("step limit of {max} exceeded"));
+            fuel = fuel.min(max.checked_sub(steps).ok_or_else(exceeded)?);
+        }
+        self.fuel.set(fuel as i64);
+        self.granted.update(|granted| granted + fuel);
+        Ok(())
+    }
+}

@@ -1,0 +1,24 @@
+//! What every other layer needs, and what knows nothing of values: errors, limits, places in source
+//! files and byte search.
+
+mod budget;
+mod error;
+mod limits;
+mod meter;
+mod panics;
+pub(crate) mod search;
+mod site;
+mod vm_allocation;
+
+pub(crate) use self::budget::HeapAccount;
+pub use self::budget::{Budget, Charge};
+pub use self::error::{Error, ErrorKind, Location, Result};
+pub use self::limits::{Cancellation, Limits};
+pub(crate) use self::meter::Meter;
+pub(crate) use self::panics::{catch_panic, contain};
+pub use self::site::{FunctionInfo, Site};
+pub(crate) use self::vm_allocation::as_vm_allocation;
+pub use self::vm_allocation::is_vm_allocation;
+pub(crate) use crate::runtime::heap::SLACK;
+pub(crate) use crate::runtime::value::lanes::{Class, LANES};
+pub(crate) use crate::runtime::value::{Padded, Scratch};

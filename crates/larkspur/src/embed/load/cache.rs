@@ -1,0 +1,218 @@
+//! Evaluating each module once, however many threads ask for it.
+//!
+//! A module that is being evaluated needs at most one other at a time. A thread adds that edge under
+//! the lock, unless it would close a cycle, so no set of threads can wait for each other.
+
+use std::borrow::Borrow;
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::hash::Hash;
+use std::iter::successors;
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, ThreadId};
+use std::time::Duration;
+
+use foldhash::fast::RandomState;
+
+use crate::base::{Error, ErrorKind, Limits, Result, catch_panic};
+use crate::embed::Module;
+
+/// How often a waiting thread looks at its own deadline and cancellation flag.
+const POLL: Duration = Duration::from_millis(10);
+
+/// The core of a [`Loader`](crate::Loader) that threads share. `K` identifies a module, and names it
+/// in errors. `V` is what the host keeps for one.
+///
+/// ```
+/// use larkspur::{Globals, Limits, ModuleCache, Program, Thread};
+///
+/// let cache = ModuleCache::<String>::new();
+/// let evaluate = || Thread::new().run(&Program::compile("a.star", "x = 1", &Globals::standard())?);
+/// cache.get_or_evaluate("a.star", &Limits::default(), evaluate)?;
+/// let again = cache.get_or_evaluate("a.star", &Limits::default(), || unreachable!())?;
+/// assert_eq!(again.get_as::<i32>("x")?, 1);
+/// # Ok::<(), larkspur::Error>(())
+/// ```
+pub struct ModuleCache<K, V = Module> {
+    state: Mutex<State<K, V>>,
+    settled: Condvar,
+}
+
+struct State<K, V> {
+    indices: HashMap<K, usize, RandomState>,
+    entries: Vec<Entry<K, V>>,
+    /// The entry that each OS thread is evaluating, the innermost if it has several.
+    innermost: HashMap<ThreadId, usize, RandomState>,
+    waiting: usize,
+}
+
+struct Entry<K, V> {
+    key: K,
+    progress: Progress<V>,
+    /// The entry that this one's evaluation is evaluating in turn, or waiting for.
+    needs: Option<usize>,
+}
+
+enum Progress<V> {
+    Vacant,
+    Evaluating,
+    Done(Result<V>),
+}
+
+enum Lookup<'c, K, V> {
+    Done(Result<V>),
+    Claimed(Claim<'c, K, V>),
+}
+
+/// The right to evaluate an entry. Dropping it records the outcome, and wakes whoever waits.
+struct Claim<'c, K, V> {
+    cache: &'c ModuleCache<K, V>,
+    index: usize,
+    thread: ThreadId,
+    asker: Option<usize>,
+    outcome: Option<Result<V>>,
+}
+
+impl<K, V> Default for ModuleCache<K, V> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<K, V> ModuleCache<K, V> {
+    /// An empty cache.
+    pub fn new() -> Self {
+        let state =
+            State { indices: HashMap::default(), entries: Vec::new(), innermost: HashMap::default(), waiting: 0 };
+        ModuleCache { state: Mutex::new(state), settled: Condvar::new() }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State<K, V>> {
+        // Only a method of `K` or `V` can panic under the lock, and none runs in the middle of a change.
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl<K: Clone + Eq + Hash + Display, V: Clone> ModuleCache<K, V> {
+    /// The module for `key`, from `evaluate` if this is the first request for it.
+    ///
+    /// If another thread is evaluating it, this waits, for as long as the deadline and cancellation
+    /// flag of `limits` allow. A request that would wait for itself fails, naming the modules of the
+    /// cycle; for that, `evaluate` must ask for the modules it needs on the OS thread that called it.
+    ///
+    /// An error or a panic is kept like a module. A cancellation or a passed deadline says nothing
+    /// about the module, so the next request tries again.
+    pub fn get_or_evaluate<Q>(&self, key: &Q, limits: &Limits, evaluate: impl FnOnce() -> Result<V>) -> Result<V>
+    where
+        Q: Eq + Hash + ToOwned<Owned = K> + ?Sized,
+        K: Borrow<Q>,
+    {
+        let mut claim = match self.look_up(key, limits)? {
+            Lookup::Done(outcome) => return outcome,
+            Lookup::Claimed(claim) => claim,
+        };
+        let culprit = std::fmt::from_fn(|f| write!(f, "loading {}", key.to_owned()));
+        let outcome = catch_panic(culprit, evaluate);
+        if !outcome.as_ref().is_err_and(|error| matches!(error.kind(), ErrorKind::Cancelled | ErrorKind::Deadline)) {
+            claim.outcome = Some(outcome.clone());
+        }
+        outcome
+    }
+
+    /// Runs `body` as if it were evaluating `key`, so that a request for `key` within it is a cycle,
+    /// but keeps nothing. This suits a main file, whose globals need not be frozen.
+    pub fn evaluate_uncached<R>(&self, key: &K, limits: &Limits, body: impl FnOnce() -> Result<R>) -> Result<R> {
+        let _claim = self.look_up(key, limits)?;
+        body()
+    }
+
+    /// The modules that have been evaluated without error, in the order of their first requests.
+    pub fn modules(&self) -> Vec<(K, V)> {
+        let loaded = |entry: &Entry<K, V>| match &entry.progress {
+            Progress::Done(Ok(module)) => Some((entry.key.clone(), module.clone())),
+            _ => None,
+        };
+        self.lock().entries.iter().filter_map(loaded).collect()
+    }
+
+    /// Lets the modules that failed be evaluated again.
+    pub fn forget_errors(&self) {
+        let mut state = self.lock();
+        let failed = state.entries.iter_mut().filter(|entry| matches!(entry.progress, Progress::Done(Err(_))));
+        failed.for_each(|entry| entry.progress = Progress::Vacant);
+    }
+
+    fn look_up<Q>(&self, key: &Q, limits: &Limits) -> Result<Lookup<'_, K, V>>
+    where
+        Q: Eq + Hash + ToOwned<Owned = K> + ?Sized,
+        K: Borrow<Q>,
+    {
+        let mut state = self.lock();
+        let index = state.indices.get(key).copied().unwrap_or_else(|| state.add(key.to_owned()));
+        loop {
+            if let Progress::Done(outcome) = &state.entries[index].progress {
+                return Ok(Lookup::Done(outcome.clone()));
+            }
+            let thread = thread::current().id();
+            let asker = state.innermost.get(&thread).copied();
+            if let Progress::Vacant = state.entries[index].progress {
+                state.set_need(asker, Some(index));
+                state.entries[index].progress = Progress::Evaluating;
+                state.innermost.insert(thread, index);
+                return Ok(Lookup::Claimed(Claim { cache: self, index, thread, asker, outcome: None }));
+            }
+            state.refuse_cycle(asker, index)?;
+            limits.check_interrupted()?;
+            state.set_need(asker, Some(index));
+            state.waiting += 1;
+            state = match limits.deadline.is_some() || limits.cancellation.is_some() {
+                true => self.settled.wait_timeout(state, POLL).unwrap_or_else(PoisonError::into_inner).0,
+                false => self.settled.wait(state).unwrap_or_else(PoisonError::into_inner),
+            };
+            state.waiting -= 1;
+            state.set_need(asker, None);
+        }
+    }
+}
+
+impl<K: Clone + Eq + Hash + Display, V> State<K, V> {
+    fn add(&mut self, key: K) -> usize {
+        let index = self.entries.len();
+        self.entries.push(Entry { key: key.clone(), progress: Progress::Vacant, needs: None });
+        self.indices.insert(key, index);
+        index
+    }
+
+    fn refuse_cycle(&self, asker: Option<usize>, wanted: usize) -> Result<()> {
+        let chain = successors(Some(wanted), |&index| self.entries[index].needs);
+        if chain.clone().last() != asker {
+            return Ok(());
+        }
+        let names: Vec<_> = chain.chain([wanted]).map(|index| self.entries[index].key.to_string()).collect();
+        Err(Error::of_kind(ErrorKind::Load, format!("load cycle: {}", names.join(" -> "))))
+    }
+}
+
+impl<K, V> State<K, V> {
+    fn set_need(&mut self, asker: Option<usize>, needs: Option<usize>) {
+        if let Some(asker) = asker {
+            self.entries[asker].needs = needs;
+        }
+    }
+}
+
+impl<K, V> Drop for Claim<'_, K, V> {
+    fn drop(&mut self) {
+        let mut state = self.cache.lock();
+        state.entries[self.index].progress = self.outcome.take().map_or(Progress::Vacant, Progress::Done);
+        state.set_need(self.asker, None);
+        match self.asker {
+            Some(asker) => state.innermost.insert(self.thread, asker),
+            None => state.innermost.remove(&self.thread),
+        };
+        // Waking nobody would still be a system call.
+        if state.waiting > 0 {
+            self.cache.settled.notify_all();
+        }
+    }
+}

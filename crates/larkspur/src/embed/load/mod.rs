@@ -1,0 +1,56 @@
+//! How a thread gets the modules that its `load` statements name.
+
+mod cache;
+mod files;
+
+use std::collections::HashMap;
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+pub use self::cache::ModuleCache;
+pub use self::files::FileLoader;
+use crate::base::{Budget, Error, ErrorKind, Limits, Result};
+use crate::embed::Module;
+
+/// A `load` statement that is being run.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Load<'l> {
+    /// The module, as written.
+    pub module: &'l str,
+    /// The name of the file that the statement is in.
+    pub from: &'l str,
+    /// The loading thread's limits, for the thread that evaluates the module.
+    pub limits: &'l Limits,
+    /// The job's budget. It is the [current](Budget::current) one while the loader runs, so only a
+    /// loader that hands its work to another OS thread has to pass it on.
+    pub budget: &'l Budget,
+}
+
+/// Supplies modules. A map of modules that the host has resolved beforehand is one, as is a closure.
+pub trait Loader {
+    /// The module that a statement asks for.
+    fn load(&self, load: &Load<'_>) -> Result<Module>;
+}
+
+impl<F: Fn(&Load<'_>) -> Result<Module>> Loader for F {
+    fn load(&self, load: &Load<'_>) -> Result<Module> {
+        self(load)
+    }
+}
+
+impl<L: Loader + ?Sized> Loader for Arc<L> {
+    fn load(&self, load: &Load<'_>) -> Result<Module> {
+        L::load(self, load)
+    }
+}
+
+impl<S: BuildHasher> Loader for HashMap<String, Module, S> {
+    fn load(&self, load: &Load<'_>) -> Result<Module> {
+        self.get(load.module).cloned().ok_or_else(|| {
+            let error =
+                Error::of_kind(ErrorKind::Load, format!("cannot load {}: there is no such module", load.module));
+            error.with_suggestion(load.module, self.keys().map(String::as_str))
+        })
+    }
+}

@@ -1,0 +1,19 @@
+//! What a host compiles, runs and loads with.
+
+mod globals;
+mod load;
+pub(crate) mod module;
+mod program;
+#[cfg(feature = "serde")]
+mod serde;
+mod session;
+mod thread;
+
+pub use self::globals::{Globals, GlobalsBuilder};
+pub use self::load::{FileLoader, Load, Loader, ModuleCache};
+pub use self::module::Module;
+pub use self::program::Program;
+#[cfg(feature = "serde")]
+pub use self::serde::Serde;
+pub use self::session::Session;
+pub use self::thread::Thread;

@@ -1,0 +1,66 @@
+//! Evaluating one input after another in the same globals, as a REPL does.
+
+use std::sync::Arc;
+
+use larkspur_compile::Options;
+use larkspur_syntax::{Dialect, Source};
+
+use crate::base::{Error, Result};
+use crate::embed::{Globals, Program, Thread};
+use crate::runtime::{Context, GlobalNames, GlobalSlots, Handle, Value};
+
+/// Functions from earlier inputs hold on to the slots, which therefore cannot grow.
+const MAX_GLOBALS: usize = 1 << 16;
+
+/// Globals that stay unfrozen from one input to the next.
+pub struct Session {
+    thread: Thread,
+    predeclared: Globals,
+    dialect: Dialect,
+    slots: Handle,
+    names: Arc<GlobalNames>,
+}
+
+impl Session {
+    /// A session on `thread`, with no globals yet.
+    pub fn new(mut thread: Thread, predeclared: Globals, dialect: Dialect) -> Result<Self> {
+        let slots = thread.scope(|cx| GlobalSlots::new(cx, MAX_GLOBALS).map(|slots| Handle::new(cx, slots.into())))?;
+        Ok(Session { thread, predeclared, dialect, slots, names: Arc::new(GlobalNames::new(std::iter::empty())) })
+    }
+
+    /// The thread, for setting its limits.
+    pub fn thread(&mut self) -> &mut Thread {
+        &mut self.thread
+    }
+
+    /// Every name that an input has bound.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        (0..self.names.len()).map(|slot| self.names.name(slot))
+    }
+
+    /// Runs `text`, and gives `read` the value of its last statement if that is an expression, or
+    /// else `None`. What it assigned before an error stays assigned.
+    pub fn evaluate<R>(
+        &mut self,
+        name: impl Into<String>,
+        text: impl Into<Vec<u8>>,
+        read: impl for<'a> FnOnce(Context<'a>, Value<'a>) -> Result<R>,
+    ) -> Result<R> {
+        let prior: Vec<&str> = self.names().collect();
+        let options = Options {
+            dialect: self.dialect,
+            prior_globals: &prior,
+            return_last_expression: true,
+            ..Options::default()
+        };
+        let program = Program::compile_with(&Arc::new(Source::new(name, text)), &self.predeclared, &options)?;
+        if program.global_names().len() > MAX_GLOBALS {
+            return Err(Error::new(format!("a session can have at most {MAX_GLOBALS} globals")));
+        }
+        self.names = program.global_names().clone();
+        self.thread.scope(|cx| {
+            let slots = self.slots.get(cx)?.as_global_slots().expect("the handle holds the slots");
+            read(cx, program.run_in(cx, slots)?)
+        })
+    }
+}

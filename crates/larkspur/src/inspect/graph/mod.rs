@@ -1,0 +1,173 @@
+//! The graph of values, for heap dumps: its roots, and a walk that meets each object once.
+//!
+//! A walk writes to no object, so other threads may use the frozen ones meanwhile. It holds positions
+//! and no borrowed buffers, so it stays sound even if its visitor changes a value.
+
+mod node;
+
+use std::collections::HashMap;
+
+use foldhash::fast::RandomState;
+
+use self::node::Names;
+pub use self::node::{Contents, Node};
+use crate::base::Site;
+use crate::embed::Module;
+use crate::runtime::stack::FrameRecord;
+use crate::runtime::{Context, Frozen, Value, Word};
+
+/// Some roots, and every object that they lead to.
+///
+/// ```
+/// use larkspur::hooks::HeapGraph;
+/// use larkspur::{Globals, Program, Thread};
+///
+/// let module = Thread::new().run(&Program::compile("a.star", "x = [[], [[]]]", &Globals::standard())?)?;
+/// let mut lists = 0;
+/// HeapGraph::new().add_module("a.star", &module).walk(|node, _size| {
+///     lists += usize::from(node.type_name() == "list");
+///     Ok::<(), larkspur::Error>(())
+/// })?;
+/// assert_eq!(lists, 4);
+/// # Ok::<(), larkspur::Error>(())
+/// ```
+#[derive(Default)]
+pub struct HeapGraph<'w> {
+    roots: Vec<Root<'w>>,
+}
+
+/// Something outside the heap that keeps values alive.
+pub enum Root<'w> {
+    /// A call that is under way. A thread's come innermost first.
+    Frame {
+        /// The function, and the point in it.
+        site: Site,
+        /// The parameters and locals, which may be unbound. A native function shows none.
+        variables: Vec<(&'w str, Option<Node<'w>>)>,
+        /// The function itself, and objects that are part of an unfinished expression or loop.
+        temporaries: Vec<Node<'w>>,
+    },
+    /// A module, a frozen value or a handle, with a name for it.
+    Held(&'w str, Node<'w>),
+}
+
+impl<'w> HeapGraph<'w> {
+    /// A graph with no roots.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds the frames and handles of the thread, which may be in the middle of an evaluation.
+    pub fn add_thread<'a: 'w>(&mut self, cx: Context<'a>) -> &mut Self {
+        let mut callee = std::ptr::without_provenance_mut::<Word>(usize::MAX);
+        // SAFETY: the frames belong to the callers of this, whose values stay in place while `cx` is
+        // in use. A Starlark function is in the register before its locals, and all of them are valid.
+        unsafe {
+            for frame in FrameRecord::records(cx.vm().stack.top()) {
+                let Some(routine) = frame.routine() else { break };
+                let (mut variables, mut temporaries, mut at) = (Vec::new(), Vec::new(), 0);
+                if let Some((code, pc)) = frame.running() {
+                    let first = frame.registers.get();
+                    let before_callee = callee.addr().saturating_sub(first.addr()) / size_of::<Word>();
+                    let len = code.live_registers(pc).min(before_callee).max(code.local_count);
+                    let (locals, rest) = std::slice::from_raw_parts(first, len).split_at(code.local_count);
+                    (callee, at) = (first.sub(1), pc as u32);
+                    variables
+                        .extend(code.locals.iter().zip(locals).map(|(local, &word)| (&*local.name, Node::of(word))));
+                    let objects = [&*callee].into_iter().chain(rest).filter(|word| word.object().is_some());
+                    temporaries.extend(objects.filter_map(|&word| Node::of(word)));
+                }
+                let site = Site { function: routine.info.clone(), pc: at };
+                self.roots.push(Root::Frame { site, variables, temporaries });
+            }
+            let handles = cx.vm().handles.slots();
+            let objects = handles.iter().map(|slot| slot.get()).filter(|word| word.object().is_some());
+            self.roots.extend(objects.filter_map(|word| Some(Root::Held("<handle>", Node::of(word)?))));
+        }
+        self
+    }
+
+    /// Adds a module's globals, the ones that it loaded included.
+    pub fn add_module(&mut self, name: &'w str, module: &'w Module) -> &mut Self {
+        let (slots, globals) = module.parts();
+        self.add_held(name, slots, Some(Names { file: name, globals }))
+    }
+
+    /// Adds a frozen value.
+    pub fn add_value(&mut self, name: &'w str, value: &'w Frozen) -> &mut Self {
+        self.add_held(name, value, None)
+    }
+
+    fn add_held(&mut self, name: &'w str, value: &'w Frozen, names: Option<Names<'w>>) -> &mut Self {
+        // SAFETY: `value` keeps its heap alive for `'w`.
+        let node = value.peek(|value: Value<'_>| unsafe { Node::of(value.rebrand()) });
+        self.roots.extend(node.map(|node| Root::Held(name, node.named(names))));
+        self
+    }
+
+    /// The roots, in the order in which they were added.
+    pub fn roots(&self) -> &[Root<'w>] {
+        &self.roots
+    }
+
+    /// Calls `visit` once with each object that the roots lead to, and its size, until that fails.
+    ///
+    /// The size is in bytes. It includes a list's or table's buffer, and the Rust side of a host value.
+    /// A buffer that several strings share counts for the first. The walk itself takes a bit for each
+    /// word of the heap, and 16 bytes for each level of nesting that it has to come back to.
+    pub fn walk<E>(&self, mut visit: impl FnMut(Node<'w>, usize) -> Result<(), E>) -> Result<(), E> {
+        let (mut seen, mut unfinished) = (AddressSet::default(), Vec::new());
+        for mut next in self.roots.iter().flat_map(Root::nodes) {
+            loop {
+                if next.address().is_some_and(|address| seen.insert(address)) {
+                    let shared = next.shared_buffer().filter(|&(address, _)| seen.insert(address));
+                    visit(next, next.own_size() + shared.map_or(0, |(_, size)| size))?;
+                    unfinished.push(next.children());
+                }
+                let Some(child) = take_child(&mut unfinished) else { break };
+                next = child;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The next child of the innermost object that has one. An object leaves with its last child, so a
+/// chain takes no room.
+fn take_child<'w>(unfinished: &mut Vec<node::Children<'w>>) -> Option<Node<'w>> {
+    loop {
+        let children = unfinished.last_mut()?;
+        let child = children.next();
+        if children.is_finished() {
+            unfinished.pop();
+        }
+        if child.is_some() {
+            return child;
+        }
+    }
+}
+
+impl<'w> Root<'w> {
+    fn nodes(&self) -> impl Iterator<Item = Node<'w>> {
+        let (variables, others) = match self {
+            Root::Frame { variables, temporaries, .. } => (&variables[..], &temporaries[..]),
+            Root::Held(_, node) => (&[][..], std::slice::from_ref(node)),
+        };
+        variables.iter().filter_map(|&(_, node)| node).chain(others.iter().copied())
+    }
+}
+
+/// A bit for each word, in the pages that have been touched.
+#[derive(Default)]
+struct AddressSet(HashMap<usize, [u64; Self::PAGE / 512], RandomState>);
+
+impl AddressSet {
+    const PAGE: usize = 4096;
+
+    /// Whether `address` is new.
+    fn insert(&mut self, address: usize) -> bool {
+        let word = address % Self::PAGE / 8;
+        let (bits, bit) = (&mut self.0.entry(address / Self::PAGE).or_default()[word / 64], 1 << (word % 64));
+        std::mem::replace(bits, *bits | bit) & bit == 0
+    }
+}

@@ -1,0 +1,138 @@
+//! What native code can ask of the thread that it runs on, besides operations on values.
+
+use std::any::{Any, type_name};
+use std::cell::Cell;
+use std::cmp::Ordering;
+use std::ops::Range;
+
+use crate::base::{Budget, Error, Limits, Result};
+use crate::native::IntoValue;
+use crate::ops::fast;
+use crate::runtime::{Context, Str, Value};
+
+/// Bytes of simple work, such as copying, that count as a step.
+const BYTES_PER_STEP: usize = 64;
+/// Elements that are handled between looks at the limits.
+const BATCH: usize = 1 << 16;
+
+/// Bytes that are copied between looks at the limits. Fresh memory takes about a second a gigabyte.
+pub(crate) const COPY_BATCH: usize = 1 << 20;
+
+/// Memory outside the heap that counts towards the limit until this is dropped.
+#[must_use = "the memory counts only while this is held"]
+pub struct Reservation<'a> {
+    total: &'a Cell<usize>,
+    bytes: usize,
+}
+
+impl Drop for Reservation<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.total.update(|total| total.wrapping_sub(self.bytes));
+    }
+}
+
+impl<'a> Context<'a> {
+    /// Converts a Rust value to a Starlark one.
+    #[inline]
+    pub fn alloc(self, value: impl IntoValue<'a>) -> Result<Value<'a>> {
+        value.into_value(self)
+    }
+
+    /// The `T` that the host gave to [`Thread::set_state`](crate::Thread::set_state).
+    #[inline]
+    pub fn state<T: Any>(self) -> Result<&'a T> {
+        let found = self.vm().state.iter().find_map(|state| state.downcast_ref());
+        found.ok_or_else(|| Error::new(format!("cannot be used here: the thread has no {}", type_name::<T>())))
+    }
+
+    /// The thread's limits.
+    pub fn limits(self) -> &'a Limits {
+        &self.vm().meter.limits
+    }
+
+    /// The budget of the job that the thread is working for.
+    pub fn budget(self) -> &'a Budget {
+        self.vm().meter.settle();
+        self.vm().meter.budget()
+    }
+
+    /// Counts work. Fails if that is too much, or the evaluation has been cancelled or is out of time.
+    ///
+    /// A native function that can run long should call this as it goes.
+    #[inline(always)]
+    pub fn charge(self, steps: usize) -> Result<()> {
+        let meter = &self.vm().meter;
+        if meter.spend(steps.min(u32::MAX as usize) as i64) { meter.refuel() } else { Ok(()) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn charge_bytes(self, bytes: usize) -> Result<()> {
+        if bytes < BYTES_PER_STEP { Ok(()) } else { self.charge(bytes / BYTES_PER_STEP) }
+    }
+
+    /// Calls `work` with consecutive parts of `0..len`, and charges a word for each element.
+    #[inline(always)]
+    pub(crate) fn in_batches(self, len: usize, mut work: impl FnMut(Range<usize>)) -> Result<()> {
+        let mut start = 0;
+        while start < len {
+            let end = len.min(start + BATCH);
+            self.charge_bytes((end - start) * 8)?;
+            work(start..end);
+            start = end;
+        }
+        Ok(())
+    }
+
+    /// Fails if the thread could not have `bytes` more. Call it before a large allocation of the
+    /// host's whose size the script chooses.
+    pub fn check_memory(self, bytes: usize) -> Result<()> {
+        self.heap().check_memory(bytes.saturating_add(self.vm().reserved.get()))
+    }
+
+    /// The same, for an allocation that is held across a callback, from which a script could ask for
+    /// another, and another.
+    #[inline]
+    pub fn reserve(self, bytes: usize) -> Result<Reservation<'a>> {
+        self.check_memory(bytes)?;
+        let total = &self.vm().reserved;
+        total.update(|total| total.wrapping_add(bytes));
+        Ok(Reservation { total, bytes })
+    }
+
+    /// An unstable sort that looks at the limits after every `batch` elements or so.
+    #[inline]
+    pub(crate) fn sort_by<T>(
+        self,
+        items: &mut [T],
+        batch: usize,
+        order: impl Fn(&T, &T) -> Ordering + Copy,
+    ) -> Result<()> {
+        self.charge(items.len())?;
+        if items.len() <= batch {
+            items.sort_unstable_by(order);
+        } else if !items.is_sorted_by(|a, b| order(a, b).is_le()) {
+            let (low, _, high) = items.select_nth_unstable_by(items.len() / 2, order);
+            self.sort_by(low, batch, order)?;
+            self.sort_by(high, batch, order)?;
+        }
+        Ok(())
+    }
+
+    /// Sorts the members of a struct or a JSON object.
+    #[inline]
+    pub(crate) fn sort_by_name(self, members: &mut [(Str<'a>, Value<'a>)]) -> Result<()> {
+        self.charge_bytes(members.iter().map(|(name, _)| name.len()).sum())?;
+        self.sort_by(members, BATCH, |&(a, _), &(b, _)| {
+            fast::order(a.into(), b.into()).unwrap_or_else(|| a.as_bytes().cmp(b.as_bytes()))
+        })
+    }
+
+    /// An empty vector with room for `len` elements, within the memory limit.
+    pub(crate) fn vec_with_capacity<T>(self, len: usize) -> Result<Vec<T>> {
+        self.check_memory(len.saturating_mul(size_of::<T>()))?;
+        let mut vec = Vec::new();
+        vec.try_reserve_exact(len).map_err(|_| Error::out_of_memory())?;
+        Ok(vec)
+    }
+}

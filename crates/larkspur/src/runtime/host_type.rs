@@ -1,0 +1,200 @@
+//! Types that the host adds to the language.
+
+use std::any::Any;
+use std::cmp::Ordering;
+use std::ops::Deref;
+
+use larkspur_syntax::{BinaryOp, UnaryOp};
+
+use crate::base::{Error, Result};
+use crate::native::{FromValue, IntoValue};
+use crate::runtime::{Activity, Args, Context, Host, Methods, Str, Struct, Value};
+
+/// Which operand of a binary operator a host value is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    /// `this + other`
+    Left,
+    /// `other + this`
+    Right,
+}
+
+/// A Rust type whose values scripts can use. Only [`type_name`](Self::type_name) is required.
+///
+/// The Rust value holds no Starlark values itself. Those go in the slots of its [`Host`], which every
+/// method gets as `this`, and the VM traces and freezes them. A value that changes keeps its Rust
+/// state behind a lock or an atomic, and calls [`Host::check_mutable`] first.
+///
+/// Where a method returns an `Option`, `None` means that the type does not support the operation,
+/// and the VM says so.
+#[expect(unused_variables, reason = "the names document the parameters")]
+pub trait HostType: Any + Send + Sync {
+    /// What `type` returns.
+    fn type_name(&self) -> &str;
+
+    /// What `repr` returns.
+    fn repr<'a>(&self, cx: Context<'a>, this: Host<'a>) -> Result<String> {
+        Ok(format!("<{}>", self.type_name()))
+    }
+
+    /// What `str` returns.
+    fn to_str<'a>(&self, cx: Context<'a>, this: Host<'a>) -> Result<String> {
+        self.repr(cx, this)
+    }
+
+    /// What `bool` returns.
+    fn truth(&self) -> bool {
+        true
+    }
+
+    /// The bytes that the value owns outside itself when it is made, which count towards the memory limit.
+    fn heap_size(&self) -> usize {
+        0
+    }
+
+    /// The methods, usually from [`methods!`](crate::methods).
+    fn methods(&self) -> Option<&'static Methods> {
+        None
+    }
+
+    /// `this.name`, for what is neither a method nor one of [`Host::fields`].
+    fn attr<'a>(&self, cx: Context<'a>, this: Host<'a>, name: &str) -> Result<Option<Value<'a>>> {
+        Ok(None)
+    }
+
+    /// The names that [`attr`](Self::attr) knows, for `dir` and for suggestions.
+    fn attr_names(&self) -> Vec<&str> {
+        Vec::new()
+    }
+
+    /// `this.name = value`
+    fn set_attr<'a>(&self, cx: Context<'a>, this: Host<'a>, name: &str, value: Value<'a>) -> Result<Option<()>> {
+        Ok(None)
+    }
+
+    /// `this(args)`. A [`Signature`](crate::Signature) binds them as for a native function.
+    fn call<'a>(&self, cx: Context<'a>, this: Host<'a>, args: Args<'a>) -> Result<Value<'a>> {
+        Err(Error::not_callable(this.into()))
+    }
+
+    /// The frame that a call of this value has in backtraces and profiles.
+    fn frame(&self) -> Option<&Activity> {
+        None
+    }
+
+    /// `this op other` or `other op this`. The left operand is asked first.
+    fn binary<'a>(
+        &self,
+        cx: Context<'a>,
+        this: Host<'a>,
+        op: BinaryOp,
+        side: Side,
+        other: Value<'a>,
+    ) -> Result<Option<Value<'a>>> {
+        Ok(None)
+    }
+
+    /// `+this`, `-this` or `~this`
+    fn unary<'a>(&self, cx: Context<'a>, this: Host<'a>, op: UnaryOp) -> Result<Option<Value<'a>>> {
+        Ok(None)
+    }
+
+    /// `this[index]`
+    fn index<'a>(&self, cx: Context<'a>, this: Host<'a>, index: Value<'a>) -> Result<Option<Value<'a>>> {
+        Ok(None)
+    }
+
+    /// `this[index] = value`
+    fn set_index<'a>(&self, cx: Context<'a>, this: Host<'a>, index: Value<'a>, value: Value<'a>) -> Result<Option<()>> {
+        Ok(None)
+    }
+
+    /// `item in this`
+    fn contains<'a>(&self, cx: Context<'a>, this: Host<'a>, item: Value<'a>) -> Result<Option<bool>> {
+        Ok(None)
+    }
+
+    /// `len(this)`
+    fn length<'a>(&self, cx: Context<'a>, this: Host<'a>) -> Result<Option<usize>> {
+        Ok(None)
+    }
+
+    /// A built-in iterable, such as a list in a slot, with the elements that iterating over `this` gives.
+    fn elements<'a>(&self, cx: Context<'a>, this: Host<'a>) -> Result<Option<Value<'a>>> {
+        Ok(None)
+    }
+
+    /// `this == other`, for another value of any host type. A value always equals itself.
+    fn equals<'a>(&self, cx: Context<'a>, this: Host<'a>, other: Host<'a>) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// How `this` is ordered against `other`.
+    fn compare<'a>(&self, cx: Context<'a>, this: Host<'a>, other: Host<'a>) -> Result<Option<Ordering>> {
+        Ok(None)
+    }
+
+    /// A hash that equal values share. A type that defines [`equals`](Self::equals) defines this too.
+    fn hash<'a>(&self, cx: Context<'a>, this: Host<'a>) -> Result<Option<u64>> {
+        Ok(Some(this.identity_hash()))
+    }
+
+    /// The value has been assigned to the global `name`, for the first time. A rule gets its name so.
+    fn assigned<'a>(&self, cx: Context<'a>, this: Host<'a>, name: &str) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// A parameter's type that gives both a host value's `T`, through `Deref`, and its slots.
+pub struct Instance<'a, T> {
+    /// The value as the VM has it.
+    pub host: Host<'a>,
+    data: &'a T,
+}
+
+impl<T> Deref for Instance<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        self.data
+    }
+}
+
+impl<'a, T: HostType> FromValue<'a> for Instance<'a, T> {
+    #[inline]
+    fn from_value(cx: Context<'a>, value: Value<'a>) -> Result<Self> {
+        Ok(Instance { data: value.unpack(cx)?, host: value.unpack(cx)? })
+    }
+}
+
+impl<'a, T> IntoValue<'a> for Instance<'a, T> {
+    fn into_value(self, _: Context<'a>) -> Result<Value<'a>> {
+        Ok(self.host.into())
+    }
+}
+
+/// A named group of values, like `json` and `math`.
+pub struct Namespace(Box<str>);
+
+impl Namespace {
+    /// A value of type `module` whose attributes are `members`.
+    pub fn alloc<'a, 'n>(
+        cx: Context<'a>,
+        name: &str,
+        members: impl IntoIterator<Item = (&'n str, Value<'a>)>,
+    ) -> Result<Value<'a>> {
+        let members: Vec<_> =
+            members.into_iter().map(|(name, value)| Ok((Str::new(cx, name)?, value))).collect::<Result<_>>()?;
+        Host::with_fields(cx, Namespace(name.into()), Struct::new_shared(cx, members)?, &[]).map(Value::from)
+    }
+}
+
+impl HostType for Namespace {
+    fn type_name(&self) -> &str {
+        "module"
+    }
+
+    fn repr<'a>(&self, _: Context<'a>, _: Host<'a>) -> Result<String> {
+        Ok(format!("<module {:?}>", self.0))
+    }
+}

@@ -1,0 +1,89 @@
+//! Short strings of unknown length, written straight into the free part of the nursery.
+//!
+//! Most formatted text is a few short strings and small integers. This spares it the scratch buffer,
+//! and a copy that would have to wait for all the small writes before it. Whatever does not fit gives
+//! `None`, at no cost in steps, and is left to [`Text`](crate::text::Text).
+
+use super::copying::Padded;
+use super::object::Kind;
+use super::string::UNCOUNTED;
+use super::{Str, Value};
+use crate::runtime::Context;
+
+/// A string that is being written.
+pub(crate) struct Draft {
+    start: *mut u8,
+    len: usize,
+}
+
+impl Draft {
+    #[inline(always)]
+    pub(crate) fn push(&mut self, text: Padded<'_>) -> Option<()> {
+        (self.len + text.len() < UNCOUNTED).then(|| {
+            // SAFETY: `Str::try_write` has found that much room, and every block has slack.
+            unsafe { text.copy_to(self.start.add(self.len)) };
+            self.len += text.len();
+        })
+    }
+
+    /// Writes the `str` of a string or a modest integer.
+    #[inline(always)]
+    pub(crate) fn push_str(&mut self, value: Value<'_>) -> Option<()> {
+        match value.as_flat_string() {
+            Some(text) => self.push(text.padded()),
+            None => self.push_int(value),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn push_int(&mut self, value: Value<'_>) -> Option<()> {
+        let (digits, len) = digits_of(u64::try_from(value.as_small_int()?).ok().filter(|&n| n < 100_000_000)?);
+        (self.len + len < UNCOUNTED).then(|| {
+            // SAFETY: as above.
+            unsafe { self.start.add(self.len).cast::<[u8; 8]>().write(digits) };
+            self.len += len;
+        })
+    }
+}
+
+/// The decimal digits of `n`, which has at most eight, and their number.
+#[inline(always)]
+fn digits_of(n: u64) -> ([u8; 8], usize) {
+    // Each step divides every lane at once, by a product and a shift, and so halves the lanes' width.
+    let fours = (n / 10_000) | (n % 10_000) << 32;
+    let hundreds = (fours * 10_486) >> 20 & 0x7f_0000_007f;
+    let twos = hundreds | (fours - 100 * hundreds) << 16;
+    let tens = (twos * 103) >> 10 & 0x000f_000f_000f_000f;
+    let ones = tens | (twos - 10 * tens) << 8;
+    let leading_zeros = (ones | 1 << 56).trailing_zeros() / 8;
+    (((ones | 0x3030_3030_3030_3030) >> (leading_zeros * 8)).to_le_bytes(), 8 - leading_zeros as usize)
+}
+
+impl<'a> Str<'a> {
+    /// The string that `write` makes, which allocates nothing meanwhile.
+    #[inline(always)]
+    pub(crate) fn try_write(cx: Context<'a>, write: impl FnOnce(&mut Draft) -> Option<()>) -> Option<Self> {
+        let address = cx.heap().peek(Kind::String.size(UNCOUNTED))?;
+        let mut draft = Draft { start: std::ptr::with_exposed_provenance_mut(address + 12), len: 0 };
+        write(&mut draft)?;
+        if draft.len <= 1 {
+            // SAFETY: if there is a byte, it has been written.
+            return Some(if draft.len == 0 { Str::empty() } else { Str::of_byte(unsafe { *draft.start }) });
+        }
+        assert!(cx.heap().bump(Kind::String.size(draft.len)) == Some(address), "a draft was allocated over");
+        // SAFETY: the memory has just been taken, and has the text in its place.
+        Some(unsafe { Str::around(address, draft.len) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn digits_are_those_that_rust_prints() {
+        let halves = (0..10_000).flat_map(|n| [n, n * 10_000, n * 10_000 + 9_999, n * 10_001]);
+        for n in halves {
+            let (digits, len) = super::digits_of(n);
+            assert_eq!(&digits[..len], n.to_string().as_bytes());
+        }
+    }
+}

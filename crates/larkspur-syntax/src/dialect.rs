@@ -15,7 +15,7 @@ pub struct Dialect {
     pub global_reassignment: bool,
     /// f-strings.
     pub f_strings: bool,
-    /// Type annotations, which are parsed and otherwise ignored.
+    /// Type annotations, type parameters, `type` aliases and `cast`. The types are parsed and otherwise ignored.
     pub type_annotations: bool,
     /// Indenting with tabs.
     pub tab_indentation: bool,

@@ -27,7 +27,7 @@ pub struct Resolution {
 /// The variable that a name stands for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Binding {
-    /// None: the name is part of a type annotation.
+    /// None: the name is part of a type, or is the `cast` of `cast(type, value)`.
     #[default]
     Unresolved,
     /// An index into the [`Scope::locals`] of the innermost function.

@@ -10,6 +10,12 @@ use crate::{GlobalId, Instr, Intrinsic, Predeclared, Reg, Regs, ShortReg, Site};
 impl<'a> Generator<'a, '_> {
     #[inline(never)]
     pub(super) fn call(&mut self, call: &Call<'a>, dst: Reg, pos: Pos) -> Value {
+        // Only `cast(type, value)` leaves its callee unresolved, and it stands for the value.
+        if let (Expr::Name(callee), [_, value]) = (call.callee, call.arguments)
+            && self.binding(callee) == Binding::Unresolved
+        {
+            return self.evaluate(value, dst);
+        }
         let instr = match (self.intrinsic(call), call.arguments) {
             (Some(Intrinsic::Len), [x]) => Instr::Len { dst, src: self.register(x) },
             (Some(Intrinsic::Type), [x]) => Instr::Type { dst, src: self.register(x) },

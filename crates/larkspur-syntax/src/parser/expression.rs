@@ -226,8 +226,7 @@ impl<'a> Parser<'a> {
             Token::OpenParen => self.nested(Self::parenthesized),
             Token::OpenBrace => self.nested(Self::dict),
             Token::FString => self.nested(Self::f_string),
-            // Annotations are dropped, so any expression can stand for this.
-            Token::Ellipsis if self.in_annotation => self.push(Expr::Tuple(pos, &[])),
+            Token::Ellipsis => self.ellipsis(),
             _ => Err(self.expected("an expression")),
         }
     }

@@ -11,6 +11,7 @@ impl<'a> Parser<'a> {
     pub(super) fn def(&mut self) -> Parsed<Stmt<'a>> {
         let pos = self.advance();
         let name = self.name()?;
+        self.type_parameters()?;
         self.expect(Token::OpenParen)?;
         let parameters = self.parameters(Token::CloseParen)?;
         self.annotation(Token::Arrow)?;
@@ -28,20 +29,6 @@ impl<'a> Parser<'a> {
             let function = Function { pos, block: parser.new_block(), parameters, body };
             parser.push(Expr::Lambda(pos, parser.arena.alloc(function)))
         })
-    }
-
-    /// Passes over a type annotation, if `introducer` is next.
-    pub(super) fn annotation(&mut self, introducer: Token) -> Parsed<()> {
-        if self.at(introducer) {
-            if !self.lexer.dialect.type_annotations {
-                return Err(self.not_in_dialect("type annotations"));
-            }
-            self.advance();
-            self.in_annotation = true;
-            self.take(Self::expression)?;
-            self.in_annotation = false;
-        }
-        Ok(())
     }
 
     /// Reads parameters, and passes `close`.

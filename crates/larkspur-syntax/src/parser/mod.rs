@@ -5,6 +5,7 @@ mod expression;
 mod fstring;
 mod function;
 mod statement;
+mod types;
 
 use bstr::ByteSlice;
 

@@ -98,8 +98,10 @@ impl<'a> Parser<'a> {
         let left = self.take(Self::expressions)?;
         if self.at(Token::Colon) && matches!(left, Expr::Name(_) | Expr::Dot(..) | Expr::Index(..)) {
             self.annotation(Token::Colon)?;
-            if !self.at(Token::Equals) {
-                return Err(self.expected("`=` after the type"));
+            match self.lexer.token {
+                Token::Equals => {}
+                Token::Newline | Token::Semicolon if matches!(left, Expr::Name(_)) => return Ok(Stmt::Pass),
+                _ => return Err(self.expected("`=` after the type")),
             }
         }
         let op = match self.lexer.token {
@@ -108,6 +110,7 @@ impl<'a> Parser<'a> {
                 return Err(self.fail(left.pos(), "an augmented assignment must have a single target"));
             }
             Token::Augmented(op) => Some(op),
+            _ if self.starts_type_alias(&left) => return self.type_alias(),
             _ => return Ok(Stmt::Expr(left)),
         };
         self.check_target(&left)?;

@@ -23,7 +23,7 @@ const BYTES_PER_CAPTURE: usize = 40;
 
 /// The names that a file may use without binding them.
 pub trait Universe {
-    /// A number of the caller's choice for a predeclared name. It is asked once for each such name that is used.
+    /// A number of the caller's choice for a predeclared name.
     fn lookup(&mut self, name: &str) -> Option<u32>;
 
     /// Every predeclared name, for suggestions.
@@ -330,8 +330,22 @@ impl Resolver<'_> {
                 self.error(pos, "this dialect does not allow `*args` or `**kwargs` in a call");
             }
         }
+        if let (Expr::Name(callee), [_, value]) = (call.callee, call.arguments)
+            && call.positional() == 2
+            && self.is_cast(callee)
+        {
+            return self.expr(value);
+        }
         self.expr(&call.callee);
         self.exprs(call.arguments);
+    }
+
+    /// Whether a name is the `cast` of `cast(type, value)`, which it is unless the file or the host defines it.
+    fn is_cast(&mut self, name: Name) -> bool {
+        matches!(self.meanings[name.symbol], Meaning::Unknown)
+            && self.dialect.type_annotations
+            && self.symbols.bytes(name.symbol) == b"cast"
+            && self.universe.lookup("cast").is_none()
     }
 
     #[inline(never)]

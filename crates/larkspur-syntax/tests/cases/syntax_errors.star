@@ -74,7 +74,11 @@ for a + b in c: pass
 ---
 a, b += 1
 ---
-x: int
+x.y: int
+---
+type Pair[] = int
+--- strict
+type Name = str
 ---
 f(a = 1, 2)
 ---

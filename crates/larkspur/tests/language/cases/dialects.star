@@ -14,6 +14,23 @@ assert = f"{x}"
 eq([assert, typed(2)], ["5", 0])
 "\377" ### is not ASCII
 class = 1 ### reserved word `class`
+--- bazel
+type Pair[T, U] = tuple[T, U]
+type Name = str
+
+def first[T](items: list[T]) -> T:
+    count: int
+    count = cast(int, len(items))
+    return cast(tuple[T, ...], items)[count - count]
+
+eq([first([3]), type(cast(Unknown, "a"))], [3, "string"])
+cast(int, 1, 2) ### undefined name `cast`
+cast(int, ...) ### undefined name `...`
+---
+def cast(kind, value):
+    return kind(value)
+
+eq(cast(str, 1), "1")
 --- module lib.star
 def countdown(n):
     return countdown(n - 1) if n else "done"

@@ -7,6 +7,8 @@ use std::path::Path;
 
 use larkspur::ErrorKind;
 
+use crate::{signals, stream};
+
 /// Why a command stopped.
 #[derive(Debug)]
 pub enum Failure {
@@ -33,9 +35,10 @@ impl Failure {
     /// Tells the user, and returns the exit status.
     pub fn report(self) -> u8 {
         let (text, status) = match self {
-            Failure::Script(error) => {
-                (error.report(use_color()), if error.kind() == ErrorKind::Cancelled { 130 } else { 1 })
-            }
+            Failure::Script(error) => (
+                error.report(use_color()),
+                if error.kind() == ErrorKind::Cancelled { signals::exit_status() } else { 1 },
+            ),
             Failure::Syntax(diagnostic) => (diagnostic + "\n", 1),
             Failure::Error(message) => (format!("error: {message}\n"), 1),
             Failure::Usage(message) => (format!("error: {message}\n"), 2),
@@ -43,7 +46,7 @@ impl Failure {
             Failure::Reported(status) => return status,
         };
         // There is nowhere left to say that standard error is closed.
-        let _ = io::stderr().write_all(text.as_bytes());
+        let _ = stream::stderr().write_all(text.as_bytes());
         status
     }
 }
@@ -68,12 +71,13 @@ impl From<larkspur::Error> for Failure {
     }
 }
 
-/// An I/O error that names no file came from printing.
+/// An I/O error that names no file came from printing, which a limit or a signal may have ended.
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {
-        match error.kind() {
-            io::ErrorKind::BrokenPipe => Failure::ClosedPipe,
-            _ => Failure::Error(format!("cannot write the output: {error}")),
+        match error.downcast::<larkspur::Error>() {
+            Ok(stop) => Failure::Script(stop),
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Failure::ClosedPipe,
+            Err(error) => Failure::Error(format!("cannot write the output: {error}")),
         }
     }
 }

@@ -1,21 +1,23 @@
-//! The options that bound an evaluation, and Ctrl-C, which ends one in the same orderly way.
+//! The options that bound an evaluation.
 
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use bytesize::ByteSize;
 use larkspur::Limits;
 
 use crate::failure::Failure;
+use crate::signals;
+
+static INSTALLED: OnceLock<Limits> = OnceLock::new();
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Limits")]
 pub struct LimitArgs {
-    /// Fail when a file has taken this many steps: loop turns, calls and work in built-ins
+    /// Fail after this many steps: loop turns, calls and work in built-ins. `query` counts each file apart
     #[arg(long, value_name = "N")]
     max_steps: Option<u64>,
-    /// Fail when a file's live values need more memory than this, such as 64MiB
+    /// Fail when the source, code and live values of all files need more memory than this, such as 64MiB
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     max_memory: Option<usize>,
     /// Fail after this long, such as 500ms or 2m
@@ -24,25 +26,27 @@ pub struct LimitArgs {
 }
 
 impl LimitArgs {
-    /// Starts the clock. From now on Ctrl-C cancels whatever runs under these limits.
+    /// Starts the clock. From now on Ctrl-C, SIGTERM and SIGHUP cancel whatever runs under these limits.
     pub fn start(&self) -> Result<Limits, Failure> {
-        Ok(Limits {
+        Ok(install(Limits {
             max_steps: self.max_steps,
             max_memory: self.max_memory,
             deadline: self.timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
-            cancellation: Some(catch_ctrl_c()?.into()),
+            cancellation: Some(signals::catch_all()?.into()),
             ..Limits::default()
-        })
+        }))
     }
 }
 
-/// A flag that Ctrl-C sets, instead of ending the process.
-pub fn catch_ctrl_c() -> Result<Arc<AtomicBool>, Failure> {
-    let pressed = Arc::default();
-    match signal_hook::flag::register(signal_hook::consts::SIGINT, Arc::clone(&pressed)) {
-        Ok(_) => Ok(pressed),
-        Err(error) => Err(Failure::Error(format!("cannot catch Ctrl-C: {error}"))),
-    }
+/// Makes `limits` the ones that end a blocked read or write, for the rest of the process.
+pub fn install(limits: Limits) -> Limits {
+    INSTALLED.get_or_init(|| limits).clone()
+}
+
+/// Fails if the command's time is up, or a signal has asked it to stop.
+#[cfg_attr(not(unix), allow(dead_code))]
+pub fn check_interrupted() -> larkspur::Result<()> {
+    INSTALLED.get().map_or(Ok(()), Limits::check_interrupted)
 }
 
 /// A number of bytes, with or without a unit.

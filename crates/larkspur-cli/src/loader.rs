@@ -27,6 +27,8 @@ pub fn thread(loader: &FileLoader, limits: Limits) -> Thread {
 
 fn print_to_stdout(thread: &mut Thread) {
     thread.set_print_handler(|_, line| {
-        printer::print(line).map_err(|error| Error::host(error).context("cannot write the output"))
+        printer::print(line).map_err(|error| {
+            error.downcast().unwrap_or_else(|error| Error::host(error).context("cannot write the output"))
+        })
     });
 }

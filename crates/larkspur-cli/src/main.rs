@@ -14,7 +14,9 @@ mod query_errors;
 mod repl;
 mod report;
 mod run;
+mod signals;
 mod source;
+mod stream;
 
 use std::process::ExitCode;
 

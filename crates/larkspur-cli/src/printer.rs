@@ -3,23 +3,25 @@
 //! The first lines are written at once. After that they are buffered, and a thread flushes them, so
 //! that nothing is held back for long even if the script then goes quiet.
 
-use std::io::{self, BufWriter, Stdout, Write};
+use std::io::{self, BufWriter, Write};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
+
+use crate::stream;
 
 const PROMPT_LINES: u64 = 1000;
 const FLUSH_INTERVAL: Duration = Duration::from_millis(50);
 
 struct Printer {
-    out: BufWriter<Stdout>,
+    out: BufWriter<stream::Output>,
     lines: u64,
     has_flusher: bool,
 }
 
 fn printer() -> MutexGuard<'static, Printer> {
     static PRINTER: LazyLock<Mutex<Printer>> =
-        LazyLock::new(|| Mutex::new(Printer { out: BufWriter::new(io::stdout()), lines: 0, has_flusher: false }));
+        LazyLock::new(|| Mutex::new(Printer { out: BufWriter::new(stream::stdout()), lines: 0, has_flusher: false }));
     PRINTER.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

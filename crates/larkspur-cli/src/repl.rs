@@ -14,10 +14,9 @@ use rustyline::history::FileHistory;
 use rustyline::{CompletionType, Config, Editor};
 
 use crate::failure::Failure;
-use crate::limits::catch_ctrl_c;
-use crate::loader;
-use crate::printer;
+use crate::signals::catch_ctrl_c;
 use crate::source::Language;
+use crate::{limits, loader, printer};
 
 const HISTORY_FILE: &str = ".larkspur_history";
 
@@ -33,7 +32,8 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
         let (dialect, interrupted) = (self.language.dialect, catch_ctrl_c()?);
-        let limits = Limits { cancellation: Some(Arc::clone(&interrupted).into()), ..Limits::default() };
+        let limits =
+            limits::install(Limits { cancellation: Some(Arc::clone(&interrupted).into()), ..Limits::default() });
         let files = loader::file_loader(dialect);
         let thread = loader::thread(&files, limits);
         let session = Rc::new(RefCell::new(Session::new(thread, Globals::extended(), dialect)?));

@@ -36,13 +36,14 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
+        let limits = self.limits.start()?;
         let source = match &self.file {
             Some(path) => source::read(path)?,
             None => Arc::new(Source::new("<command>", self.code.unwrap_or_default().into_encoded_bytes())),
         };
         let file = self.file.as_deref().filter(|path| !source::is_stdin(path));
         let globals = Globals::extended();
-        let (files, limits) = (loader::file_loader(self.language.dialect), self.limits.start()?);
+        let files = loader::file_loader(self.language.dialect);
 
         let profilers = self.profiling.start(file)?;
         let (memory, files) = (&profilers.memory, loader::watched(files, profilers.memory.clone()));

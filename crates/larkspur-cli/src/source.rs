@@ -1,7 +1,6 @@
 //! The Starlark files that the command line names.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -9,6 +8,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use larkspur::{CompileOptions, Dialect, Source};
 
 use crate::failure::Failure;
+use crate::stream;
 
 /// The option that says which language files are written in.
 #[derive(clap::Args)]
@@ -37,10 +37,10 @@ const USUAL_SIZE: usize = 64 << 10;
 pub fn read(path: &Path) -> Result<Arc<Source>, Failure> {
     let mut text = Vec::with_capacity(USUAL_SIZE);
     let (name, outcome) = match is_stdin(path) {
-        true => ("<stdin>".into(), io::stdin().read_to_end(&mut text)),
-        // Without `take`, this would first ask the system for the size.
-        false => (path.to_string_lossy(), File::open(path).and_then(|file| file.take(u64::MAX).read_to_end(&mut text))),
+        true => ("<stdin>".into(), stream::stdin().read_to_end(&mut text)),
+        false => (path.to_string_lossy(), stream::open(path).and_then(|mut file| file.read_to_end(&mut text))),
     };
-    outcome.map_err(|error| Failure::file("read", path, error))?;
+    outcome
+        .map_err(|error| error.downcast().map_or_else(|error| Failure::file("read", path, error), Failure::Script))?;
     Ok(Arc::new(Source::new(name, text)))
 }

@@ -7,4 +7,5 @@ mod pprof;
 mod profiling;
 mod query;
 mod sandbox;
+mod stopping;
 mod terminal;

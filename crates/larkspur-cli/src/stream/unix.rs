@@ -1,0 +1,110 @@
+//! Streams that `poll` before each transfer.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::sync::{LazyLock, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, poll};
+
+use crate::limits;
+
+/// How long a stream may still block after the run was stopped, so that a slow reader gets the last words.
+const GRACE: Duration = Duration::from_millis(150);
+
+/// What a pipe that is ready takes without blocking.
+const PIPE_ROOM: usize = if cfg!(target_os = "linux") { 4096 } else { 512 };
+
+/// An open file of any kind, without a buffer. When it gives up, its error wraps the [`larkspur::Error`] that says why.
+pub struct Stream {
+    file: File,
+    may_block: bool,
+    /// When it first had to wait after the run was stopped.
+    overdue_since: Mutex<Option<Instant>>,
+}
+
+/// The type of [`stdout`] and [`stderr`].
+pub type Output = &'static Stream;
+
+/// Standard output.
+pub fn stdout() -> Output {
+    static STREAM: LazyLock<Stream> = LazyLock::new(|| Stream::standard(io::stdout()));
+    &STREAM
+}
+
+/// Standard error.
+pub fn stderr() -> Output {
+    static STREAM: LazyLock<Stream> = LazyLock::new(|| Stream::standard(io::stderr()));
+    &STREAM
+}
+
+/// Standard input.
+pub fn stdin() -> Stream {
+    Stream::standard(io::stdin())
+}
+
+/// Opens a file for reading, without waiting for a named pipe to get a writer.
+pub fn open(path: &Path) -> io::Result<Stream> {
+    File::options().read(true).custom_flags(nix::libc::O_NONBLOCK).open(path).map(Stream::new)
+}
+
+impl Stream {
+    fn new(file: File) -> Self {
+        let may_block = !file.metadata().is_ok_and(|metadata| metadata.is_file());
+        Stream { file, may_block, overdue_since: Mutex::new(None) }
+    }
+
+    /// Goes around the standard library's buffers, which would block when they are flushed at exit.
+    fn standard(stream: impl AsFd) -> Self {
+        Self::new(stream.as_fd().try_clone_to_owned().expect("the standard streams are open").into())
+    }
+
+    /// Does `transfer` as soon as it would not block.
+    fn when_ready(&self, event: PollFlags, mut transfer: impl FnMut(&File) -> io::Result<usize>) -> io::Result<usize> {
+        const PATIENCE_MS: u8 = 20;
+        let mut patience = 0;
+        loop {
+            if !self.may_block || self.is_ready(event, patience) {
+                match transfer(&self.file) {
+                    Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                    done => return done,
+                }
+            }
+            let mut overdue_since = self.overdue_since.lock().unwrap_or_else(PoisonError::into_inner);
+            match limits::check_interrupted() {
+                Ok(()) => *overdue_since = None,
+                Err(stop) if overdue_since.get_or_insert_with(Instant::now).elapsed() > GRACE => {
+                    return Err(io::Error::other(stop));
+                }
+                Err(_) => {}
+            }
+            patience = PATIENCE_MS;
+        }
+    }
+
+    /// Waits for `event`. A fault counts as ready, so that the transfer reports it.
+    fn is_ready(&self, event: PollFlags, patience_ms: u8) -> bool {
+        !matches!(poll(&mut [PollFd::new(self.file.as_fd(), event)], patience_ms), Ok(0) | Err(Errno::EINTR))
+    }
+}
+
+impl Read for Stream {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.when_ready(PollFlags::POLLIN, |mut file| file.read(buffer))
+    }
+}
+
+impl Write for &Stream {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let part = if self.may_block { &bytes[..bytes.len().min(PIPE_ROOM)] } else { bytes };
+        self.when_ready(PollFlags::POLLOUT, |mut file| file.write(part))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

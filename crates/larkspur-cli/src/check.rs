@@ -2,12 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use larkspur::{Globals, Program};
-use larkspur_syntax::Bump;
+use larkspur::{Budget, Globals, Limits, Program};
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 
-use crate::failure::{Failure, report_each, use_color};
+use crate::failure::{Failure, report_each};
 use crate::source::{self, Language};
 
 /// Find syntax errors and undefined names, without running anything
@@ -28,18 +27,17 @@ impl Args {
         // This thread works too, rather than wait.
         let pool = ThreadPoolBuilder::new().use_current_thread().build_global();
         pool.map_err(|error| Failure::Error(format!("cannot start threads: {error}")))?;
-        let outcomes = self.files.par_iter().map_init(Bump::new, |arena, path| self.check(path, arena));
+        let outcomes = self.files.par_iter().map(|path| self.check(path));
         // Collecting keeps the errors in the order of the arguments.
         report_each(outcomes.collect::<Vec<_>>())
     }
 
-    fn check(&self, path: &Path, arena: &mut Bump) -> Result<(), Failure> {
-        let source = source::read(path)?;
-        arena.reset();
-        if !self.syntax_only {
+    fn check(&self, path: &Path) -> Result<(), Failure> {
+        let source = source::read(path, &Budget::new(Limits::default()))?;
+        if self.syntax_only {
+            Program::with_syntax_tree(&source, self.language.dialect, |_| ())?;
+        } else {
             Program::compile_with(&source, &Globals::extended(), &self.language.options())?;
-        } else if let Err(error) = larkspur_syntax::parse(&source, arena, self.language.dialect) {
-            return Err(Failure::Syntax(error.render(&source, use_color())));
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use larkspur::{Globals, Program};
+use larkspur::{Budget, Globals, Limits, Program};
 
 use crate::failure::Failure;
 use crate::source::{self, Language};
@@ -19,7 +19,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
-        let listing = Program::disassemble(&source::read(&self.file)?, &Globals::extended(), &self.language.options())?;
+        let source = source::read(&self.file, &Budget::new(Limits::default()))?;
+        let listing = Program::disassemble(&source, &Globals::extended(), &self.language.options())?;
         Ok(writeln!(io::stdout(), "{}", listing.trim_end())?)
     }
 }

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
-use larkspur::ErrorKind;
+use larkspur::{ErrorKind, OutsideRoots};
 
 use crate::{signals, stream};
 
@@ -14,8 +14,6 @@ use crate::{signals, stream};
 pub enum Failure {
     /// Starlark did not compile, failed, or was stopped.
     Script(larkspur::Error),
-    /// Starlark did not parse, as this rendered diagnostic shows.
-    Syntax(String),
     /// Something else went wrong, as the message says.
     Error(String),
     /// The arguments contradict each other.
@@ -39,7 +37,6 @@ impl Failure {
                 error.report(use_color()),
                 if error.kind() == ErrorKind::Cancelled { signals::exit_status() } else { 1 },
             ),
-            Failure::Syntax(diagnostic) => (diagnostic + "\n", 1),
             Failure::Error(message) => (format!("error: {message}\n"), 1),
             Failure::Usage(message) => (format!("error: {message}\n"), 2),
             Failure::ClosedPipe => return 0,
@@ -66,6 +63,12 @@ impl From<larkspur::Error> for Failure {
     fn from(error: larkspur::Error) -> Self {
         match error.downcast_ref::<io::Error>() {
             Some(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Failure::ClosedPipe,
+            _ if error.downcast_ref::<OutsideRoots>().is_some() => {
+                let advice = "`--root DIR` names a folder that it may reach, in place of the working directory and \
+                              the main file's folder";
+                let help = error.help().map_or_else(|| advice.to_owned(), |other| format!("{other}; {advice}"));
+                Failure::Script(error.with_help(help))
+            }
             _ => Failure::Script(error),
         }
     }

@@ -1,16 +1,35 @@
 //! The threads of `run` and `repl`, whose `load` statements name files relative to the loading one.
 
+use std::path::PathBuf;
+
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use larkspur::{Dialect, Error, FileLoader, Globals, Limits, Thread};
 
 use crate::memory::Memory;
 use crate::printer;
 
-/// A loader whose files print to standard output.
-pub fn file_loader(dialect: Dialect) -> FileLoader {
-    FileLoader::per_file(move |_| (dialect, Globals::extended())).with_setup(|thread, _| print_to_stdout(thread))
+/// The option that says where `load` may reach.
+#[derive(clap::Args)]
+pub struct LoadArgs {
+    /// A folder that `load` may reach; repeatable [default: the working directory and the main file's folder]
+    #[arg(long = "root", value_name = "DIR", value_parser = PathBufValueParser::new().try_map(existing_folder))]
+    roots: Vec<PathBuf>,
 }
 
-/// The same loader, whose files' errors `memory` describes.
+impl LoadArgs {
+    /// A loader whose files print to standard output.
+    pub fn file_loader(&self, dialect: Dialect) -> FileLoader {
+        let loader = FileLoader::per_file(move |_| (dialect, Globals::extended()));
+        let loader = if self.roots.is_empty() { loader } else { loader.with_roots(&self.roots) };
+        loader.with_setup(|thread, _| print_to_stdout(thread))
+    }
+}
+
+fn existing_folder(path: PathBuf) -> Result<PathBuf, &'static str> {
+    if path.is_dir() { Ok(path) } else { Err("there is no such folder") }
+}
+
+/// Makes `loader` tell `memory` of an error in any of its files.
 pub fn watched(loader: FileLoader, memory: Memory) -> FileLoader {
     loader.clone().with_setup(move |thread, _| {
         print_to_stdout(thread);

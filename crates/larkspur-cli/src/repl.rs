@@ -27,6 +27,8 @@ const HISTORY_FILE: &str = ".larkspur_history";
 pub struct Args {
     #[command(flatten)]
     language: Language,
+    #[command(flatten)]
+    loads: loader::LoadArgs,
 }
 
 impl Args {
@@ -34,7 +36,7 @@ impl Args {
         let (dialect, interrupted) = (self.language.dialect, catch_ctrl_c()?);
         let limits =
             limits::install(Limits { cancellation: Some(Arc::clone(&interrupted).into()), ..Limits::default() });
-        let files = loader::file_loader(dialect);
+        let files = self.loads.file_loader(dialect);
         let thread = loader::thread(&files, limits);
         let session = Rc::new(RefCell::new(Session::new(thread, Globals::extended(), dialect)?));
 

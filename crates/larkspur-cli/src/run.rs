@@ -4,11 +4,11 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use larkspur::{Globals, Program, Source, Thread};
+use larkspur::{Budget, Globals, Program, Source, Thread};
 
 use crate::failure::Failure;
 use crate::limits::LimitArgs;
-use crate::loader;
+use crate::loader::{self, LoadArgs};
 use crate::memory::loaded_modules;
 use crate::printer;
 use crate::profiling::{Breakdown, ProfileArgs};
@@ -29,6 +29,8 @@ pub struct Args {
     #[command(flatten)]
     language: Language,
     #[command(flatten)]
+    loads: LoadArgs,
+    #[command(flatten)]
     profiling: ProfileArgs,
     #[command(flatten)]
     limits: LimitArgs,
@@ -36,14 +38,18 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
-        let limits = self.limits.start()?;
+        let budget = Budget::new(self.limits.start()?);
+        budget.enter(|| self.run_within(&budget))
+    }
+
+    fn run_within(self, budget: &Budget) -> Result<(), Failure> {
         let source = match &self.file {
-            Some(path) => source::read(path)?,
+            Some(path) => source::read(path, budget)?,
             None => Arc::new(Source::new("<command>", self.code.unwrap_or_default().into_encoded_bytes())),
         };
         let file = self.file.as_deref().filter(|path| !source::is_stdin(path));
         let globals = Globals::extended();
-        let files = loader::file_loader(self.language.dialect);
+        let files = self.loads.file_loader(self.language.dialect);
 
         let profilers = self.profiling.start(file)?;
         let (memory, files) = (&profilers.memory, loader::watched(files, profilers.memory.clone()));
@@ -58,8 +64,8 @@ impl Args {
         };
         let program = Program::compile_with(&source, &globals, &self.language.options());
         let outcome = program.and_then(|program| match file {
-            Some(path) => files.with_main_file(path, &limits, |thread| evaluate(thread, &program)),
-            None => evaluate(&mut loader::thread(&files, limits), &program),
+            Some(path) => files.with_main_file(path, budget.limits(), |thread| evaluate(thread, &program)),
+            None => evaluate(&mut loader::thread(&files, budget.limits().clone()), &program),
         });
         let flushed = printer::flush();
         profilers.finish(outcome.map_err(Failure::from).and(flushed.map_err(Failure::from)), Breakdown::default())

@@ -1,11 +1,10 @@
 //! The Starlark files that the command line names.
 
-use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use larkspur::{CompileOptions, Dialect, Source};
+use larkspur::{Budget, CompileOptions, Dialect, Source, read_source, read_source_from};
 
 use crate::failure::Failure;
 use crate::stream;
@@ -30,17 +29,15 @@ pub fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
-/// Room for nearly any file. Pages that a short one does not reach cost nothing.
-const USUAL_SIZE: usize = 64 << 10;
-
-/// Reads a file, or standard input.
-pub fn read(path: &Path) -> Result<Arc<Source>, Failure> {
-    let mut text = Vec::with_capacity(USUAL_SIZE);
-    let (name, outcome) = match is_stdin(path) {
-        true => ("<stdin>".into(), stream::stdin().read_to_end(&mut text)),
-        false => (path.to_string_lossy(), stream::open(path).and_then(|mut file| file.read_to_end(&mut text))),
+/// Reads a file or standard input. Since the user named it, it may be a pipe or a device.
+pub fn read(path: &Path, budget: &Budget) -> Result<Arc<Source>, Failure> {
+    let name = path.to_string_lossy();
+    let source = if is_stdin(path) {
+        read_source_from(stream::stdin(), "<stdin>", budget)
+    } else if path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir()) {
+        read_source_from(stream::open(path).map_err(|error| Failure::file("read", path, error))?, name, budget)
+    } else {
+        read_source(path, name, budget)
     };
-    outcome
-        .map_err(|error| error.downcast().map_or_else(|error| Failure::file("read", path, error), Failure::Script))?;
-    Ok(Arc::new(Source::new(name, text)))
+    Ok(Arc::new(source?))
 }

@@ -19,8 +19,6 @@ compile_error!("larkspur's values need a 64-bit, little-endian target");
 
 mod base;
 mod embed;
-#[cfg(doctest)]
-mod guarantees;
 #[doc = include_str!("../GUIDE.md")]
 pub mod guide {}
 mod inspect;
@@ -32,13 +30,14 @@ mod stdlib;
 mod text;
 
 pub use larkspur_compile::Options as CompileOptions;
-pub use larkspur_syntax::{BinaryOp, Dialect, Source, UnaryOp};
+pub use larkspur_syntax::{BinaryOp, Dialect, MAX_SOURCE_BYTES, Pos, Source, UnaryOp};
 
 pub use crate::base::{Budget, Cancellation, Charge, Error, ErrorKind, Limits, Location, Result};
 #[cfg(feature = "serde")]
 pub use crate::embed::Serde;
 pub use crate::embed::{
-    FileLoader, Globals, GlobalsBuilder, Load, Loader, Module, ModuleCache, Program, Session, Thread,
+    FileLoader, Globals, GlobalsBuilder, Load, Loader, Module, ModuleCache, OutsideRoots, Program, Session, Thread,
+    read_source, read_source_from,
 };
 pub use crate::inspect::hooks;
 pub use crate::interp::variables::DebugFrame;

@@ -129,3 +129,39 @@ fn the_repl_keeps_its_globals_through_blocks_and_errors() {
     let outcome = Sandbox::with(&[("lib", "y = 7")]).run_with_input("repl", input).fails(0, &["<input 3>:1:3"]);
     assert_eq!(outcome.stdout, "[1, 2, \"é\"]\n7\n");
 }
+
+#[test]
+fn load_stays_inside_unless_a_root_is_given() {
+    let sandbox = Sandbox::with(&[
+        ("job/main", "load('../lib/a', 'x')\nprint(x)"),
+        ("job/near", "load('b', 'x')\nprint(x)"),
+        ("job/b", "x = 1"),
+        ("lib/a", "x = 'hidden-42'"),
+    ]);
+    let from_job = |args: &str| sandbox.run_in("job", args);
+    let refused = from_job("run main").fails(1, &["cannot load ../lib/a", "outside", "--root"]);
+    assert!(!refused.stderr.contains("hidden-42") && refused.stdout.is_empty());
+    assert_eq!(sandbox.run("run job/main").ok(), "hidden-42\n");
+    assert_eq!(sandbox.run_in("lib", "run ../job/near").ok(), "1\n");
+    assert_eq!(from_job("run main --root ../lib").ok(), "hidden-42\n");
+    from_job("run near --root ../lib").fails(1, &["--root"]);
+    assert_eq!(from_job("run near --root ../lib --root .").ok(), "1\n");
+    from_job("run -c load('../lib/a','x')").fails(1, &["--root"]);
+    from_job("run main --root absent").fails(2, &["no such folder"]);
+    sandbox.run_with_input("repl --root job", "load('lib/a', 'x')").fails(0, &["--root"]);
+}
+
+#[test]
+fn limits_are_for_the_whole_run_from_reading_on() {
+    let loads: String = (0..8).map(|n| format!("load('m{n}', x{n} = 'x')\n")).collect();
+    let (names, long) = ((0..8).map(|n| format!("m{n}")).collect::<Vec<_>>(), "x = [1]\n".repeat(100_000));
+    let modules = names.iter().map(|name| (&**name, "x = ['a' * 1000000 for _ in range(1)] + [i for i in range(900)]"));
+    let sandbox = Sandbox::with(&Vec::from_iter(modules.chain([("main", &*loads), ("long", &*long)])));
+    sandbox.run("run m0 --max-memory 4MiB --max-steps 50000").ok();
+    sandbox.run("run main --max-memory 4MiB").fails(1, &["memory limit"]);
+    sandbox.run("run main --max-steps 50000").fails(1, &["step limit"]);
+    sandbox.run("run long --max-memory 100KiB").fails(1, &["cannot read long: memory limit"]);
+    sandbox.run("run long --max-memory 4MiB").fails(1, &["cannot compile long: memory limit"]);
+    #[cfg(unix)]
+    sandbox.run("run /dev/zero --max-memory 4MiB").fails(1, &["cannot read /dev/zero: memory limit"]);
+}

@@ -47,6 +47,13 @@ impl Sandbox {
         Outcome::of(self.spawn(args))
     }
 
+    /// Runs `larkspur` with one of the directory's folders as its working directory.
+    pub fn run_in(&self, folder: &str, args: &str) -> Outcome {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_larkspur"));
+        command.args(args.split_whitespace()).current_dir(self.path(folder));
+        Outcome::of(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap())
+    }
+
     pub fn run_with_input(&self, args: &str, input: &str) -> Outcome {
         let mut child = self.spawn(args);
         child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();

@@ -47,7 +47,7 @@ fn each_signal_ends_the_run_in_order_with_its_own_status() {
             let sandbox = Sandbox::with(&[("a", script)]);
             let child = started(sandbox.spawn("run a --call-profile calls.pb.gz"));
             send(&child, signal);
-            unattended(child).fails(status, &["cancelled", "a:2:"]);
+            unattended(child).fails(status, &["cancelled", "--> a:"]);
             assert!(sandbox.run("report calls.pb.gz").ok().contains("print"));
         }
     }

@@ -1,9 +1,10 @@
 //! The one error type.
 
 use std::fmt::{self, Write as _};
+use std::ops::Range;
 use std::sync::Arc;
 
-use larkspur_syntax::{Diagnostic, Pos, Source, did_you_mean, render};
+use larkspur_syntax::{Diagnostic, Pos, Source, did_you_mean, render, token_span};
 
 use crate::base::Site;
 
@@ -44,7 +45,7 @@ pub enum ErrorKind {
     Fail,
     /// A module could not be found, or loads itself.
     Load,
-    /// The host's own error, which [`std::error::Error::source`] gives.
+    /// The host's own error, which [`Error::downcast_ref`] gives back.
     Host,
     /// A native function panicked.
     Panic,
@@ -58,6 +59,13 @@ pub enum ErrorKind {
     Deadline,
     /// The host cancelled the evaluation.
     Cancelled,
+}
+
+impl ErrorKind {
+    /// Whether a limit or a cancellation stopped the script, so that it might succeed under other limits.
+    pub fn is_limit(self) -> bool {
+        matches!(self, Self::StepLimit | Self::MemoryLimit | Self::DepthLimit | Self::Deadline | Self::Cancelled)
+    }
 }
 
 /// A place in a source file.
@@ -111,6 +119,9 @@ impl Error {
     }
 
     /// Wraps the host's own error, which [`Error::downcast_ref`] gives back.
+    ///
+    /// Its text becomes the message, and its own causes become the [`source`](std::error::Error::source) of the
+    /// result. So whoever prints the chain of causes prints each of them once.
     #[cold]
     pub fn host(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
         let error = error.into();
@@ -175,6 +186,19 @@ impl Error {
         self
     }
 
+    /// Points the error at the token at `pos` in `source`, in place of wherever it pointed before.
+    pub fn pointing_at(mut self, source: &Arc<Source>, pos: Pos) -> Self {
+        self.0.origin = Some((source.clone(), pos));
+        self
+    }
+
+    /// Adds `callers`, innermost first, at the outer end of the backtrace. This suits work that a host puts off, and
+    /// does after the calls that asked for it have returned.
+    pub fn called_from(mut self, callers: impl IntoIterator<Item = Site>) -> Self {
+        self.0.backtrace.extend(callers);
+        self
+    }
+
     /// Adds the frames of a thread that the error is passing through, once.
     pub(crate) fn trace(&mut self, thread: u64, frames: impl Iterator<Item = Site>) {
         if std::mem::replace(&mut self.0.traced_by, thread) != thread {
@@ -197,12 +221,29 @@ impl Error {
         self.0.help.as_deref()
     }
 
-    fn position(&self) -> Option<(&Arc<Source>, Pos)> {
+    /// The innermost place in Starlark source, as a file and an offset into its text.
+    pub fn position(&self) -> Option<(&Arc<Source>, Pos)> {
         let origin = self.0.origin.as_ref().map(|(source, pos)| (source, *pos));
-        origin.or_else(|| self.0.backtrace.iter().find_map(|site| site.function.position(site.pc)))
+        origin.or_else(|| self.0.backtrace.iter().find_map(Site::position))
     }
 
-    /// The innermost place in Starlark source.
+    /// The bytes of the token at fault, in the text of the file that [`position`](Self::position) gives.
+    pub fn span(&self) -> Option<Range<usize>> {
+        self.position().map(|(source, pos)| token_span(source, pos))
+    }
+
+    /// This error, then each further one that compiling found in the same file, in the order of the source.
+    ///
+    /// Each has its own message, place and help, as an editor wants them. A run-time error gives only itself.
+    pub fn all(&self) -> impl Iterator<Item = Error> {
+        let first = Error(Box::new(Details { others: Vec::new(), ..(*self.0).clone() }));
+        let others = self.0.origin.iter().flat_map(|(source, _)| {
+            self.0.others.iter().map(|diagnostic| Error::syntax(source, vec![diagnostic.clone()]))
+        });
+        std::iter::once(first).chain(others)
+    }
+
+    /// The innermost place in Starlark source, as a file's name, a line and a column.
     pub fn location(&self) -> Option<Location> {
         self.position().map(|(source, pos)| Location::new(source, pos))
     }
@@ -212,12 +253,19 @@ impl Error {
         &self.0.backtrace
     }
 
-    /// The host's own error, if there is one and it is an `E`.
+    /// The first `E` among the host's own error and its causes.
     pub fn downcast_ref<E: std::error::Error + 'static>(&self) -> Option<&E> {
-        self.0.cause.as_ref()?.downcast_ref()
+        self.causes().find_map(|cause| cause.downcast_ref())
     }
 
-    /// The message with its source excerpt and backtrace, as lines for a terminal.
+    /// The host's own error, then what caused that, and so on.
+    fn causes(&self) -> impl Iterator<Item = &(dyn std::error::Error + 'static)> {
+        std::iter::successors(self.0.cause.as_deref().map(|cause| cause as _), |&cause| {
+            std::error::Error::source(cause)
+        })
+    }
+
+    /// The message with its source excerpt, causes and backtrace, as lines for a terminal.
     pub fn report(&self, color: bool) -> String {
         let mut report = match self.position() {
             Some((source, pos)) => {
@@ -234,6 +282,14 @@ impl Error {
             ),
         };
         report.push('\n');
+        let mut said = self.message().to_owned();
+        for cause in self.causes().map(ToString::to_string) {
+            // Many errors repeat their cause in their own text.
+            if !said.contains(&cause) {
+                _ = writeln!(report, "caused by: {cause}");
+                said = cause;
+            }
+        }
         let frames = self.backtrace();
         let excerpt_says_all = frames.len() == 1 && self.0.kind != ErrorKind::Syntax;
         if frames.is_empty() || excerpt_says_all {
@@ -276,9 +332,10 @@ impl fmt::Debug for Error {
     }
 }
 
+/// The source is the first cause whose text is not in the message already.
 impl std::error::Error for Error {
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
-        self.0.cause.as_deref().map(|cause| cause as _)
+        self.causes().find(|cause| !self.message().contains(&cause.to_string()))
     }
 }
 

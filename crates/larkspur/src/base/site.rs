@@ -89,7 +89,12 @@ pub struct Site {
 impl Site {
     /// The place in the source, for a function that is written in Starlark.
     pub fn location(&self) -> Option<Location> {
-        self.function.position(self.pc).map(|(source, pos)| Location::new(source, pos))
+        self.position().map(|(source, pos)| Location::new(source, pos))
+    }
+
+    /// The file and the offset into its text, for a function that is written in Starlark.
+    pub fn position(&self) -> Option<(&Arc<Source>, Pos)> {
+        self.function.position(self.pc)
     }
 }
 

@@ -1,12 +1,13 @@
 //! Compiled files.
 
+use std::cell::RefCell;
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
 use larkspur_compile::{Options, Verified};
-use larkspur_syntax::{Bump, Dialect, Source};
+use larkspur_syntax::{Bump, Diagnostic, Dialect, Source, Supervisor, ast};
 
-use crate::base::{Error, Location, Result};
+use crate::base::{Budget, Charge, Error, Location, Result};
 use crate::embed::Globals;
 use crate::runtime::{Activity, Context, FrozenHeap, GlobalNames, GlobalSlots, Linked, Value};
 
@@ -14,6 +15,9 @@ static PARSING: LazyLock<Activity> = LazyLock::new(|| Activity::permanent("<pars
 static COMPILING: LazyLock<Activity> = LazyLock::new(|| Activity::permanent("<compile>"));
 
 /// A compiled file, which any number of threads may run any number of times.
+///
+/// Compiling obeys the memory limit, the deadline and the cancellation flag of the [current](Budget::current)
+/// budget, if there is one.
 #[derive(Clone)]
 pub struct Program {
     linked: Arc<Linked>,
@@ -26,7 +30,7 @@ impl Program {
         Self::compile_in(Dialect::DEFAULT, name, text, globals)
     }
 
-    /// The same, in any dialect.
+    /// Compiles `text` in the given dialect. `name` is the file's name in errors and profiles.
     pub fn compile_in(
         dialect: Dialect,
         name: impl Into<String>,
@@ -36,7 +40,7 @@ impl Program {
         Self::compile_with(&Arc::new(Source::new(name, text)), globals, &Options { dialect, ..Options::default() })
     }
 
-    /// The same, with all of the compiler's options.
+    /// Compiles `source`, with a choice of all the compiler's options.
     pub fn compile_with(source: &Arc<Source>, globals: &Globals, options: &Options<'_>) -> Result<Self> {
         let (owner, linked) =
             with_unit(source, globals, options, |unit| Linked::new(unit, source, globals, options.dialect))?;
@@ -46,6 +50,16 @@ impl Program {
     /// The bytecode that `source` compiles to, as text.
     pub fn disassemble(source: &Arc<Source>, globals: &Globals, options: &Options<'_>) -> Result<String> {
         with_unit(source, globals, options, |unit| Ok(larkspur_compile::disassemble(&unit, source, globals)))
+    }
+
+    /// Parses `source` without resolving or compiling it, and lends `read` the tree, whose types are those of the
+    /// `larkspur-syntax` crate. This obeys the current budget as compiling does.
+    pub fn with_syntax_tree<R>(
+        source: &Arc<Source>,
+        dialect: Dialect,
+        read: impl FnOnce(&ast::Module<'_>) -> R,
+    ) -> Result<R> {
+        with_tree(source, dialect, |tree, _| Ok(read(&tree)))
     }
 
     /// The file.
@@ -79,11 +93,57 @@ fn with_unit<R>(
     options: &Options<'_>,
     then: impl FnOnce(Verified<'_>) -> Result<R>,
 ) -> Result<R> {
-    let arena = Bump::with_capacity(source.text().len().min(1 << 20) * 2);
-    let syntax = |diagnostics| Error::syntax(source, diagnostics);
-    let tree =
-        PARSING.run(|| larkspur_syntax::parse(source, &arena, options.dialect)).map_err(|error| syntax(vec![error]))?;
-    COMPILING.run(|| then(larkspur_compile::lower(tree, globals, options).map_err(syntax)?))
+    with_tree(source, options.dialect, |tree, job| {
+        COMPILING.run(|| {
+            then(larkspur_compile::lower(tree, globals, options).map_err(|errors| job.explain(source, errors))?)
+        })
+    })
+}
+
+fn with_tree<R>(
+    source: &Arc<Source>,
+    dialect: Dialect,
+    then: impl FnOnce(ast::Module<'_>, &Compilation) -> Result<R>,
+) -> Result<R> {
+    let (arena, job) = (Bump::with_capacity(source.text().len().min(1 << 20) * 2), Compilation::default());
+    let tree = PARSING.run(|| larkspur_syntax::parse_supervised(source, &arena, dialect, &job));
+    then(tree.map_err(|error| job.explain(source, vec![error]))?, &job)
+}
+
+/// Holds the work on one file to the current budget.
+#[derive(Default)]
+struct Compilation {
+    /// The memory of the tree and the compiler's tables, which is given back when the file is done.
+    charge: RefCell<Option<Charge>>,
+    /// The limit that stopped the work.
+    refusal: RefCell<Option<Error>>,
+}
+
+impl Compilation {
+    fn check(&self, budget: &Budget, memory: usize) -> Result<()> {
+        budget.check_interrupted()?;
+        match &mut *self.charge.borrow_mut() {
+            Some(charge) => charge.grow(memory.saturating_sub(charge.bytes())),
+            none => budget.reserve(memory).map(|charge| *none = Some(charge)),
+        }
+    }
+
+    /// The error for a pass that failed with `diagnostics`.
+    fn explain(&self, source: &Arc<Source>, diagnostics: Vec<Diagnostic>) -> Error {
+        match self.refusal.take() {
+            Some(limit) => {
+                Error::of_kind(limit.kind(), format!("cannot compile {}: {}", source.name(), limit.message()))
+            }
+            None => Error::syntax(source, diagnostics),
+        }
+    }
+}
+
+impl Supervisor for Compilation {
+    fn may_continue(&self, memory: usize) -> bool {
+        let outcome = Budget::current().map_or(Ok(()), |budget| self.check(&budget, memory));
+        outcome.map_err(|limit| self.refusal.replace(Some(limit))).is_ok()
+    }
 }
 
 impl fmt::Debug for Program {

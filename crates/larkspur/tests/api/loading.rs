@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::sync::{Arc, Barrier, Mutex, mpsc};
 use std::time::Instant;
 
-use larkspur::{Dialect, Error, ErrorKind, FileLoader, Globals, Limits, ModuleCache, Result, Thread};
+use larkspur::{Budget, Dialect, Error, ErrorKind, FileLoader, Globals, Limits, ModuleCache, Result, Thread};
 use tempfile::TempDir;
 
 use crate::{compile, result};
@@ -119,7 +119,7 @@ impl Tree {
 
 #[test]
 fn paths_are_relative_and_every_spelling_gives_one_module() {
-    let tree = Tree::new([
+    let mut tree = Tree::new([
         (
             "app/main",
             "load(':lib/a', 'a')\nload('../base', b = 'f')\nload('./lib/../../base', c = 'f')\nresult = a == b and b == c",
@@ -127,6 +127,7 @@ fn paths_are_relative_and_every_spelling_gives_one_module() {
         ("app/lib/a", "load('../../base', 'f')\na = f"),
         ("base", "def f(): pass"),
     ]);
+    tree.loader = tree.loader.with_roots([tree.folder.path()]);
     assert_eq!(tree.load("app/main"), "True");
     assert_eq!(*tree.ran.lock().unwrap(), ["main", "a", "base"]);
     assert!(tree.loader.modules().iter().map(|(path, _)| path.file_name().unwrap()).eq(["main", "a", "base"]));
@@ -203,4 +204,76 @@ fn many_files_load_in_parallel_and_in_order_however_long_their_chain() {
     let numbers: Vec<_> = modules.into_iter().map(|module| module.ok()?.get_as::<i32>("n").ok()).collect();
     assert_eq!(numbers, [None, Some(450), Some(300), Some(150), Some(0)]);
     assert_eq!(tree.ran.lock().unwrap().len(), 451);
+}
+
+#[test]
+fn one_callers_limit_is_not_kept_for_the_next_even_if_that_was_waiting() {
+    use ErrorKind::*;
+    for kind in [StepLimit, MemoryLimit, DepthLimit, Deadline, Cancelled] {
+        let (cache, started) = (&Cache::new(), &Barrier::new(2));
+        std::thread::scope(|scope| {
+            scope.spawn(move || {
+                let fail_late = || {
+                    started.wait();
+                    std::thread::sleep(std::time::Duration::from_millis(20));
+                    Err(Error::of_kind(kind, "too much"))
+                };
+                // A host's loader may wrap the error.
+                get(cache, "outer", || get(cache, "inner", fail_late).map_err(Error::host)).unwrap_err();
+            });
+            started.wait();
+            assert_eq!(get(cache, "outer", || get(cache, "inner", || Ok(1))).unwrap(), 1);
+        });
+    }
+}
+
+#[test]
+fn the_files_of_a_job_share_its_budget_on_any_number_of_threads() {
+    let tree = Tree::new((0..8).map(|n| (n.to_string(), "result = [i for i in range(1000)]")));
+    let paths: Vec<_> = (0..8).map(|n| tree.folder.path().join(n.to_string())).collect();
+    let load = |limits| tree.loader.load_files(&paths, &limits, NonZeroUsize::new(3).unwrap());
+    let outcomes = load(Limits { max_steps: Some(2500), ..Limits::default() });
+    assert!(outcomes.iter().any(|outcome| outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::StepLimit)));
+
+    let (budget, left) = (Budget::new(Limits::default()), outcomes.iter().filter(|it| it.is_err()).count());
+    assert!(budget.enter(|| load(Limits::default())).iter().all(Result::is_ok));
+    assert_eq!(budget.steps() / 1000, left as u64);
+    assert!(budget.memory() > 8000 * left);
+}
+
+const REFUSED: &str = "it is outside the folders that load may reach";
+
+#[cfg(unix)]
+#[test]
+fn no_path_leaves_the_roots_or_shows_what_is_outside() {
+    let tree = Tree::new([("job/lib/a", "x = 1"), ("out/secret", "x = 2"), ("out/d/e", ""), ("job2/a", "x = 3")]);
+    let folder = tree.folder.path();
+    for (target, link) in [("../out/secret", "file"), ("../out", "dir"), ("../out/absent", "dangling"), ("lib", "in")] {
+        std::os::unix::fs::symlink(target, folder.join("job").join(link)).unwrap();
+    }
+    let load = |module: &str| {
+        let program = compile(&format!("load('{module}', 'x')\nresult = x"), &Globals::standard());
+        let run = tree.loader.with_main_file(folder.join("job/main"), &Limits::default(), |it| it.run(&program));
+        tree.describe(run.map(|module| result(&module)))
+    };
+    // The host may name any file, and that does not open it to scripts.
+    tree.loader.load_file(folder.join("out/secret"), &Limits::default()).unwrap();
+    let absolute = folder.join("out/secret").display().to_string();
+    let outside = "../out/secret ../out/absent ../absent/x ../out ../job2/a file dir/secret dir/absent dangling \
+                   lib/../../out/secret dir/../job/lib/a ../out/d/../../job/lib/a ../out/absent/../../job/lib/a";
+    for module in outside.split_whitespace().chain([&*absolute, "/dev/zero"]) {
+        assert!(load(module).ends_with(REFUSED), "{module}: {}", load(module));
+    }
+    for module in ["lib/a", "in/a", "../job/lib/a", "lib/../lib/a"] {
+        assert_eq!(load(module), "1", "{module}");
+    }
+    assert!(load("lib/absent").contains("No such file"));
+}
+
+#[test]
+fn a_refusal_under_one_set_of_roots_is_not_kept_for_another() {
+    let mut tree = Tree::new([("job/main", "load('../lib/a', 'x')\nresult = x"), ("lib/a", "x = 1")]);
+    assert!(tree.load("job/main").ends_with(REFUSED));
+    tree.loader = tree.loader.with_roots([tree.folder.path().join("lib")]);
+    assert_eq!(tree.load("job/main"), "1");
 }

@@ -1,6 +1,7 @@
 //! The embedding API, used as a host uses it.
 
 mod debug;
+mod errors;
 mod heaps;
 mod host_types;
 mod limits;
@@ -8,6 +9,7 @@ mod loading;
 mod natives;
 mod runaways;
 mod serde;
+mod sources;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};

@@ -121,7 +121,7 @@ fn an_error_has_its_kind_place_backtrace_and_cause() {
     let error = run("def f(_):\n  open()\nsorted([1], key = f)", &globals).unwrap_err();
     assert_eq!((error.kind(), error.location().unwrap().to_string()), (ErrorKind::Host, "test.star:2:3".into()));
     assert!(error.backtrace().iter().map(|site| site.function.name()).eq(["open", "f", "sorted", "<toplevel>"]));
-    assert!(error.downcast_ref::<std::fmt::Error>().is_some() && std::error::Error::source(&error).is_some());
+    assert!(error.downcast_ref::<std::fmt::Error>().is_some() && std::error::Error::source(&error).is_none());
     assert!(error.report(false).contains("  open()"));
 
     assert_eq!(run("fail('no')", &globals).unwrap_err().kind(), ErrorKind::Fail);

@@ -1,11 +1,12 @@
 //! Evaluating each module once, however many threads ask for it.
 //!
-//! A module that is being evaluated needs at most one other at a time. A thread adds that edge under
-//! the lock, unless it would close a cycle, so no set of threads can wait for each other.
+//! While a module is being evaluated, it waits for at most one other: the one that its current `load` names. The
+//! cache records who waits for whom, under its lock, and refuses a wait that would close a cycle. So threads can
+//! never wait for each other for ever.
 
 use std::borrow::Borrow;
 use std::collections::HashMap;
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::hash::Hash;
 use std::iter::successors;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
@@ -14,7 +15,8 @@ use std::time::Duration;
 
 use foldhash::fast::RandomState;
 
-use crate::base::{Error, ErrorKind, Limits, Result, catch_panic};
+use super::OutsideRoots;
+use crate::base::{Budget, Error, ErrorKind, Limits, Result, catch_panic};
 use crate::embed::Module;
 
 /// How often a waiting thread looks at its own deadline and cancellation flag.
@@ -100,8 +102,8 @@ impl<K: Clone + Eq + Hash + Display, V: Clone> ModuleCache<K, V> {
     /// flag of `limits` allow. A request that would wait for itself fails, naming the modules of the
     /// cycle; for that, `evaluate` must ask for the modules it needs on the OS thread that called it.
     ///
-    /// An error or a panic is kept like a module. A cancellation or a passed deadline says nothing
-    /// about the module, so the next request tries again.
+    /// An error or a panic is kept like a module, unless it came from one of the caller's limits. That says
+    /// nothing about the module, so the next request, or one that was waiting, evaluates it under its own limits.
     pub fn get_or_evaluate<Q>(&self, key: &Q, limits: &Limits, evaluate: impl FnOnce() -> Result<V>) -> Result<V>
     where
         Q: Eq + Hash + ToOwned<Owned = K> + ?Sized,
@@ -111,9 +113,9 @@ impl<K: Clone + Eq + Hash + Display, V: Clone> ModuleCache<K, V> {
             Lookup::Done(outcome) => return outcome,
             Lookup::Claimed(claim) => claim,
         };
-        let culprit = std::fmt::from_fn(|f| write!(f, "loading {}", key.to_owned()));
+        let culprit = fmt::from_fn(|f| write!(f, "loading {}", key.to_owned()));
         let outcome = catch_panic(culprit, evaluate);
-        if !outcome.as_ref().is_err_and(|error| matches!(error.kind(), ErrorKind::Cancelled | ErrorKind::Deadline)) {
+        if !outcome.as_ref().is_err_and(depends_on_caller) {
             claim.outcome = Some(outcome.clone());
         }
         outcome
@@ -162,16 +164,31 @@ impl<K: Clone + Eq + Hash + Display, V: Clone> ModuleCache<K, V> {
                 return Ok(Lookup::Claimed(Claim { cache: self, index, thread, asker, outcome: None }));
             }
             state.refuse_cycle(asker, index)?;
-            limits.check_interrupted()?;
+            let job = Budget::current();
+            let all_limits = || std::iter::once(limits).chain(job.as_ref().map(Budget::limits));
+            all_limits().try_for_each(Limits::check_interrupted)?;
             state.set_need(asker, Some(index));
             state.waiting += 1;
-            state = match limits.deadline.is_some() || limits.cancellation.is_some() {
+            state = match all_limits().any(|limits| limits.deadline.is_some() || limits.cancellation.is_some()) {
                 true => self.settled.wait_timeout(state, POLL).unwrap_or_else(PoisonError::into_inner).0,
                 false => self.settled.wait(state).unwrap_or_else(PoisonError::into_inner),
             };
             state.waiting -= 1;
             state.set_need(asker, None);
         }
+    }
+}
+
+/// Whether a caller with other limits or other roots might not get this error.
+fn depends_on_caller(error: &Error) -> bool {
+    error.kind().is_limit()
+        || error.downcast_ref::<OutsideRoots>().is_some()
+        || error.downcast_ref().is_some_and(depends_on_caller)
+}
+
+impl<K, V> fmt::Debug for ModuleCache<K, V> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ModuleCache").field("entries", &self.lock().entries.len()).finish_non_exhaustive()
     }
 }
 

@@ -1,28 +1,41 @@
-//! A loader for modules that are files. Nothing else in this crate touches the file system.
+//! A loader for modules that are files.
 
 use std::collections::HashMap;
+use std::convert::Infallible;
 use std::ffi::OsString;
 use std::hash::{Hash, Hasher};
-use std::io::{self, Read};
 use std::num::NonZeroUsize;
 use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use std::{fmt, fs, thread};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::{fmt, fs, io, thread};
 
 use foldhash::fast::RandomState;
 
-use larkspur_syntax::Dialect;
+use larkspur_compile::Options;
+use larkspur_syntax::{Dialect, Source};
 
-use crate::base::{Error, ErrorKind, Limits, Result};
+use super::read::{Fault, read_file, require_regular};
+use super::roots::{OutsideRoots, Roots};
+use crate::base::{Budget, Error, ErrorKind, Limits, Result};
 use crate::embed::{Globals, Load, Loader, Module, ModuleCache, Program, Thread};
+
+/// The longest path that a `load` may name, which is the most that Linux takes.
+const LONGEST_PATH: usize = 4096;
+
+/// Longer paths are looked up afresh each time, so that a script cannot fill memory with spellings of one path.
+const LONGEST_REMEMBERED_PATH: usize = 256;
 
 /// Loads files by path, evaluating each once. Clones share their modules, on any number of threads.
 ///
 /// A `load` path is relative to the loading file, and `:x.bzl` means the same as `x.bzl`. Paths that
-/// lead to the same file give the same module. Each file runs on a [`Thread`] of its own, under the
-/// limits of the one that first asked for it. A script can load any file that the process may read:
-/// to confine it, write a [`Loader`] around a [`ModuleCache`].
+/// lead to the same file give the same module. Each file runs on a [`Thread`] of its own.
+///
+/// A `load` reaches only regular files in or below the working directory and the main file's folder, after links
+/// are resolved. The main file is the one that the host named. [`with_roots`](Self::with_roots) chooses other folders.
+///
+/// Each call that takes [`Limits`] is one job, whose files share a [`Budget`] with those limits. If there is a
+/// [current](Budget::current) budget, they share that instead, and the limits apply to each file as well.
 ///
 /// ```no_run
 /// use larkspur::{FileLoader, Globals, Limits};
@@ -38,6 +51,8 @@ pub struct FileLoader {
     shared: Arc<Shared>,
     /// The file whose `load` statements this serves, if known: its name may have lost bytes as text.
     file: Option<Arc<File>>,
+    /// The folders that loads may reach. Unless the host chose them, they are known only once there is a main file.
+    roots: Option<Arc<Roots>>,
 }
 
 type Language = dyn Fn(&Path) -> (Dialect, Globals) + Send + Sync;
@@ -50,13 +65,14 @@ struct Shared {
     files: Memo<File>,
     /// Canonical paths of directories, so that a file's takes one system call.
     directories: Memo<PathBuf>,
+    /// The default roots, by the folder of the main file.
+    default_roots: Memo<Roots>,
 }
 
 /// A file, which its canonical path identifies.
 struct File {
     path: PathBuf,
     canonical: OsString,
-    len: u64,
 }
 
 impl FileLoader {
@@ -67,7 +83,13 @@ impl FileLoader {
 
     /// A loader that asks `language` for each file's dialect and predeclared names.
     pub fn per_file(language: impl Fn(&Path) -> (Dialect, Globals) + Send + Sync + 'static) -> Self {
-        FileLoader { language: Arc::new(language), setup: Arc::new(|_, _| {}), shared: Arc::default(), file: None }
+        FileLoader {
+            language: Arc::new(language),
+            setup: Arc::new(|_, _| {}),
+            shared: Arc::default(),
+            file: None,
+            roots: None,
+        }
     }
 
     /// Has `setup` prepare the thread for each file, with a print handler or host state for example.
@@ -75,23 +97,33 @@ impl FileLoader {
         FileLoader { setup: Arc::new(setup), ..self }
     }
 
-    /// The module of the file at `path`.
-    pub fn load_file(&self, path: impl AsRef<Path>, limits: &Limits) -> Result<Module> {
-        let path = join(Path::new(""), path.as_ref());
-        self.load_path(&path, limits, |cause| unreadable(format!("cannot read {}", path.display()), cause))
+    /// Lets `load` reach only what is in or below `folders`, in place of the working directory and the main file's
+    /// folder. Links in these paths are resolved now, and a folder that does not exist allows nothing.
+    pub fn with_roots(self, folders: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+        FileLoader { roots: Some(Arc::new(Roots::new(folders))), ..self }
     }
 
-    /// The modules of `paths`, in order, loaded by up to `jobs` OS threads, the calling one included.
+    /// The module of the file at `path`, which may be anywhere, since the host names it.
+    pub fn load_file(&self, path: impl AsRef<Path>, limits: &Limits) -> Result<Module> {
+        let path = join(Path::new(""), path.as_ref());
+        let explain = |fault: Fault| fault.explain(format_args!("cannot read {}", path.display()));
+        let file = self.shared.find(&path).map_err(|cause| explain(cause.into()))?;
+        let budget = job_budget(limits);
+        budget.enter(|| self.evaluate(&file, &self.roots_for(&path), limits, &budget, explain))
+    }
+
+    /// The modules of `paths`, in order, loaded as one job by up to `jobs` OS threads, the calling one included.
     pub fn load_files<P>(&self, paths: &[P], limits: &Limits, jobs: NonZeroUsize) -> Vec<Result<Module>>
     where
         P: AsRef<Path> + Sync,
     {
+        // A counter is all the queue that this needs. rayon would add six crates, past the thirty that we allow.
+        let (next, budget) = (AtomicUsize::new(0), job_budget(limits));
         let outcomes: Vec<_> = paths.iter().map(|_| OnceLock::new()).collect();
-        let next = AtomicUsize::new(0);
         let work = || {
             let unclaimed = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
             for index in unclaimed.take_while(|&index| index < paths.len()) {
-                outcomes[index].get_or_init(|| self.load_file(&paths[index], limits));
+                outcomes[index].get_or_init(|| budget.enter(|| self.load_file(&paths[index], limits)));
             }
         };
         thread::scope(|scope| {
@@ -113,8 +145,10 @@ impl FileLoader {
         run: impl FnOnce(&mut Thread) -> Result<R>,
     ) -> Result<R> {
         let path = join(Path::new(""), path.as_ref());
-        let file = self.shared.find(&path).unwrap_or_else(|_| Arc::new(File { path, canonical: "".into(), len: 0 }));
-        self.shared.modules.evaluate_uncached(&file, limits, || run(&mut self.thread_for(&file, limits)))
+        let roots = self.roots_for(&path);
+        let file = self.shared.find(&path).unwrap_or_else(|_| Arc::new(File { path, canonical: "".into() }));
+        let run = || job_budget(limits).enter(|| run(&mut self.thread_for(&file, &roots, limits)));
+        self.shared.modules.evaluate_uncached(&file, limits, run)
     }
 
     /// Every file that has loaded without error, in the order of the first requests for them.
@@ -122,44 +156,94 @@ impl FileLoader {
         self.shared.modules.modules().into_iter().map(|(file, module)| (file.path.clone(), module)).collect()
     }
 
-    /// Lets the files that failed be read again.
+    /// Lets the files that failed be read again, and looks afresh at where each path leads.
     pub fn forget_errors(&self) {
+        self.shared.files.clear();
+        self.shared.directories.clear();
         self.shared.modules.forget_errors();
     }
 
-    fn load_path(&self, path: &Path, limits: &Limits, explain: impl Fn(io::Error) -> Error) -> Result<Module> {
-        let file = self.shared.find(path).map_err(&explain)?;
-        self.shared.modules.get_or_evaluate(&file, limits, || {
-            limits.check_interrupted()?;
-            let text = file.read().map_err(&explain)?;
-            let (dialect, globals) = (self.language)(&file.path);
-            let program = Program::compile_in(dialect, file.path.to_string_lossy(), text, &globals)?;
-            self.thread_for(&file, limits).run(&program)
+    /// The roots for the loads of the file at `path`. A loader that has none yet takes that for a main file.
+    fn roots_for(&self, path: &Path) -> Arc<Roots> {
+        self.roots.clone().unwrap_or_else(|| {
+            let folder = folder_of(path);
+            let Ok(roots) =
+                self.shared.default_roots.get_or_make(folder, || Ok::<_, Infallible>(Roots::around(folder)));
+            roots
         })
     }
 
-    fn thread_for(&self, file: &Arc<File>, limits: &Limits) -> Thread {
+    /// The module of a file, which is read, compiled and run unless the cache has it. `budget` is the current one.
+    fn evaluate(
+        &self,
+        file: &Arc<File>,
+        roots: &Arc<Roots>,
+        limits: &Limits,
+        budget: &Budget,
+        explain: impl Fn(Fault) -> Error,
+    ) -> Result<Module> {
+        self.shared.modules.get_or_evaluate(file, limits, || {
+            limits.check_interrupted()?;
+            let (text, charge) = read_file(Path::new(&file.canonical), budget).map_err(explain)?;
+            let source = Arc::new(Source::new(file.path.to_string_lossy(), text).keeping(charge));
+            let (dialect, globals) = (self.language)(&file.path);
+            let program = Program::compile_with(&source, &globals, &Options { dialect, ..Options::default() })?;
+            self.thread_for(file, roots, limits).run(&program)
+        })
+    }
+
+    /// A thread for a file. It has no budget of its own, so it is charged to the current one.
+    fn thread_for(&self, file: &Arc<File>, roots: &Arc<Roots>, limits: &Limits) -> Thread {
         let mut thread = Thread::new();
-        thread.set_limits(limits.clone()).set_loader(FileLoader { file: Some(file.clone()), ..self.clone() });
+        let loader = FileLoader { file: Some(file.clone()), roots: Some(roots.clone()), ..self.clone() };
+        thread.set_limits(limits.clone()).set_loader(loader);
         (self.setup)(&mut thread, &file.path);
         thread
     }
 }
 
-/// On a thread that the host made, paths are relative to the name that the program was compiled under.
+/// On a thread that the host made, the main file is the name that the program was compiled under.
 impl Loader for FileLoader {
     fn load(&self, load: &Load<'_>) -> Result<Module> {
+        load.budget.check_interrupted()?;
         let from = self.file.as_ref().map_or(Path::new(load.from), |file| &file.path);
         let module = load.module.strip_prefix(':').unwrap_or(load.module);
-        let path = join(from.parent().unwrap_or(Path::new("")), Path::new(module));
-        self.load_path(&path, load.limits, |cause| {
-            let error = unreadable(format!("cannot load {} from {}", path.display(), load.from), cause);
-            match module.starts_with("//") || module.starts_with('@') {
-                true => error.with_help("here a load names a path, relative to the loading file, and not a label"),
-                false => error,
+        if module.len() > LONGEST_PATH {
+            return Err(Error::of_kind(ErrorKind::Load, format!("cannot load a path of {} bytes", module.len())));
+        }
+        let (path, roots) = (join(folder_of(from), Path::new(module)), self.roots_for(from));
+        let what = fmt::from_fn(|f| write!(f, "cannot load {} from {}", path.display(), load.from));
+        let with_advice = |error: Error| match module.starts_with("//") || module.starts_with('@') {
+            true => error.with_help("here a load names a path, relative to the loading file, and not a label"),
+            false => error,
+        };
+        let explain = |fault: Fault| with_advice(fault.explain(&what));
+        let stays_inside = !(module.contains("..") && roots.are_left_and_reentered(folder_of(from), Path::new(module)));
+        match self.shared.find(&path) {
+            Ok(file) if stays_inside && roots.contain(Path::new(&file.canonical)) => {
+                self.evaluate(&file, &roots, load.limits, load.budget, explain)
             }
-        })
+            Err(cause) if stays_inside && roots.would_contain(&path) => Err(explain(cause.into())),
+            _ => Err(with_advice(
+                Error::of_kind(ErrorKind::Load, format!("{what}: {OutsideRoots}")).with_cause(OutsideRoots),
+            )),
+        }
     }
+}
+
+impl fmt::Debug for FileLoader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("FileLoader").field("roots", &self.roots).finish_non_exhaustive()
+    }
+}
+
+/// The budget for a job that the host starts with `limits`.
+fn job_budget(limits: &Limits) -> Budget {
+    Budget::current().unwrap_or_else(|| Budget::new(limits.clone()))
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(Path::new(""))
 }
 
 /// Joins without `.` components. A `..` stays, since what precedes it may be a link.
@@ -170,19 +254,12 @@ fn join(directory: &Path, path: &Path) -> PathBuf {
     joined
 }
 
-fn unreadable(what: String, cause: io::Error) -> Error {
-    Error::of_kind(ErrorKind::Load, format!("{what}: {cause}")).with_cause(cause)
-}
-
 impl Shared {
     fn find(&self, path: &Path) -> io::Result<Arc<File>> {
         self.files.get_or_make(path, || {
             let link = fs::symlink_metadata(path)?;
             let metadata = if link.is_symlink() { &fs::metadata(path)? } else { &link };
-            // A device or a pipe may never end, and no limit could stop the reading.
-            if !metadata.is_file() {
-                return Err(io::Error::other(if metadata.is_dir() { "it is a directory" } else { "it is not a file" }));
-            }
+            require_regular(metadata)?;
             let canonical = match path.parent().zip(path.file_name()) {
                 Some((directory, name)) if !link.is_symlink() => {
                     let canonicalize = || fs::canonicalize(Path::new(".").join(directory));
@@ -190,11 +267,12 @@ impl Shared {
                 }
                 _ => fs::canonicalize(path)?,
             };
-            Ok(File { path: path.to_owned(), canonical: canonical.into(), len: metadata.len() })
+            Ok(File { path: path.to_owned(), canonical: canonical.into() })
         })
     }
 }
 
+/// What has been found out about paths, by their spelling.
 struct Memo<T>(Mutex<HashMap<OsString, Arc<T>, RandomState>>);
 
 impl<T> Default for Memo<T> {
@@ -204,28 +282,23 @@ impl<T> Default for Memo<T> {
 }
 
 impl<T> Memo<T> {
-    fn get_or_make(&self, path: &Path, make: impl FnOnce() -> io::Result<T>) -> io::Result<Arc<T>> {
-        let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = lock().get(path.as_os_str()) {
+    fn lock(&self) -> MutexGuard<'_, HashMap<OsString, Arc<T>, RandomState>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn clear(&self) {
+        self.lock().clear();
+    }
+
+    fn get_or_make<E>(&self, path: &Path, make: impl FnOnce() -> Result<T, E>) -> Result<Arc<T>, E> {
+        if let Some(known) = self.lock().get(path.as_os_str()) {
             return Ok(known.clone());
         }
         let made = Arc::new(make()?);
-        Ok(lock().entry(path.into()).or_insert(made).clone())
-    }
-}
-
-impl File {
-    fn read(&self) -> io::Result<Vec<u8>> {
-        let (mut file, mut text, expected) = (fs::File::open(&self.path)?, Vec::new(), self.len as usize);
-        text.try_reserve_exact(expected + 1)?;
-        text.resize(expected + 1, 0);
-        // With a byte to spare, one read of the expected size also shows that the file ends there.
-        let len = file.read(&mut text)?;
-        text.truncate(len);
-        if len != expected {
-            file.read_to_end(&mut text)?;
+        if path.as_os_str().len() > LONGEST_REMEMBERED_PATH {
+            return Ok(made);
         }
-        Ok(text)
+        Ok(self.lock().entry(path.into()).or_insert(made).clone())
     }
 }
 

@@ -1,7 +1,11 @@
 //! How a thread gets the modules that its `load` statements name.
+//!
+//! Nothing else in this crate touches the file system.
 
 mod cache;
 mod files;
+mod read;
+mod roots;
 
 use std::collections::HashMap;
 use std::hash::BuildHasher;
@@ -9,11 +13,13 @@ use std::sync::Arc;
 
 pub use self::cache::ModuleCache;
 pub use self::files::FileLoader;
+pub use self::read::{read_source, read_source_from};
+pub use self::roots::OutsideRoots;
 use crate::base::{Budget, Error, ErrorKind, Limits, Result};
 use crate::embed::Module;
 
 /// A `load` statement that is being run.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Load<'l> {
     /// The module, as written.

@@ -72,7 +72,7 @@ impl<'a> Value<'a> {
 }
 
 impl Frozen {
-    /// [`Value::deserialize`], with no limits.
+    /// Reads the value as a `T`, with no limit on time or memory.
     pub fn deserialize<T: DeserializeOwned>(&self) -> Result<T> {
         Thread::new().scope(|cx| self.get(cx).deserialize(cx))
     }
@@ -87,7 +87,8 @@ impl Module {
         Thread::new().scope(|cx| self.deserialize_in(cx))
     }
 
-    /// The same, within the limits of `cx`.
+    /// Reads the globals as the fields of a `T`, within the limits of `cx`. It leaves out functions and names that
+    /// start with `_`.
     pub fn deserialize_in<'a, T: Deserialize<'a>>(&self, cx: Context<'a>) -> Result<T> {
         let globals = self.names().filter_map(|name| Some((name, self.value(cx, name)?)));
         let data = globals.filter(|(name, value)| !name.starts_with('_') && !matches!(value.typed(), Typed::Function));

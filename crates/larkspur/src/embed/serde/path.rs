@@ -1,4 +1,7 @@
 //! An error on its way out of a conversion, which gathers the path to where it arose.
+//!
+//! The `serde_path_to_error` crate is not used, because it copies every key of a conversion that succeeds, and
+//! wraps each visitor. Here a path costs nothing until there is an error.
 
 use std::fmt::{self, Display, Write as _};
 

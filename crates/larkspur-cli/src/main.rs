@@ -2,6 +2,7 @@
 
 mod check;
 mod disasm;
+mod evaluations;
 mod failure;
 mod limits;
 mod loader;

@@ -9,8 +9,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use larkspur::hooks::{Activity, HeapGraph};
 use larkspur::{Context, FileLoader, Module, Thread};
-use larkspur_profile::{HeapProfiler, HeapSnapshot, write_heap_dump};
+use larkspur_profile::{Format, HeapProfiler, HeapSnapshot, write_heap_dump};
 
+use crate::evaluations;
 use crate::failure::Failure;
 use crate::limits::parse_size;
 use crate::outputs::{Output, Outputs};
@@ -58,8 +59,8 @@ pub struct Findings {
 impl MemoryArgs {
     /// Checks the outputs, and starts the profiler if they or a `summary` need it.
     pub fn start(&self, outputs: &mut Outputs, summary: bool) -> Result<Memory, Failure> {
-        let profile_output = outputs.claim(self.heap_profile.as_deref())?;
-        let dump_output = outputs.claim(self.heap_dump.as_deref())?;
+        let profile_output = outputs.claim(self.heap_profile.as_deref(), Format::Pprof)?;
+        let dump_output = outputs.claim(self.heap_dump.as_deref(), Format::Hprof)?;
         let usual_rate =
             profile_output.as_ref().map(|_| HeapProfiler::DEFAULT_RATE).or(summary.then_some(SUMMARY_RATE));
         let profiler = usual_rate.map(|usual| HeapProfiler::start_with(self.heap_rate.unwrap_or(usual))).transpose()?;
@@ -82,8 +83,9 @@ impl Memory {
     pub fn watch(&self, thread: &mut Thread, files: &FileLoader) {
         if self.needs_results() {
             let (memory, files) = (self.clone(), files.clone());
-            thread.set_failure_handler(move |cx, _| {
-                memory.with_state(|state| state.capture(Some(cx), || loaded_modules(&files)))
+            thread.set_failure_handler(move |cx, error| {
+                let nothing_ran = evaluations::nothing_ran(Some(error));
+                memory.with_state(|state| state.capture(Some(cx), nothing_ran, || loaded_modules(&files)))
             });
         }
     }
@@ -94,9 +96,9 @@ impl Memory {
     }
 
     /// Describes the present, unless an error has come first.
-    pub fn finish(self) -> Findings {
+    pub fn finish(self, nothing_ran: bool) -> Findings {
         self.with_state(|state| {
-            state.capture(None, Vec::new);
+            state.capture(None, nothing_ran, Vec::new);
             std::mem::replace(&mut state.findings, Findings { snapshot: None, profile_output: None, dumped: Ok(()) })
         })
     }
@@ -104,11 +106,16 @@ impl Memory {
 
 impl State {
     /// Only the first call does anything. `loaded` runs after the profile is taken, so as not to show in it.
-    fn capture(&mut self, thread: Option<Context<'_>>, loaded: impl FnOnce() -> Vec<(String, Module)>) {
+    fn capture(
+        &mut self,
+        thread: Option<Context<'_>>,
+        nothing_ran: bool,
+        loaded: impl FnOnce() -> Vec<(String, Module)>,
+    ) {
         if let Some(profiler) = self.profiler.take() {
             self.findings.snapshot = Some(profiler.stop([]));
         }
-        if let Some(output) = self.dump_output.take() {
+        if let Some(output) = self.dump_output.take().and_then(|output| output.unless_in_vain(nothing_ran)) {
             let (loaded, mut graph) = (loaded(), HeapGraph::new());
             thread.into_iter().for_each(|cx| _ = graph.add_thread(cx));
             self.results.iter().chain(&loaded).for_each(|(name, module)| _ = graph.add_module(name, module));

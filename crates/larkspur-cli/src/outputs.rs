@@ -4,11 +4,12 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use larkspur_profile::OutputFile;
+use larkspur_profile::{Format, OutputFile};
 
 use crate::failure::Failure;
+use crate::stream;
 
-/// Hands out output files, and refuses one that would overwrite an input or another output.
+/// Hands out output files, and refuses one that would overwrite an input, another output, or a file of another kind.
 pub struct Outputs {
     taken: Vec<PathBuf>,
 }
@@ -22,29 +23,56 @@ pub struct Output {
 impl Outputs {
     /// For a command that reads `inputs`.
     pub fn sparing(inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
-        Outputs { taken: inputs.into_iter().map(|path| path.as_ref().to_owned()).collect() }
+        Outputs { taken: inputs.into_iter().map(|path| canonical(path.as_ref())).collect() }
     }
 
     /// Checks the file that an option names, if the option was given.
-    pub fn claim(&mut self, path: Option<&Path>) -> Result<Option<Output>, Failure> {
+    pub fn claim(&mut self, path: Option<&Path>, format: Format) -> Result<Option<Output>, Failure> {
         let Some(path) = path else { return Ok(None) };
-        let file = OutputFile::new(path).map_err(|error| Failure::file("write", path, error))?;
+        if path == Path::new("-") {
+            let message = format!("cannot write {format} to standard output, which is in use; a file named - is ./-");
+            return Err(Failure::Usage(message));
+        }
+        self.check_not_taken(path, path)?;
+        let file = OutputFile::for_format(path, format).map_err(|error| Failure::file("write", path, error))?;
         if let Some(destination) = file.destination() {
-            if self
-                .taken
-                .iter()
-                .any(|taken| taken == destination || fs::canonicalize(taken).is_ok_and(|taken| taken == destination))
-            {
-                let message = format!("cannot write {}: it is also an input or another output", path.display());
-                return Err(Failure::Usage(message));
-            }
+            self.check_not_taken(path, destination)?;
             self.taken.push(destination.to_owned());
         }
         Ok(Some(Output { path: path.to_owned(), file }))
     }
+
+    fn check_not_taken(&self, shown: &Path, path: &Path) -> Result<(), Failure> {
+        if self.taken.contains(&canonical(path)) {
+            let message = format!("cannot write {}: it is also an input or another output", shown.display());
+            return Err(Failure::Usage(message));
+        }
+        Ok(())
+    }
+}
+
+/// The path with its links resolved, if the file exists.
+pub fn canonical(path: &Path) -> PathBuf {
+    fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
 }
 
 impl Output {
+    /// The folder that the file will be in; none for a pipe or a device.
+    pub fn folder(&self) -> Option<&Path> {
+        self.file.destination()?.parent()
+    }
+
+    /// Gives the output up, and says so, if `nothing_ran` and the file holds the result of an earlier run.
+    pub fn unless_in_vain(self, nothing_ran: bool) -> Option<Self> {
+        let has_older = |path| fs::metadata(path).is_ok_and(|older| older.len() > 0);
+        if nothing_ran && self.file.destination().is_some_and(has_older) {
+            // A note that cannot be shown is no reason to fail.
+            _ = writeln!(stream::stderr(), "note: the program did not run, so {} is unchanged", self.path.display());
+            return None;
+        }
+        Some(self)
+    }
+
     /// Replaces the file with what `contents` writes, or leaves it as it was.
     pub fn write(self, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
         self.file.write(contents).map_err(|error| match error.kind() {

@@ -1,14 +1,16 @@
 //! The profiling options, and the profilers that they start around an evaluation.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use larkspur_profile::profile::SourceFolder;
 use larkspur_profile::report::Text;
-use larkspur_profile::{CallProfiler, CpuOptions, CpuProfiler, Profile, Report};
+use larkspur_profile::{CallProfiler, CpuOptions, CpuProfiler, Format, Profile, Report};
 
 use crate::failure::{Failure, report_each};
 use crate::memory::{Findings, Memory, MemoryArgs};
-use crate::outputs::{Output, Outputs};
+use crate::outputs::{Output, Outputs, canonical};
+use crate::{evaluations, stream};
 
 /// Rows in each table of the summary, so that it fits one screen.
 const SUMMARY_ROWS: usize = 8;
@@ -31,11 +33,16 @@ pub struct ProfileArgs {
     call_profile: Option<PathBuf>,
     #[command(flatten)]
     memory: MemoryArgs,
+    /// Put the text of the source files in the profiles, so that reports can quote it on any machine
+    #[arg(long)]
+    embed_sources: bool,
 }
 
 /// The profilers that are running, and where their results go.
 pub struct Profilers {
     summary: bool,
+    embed_sources: bool,
+    source_folders: Vec<SourceFolder>,
     cpu: Option<CpuProfiler>,
     cpu_output: Option<Output>,
     calls: Option<CallProfiler>,
@@ -54,13 +61,20 @@ pub struct Breakdown {
 
 impl ProfileArgs {
     /// Checks that every output can be written and is none of the `inputs`, then starts the profilers.
+    /// Their memory is charged to the current budget.
     pub fn start(&self, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Profilers, Failure> {
         let mut outputs = Outputs::sparing(inputs);
-        let cpu_output = outputs.claim(self.cpu_profile.as_deref())?;
-        let call_output = outputs.claim(self.call_profile.as_deref())?;
+        let cpu_output = outputs.claim(self.cpu_profile.as_deref(), Format::Pprof)?;
+        let call_output = outputs.claim(self.call_profile.as_deref(), Format::Pprof)?;
         let start_cpu = || CpuProfiler::start_with(CpuOptions { rate: self.cpu_rate, ..CpuOptions::default() });
+        let memory = self.memory.start(&mut outputs, self.profile)?;
+        if cpu_output.is_some() || call_output.is_some() || memory.needs_results() {
+            evaluations::watch();
+        }
         Ok(Profilers {
-            memory: self.memory.start(&mut outputs, self.profile)?,
+            memory,
+            embed_sources: self.embed_sources,
+            source_folders: vec![SourceFolder { prefix: String::new(), path: ".".into() }],
             summary: self.profile,
             cpu: (self.profile || cpu_output.is_some()).then(start_cpu).transpose()?,
             calls: call_output.is_some().then(CallProfiler::start).transpose()?,
@@ -71,23 +85,53 @@ impl ProfileArgs {
 }
 
 impl Profilers {
+    /// Says where the source files are, as (start of their names, folder), if not in the working directory.
+    pub fn set_source_folders(&mut self, folders: impl IntoIterator<Item = (String, PathBuf)>) {
+        self.source_folders = folders.into_iter().map(|(prefix, path)| SourceFolder { prefix, path }).collect();
+    }
+
     /// Stops the profilers, reports the evaluation's `outcome`, and writes every profile whatever
     /// that was. One that cannot be written does not hold back the others.
     pub fn finish(self, outcome: Result<(), Failure>, breakdown: Breakdown) -> Result<(), Failure> {
-        let cpu = self.cpu.map(CpuProfiler::stop);
-        let calls = self.calls.map(CallProfiler::stop);
-        let Findings { snapshot, profile_output, dumped } = self.memory.finish();
-        let heap = snapshot.as_ref().map(|snapshot| &snapshot.profile);
+        let mut cpu = self.cpu.map(CpuProfiler::stop);
+        let mut calls = self.calls.map(CallProfiler::stop);
+        let nothing_ran = match &outcome {
+            Ok(()) => false,
+            Err(Failure::Script(error)) => evaluations::nothing_ran(Some(error)),
+            Err(_) => evaluations::nothing_ran(None),
+        };
+        let Findings { snapshot, profile_output, dumped } = self.memory.finish(nothing_ran);
+        let mut heap = snapshot.map(|snapshot| snapshot.profile);
 
-        let files = [self.cpu_output.zip(cpu.as_ref()), self.call_output.zip(calls.as_ref()), profile_output.zip(heap)];
-        let written = files.into_iter().flatten().map(|(output, profile)| output.write(|out| profile.write_pprof(out)));
-        let summary = cpu.iter().zip(heap).filter(|_| self.summary).map(|(cpu, heap)| summarize(cpu, heap, breakdown));
-        report_each([outcome, dumped].into_iter().chain(written).chain(summary))
+        let mut outcomes = vec![report_each([outcome, dumped])];
+        let files = [(self.cpu_output, &mut cpu), (self.call_output, &mut calls), (profile_output, &mut heap)];
+        for (output, profile) in files {
+            if let (Some(output), Some(profile)) = (output.and_then(|it| it.unless_in_vain(nothing_ran)), profile) {
+                let is_used =
+                    |folder: &&SourceFolder| profile.functions().any(|it| it.file.starts_with(&folder.prefix));
+                profile.source_folders =
+                    self.source_folders.iter().filter(is_used).map(|folder| seen_from(&output, folder)).collect();
+                outcomes.push(output.write(|out| match self.embed_sources {
+                    true => profile.write_pprof_with_sources(out),
+                    false => profile.write_pprof(out),
+                }));
+            }
+        }
+        if let (true, Some(cpu), Some(heap)) = (self.summary, &cpu, &heap) {
+            outcomes.push(summarize(cpu, heap, breakdown));
+        }
+        report_each(outcomes)
     }
 }
 
+/// The folder, as a path from the output's own. That holds when both are moved, and tells less about the machine.
+fn seen_from(output: &Output, folder: &SourceFolder) -> SourceFolder {
+    let (path, start) = (canonical(&folder.path), canonical(output.folder().unwrap_or(Path::new("."))));
+    SourceFolder { prefix: folder.prefix.clone(), path: pathdiff::diff_paths(&path, start).unwrap_or(path) }
+}
+
 fn summarize(cpu: &Profile, heap: &Profile, breakdown: Breakdown) -> Result<(), Failure> {
-    let mut out = BufWriter::new(io::stderr().lock());
+    let mut out = BufWriter::new(stream::stderr());
     let (mut text, cpu) = (Text::new(&mut out), Report::new(cpu));
     text.totals(&cpu)?;
     text.functions(&cpu, SUMMARY_ROWS)?;

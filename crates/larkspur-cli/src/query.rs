@@ -59,7 +59,8 @@ impl Args {
             limits: self.limits.start()?,
         };
         let workspace = Workspace::open(&self.workspace, &options)?;
-        let profilers = self.profiling.start(None::<&Path>)?;
+        let mut profilers = self.profiling.start(None::<&Path>)?;
+        profilers.set_source_folders(workspace.source_folders());
         let loaded = if io::stderr().is_terminal() { load_with_progress(&workspace) } else { workspace.load() };
         let outcome = match &loaded {
             Ok(loaded) => report_each([print(loaded, self.output), query_errors::report(loaded)]),

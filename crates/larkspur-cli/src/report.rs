@@ -4,12 +4,12 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use larkspur_profile::profile::Merger;
+use larkspur_profile::profile::{Merger, SourceFolder};
 use larkspur_profile::report::Text;
-use larkspur_profile::{Profile, Report};
+use larkspur_profile::{Format, Profile, Report};
 
 use crate::failure::Failure;
-use crate::outputs::Outputs;
+use crate::outputs::{Outputs, canonical};
 
 /// Show where a profile's time or memory went
 ///
@@ -34,7 +34,7 @@ pub struct Args {
     /// Print folded stacks, for other flame graph tools
     #[arg(long, conflicts_with_all = ["lines", "roots", "macros", "label"])]
     folded: bool,
-    /// Write a self-contained web page with a flame graph, a table and source
+    /// Write a self-contained web page with a flame graph, a table and source; - is standard output
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
     /// Show what changed since this earlier profile; repeat it to add up several
@@ -43,6 +43,9 @@ pub struct Args {
     /// What to measure, such as calls or alloc_space [default: the profile's choice]
     #[arg(long, value_name = "NAME")]
     metric: Option<String>,
+    /// A folder to look for the source files in, if they are no longer where they ran
+    #[arg(long, value_name = "DIR")]
+    source_root: Vec<PathBuf>,
     /// The most rows in a table, and the most files of source
     #[arg(long, value_name = "N", default_value_t = 30)]
     top: usize,
@@ -50,11 +53,16 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
-        let page = Outputs::sparing(self.profiles.iter().chain(&self.base)).claim(self.html.as_deref())?;
-        let profile = read_merged(&self.profiles)?;
+        let page_to_stdout = self.html.as_deref() == Some(Path::new("-"));
+        if page_to_stdout && (self.folded || self.chose_a_view()) {
+            return Err(Failure::Usage("--html - takes standard output, so nothing else can be printed".to_owned()));
+        }
+        let page = self.html.as_deref().filter(|_| !page_to_stdout);
+        let page = Outputs::sparing(self.profiles.iter().chain(&self.base)).claim(page, Format::Page)?;
+        let profile = self.read_with_sources(&self.profiles)?;
         let mut report = match self.base.is_empty() {
             true => Report::new(&profile),
-            false => Report::compare(&profile, &read_merged(&self.base)?)?,
+            false => Report::compare(&profile, &self.read_with_sources(&self.base)?)?,
         };
         if let Some(metric) = &self.metric {
             report = report.with_metric(metric)?;
@@ -63,21 +71,38 @@ impl Args {
             page.write(|out| report.write_html(&self.title(), out))?;
         }
         let mut out = BufWriter::new(io::stdout().lock());
+        if page_to_stdout {
+            report.write_html(&self.title(), &mut out)?;
+        }
         self.print(&report, &mut out)?;
         Ok(out.flush()?)
+    }
+
+    fn chose_a_view(&self) -> bool {
+        self.lines || self.roots || self.macros || !self.label.is_empty()
+    }
+
+    /// The sum of the profiles, with the text of its files if the report quotes any.
+    fn read_with_sources(&self, paths: &[PathBuf]) -> Result<Profile, Failure> {
+        let mut profile = read_merged(paths)?;
+        if self.lines || self.html.is_some() {
+            let chosen = self.source_root.iter().map(|path| SourceFolder { prefix: String::new(), path: path.clone() });
+            profile.source_folders.splice(..0, chosen);
+            profile.read_sources();
+        }
+        Ok(profile)
     }
 
     fn print(&self, report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
         if self.folded {
             return report.folded().iter().try_for_each(|line| writeln!(out, "{line}"));
         }
-        let chose_a_view = self.lines || self.roots || self.macros || !self.label.is_empty();
-        if !chose_a_view && self.html.is_some() {
+        if !self.chose_a_view() && self.html.is_some() {
             return Ok(());
         }
         let mut text = Text::new(out);
         text.totals(report)?;
-        if !chose_a_view {
+        if !self.chose_a_view() {
             text.functions(report, self.top)?;
         }
         if self.roots {
@@ -122,5 +147,11 @@ fn read_merged(paths: &[PathBuf]) -> Result<Profile, Failure> {
 
 fn read(path: &Path) -> Result<Profile, Failure> {
     let profile = File::open(path).map_err(Into::into).and_then(Profile::read_pprof);
-    profile.map_err(|error| Failure::file("read", path, error))
+    let mut profile = profile.map_err(|error| Failure::file("read", path, error))?;
+    // A profile names folders by the way from its own.
+    let own_path = canonical(path);
+    for folder in &mut profile.source_folders {
+        folder.path = own_path.with_file_name("").join(&folder.path);
+    }
+    Ok(profile)
 }

@@ -2,7 +2,7 @@
 
 use std::{fmt, io};
 
-use crate::CpuOptions;
+use crate::text::printable;
 
 /// Why a profiler could not start, or a profile could not be read or used.
 #[derive(Debug)]
@@ -15,7 +15,12 @@ pub enum Error {
     /// This system has no CPU sampler.
     Unsupported,
     /// The sampling rate is out of range.
-    BadRate(u32),
+    BadRate {
+        /// The rate that was asked for.
+        rate: u32,
+        /// The highest that there is.
+        max: u32,
+    },
     /// The bytes are not a whole pprof profile, for the reason given.
     Malformed(String),
     /// Two profiles measure different things. Each string lists one's metrics.
@@ -37,15 +42,14 @@ impl fmt::Display for Error {
             Error::Io(error) => error.fmt(f),
             Error::AlreadyRunning(kind) => write!(f, "a {kind} profiler is running already"),
             Error::Unsupported => f.write_str("CPU sampling needs Linux; call and heap profiles work everywhere"),
-            Error::BadRate(rate) => {
-                write!(f, "the sampling rate must be from 1 to {} Hz, got {rate}", CpuOptions::MAX_RATE)
-            }
+            Error::BadRate { rate, max } => write!(f, "the sampling rate must be from 1 to {max} Hz, got {rate}"),
             Error::Malformed(reason) => write!(f, "not a valid pprof profile: {reason}"),
             Error::Mismatch(ours, theirs) => {
+                let (ours, theirs) = (printable(ours), printable(theirs));
                 write!(f, "the profiles are of different kinds: one has {ours}, the other has {theirs}")
             }
             Error::NoSuchMetric { wanted, available } => {
-                write!(f, "the profile has no metric named {wanted}; it has {available}")
+                write!(f, "the profile has no metric named {}; it has {}", printable(wanted), printable(available))
             }
             Error::Overflow => f.write_str("the profile's values are too large to add up"),
         }

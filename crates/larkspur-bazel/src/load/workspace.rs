@@ -114,6 +114,12 @@ impl Workspace {
         Ok(Loaded { packages, driver: self.driver.clone() })
     }
 
+    /// Where the files that errors and profiles name are: for each repository, how those names start, and its folder.
+    pub fn source_folders(&self) -> Vec<(String, PathBuf)> {
+        let prefix = |name: &str| if name.is_empty() { String::new() } else { format!("external/{name}/") };
+        self.driver.environment.repositories.folders().map(|(name, path)| (prefix(name), path.to_owned())).collect()
+    }
+
     /// How many packages [`load`](Self::load) has finished, and how many it has found. Any thread may ask.
     pub fn progress(&self) -> (usize, usize) {
         (self.done.load(Relaxed), self.found.load(Relaxed))

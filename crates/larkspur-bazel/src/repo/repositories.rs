@@ -7,7 +7,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use larkspur::Limits;
@@ -85,6 +85,11 @@ impl Repositories {
             .for_each(|names| names.sort_by_key(|n| (!n.contains(separator), n.len(), n.clone())));
         all.insert(String::new(), repository(main, manifest.into()));
         Self { all, by_short_name, chosen: chosen.iter().map(|(name, _)| name.clone()).collect(), version, limits }
+    }
+
+    /// The canonical name and the folder of each repository.
+    pub fn folders(&self) -> impl Iterator<Item = (&str, &Path)> {
+        self.all.iter().map(|(name, repository)| (name.as_str(), repository.root.path.as_path()))
     }
 
     pub fn main(&self) -> &Repository {

@@ -2,6 +2,7 @@
 
 mod commands;
 mod memory;
+mod outputs;
 mod page;
 mod pprof;
 mod profiling;

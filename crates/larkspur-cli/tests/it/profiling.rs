@@ -9,7 +9,7 @@ pub const FIB: &str = include_str!("../../../../examples/fib.star");
 #[test]
 fn a_report_counts_merges_and_compares() {
     let sandbox = Sandbox::with(&[("a.star", FIB), ("b.star", &format!("# Less.\n{}", FIB.replace("(20))", "(10))")))]);
-    sandbox.run("run a.star --call-profile a").ok();
+    sandbox.run("run a.star --call-profile a --embed-sources").ok();
     sandbox.run("run b.star --call-profile b").ok();
     fs::remove_file(sandbox.path("a.star")).unwrap();
     let first_row = |args| {

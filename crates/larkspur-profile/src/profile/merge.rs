@@ -1,18 +1,17 @@
 //! Putting two profiles together: as a sum, or side by side for a comparison.
 //!
 //! They may come from different versions of the code. The other profile's lines are then moved to
-//! where a diff of the two texts says they are now, so that an edit above a function does not make
+//! where a diff of the two versions says they are now, so that an edit above a function does not make
 //! it a different function.
 
 use std::collections::BTreeSet;
 use std::iter::repeat_n;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use cranelift_entity::EntityRef;
 use foldhash::{HashMap, HashSet};
-use similar::Algorithm;
 
+use super::moves::LineMoves;
 use super::{Function, FunctionId, Location, Profile, check_magnitude};
 use crate::Error;
 
@@ -86,20 +85,14 @@ impl Profile {
     /// Adds the samples of `other` to the metrics from `first_metric` on.
     fn import(&mut self, other: &Profile, our_names: &ByName, renames: &Renames, first_metric: usize) {
         let rename = |file: &Arc<str>| renames.get(file).unwrap_or(file).clone();
-        let mut moves = HashMap::default();
-        for (file, text) in &other.sources {
-            let ours = self.sources.entry(rename(file)).or_insert_with(|| text.clone());
-            if ours != text {
-                moves.insert(file, LineMoves::between(text, ours));
-            }
-        }
-        let move_line = |file: &Arc<str>, line| moves.get(file).map_or(line, |moves| moves.apply(line));
+        let moves = self.import_sources(other, rename);
+        let move_line = |file: &Arc<str>, line| moves.get(file).map_or(line, |moves| moves.line(line));
 
-        let their_names = other.functions_by_name();
+        let (their_names, their_files) = (other.functions_by_name(), other.known_files());
         let import_function = |theirs: &Function| {
             let file = rename(&theirs.file);
             // A `def` that was moved looks deleted to a diff, but its name still finds it.
-            let may_have_moved = moves.contains_key(&theirs.file) || !other.sources.contains_key(&theirs.file);
+            let may_have_moved = moves.contains_key(&theirs.file) || !their_files.contains(&theirs.file);
             let alone = their_names[&(theirs.name.clone(), theirs.file.clone())].is_some();
             match our_names.get(&(theirs.name.clone(), file.clone())) {
                 Some(&Some(ours)) if may_have_moved && alone && &*theirs.name != "lambda" => ours,
@@ -108,7 +101,8 @@ impl Profile {
         };
         let functions: Vec<_> = other.functions().map(import_function).collect();
         let import_location = |&Location { function, line, column }| {
-            let line = move_line(&other.function(function).file, line);
+            let (theirs, ours) = (other.function(function), self.function(functions[function.index()]));
+            let line = moves.get(&theirs.file).map_or(line, |moves| moves.line_in(theirs.line, ours.line, line));
             self.add_location(Location { function: functions[function.index()], line, column })
         };
         let locations: Vec<_> = other.locations().map(import_location).collect();
@@ -120,6 +114,30 @@ impl Profile {
             values[first_metric..].copy_from_slice(sample.values);
             self.add_sample(stacks[sample.stack.index()], labels[sample.labels.index()], &values);
         }
+    }
+
+    /// Takes what `other` knows of files that this profile does not know. For the files that both know,
+    /// in different versions, returns how the lines have moved.
+    fn import_sources(
+        &mut self,
+        other: &Profile,
+        rename: impl Fn(&Arc<str>) -> Arc<str>,
+    ) -> HashMap<Arc<str>, LineMoves> {
+        let mut moves = HashMap::default();
+        for file in other.known_files() {
+            let (name, Some(theirs)) = (rename(file), other.fingerprint(file)) else { continue };
+            match self.fingerprint(&name).filter(|ours| *ours != theirs) {
+                Some(ours) => _ = moves.insert(file.clone(), LineMoves::between(&theirs, &ours)),
+                None => {
+                    self.sources.extend(other.sources.get(file).map(|text| (name.clone(), text.clone())));
+                    self.changed_files.extend(other.changed_files.contains(file).then(|| name.clone()));
+                    self.fingerprints.insert(name, theirs.into_owned());
+                }
+            }
+        }
+        let new_folders = other.source_folders.iter().filter(|&folder| !self.source_folders.contains(folder));
+        self.source_folders.extend(Vec::from_iter(new_folders.cloned()));
+        moves
     }
 
     fn functions_by_name(&self) -> ByName {
@@ -159,27 +177,5 @@ impl Profile {
             }
         }
         renames
-    }
-}
-
-/// For each line of an old text, its number in a new one. An edited line goes to what replaced it,
-/// and a deleted one to 0, which is no line.
-struct LineMoves(Vec<u32>);
-
-impl LineMoves {
-    fn between(old: &str, new: &str) -> Self {
-        let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
-        let deadline = Instant::now() + Duration::from_secs(1);
-        let mut moves = vec![0; old.len()];
-        for operation in similar::capture_diff_slices_deadline(Algorithm::Patience, &old, &new, Some(deadline)) {
-            for (from, to) in operation.old_range().zip(operation.new_range()) {
-                moves[from] = to as u32 + 1;
-            }
-        }
-        LineMoves(moves)
-    }
-
-    fn apply(&self, line: u32) -> u32 {
-        line.checked_sub(1).and_then(|index| self.0.get(index as usize)).copied().unwrap_or(0)
     }
 }

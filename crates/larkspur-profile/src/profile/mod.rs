@@ -4,9 +4,11 @@
 //! that is compiled twice is one function. Nothing here refers to the VM.
 
 mod merge;
+mod moves;
 mod names;
+mod sources;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -14,6 +16,8 @@ use std::time::{Duration, SystemTime};
 use cranelift_entity::{EntityRef, entity_impl};
 
 pub use self::merge::Merger;
+pub use self::sources::SourceFolder;
+pub(crate) use self::sources::{Fingerprint, lines};
 use crate::trie::{NodeId, Trie};
 use crate::{Error, IndexSet};
 
@@ -26,6 +30,9 @@ pub const TOPLEVEL: &str = "<toplevel>";
 /// The frame that marks where a deep stack was cut.
 pub const TRUNCATED: &str = "<truncated>";
 
+/// The frame that stands for callers which were left out to bound a profiler's memory.
+pub const FOLDED: &str = "<folded>";
+
 /// Stacks, and what each one cost.
 #[derive(Clone, Debug)]
 pub struct Profile {
@@ -37,8 +44,17 @@ pub struct Profile {
     pub duration: Duration,
     /// How the profile was made and what it leaves out, for its reader.
     pub notes: Vec<String>,
-    /// The text of each file as it ran, which reports quote. Clear it to share a profile without its source.
+    /// The text of each file as it ran, which reports quote. [`write_pprof`](Self::write_pprof) leaves it
+    /// out, and [`read_sources`](Self::read_sources) gets it back from disk.
     pub sources: BTreeMap<Arc<str>, Arc<str>>,
+    /// Where to look for the files on disk.
+    pub source_folders: Vec<SourceFolder>,
+    /// What identifies the text of a file that need not be in `sources`.
+    pub(crate) fingerprints: BTreeMap<Arc<str>, Fingerprint>,
+    /// The files that were found on disk with another text than their fingerprint's.
+    changed_files: BTreeSet<Arc<str>>,
+    /// Whether another tool wrote the profile.
+    pub(crate) is_foreign: bool,
     metrics: Vec<Metric>,
     default_metric: usize,
     functions: IndexSet<Function>,
@@ -145,6 +161,10 @@ impl Profile {
             duration: Duration::ZERO,
             notes: Vec::new(),
             sources: BTreeMap::new(),
+            source_folders: Vec::new(),
+            fingerprints: BTreeMap::new(),
+            changed_files: BTreeSet::new(),
+            is_foreign: false,
             default_metric: metrics.len().checked_sub(1).expect("a profile measures something"),
             metrics,
             functions: IndexSet::default(),
@@ -310,6 +330,11 @@ impl Function {
     /// Whether it is a file's top level.
     pub fn is_toplevel(&self) -> bool {
         &*self.name == TOPLEVEL
+    }
+
+    /// Whether it stands for frames that were left out of a stack.
+    pub fn is_gap(&self) -> bool {
+        matches!(&*self.name, TRUNCATED | FOLDED)
     }
 
     /// Whether it stands for something that no script called, such as `<gc>` or `<host>`.

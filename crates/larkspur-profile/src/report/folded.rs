@@ -2,8 +2,9 @@
 
 use cranelift_entity::EntityRef;
 
-use super::{Costs, Report, add, printable};
+use super::{Costs, Report, add};
 use crate::IndexSet;
+use crate::text::printable;
 use crate::trie::Trie;
 
 impl Report<'_> {

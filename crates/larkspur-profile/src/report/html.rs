@@ -9,10 +9,12 @@ use html_escape::{encode_double_quoted_attribute as attribute, encode_text as te
 use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
 use inferno::flamegraph::{self, Direction, TextTruncateDirection};
 
+use super::Report;
 use super::folded::frame_name;
 use super::listing::Listing;
 use super::table::{Table, excerpt};
-use super::{Report, printable};
+use crate::format::PAGE_START;
+use crate::text::printable;
 
 const MAX_ROWS: usize = 2000;
 const MAX_FILES: usize = 100;
@@ -26,13 +28,18 @@ impl Report<'_> {
     /// Writes the report as a self-contained web page, with a tab for each of the profile's metrics.
     pub fn write_html(&self, title: &str, mut out: impl Write) -> io::Result<()> {
         let title = printable(title);
+        out.write_all(PAGE_START.as_bytes())?;
         write!(out, include_str!("page/head.html"), title = text(&title), style = include_str!("page/style.css"))?;
         // A count of samples is the same picture as their weight.
         let shown = |&metric: &usize| metric == self.metric || self.metrics()[metric].name != "samples";
         let metrics: Vec<_> = (0..self.metrics().len()).filter(shown).collect();
         for &metric in &metrics {
-            let (name, chosen) = (text(&self.metrics()[metric].name), metric == self.metric);
-            writeln!(out, r#"<button aria-controls="metric{metric}" aria-pressed="{chosen}">{name}</button>"#)?;
+            let (name, chosen) = (printable(&self.metrics()[metric].name), metric == self.metric);
+            writeln!(
+                out,
+                r#"<button aria-controls="metric{metric}" aria-pressed="{chosen}">{}</button>"#,
+                text(&name)
+            )?;
         }
         writeln!(out, "</nav></header>")?;
         for metric in metrics {
@@ -122,7 +129,12 @@ impl Report<'_> {
             text(&file)
         )?;
         if listing.lines.is_empty() {
-            writeln!(out, r#"<tr><td>{}<td><td><td class="text">(no source)"#, self.margin(listing.own))?;
+            writeln!(
+                out,
+                r#"<tr><td>{}<td><td><td class="text">{}"#,
+                self.margin(listing.own),
+                self.profile.why_no_source(listing.file)
+            )?;
         }
         for line in &listing.lines {
             if line.after_gap {

@@ -3,8 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::units::{format_change, format_value};
 use super::{Cost, Report};
+use crate::profile::lines;
+use crate::text::{format_change, format_value};
 
 /// The interesting parts of one file.
 pub(super) struct Listing<'a> {
@@ -50,7 +51,7 @@ impl Report<'_> {
     }
 
     pub(super) fn source_lines(&self, file: &str) -> Vec<&str> {
-        self.profile.sources.get(file).map_or("", |text| text.trim_start_matches('\u{feff}')).lines().collect()
+        lines(self.profile.sources.get(file).map_or("", |text| text)).collect()
     }
 
     /// A figure in the margin of a listing, which is blank for zero.

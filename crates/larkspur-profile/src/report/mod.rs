@@ -10,7 +10,6 @@ mod listing;
 mod roots;
 mod table;
 mod text;
-mod units;
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -19,9 +18,9 @@ use std::hash::Hash;
 use cranelift_entity::EntityRef;
 use foldhash::HashMap;
 pub use text::Text;
-pub use units::format_value;
 
 use crate::profile::{FunctionId, Location, Metric, Sample};
+pub use crate::text::format_value;
 use crate::{Error, IndexSet, Profile};
 
 /// One metric of a profile, by itself or beside that of an earlier profile.
@@ -242,9 +241,4 @@ impl<K> Row<K> {
     fn rank(&self) -> Reverse<(u64, u64)> {
         Reverse((self.change().own.unsigned_abs(), self.change().total.unsigned_abs()))
     }
-}
-
-/// Text from a profile, with nothing in it that a terminal would act on.
-pub(crate) fn printable(text: &str) -> String {
-    text.replace('\t', "    ").replace(char::is_control, "\u{fffd}")
 }

@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 
 use super::{Cost, Report, Row};
-use crate::profile::{FunctionId, TOPLEVEL, TRUNCATED};
+use crate::profile::{FunctionId, TOPLEVEL};
 use crate::trie::{CallSiteTrie, NodeId};
 
 /// Where a path of calls ends.
@@ -60,7 +60,7 @@ impl Report<'_> {
             let id = self.profile.location(frame).function;
             let function = self.profile.function(id);
             let (path, cut) = if function.is_toplevel() { (NodeId::ROOT, false) } else { outer };
-            let cut = cut || &*function.name == TRUNCATED;
+            let cut = cut || function.is_gap();
             (if cut || function.is_phase() { path } else { calls.child(path, id) }, cut)
         });
         (calls, paths.into_iter().map(|(path, _)| path).collect())

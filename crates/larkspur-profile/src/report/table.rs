@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::units::{format_change, format_growth, format_value, percent};
-use super::{Report, Row, SourceLine, printable};
+use super::{Report, Row, SourceLine};
+use crate::text::{format_change, format_growth, format_value, percent, printable};
 
 /// Columns of figures, followed by columns of text.
 pub(super) struct Table {
@@ -58,7 +58,10 @@ impl Report<'_> {
                 return [file.to_owned(), if self.compared { "(deleted lines)" } else { "" }.to_owned()];
             };
             let lines = files.entry(file).or_insert_with(|| self.source_lines(file));
-            [format!("{file}:{line}"), excerpt(lines.get(index).map_or("", |text| text.trim()))]
+            [
+                format!("{file}:{line}"),
+                excerpt(lines.get(index).map_or(self.profile.why_no_source(file), |text| text.trim())),
+            ]
         })
     }
 

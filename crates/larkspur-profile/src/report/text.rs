@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 
+use super::Report;
 use super::table::{Table, excerpt};
-use super::{Report, printable};
+use crate::text::printable;
 
 /// Prints sections of reports, with a blank line between them.
 ///
@@ -74,7 +75,13 @@ impl<W: Write> Text<W> {
             let out = self.section()?;
             writeln!(out, "{:>10} {:>10}  {}", "self", "total", printable(listing.file))?;
             if listing.lines.is_empty() {
-                writeln!(out, "{:>10} {:>10}  (no source)", report.margin(listing.own), "")?;
+                writeln!(
+                    out,
+                    "{:>10} {:>10}  {}",
+                    report.margin(listing.own),
+                    "",
+                    report.profile.why_no_source(listing.file)
+                )?;
             }
             for line in listing.lines {
                 if line.after_gap {

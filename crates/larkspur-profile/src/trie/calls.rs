@@ -96,6 +96,30 @@ impl<F: Copy + Eq + Hash> CallTrie<F> {
         Some(frame.function)
     }
 
+    /// Takes out all that has been recorded, with the open calls counted as if they ended `now`.
+    ///
+    /// Those calls stay open here, where they gather their remaining time and are not counted again.
+    pub fn take(&mut self, now: u64) -> Self {
+        let mut taken = std::mem::take(self);
+        for frame in &taken.open {
+            self.enter(frame.function, now);
+            // Its exit will bring this back to zero.
+            self.paths[self.latest.0].calls = u64::MAX;
+        }
+        taken.close_all(now);
+        taken
+    }
+
+    /// The number of paths, less those of the open calls.
+    pub fn closed_paths(&self) -> usize {
+        self.paths.node_count() - 1 - self.open.len()
+    }
+
+    /// The number of open calls.
+    pub fn depth(&self) -> usize {
+        self.open.len()
+    }
+
     /// Adds the calls that have ended in `other`.
     pub fn merge(&mut self, other: &Self) {
         self.paths.graft(&other.paths, |function| function, |ours, theirs| ours.add(theirs.calls, theirs.inclusive));
@@ -127,7 +151,7 @@ impl Totals {
     /// Sums wrap, so a span that skew between two processors' clocks made negative is subtracted.
     #[inline]
     fn add(&mut self, calls: u64, inclusive: u64) {
-        self.calls += calls;
+        self.calls = self.calls.wrapping_add(calls);
         self.inclusive = self.inclusive.wrapping_add(inclusive);
     }
 }
@@ -236,6 +260,14 @@ mod tests {
         trie.merge(&trie.clone());
         trie.merge(&record(&[('g', 0), ('G', 7)]));
         check(&trie, &[("f", [2, 10, 4]), ("fg", [2, 6, 4]), ("fgh", [2, 2, 2]), ("g", [1, 7, 7])]);
+    }
+
+    #[test]
+    fn taking_counts_an_open_call_once_and_loses_no_time() {
+        let mut trie = record(&[('f', 0), ('g', 1), ('G', 3), ('g', 4)]);
+        check(&trie.take(5), &[("f", [1, 5, 2]), ("fg", [2, 3, 3])]);
+        feed(&mut trie, &[('G', 7), ('g', 8), ('G', 9)]);
+        check(&trie.take(10), &[("f", [0, 5, 2]), ("fg", [1, 3, 3])]);
     }
 
     #[test]

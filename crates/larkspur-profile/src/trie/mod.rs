@@ -72,8 +72,13 @@ impl<K: Copy + Eq + Hash, V: Default> Trie<K, V> {
 
     /// Finds a path, given from its outermost key.
     pub fn find(&self, path: impl IntoIterator<Item = K>) -> Option<NodeId> {
-        path.into_iter()
-            .try_fold(NodeId::ROOT, |node, key| Some(NodeId::new(self.nodes.get_index_of(&(node, key))? + 1)))
+        path.into_iter().try_fold(NodeId::ROOT, |node, key| self.find_child(node, key))
+    }
+
+    /// Finds the node one step below `parent`.
+    #[inline]
+    pub fn find_child(&self, parent: NodeId, key: K) -> Option<NodeId> {
+        Some(NodeId::new(self.nodes.get_index_of(&(parent, key))? + 1))
     }
 
     /// A node's parent and last key. The root has neither.

@@ -133,11 +133,13 @@ fn a_snapshot_sees_a_thread_that_is_stuck() {
 }
 
 #[test]
-fn deep_recursion_is_cut_and_still_counted() {
+fn deep_recursion_is_folded_and_still_counted() {
     alone(|| {
-        let profile = record(|| drop(run("def f(n): return n and f(n - 1)\nf(50000)")));
-        assert_eq!(cost_of(&profile, "f").count, 50_001);
-        assert_eq!(profile.samples().map(|sample| profile.frames(sample.stack).count()).max(), Some(MAX_FRAMES + 1));
+        let profile = record(|| drop(run("def g(n): return f(n)\ndef f(n): return n and f(n - 1)\ng(50000)")));
+        let report = Report::new(&profile).with_metric("calls").unwrap();
+        let cost = |name| report.functions().into_iter().find(|row| row.key == name).unwrap().cost;
+        assert_eq!((cost("f").own, cost("g").total - cost("f").total), (50_001, 1));
+        assert_eq!(profile.samples().map(|sample| profile.frames(sample.stack).count()).max(), Some(MAX_FRAMES));
     });
 }
 

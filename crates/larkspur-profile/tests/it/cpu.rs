@@ -16,6 +16,7 @@ use larkspur::{Cancellation, ErrorKind, Frozen, Globals, Limits, Program, Thread
 use larkspur_profile::profile::MAX_FRAMES;
 use larkspur_profile::report::Cost;
 use larkspur_profile::{CpuOptions, CpuProfiler, Profile, Report};
+use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::{Uid, setuid};
 
 use crate::harness::{alone, cost_of, run};
@@ -184,13 +185,35 @@ fn time_in_the_kernel_is_charged_to_its_caller_without_privileges() {
 fn time_that_no_sample_stands_for_is_stated() {
     alone(|| {
         let spin = run(SPIN).require("spin").unwrap();
-        let profiler = CpuProfiler::start_with(CpuOptions { rate: 1, ..FAST }).unwrap();
-        let short_life = || for_cpu_millis(4, || call(&spin, 100));
-        let truth: f64 = (0..50).map(|_| thread::scope(|scope| scope.spawn(short_life).join().unwrap())).sum();
+        let profiler = CpuProfiler::start_with(FAST).unwrap();
+        let deaf_life = || {
+            SigSet::from(Signal::SIGPROF).thread_block().unwrap();
+            for_cpu_millis(20, || call(&spin, 100))
+        };
+        let truth: f64 = (0..10).map(|_| thread::scope(|scope| scope.spawn(deaf_life).join().unwrap())).sum();
         thread::sleep(Duration::from_millis(300));
         let profile = profiler.stop();
         let (total, unsampled) = (profile.total(1) as f64 / truth, cost_of(&profile, "<unsampled>").own as f64 / truth);
         assert!((1.0..1.25).contains(&total) && unsampled > 0.9, "{total} {unsampled}");
+    });
+}
+
+#[test]
+fn threads_that_live_for_less_than_a_period_get_their_share() {
+    alone(|| {
+        let spin = run(SPIN).require("spin").unwrap();
+        let work = |life, millis| Labels::new([("life", life)]).scope(|| for_cpu_millis(millis, || call(&spin, 100)));
+        for options in [CpuOptions::default(), CpuOptions { rate: 200, ..FAST }] {
+            let profiler = CpuProfiler::start_with(options).unwrap();
+            let short_life = |_| thread::scope(|scope| scope.spawn(|| work("short", 2)).join().unwrap());
+            let truths = [("short", (0..600).map(short_life).sum()), ("long", work("long", 500))];
+            let lives = Report::new(&profiler.stop()).label("life");
+            for (life, truth) in truths {
+                let found = lives.iter().find(|row| row.key.as_deref() == Some(life)).unwrap().cost.own as f64;
+                eprintln!("{life} threads at {} Hz: {:.3} of the truth", options.rate, found / truth);
+                assert!((found / truth - 1.0).abs() < 0.3);
+            }
+        }
     });
 }
 

@@ -46,6 +46,6 @@ pub fn small_profile() -> Profile {
 
 pub fn to_pprof(profile: &Profile) -> Vec<u8> {
     let mut bytes = Vec::new();
-    profile.write_pprof(&mut bytes).unwrap();
+    profile.write_pprof_with_sources(&mut bytes).unwrap();
     bytes
 }

@@ -5,10 +5,14 @@ mod calls;
 #[cfg(target_os = "linux")]
 mod cpu;
 mod fixtures;
+mod folding;
+#[cfg(target_os = "linux")]
+mod guest;
 mod harness;
 mod heap;
 mod hprof;
 mod hprof_reader;
+mod output;
 mod pprof;
 mod report;
 mod rules;
@@ -16,3 +20,4 @@ mod rules;
 mod signals;
 #[cfg(target_os = "linux")]
 mod soak;
+mod sources;

@@ -18,7 +18,7 @@ fn generated_code_matches_the_schema() {
     let directory = tempfile::tempdir().unwrap();
     prost_build::Config::new().out_dir(directory.path()).compile_fds(schema).unwrap();
     let generated = fs::read_to_string(directory.path().join("perftools.profiles.rs")).unwrap();
-    let committed = root.join("src/pprof/proto.rs");
+    let committed = root.join("src/format/pprof/proto.rs");
     if env::var_os("UPDATE_EXPECT").is_some() {
         fs::write(&committed, &generated).unwrap();
     }

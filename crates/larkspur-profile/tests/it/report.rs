@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 use expect_test::expect;
-use larkspur_profile::profile::Merger;
+use larkspur_profile::profile::{Function, Label, Location, Merger};
 use larkspur_profile::report::{Row, Text};
 use larkspur_profile::{Error, Profile, Report};
 
@@ -218,6 +218,33 @@ fn hostile_profile() -> Profile {
     profile.sources.insert("\"><img>".into(), "x = '</table><img>\u{1b}[2J'\n".into());
     profile.notes.push("<img>\u{1b}[2J".to_owned());
     profile
+}
+
+#[test]
+fn no_output_lets_a_profile_reorder_text() {
+    for control in ['\u{61c}', '\u{200f}', '\u{2028}', '\u{202a}', '\u{202e}', '\u{2066}', '\u{2069}'] {
+        let word = format!("a{control}b");
+        let mut profile = Profile::new([(&*word, &*word)]);
+        let function =
+            profile.add_function(Function { name: (*word).into(), file: (*word).into(), line: 1, column: 1 });
+        let frames = [profile.add_location(Location { function, line: 1, column: 1 }), profile.add_native(&word)];
+        let (stack, labels) = (profile.add_stack(frames), profile.add_labels([Label::text("package", &*word)]));
+        profile.add_sample(stack, labels, &[1]);
+        profile.sources.insert((*word).into(), (*word).into());
+        profile.notes.push(word.clone());
+
+        let report = Report::new(&profile);
+        let mut printed = every_section(&report) + &report.folded().concat();
+        printed += &profile.metric_named("other").unwrap_err().to_string();
+        printed += &Report::compare(&profile, &small_profile()).unwrap_err().to_string();
+        #[cfg(feature = "html")]
+        {
+            let mut page = Vec::new();
+            report.write_html(&word, &mut page).unwrap();
+            printed += str::from_utf8(&page).unwrap();
+        }
+        assert!(printed.contains("a\u{fffd}b") && !printed.contains(control), "{printed}");
+    }
 }
 
 #[test]

@@ -1,7 +1,0 @@
-//! The pprof format: a gzipped protocol buffer, as `proto/profile.proto` describes it.
-
-/// Generated from `proto/profile.proto`. A test keeps it so.
-#[rustfmt::skip]
-mod proto;
-mod read;
-mod write;

@@ -1,0 +1,168 @@
+//! One OS thread's part in a call profile. Its Starlark threads and activities nest, so they share it.
+
+use std::cell::RefCell;
+use std::sync::{Arc, Mutex, Weak};
+
+use foldhash::HashMap;
+use larkspur::hooks::{CallTracer, FunctionInfo, Observer, ThreadHooks};
+use quanta::Clock;
+use rtrb::{Producer, PushError, RingBuffer};
+
+use super::log::{Event, Log};
+use super::session::Session;
+use crate::profile::LocationId;
+use crate::record::lock::lock;
+use crate::record::recorder::MAX_CACHED;
+use crate::record::untracked::untracked;
+
+/// Few enough to stay in the first-level cache.
+const RING_EVENTS: usize = 512;
+
+thread_local! {
+    static FEED: RefCell<Option<Feed>> = const { RefCell::new(None) };
+    static TRACED: RefCell<Vec<Traced>> = const { RefCell::new(Vec::new()) };
+}
+
+/// The id of a Starlark thread that is being traced, and the tracer that it had before.
+type Traced = (u64, Option<Box<dyn CallTracer>>);
+
+/// The writing end of a thread's ring. An idle thread's feed keeps nothing of a finished session alive.
+struct Feed {
+    events: Producer<Event>,
+    functions: HashMap<u64, LocationId>,
+    clock: Clock,
+    /// A copy of [`Log::excluded`] that needs no lock.
+    excluded: u64,
+    session_number: u64,
+    session: Weak<Session>,
+    log: Weak<Mutex<Log>>,
+}
+
+impl Feed {
+    fn join(session: &Arc<Session>) -> Self {
+        let (events, reader) = RingBuffer::new(RING_EVENTS);
+        let log = Arc::new(Mutex::new(Log::new(reader)));
+        lock(&session.logs).push(log.clone());
+        Feed {
+            events,
+            functions: HashMap::default(),
+            clock: session.clock.clone(),
+            excluded: 0,
+            session_number: session.number,
+            session: Arc::downgrade(session),
+            log: Arc::downgrade(&log),
+        }
+    }
+
+    /// Records an entry or a return. This and its helpers give none once the session is over.
+    #[inline(always)]
+    fn record(&mut self, entered: Option<&FunctionInfo>) -> Option<()> {
+        let entered = match entered {
+            Some(info) => Some(self.functions.get(&info.id()).copied().or_else(|| self.learn(info))?),
+            None => None,
+        };
+        let event = Event { entered, time: self.clock.raw().saturating_sub(self.excluded) };
+        self.events.push(event).or_else(|PushError::Full(event)| self.make_room(event).ok_or(())).ok()
+    }
+
+    #[cold]
+    fn learn(&mut self, info: &FunctionInfo) -> Option<LocationId> {
+        let (before, session) = (self.clock.raw(), self.session.upgrade()?);
+        let function = untracked(|| lock(&session.recorder).location(info, None));
+        if self.functions.len() == MAX_CACHED {
+            self.functions.clear();
+        }
+        untracked(|| self.functions.insert(info.id(), function));
+        self.catch_up(before, None).map(|()| function)
+    }
+
+    #[cold]
+    fn make_room(&mut self, event: Event) -> Option<()> {
+        self.catch_up(self.clock.raw(), Some(event))
+    }
+
+    /// Empties the ring, adds the event that did not fit, and leaves out the time since `before`.
+    fn catch_up(&mut self, before: u64, waiting: Option<Event>) -> Option<()> {
+        let (session, log) = (self.session.upgrade()?, self.log.upgrade()?);
+        let mut log = lock(&log);
+        untracked(|| log.catch_up(&session.recorder, &self.clock));
+        self.excluded += self.clock.raw().saturating_sub(before);
+        log.excluded = self.excluded;
+        waiting.map_or(Some(()), |event| self.events.push(event).ok())
+    }
+}
+
+impl Drop for Feed {
+    fn drop(&mut self) {
+        if let (Some(session), Some(log)) = (self.session.upgrade(), self.log.upgrade()) {
+            let mut logs = lock(&session.logs);
+            logs.retain(|other| !Arc::ptr_eq(other, &log));
+            untracked(|| lock(&log).empty_into(&session.recorder, &self.clock));
+        }
+    }
+}
+
+/// Gives this thread a feed into the running session, and says whether there is one.
+fn join_session() -> bool {
+    let number = Session::running_number();
+    let join = |feed: &RefCell<Option<Feed>>| {
+        let mut feed = feed.borrow_mut();
+        if feed.as_ref().is_none_or(|feed| feed.session_number != number) {
+            *feed = untracked(|| Session::running().as_ref().map(Feed::join));
+        }
+        feed.is_some()
+    };
+    number != 0 && FEED.try_with(join).unwrap_or(false)
+}
+
+/// Generic, so that entries and returns each get their own code.
+#[inline(always)]
+fn with_feed(record: impl FnOnce(&mut Feed) -> Option<()>) {
+    // A thread that is ending may have no feed any more.
+    let _ = FEED.try_with(|feed| {
+        let mut feed = feed.borrow_mut();
+        if feed.as_mut().is_some_and(|feed| record(feed).is_none()) {
+            *feed = None;
+        }
+    });
+}
+
+/// Observes threads, and traces their calls.
+pub(super) struct Tracing;
+
+impl CallTracer for Tracing {
+    fn enter(&mut self, function: &Arc<FunctionInfo>) {
+        with_feed(|feed| feed.record(Some(function)));
+    }
+
+    fn leave(&mut self, _: &Arc<FunctionInfo>) {
+        with_feed(|feed| feed.record(None));
+    }
+}
+
+impl Observer for Tracing {
+    fn thread_entered(&self, thread: &ThreadHooks<'_>) {
+        if join_session() {
+            let trace = || (thread.id(), thread.replace_call_tracer(Some(Box::new(Tracing))));
+            let _ = untracked(|| TRACED.try_with(|traced| traced.borrow_mut().push(trace())));
+        }
+    }
+
+    fn thread_left(&self, thread: &ThreadHooks<'_>) {
+        if let Ok(Some((_, before))) =
+            TRACED.try_with(|traced| traced.borrow_mut().pop_if(|(id, _)| *id == thread.id()))
+        {
+            thread.replace_call_tracer(before);
+        }
+    }
+
+    fn activity_started(&self, activity: &Arc<FunctionInfo>) {
+        if join_session() {
+            with_feed(|feed| feed.record(Some(activity)));
+        }
+    }
+
+    fn activity_ended(&self, _: &Arc<FunctionInfo>) {
+        with_feed(|feed| feed.record(None));
+    }
+}

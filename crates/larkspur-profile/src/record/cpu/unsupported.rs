@@ -1,0 +1,17 @@
+//! The sampler on systems that have no timers on a thread's CPU time.
+
+use super::options::CpuOptions;
+use crate::{Error, Profile};
+
+#[derive(Debug)]
+pub(super) enum Session {}
+
+impl Session {
+    pub(super) fn start(_: CpuOptions) -> Result<Self, Error> {
+        Err(Error::Unsupported)
+    }
+
+    pub(super) fn snapshot(&self) -> Profile {
+        match *self {}
+    }
+}

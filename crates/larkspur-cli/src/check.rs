@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use larkspur::{Budget, Globals, Limits, Program};
-use rayon::ThreadPoolBuilder;
-use rayon::prelude::*;
+use rayon_core::ThreadPoolBuilder;
 
 use crate::failure::{Failure, report_each};
 use crate::source::{self, Language};
@@ -27,9 +26,14 @@ impl Args {
         // This thread works too, rather than wait.
         let pool = ThreadPoolBuilder::new().use_current_thread().build_global();
         pool.map_err(|error| Failure::Error(format!("cannot start threads: {error}")))?;
-        let outcomes = self.files.par_iter().map(|path| self.check(path));
-        // Collecting keeps the errors in the order of the arguments.
-        report_each(outcomes.collect::<Vec<_>>())
+        // Each file has its own slot, which keeps the errors in the order of the arguments.
+        let mut outcomes: Vec<_> = self.files.iter().map(|_| Ok(())).collect();
+        rayon_core::scope(|scope| {
+            for (path, outcome) in self.files.iter().zip(&mut outcomes) {
+                scope.spawn(|_| *outcome = self.check(path));
+            }
+        });
+        report_each(outcomes)
     }
 
     fn check(&self, path: &Path) -> Result<(), Failure> {

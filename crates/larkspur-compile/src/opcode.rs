@@ -9,7 +9,7 @@
 //! so an output may be one of the inputs.
 //!
 //! Arguments are evaluated in place, at the top of the temporaries, where they become the callee's
-//! first registers. A call clobbers every register from `args - 1` up.
+//! first registers. A call overwrites every register from `args - 1` up.
 //!
 //! ```text
 //!   args - 2    args - 1    args
@@ -18,6 +18,10 @@
 //!
 //! The callee's slot is needed only by `LoadMethod` and `CallSite`. The receiver's is always
 //! reserved: a called Starlark function is kept there.
+//!
+//! Three more terms are used below. A *cell* is a box on the heap through which a function and its inner functions
+//! share a variable. A *capture* is a value or cell that an inner function took from the one around it. A loop's
+//! *state* is three registers that hold what it iterates over and how far it has got.
 
 use crate::table::opcodes;
 use crate::{
@@ -120,11 +124,11 @@ opcodes! {
     JumpIfEqConst { when: bool, lhs: Reg, rhs: ConstId, target: Label },
     /// Jumps forward if `(lhs < rhs) == when`. The source had `op`: `<`, or its negation `>=`.
     JumpIfLess { when: bool, op: CompareOp, lhs: Reg, rhs: Reg, target: Label },
-    /// The same, with an immediate.
+    /// Jumps forward if `(lhs < rhs) == when`, for an integer `rhs`. The source had `op`: `<` or `>=`.
     JumpIfLessInt { when: bool, op: CompareOp, lhs: Reg, rhs: i32, target: Label },
     /// Jumps forward if `(lhs > rhs) == when`. The source had `op`: `>`, or its negation `<=`.
     JumpIfGreater { when: bool, op: CompareOp, lhs: Reg, rhs: Reg, target: Label },
-    /// The same, with an immediate.
+    /// Jumps forward if `(lhs > rhs) == when`, for an integer `rhs`. The source had `op`: `>` or `<=`.
     JumpIfGreaterInt { when: bool, op: CompareOp, lhs: Reg, rhs: i32, target: Label },
     /// Jumps forward if `(item in container) == when`.
     JumpIfIn { when: bool, item: Reg, container: Reg, target: Label },
@@ -171,12 +175,13 @@ opcodes! {
 
     /// `dst = callee(args, ...)`, with positional arguments only.
     Call { count: u16, dst: Reg, args: Reg, callee: Reg },
-    /// The same, for a global that is certain to be bound.
+    /// `dst = callee(args, ...)` with positional arguments only, for a global that is certain to be bound.
     CallGlobal { count: u16, dst: Reg, args: Reg, callee: GlobalId },
-    /// The same, for a predeclared name. The arguments may be in any registers, and none is clobbered.
+    /// `dst = callee(args, ...)` with positional arguments only, for a predeclared name. The arguments may be in
+    /// any consecutive registers, and the call overwrites none.
     CallConst { count: u16, dst: Reg, args: Reg, callee: ConstId },
     /// `dst = object.attr(args, ...)`, where evaluating the arguments before the lookup makes no
-    /// difference. They are as for `CallConst`.
+    /// difference. They may be in any consecutive registers, and the call overwrites none.
     CallMethod { count: u8, dst: ShortReg, object: Reg, args: Reg, attr: AttrId },
     /// Any other call. The callee is in its slot, and `site` describes the arguments.
     CallSite { dst: Reg, args: Reg, site: SiteId },
@@ -189,18 +194,20 @@ opcodes! {
 
     /// Starts a loop over the value in the first state register, and jumps to its `IterNext`.
     IterStart { state: Regs<3>, target: Label },
-    /// The same, for a loop that ends in `IterNextPair`.
+    /// Starts a loop over the value in the first state register, and jumps to its `IterNextPair`.
     IterStartPairs { state: Regs<3>, target: Label },
-    /// The same, over a call of `range`, whose `count` arguments are in the state registers.
+    /// Starts a loop over a call of `range`, whose `count` arguments are in the state registers, and jumps to
+    /// its `IterNext`.
     IterRange { count: u16, state: Regs<3>, target: Label },
     /// Puts the next element in `dst` and jumps back, which costs a step; or ends the loop.
     IterNext { dst: Reg, state: Regs<3>, body: Label },
-    /// The same, and unpacks the element into `first, second`.
+    /// Unpacks the next element into `first, second` and jumps back, which costs a step; or ends the loop.
     IterNextPair { second: ShortReg, first: Reg, state: Regs<3>, body: Label },
     /// Ends a loop that is left by `break` or `return`.
     IterEnd { state: Regs<3> },
 
-    /// `dst = len(src)`. This and the following are calls of built-ins, done in line.
+    // Calls of built-ins that are done in line.
+    /// `dst = len(src)`
     Len { dst: Reg, src: Reg },
     /// `dst = type(src)`
     Type { dst: Reg, src: Reg },

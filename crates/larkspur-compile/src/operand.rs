@@ -23,7 +23,7 @@ pub struct ShortReg(pub u16);
 #[repr(transparent)]
 pub struct Regs<const N: u32>(pub u32);
 
-/// A part of [`Unit::runs`](crate::Unit::runs).
+/// A sequence of constants, such as the names of keywords, as a part of [`Unit::runs`](crate::Unit::runs).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Run {
     /// The first index.
@@ -45,12 +45,12 @@ impl Run {
 #[repr(transparent)]
 pub struct Label(pub i32);
 
-/// A positive immediate.
+/// A positive integer that is stored in the instruction, to divide by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct Divisor(pub i32);
 
-/// An immediate below [`LIMIT`](Self::LIMIT).
+/// An integer below [`LIMIT`](Self::LIMIT) that is stored in the instruction, to shift by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct ShiftCount(pub u32);

@@ -86,7 +86,7 @@ pub enum LocalKind {
     Assigned,
     /// A comprehension's clause, which comes before every use.
     Element,
-    /// A comprehension's clause, which some use comes before.
+    /// A comprehension's clause, but an earlier clause uses the variable, and may find it unbound.
     EarlyElement,
 }
 

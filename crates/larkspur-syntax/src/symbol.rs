@@ -20,8 +20,10 @@ pub struct Symbols<'a> {
     hasher: RandomState,
 }
 
-/// A text of up to 15 bytes is its own key: its bytes, then zeros, then its length. So finding it takes no loop and
-/// reads no text. A longer one's key is its hash, then ones.
+/// What the table compares to find a text.
+///
+/// A text of up to 15 bytes is its own key: its bytes, padded with zeros, then its length in the last byte. So two
+/// word comparisons find it. A longer text's key is its hash, then a word of ones, and its bytes are compared too.
 type Key = [u64; 2];
 
 /// The key of a text of up to 15 bytes.

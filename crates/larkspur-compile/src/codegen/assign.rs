@@ -8,7 +8,8 @@ use smallvec::SmallVec;
 use super::{Generator, Value};
 use crate::{BinaryOp, Form, GlobalId, Instr, Reg};
 
-/// In `a, b, ... = c, d, ...`, only this many values are compared with the targets before them.
+/// In `a, b, ... = c, d, ...`, a value needs a copy if an earlier target overwrites it. Only this many values are
+/// checked for that, so that a long assignment compiles in linear time.
 const COMPARED_VALUES: usize = 8;
 
 impl<'a> Generator<'a, '_> {

@@ -1,8 +1,11 @@
 //! Definite assignment: which variables are certain to be bound at the point that is being compiled.
 //!
-//! Control flow is structured and nothing unbinds a variable that is in scope, so no fixed point is needed. Facts
-//! go on a trail, and those of code that may be skipped are undone after it. That costs time in proportion to the
-//! facts, never to the number of variables.
+//! Reading such a variable needs no `CheckBound`. A *fact* says that one variable is bound, and the *trail* lists the
+//! facts in the order in which they were learnt. After code that may be skipped, such as a branch, the facts that it
+//! added to the trail are undone. After an `if` statement, those that every branch added hold again.
+//!
+//! Starlark has no `goto`, and nothing unbinds a variable that is in scope, so one pass is enough. It takes time in
+//! proportion to the facts, never to the number of variables.
 
 use larkspur_syntax::scope::Binding;
 use smallvec::SmallVec;

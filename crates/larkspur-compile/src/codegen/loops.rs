@@ -1,6 +1,6 @@
 //! Loops and comprehensions.
 //!
-//! A `for` loop is rotated, so that each turn takes one jump:
+//! A `for` loop has its test at the bottom, so that each turn takes one jump:
 //!
 //! ```text
 //!         IterStart  state, next
@@ -163,6 +163,9 @@ impl<'a> Generator<'a, '_> {
 
     /// Ends every open `for` loop, before a `return`.
     pub(super) fn end_loops(&mut self, pos: Pos) {
+        if self.must_stop_after(self.body.loops.len()) {
+            return;
+        }
         for index in (0..self.body.loops.len()).rev() {
             if let Some(Next { state, .. }) = self.body.loops[index].next {
                 self.emit(Instr::IterEnd { state }, pos);
@@ -173,7 +176,8 @@ impl<'a> Generator<'a, '_> {
     #[inline(never)]
     pub(super) fn comprehension(&mut self, comprehension: &Comprehension<'a>, dst: Reg, pos: Pos) -> Value {
         let Comprehension { block, key, value, clauses } = comprehension;
-        // Each run has fresh variables, which can be told only by reading one early or by capturing it.
+        // Each evaluation has fresh variables. A script can notice that only by reading one before its clause, or by
+        // capturing it, so only those are reset.
         for index in self.resolution.comprehensions[*block].clone() {
             let (local, variable) = (Reg(index), self.body.scope.locals[index as usize]);
             if variable.kind == LocalKind::EarlyElement || variable.in_cell() || !self.optimize {

@@ -97,7 +97,8 @@ impl<'a> Lexer<'a> {
         &self.text[self.start..self.offset]
     }
 
-    /// Keeps a rule out of line. [`Self::scan`] only ever calls as its last step, so it saves no registers.
+    /// Sets the token by a rule, in a function of its own. Every call in [`Self::scan`] is then its last action, which
+    /// spares that hot function from saving registers.
     #[inline(never)]
     fn read(&mut self, rule: impl FnOnce(&mut Self) -> Token) {
         self.token = rule(self);

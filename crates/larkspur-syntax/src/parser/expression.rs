@@ -211,7 +211,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    /// This, and the rules that only it uses, stop at the operand's last token.
+    /// A name, a literal or something in brackets. It leaves the operand's last token for the caller to pass.
     #[inline(always)]
     fn operand(&mut self) -> Parsed<()> {
         let (pos, symbol) = (self.lexer.pos(), self.lexer.symbol);

@@ -75,7 +75,8 @@ struct Parser<'a> {
     names: u32,
     blocks: u32,
     depth: u32,
-    /// The greatest depth within the current primary expression. Each suffix pushes all before it one level down.
+    /// The greatest depth within the operand that is being read. In the tree, a suffix such as `.a` or `(b)` is the
+    /// parent of all that comes before it, so each adds one to this.
     deepest: u32,
     in_annotation: bool,
     /// Whether the text ended where a block should have started.

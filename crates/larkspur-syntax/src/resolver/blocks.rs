@@ -14,7 +14,8 @@ use crate::{Diagnostic, Pos, Symbol, did_you_mean};
 /// A suggestion looks at every name, so only this many errors get one.
 const MAX_SUGGESTIONS: usize = 50;
 
-/// Each function between a variable and its use captures it, which a small file could make a huge number.
+/// The most captures in a file. Every function between a variable and its use captures it, so a small file with
+/// deeply nested functions could otherwise make a huge number.
 const MAX_CAPTURES: u32 = 1 << 20;
 
 #[derive(Clone, Copy, Default)]
@@ -35,7 +36,7 @@ pub(super) enum Meaning {
 #[derive(Default)]
 pub(super) struct Frame {
     pub scope: Scope,
-    /// The index of each capture. One name has one meaning outside a function.
+    /// The index of each capture, by name. That is enough, since all outer uses of a name mean the same variable.
     captures: HashMap<Symbol, u32, RandomState>,
     pub in_loop: bool,
     /// Whether this is inside an `if`, `for` or `while` statement.

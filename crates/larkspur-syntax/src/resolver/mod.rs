@@ -98,7 +98,8 @@ struct Resolver<'a> {
     first_bindings: Vec<Option<Pos>>,
     /// How many captures all functions have.
     captures: u32,
-    /// For each keyword, the first keyword of the last call that had it.
+    /// For each keyword, the last call that had it, which finds duplicates in linear time. A call is identified by the
+    /// position of its first keyword.
     last_call: SecondaryMap<Symbol, Pos>,
     pacer: Pacer<'a>,
     /// The bytes that the tree takes.

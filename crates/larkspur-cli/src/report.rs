@@ -4,12 +4,17 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use larkspur_profile::profile::{Merger, SourceFolder};
-use larkspur_profile::report::Text;
+use larkspur_profile::profile::{FunctionId, Merger, SourceFolder};
+use larkspur_profile::report::{Regression, Text};
 use larkspur_profile::{Format, Profile, Report};
 
-use crate::failure::Failure;
+use crate::failure::{Failure, report_each};
 use crate::outputs::{Outputs, canonical};
+
+const DEFAULT_ROWS: usize = 30;
+
+/// The exit status when `--fail-above` is exceeded.
+const GATE_FAILED: u8 = 4;
 
 /// Show where a profile's time or memory went
 ///
@@ -31,30 +36,46 @@ pub struct Args {
     /// Print the cost of each value of a label, such as package, rule or type
     #[arg(long, value_name = "KEY")]
     label: Vec<String>,
+    /// Print the lines that call a function, built-in or rule, and what it calls
+    #[arg(long, value_name = "FUNCTION")]
+    callers: Option<String>,
     /// Print folded stacks, for other flame graph tools
-    #[arg(long, conflicts_with_all = ["lines", "roots", "macros", "label"])]
+    #[arg(long, conflicts_with_all = ["lines", "roots", "macros", "label", "callers", "json", "fail_above"])]
     folded: bool,
-    /// Write a self-contained web page with a flame graph, a table and source; - is standard output
+    /// Print every table as JSON
+    #[arg(long)]
+    json: bool,
+    /// Write a self-contained web page with a flame graph, tables and source; - is standard output
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
     /// Show what changed since this earlier profile; repeat it to add up several
     #[arg(long, value_name = "PROFILE")]
     base: Vec<PathBuf>,
+    /// Exit with status 4 if the total, or a macro or function that has 1% of it, has grown by more, such as 10%
+    #[arg(long, value_name = "PERCENT", requires = "base", value_parser = parse_percent)]
+    fail_above: Option<f64>,
     /// What to measure, such as calls or alloc_space [default: the profile's choice]
     #[arg(long, value_name = "NAME")]
     metric: Option<String>,
     /// A folder to look for the source files in, if they are no longer where they ran
     #[arg(long, value_name = "DIR")]
     source_root: Vec<PathBuf>,
-    /// The most rows in a table, and the most files of source
-    #[arg(long, value_name = "N", default_value_t = 30)]
-    top: usize,
+    /// The most rows in a table, and the most files of source [default: 30, or all for --json]
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+}
+
+fn parse_percent(text: &str) -> Result<f64, &'static str> {
+    let percent = text.strip_suffix('%').and_then(|number| number.trim().parse().ok());
+    percent
+        .filter(|percent: &f64| percent.is_finite() && *percent >= 0.0)
+        .ok_or("want a percentage, such as 10% or 2.5%")
 }
 
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
         let page_to_stdout = self.html.as_deref() == Some(Path::new("-"));
-        if page_to_stdout && (self.folded || self.chose_a_view()) {
+        if page_to_stdout && self.chose_a_view() {
             return Err(Failure::Usage("--html - takes standard output, so nothing else can be printed".to_owned()));
         }
         let page = self.html.as_deref().filter(|_| !page_to_stdout);
@@ -67,25 +88,38 @@ impl Args {
         if let Some(metric) = &self.metric {
             report = report.with_metric(metric)?;
         }
+        let called = self.callers.as_deref().map(|name| report.functions_named(name)).transpose()?.unwrap_or_default();
+        let regressions = self.fail_above.map(|max_percent| report.regressions(max_percent));
         if let Some(page) = page {
             page.write(|out| report.write_html(&self.title(), out))?;
         }
+
         let mut out = BufWriter::new(io::stdout().lock());
-        if page_to_stdout {
-            report.write_html(&self.title(), &mut out)?;
-        }
-        self.print(&report, &mut out)?;
-        Ok(out.flush()?)
+        let printed = if page_to_stdout {
+            report.write_html(&self.title(), &mut out)
+        } else if self.json {
+            report.write_json(self.top.unwrap_or(usize::MAX), regressions.as_deref(), &mut out)
+        } else if self.folded {
+            report.folded().iter().try_for_each(|line| writeln!(out, "{line}"))
+        } else {
+            self.print_tables(&report, &called, regressions.as_deref(), &mut out)
+        };
+        // The verdict stands even if nobody reads it to its end.
+        let failed = regressions.is_some_and(|regressions| !regressions.is_empty());
+        let verdict = if failed { Err(Failure::Reported(GATE_FAILED)) } else { Ok(()) };
+        report_each([printed.and_then(|()| out.flush()).map_err(Failure::from), verdict])
     }
 
+    /// Whether an option says what to print.
     fn chose_a_view(&self) -> bool {
-        self.lines || self.roots || self.macros || !self.label.is_empty()
+        let flags = [self.lines, self.roots, self.macros, self.folded, self.json];
+        flags.contains(&true) || !self.label.is_empty() || self.callers.is_some() || self.fail_above.is_some()
     }
 
     /// The sum of the profiles, with the text of its files if the report quotes any.
     fn read_with_sources(&self, paths: &[PathBuf]) -> Result<Profile, Failure> {
         let mut profile = read_merged(paths)?;
-        if self.lines || self.html.is_some() {
+        if self.lines || self.json || self.html.is_some() || self.callers.is_some() || self.fail_above.is_some() {
             let chosen = self.source_root.iter().map(|path| SourceFolder { prefix: String::new(), path: path.clone() });
             profile.source_folders.splice(..0, chosen);
             profile.read_sources();
@@ -93,30 +127,39 @@ impl Args {
         Ok(profile)
     }
 
-    fn print(&self, report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
-        if self.folded {
-            return report.folded().iter().try_for_each(|line| writeln!(out, "{line}"));
-        }
+    fn print_tables(
+        &self,
+        report: &Report<'_>,
+        called: &[FunctionId],
+        regressions: Option<&[Regression<'_>]>,
+        out: &mut impl Write,
+    ) -> io::Result<()> {
         if !self.chose_a_view() && self.html.is_some() {
             return Ok(());
         }
-        let mut text = Text::new(out);
+        let (mut text, top) = (Text::new(out), self.top.unwrap_or(DEFAULT_ROWS));
         text.totals(report)?;
         if !self.chose_a_view() {
-            text.functions(report, self.top)?;
+            text.functions(report, top)?;
         }
         if self.roots {
-            text.roots(report, self.top)?;
+            text.roots(report, top)?;
         }
         if self.macros {
-            text.macros(report, self.top)?;
+            text.macros(report, top)?;
         }
         for key in &self.label {
-            text.label(report, key, self.top)?;
+            text.label(report, key, top)?;
+        }
+        if !called.is_empty() {
+            text.callers(report, called, top)?;
         }
         if self.lines {
-            text.lines(report, self.top)?;
-            text.listings(report, self.top)?;
+            text.lines(report, top)?;
+            text.listings(report, top)?;
+        }
+        if let Some((regressions, max_percent)) = regressions.zip(self.fail_above) {
+            text.regressions(report, regressions, max_percent, top)?;
         }
         Ok(())
     }

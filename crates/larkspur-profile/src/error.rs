@@ -32,6 +32,8 @@ pub enum Error {
         /// The metrics that it has.
         available: String,
     },
+    /// No function with this name has a cost in the profile.
+    NoSuchFunction(String),
     /// The values add up to more than can be represented.
     Overflow,
 }
@@ -51,6 +53,7 @@ impl fmt::Display for Error {
             Error::NoSuchMetric { wanted, available } => {
                 write!(f, "the profile has no metric named {}; it has {}", printable(wanted), printable(available))
             }
+            Error::NoSuchFunction(name) => write!(f, "no function named {} has a cost in the profile", printable(name)),
             Error::Overflow => f.write_str("the profile's values are too large to add up"),
         }
     }

@@ -14,16 +14,26 @@ pub(crate) fn changes_display(character: char) -> bool {
 
 /// A value in the largest unit that keeps it at 1 or more, such as `1.25s` or `3.50MiB`.
 pub fn format_value(value: i64, unit: &str) -> String {
-    let scales: &[(f64, &str)] = match unit {
-        "nanoseconds" => &[(1e9, "s"), (1e6, "ms"), (1e3, "µs"), (1.0, "ns")],
-        "bytes" => &[(1_073_741_824.0, "GiB"), (1_048_576.0, "MiB"), (1024.0, "KiB"), (1.0, "B")],
-        _ => &[],
-    };
-    match scales.iter().find(|(scale, _)| (value as f64).abs() >= *scale) {
+    match scales(unit).into_iter().find(|(scale, _)| (value as f64).abs() >= *scale) {
         Some((1.0, suffix)) => format!("{value}{suffix}"),
         Some((scale, suffix)) => format!("{:.2}{suffix}", value as f64 / scale),
         None => value.to_string(),
     }
+}
+
+/// The units in which a quantity of `unit` is shown, largest first, each with its size in that unit.
+pub(crate) fn scales(unit: &str) -> Vec<(f64, &'static str)> {
+    const TIMES: [(f64, &str); 4] = [(1e9, "s"), (1e6, "ms"), (1e3, "µs"), (1.0, "ns")];
+    const SIZES: [(f64, &str); 4] = [(1_073_741_824.0, "GiB"), (1_048_576.0, "MiB"), (1024.0, "KiB"), (1.0, "B")];
+    let (all, size) = match unit {
+        "nanoseconds" => (TIMES, 1.0),
+        "microseconds" => (TIMES, 1e3),
+        "milliseconds" => (TIMES, 1e6),
+        "seconds" => (TIMES, 1e9),
+        "bytes" => (SIZES, 1.0),
+        _ => return Vec::new(),
+    };
+    all.into_iter().filter(|&(scale, _)| scale >= size).map(|(scale, suffix)| (scale / size, suffix)).collect()
 }
 
 /// A difference in a readable unit, with a plus sign for growth, such as `+1.25s`.

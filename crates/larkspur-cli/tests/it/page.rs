@@ -6,18 +6,22 @@ use std::os::unix::fs::MetadataExt;
 
 use crate::sandbox::{Outcome, Sandbox, skip};
 
-const SOURCE: &str = "\
-def small(): return '</table><script>document.title = 1</script>'
-def large(): [abs(i) for i in range(3000)]
-def main(): large(), [small() for _ in range(1000)]
-main()
+const MACROS: &str = "\
+def small(name):
+    native.filegroup(name = name, tags = ['</table><script>document.title = 1</script>'])
+
+def large(name):
+    for i in range(300):
+        native.filegroup(name = name + str(i))
 ";
+const BUILD: &str = "load('//:defs.bzl', 'large', 'small')\nlarge('a')\nsmall('b')\n";
 
 #[test]
-fn the_page_zooms_searches_and_sorts() {
-    let sandbox = Sandbox::with(&[("a.star", SOURCE)]);
-    sandbox.run("run a.star --call-profile calls").ok();
-    assert_eq!(sandbox.run("report calls --html page.html").ok(), "");
+fn the_page_leads_from_a_macro_to_its_line() {
+    let files = [("MODULE.bazel", ""), ("BUILD", ""), ("defs.bzl", MACROS), ("p/BUILD", BUILD), ("q/BUILD", BUILD)];
+    let sandbox = Sandbox::with(&files);
+    sandbox.run("query --heap-profile heap --heap-rate 1").ok();
+    assert_eq!(sandbox.run("report heap --html page.html").ok(), "");
     let page = fs::read_to_string(sandbox.path("page.html")).unwrap();
     fs::write(sandbox.path("page.html"), format!("{page}<script>{}</script>", include_str!("page.js"))).unwrap();
 
@@ -29,8 +33,18 @@ fn the_page_zooms_searches_and_sorts() {
     let Ok(browser) = sandbox.spawn_tool("chromium", &args) else { return skip("chromium") };
     let dom = Outcome::of(browser).stdout;
     let title = dom.split_once("<title>").and_then(|(_, rest)| rest.split_once("</title>")).map(|(title, _)| title);
-    assert_eq!(
-        title,
-        Some("calls; first abs, then small; zoomed 100.0000%; found small and small; line 1; quoted true")
-    );
+    let expected = [
+        "heap",
+        "opens on defs.bzl:6",
+        "tables macro function line file package rule type",
+        "large is 1 box, or 2 unmerged",
+        "inverted, filegroup is called by large",
+        "zoomed 100%",
+        "filegroup has callers large small",
+        "small is at defs.bzl:2, quoted true",
+        "//q leads to defs.bzl:6",
+        "sorted from small",
+        "found large and large",
+    ];
+    assert_eq!(Vec::from_iter(title.unwrap().split("; ")), expected);
 }

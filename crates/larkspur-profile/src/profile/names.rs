@@ -1,46 +1,61 @@
 //! Names that tell functions apart. Viewers merge equal names, and every `_impl` would be one row.
+//!
+//! pprof matches two profiles' functions by name, so a name must not depend on what happened to be
+//! sampled, or on line numbers. Profilers see to the first by adding the namesakes that were loaded. pprof
+//! also takes a name as a regular expression, so a suffix has no character that would keep it from matching itself.
 
 use foldhash::HashMap;
 
 use super::{Function, Profile};
 
-/// The suffixes, from shortest to longest: the file, then its line too, then the column too.
-const PRECISIONS: usize = 3;
+const BUILT_IN: &str = " built-in";
+const IN_FILE: &str = " in ";
 
 impl Profile {
-    /// A name for each function, by the index of its id. One that is shared gets the shortest suffix
-    /// that is enough: `_impl (cc.bzl)`, `lambda (a.star:3)` or `lambda (a.star:3:10)`.
+    /// A name for each function, by the index of its id.
+    ///
+    /// Starlark functions that share a name get their file, as in `_impl in cc.bzl`. Those that share that too
+    /// are numbered from the top, as in `lambda in a.star #2`. A built-in that has the name of a Starlark
+    /// function becomes `cc_test built-in`.
     pub fn unique_names(&self) -> Vec<String> {
-        let mut names: Vec<_> = self.functions().map(|function| function.name.to_string()).collect();
-        for precision in 0..PRECISIONS {
-            let mut uses = HashMap::<&str, usize>::default();
-            names.iter().for_each(|name| *uses.entry(name).or_default() += 1);
-            let shared: Vec<_> = names.iter().map(|name| uses[name.as_str()] > 1).collect();
-            for ((name, function), shared) in names.iter_mut().zip(self.functions()).zip(shared) {
-                if shared && function.has_source() {
-                    *name = format!("{}{}", function.name, function.suffix(precision));
-                }
+        let mut in_starlark = HashMap::<&str, usize>::default();
+        self.functions().filter(|it| it.has_source()).for_each(|it| *in_starlark.entry(&it.name).or_default() += 1);
+        let mut names = Vec::from_iter(self.functions().map(|function| {
+            let Function { name, file, .. } = function;
+            match (function.has_source(), in_starlark.get(&**name)) {
+                (false, Some(_)) => format!("{name}{BUILT_IN}"),
+                (true, Some(2..)) => format!("{name}{IN_FILE}{}", file.replace(is_special_in_pattern, "~")),
+                _ => name.to_string(),
             }
+        }));
+
+        // In a comparison, a deleted function has line 0. It comes last, and leaves the others their numbers.
+        let place = |index: usize| (self.functions[index].line.wrapping_sub(1), self.functions[index].column);
+        let mut order = Vec::from_iter(0..names.len());
+        order.sort_by_key(|&index| (&names[index], place(index), &self.functions[index].file));
+        let namesakes = order.chunk_by(|&a, &b| names[a] == names[b]).filter(|namesakes| namesakes.len() > 1);
+        for (number, &index) in Vec::from_iter(namesakes.flat_map(|namesakes| (1..).zip(namesakes))) {
+            names[index] += &format!(" #{number}");
         }
         names
     }
 }
 
-impl Function {
-    fn suffix(&self, precision: usize) -> String {
-        let Function { file, line, column, .. } = self;
-        match precision {
-            0 => format!(" ({file})"),
-            1 => format!(" ({file}:{line})"),
-            _ => format!(" ({file}:{line}:{column})"),
-        }
-    }
+/// A dot is special too, but it matches itself.
+fn is_special_in_pattern(character: char) -> bool {
+    r"\+*?()|[]{}^$".contains(character)
+}
 
-    /// Takes off the suffix that [`Profile::unique_names`] added. It depends on what else was in the
-    /// profile, so it would keep a function from matching itself in another.
+impl Function {
+    /// Takes off the suffix that [`Profile::unique_names`] added, so that the function matches itself in a
+    /// profile with other namesakes. Version 0.1.0 put the file in brackets, as in `_impl (cc.bzl)`.
     pub(crate) fn without_suffix(mut self) -> Self {
-        if let Some(name) = (0..PRECISIONS).find_map(|precision| self.name.strip_suffix(&self.suffix(precision))) {
-            self.name = name.into();
+        let plain = match self.has_source() {
+            true => self.name.split_once(&format!(" ({}", self.file)).or(self.name.split_once(IN_FILE)).map(|it| it.0),
+            false => self.name.strip_suffix(BUILT_IN),
+        };
+        if let Some(plain) = plain {
+            self.name = plain.into();
         }
         self
     }

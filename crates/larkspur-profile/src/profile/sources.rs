@@ -85,9 +85,14 @@ impl Profile {
         }
     }
 
+    /// Where `file` may be. An absolute path may be from another machine, so its endings are tried too, longest first.
     fn paths_of(&self, file: &str) -> impl Iterator<Item = PathBuf> {
-        let in_folder = move |folder: &SourceFolder| Some(folder.path.join(file.strip_prefix(&folder.prefix)?));
-        self.source_folders.iter().filter_map(in_folder).chain([file.into()])
+        let is_absolute = file.starts_with('/');
+        let endings = file.match_indices('/').filter(move |_| is_absolute).map(|(at, _)| &file[at + 1..]);
+        let in_folders = [file].into_iter().chain(endings).flat_map(|name| {
+            self.source_folders.iter().filter_map(|folder| Some(folder.path.join(name.strip_prefix(&folder.prefix)?)))
+        });
+        in_folders.chain([file.into()])
     }
 
     /// Why there is no text of `file`, in a few words.
@@ -95,6 +100,7 @@ impl Profile {
         match (self.changed_files.contains(file), self.fingerprints.contains_key(file)) {
             (true, _) => "(the file has changed since it ran)",
             (false, true) => "(the file was not found)",
+            (false, false) if self.is_foreign => "(the file was not found)",
             (false, false) => "(no source)",
         }
     }

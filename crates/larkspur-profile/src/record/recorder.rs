@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use larkspur::hooks::{Frame, FunctionInfo, Labels};
 use larkspur_syntax::Source;
 
-use super::allowance::Allowance;
+use super::allowance::{Allowance, Coverage};
 use super::folding::Folding;
 use crate::profile::{Fingerprint, Function, Label, LabelsId, Location, LocationId, MAX_FRAMES, Profile, TRUNCATED};
 use crate::trie::NodeId;
@@ -49,12 +49,12 @@ pub(super) struct CallPath {
 
 impl Recorder {
     /// Starts now, with the given (name, unit) pairs as metrics.
-    pub(super) fn new<'m>(metrics: impl IntoIterator<Item = (&'m str, &'m str)>) -> Self {
+    pub(super) fn new<'m>(coverage: Coverage, metrics: impl IntoIterator<Item = (&'m str, &'m str)>) -> Self {
         let mut profile = Profile::new(metrics);
         profile.start = Some(SystemTime::now());
         Recorder {
             profile,
-            allowance: Allowance::new(),
+            allowance: Allowance::new(coverage),
             started: Instant::now(),
             sites: HashMap::default(),
             files: HashMap::default(),
@@ -86,7 +86,7 @@ impl Recorder {
             self.frames.push(location);
         });
         self.frames.reverse();
-        let folding = self.folding();
+        let folding = self.allowance.folding();
         if folding != Folding::None {
             if let Some(known) = self.profile.stacks().find(self.frames.iter().copied()) {
                 return known;
@@ -98,7 +98,7 @@ impl Recorder {
 
     /// The stack that has one more frame than `caller`. One that gets too deep is folded.
     pub(super) fn callee(&mut self, caller: CallPath, frame: LocationId) -> CallPath {
-        let (depth, folding) = (caller.depth + 1, self.folding());
+        let (depth, folding) = (caller.depth + 1, self.allowance.folding());
         if let Some(stack) = self.profile.stacks().find_child(caller.stack, frame) {
             return CallPath { stack, depth };
         }
@@ -122,10 +122,6 @@ impl Recorder {
         let folded = self.add_frames();
         self.folded_callees.insert((caller.stack, frame), folded);
         folded
-    }
-
-    fn folding(&self) -> Folding {
-        self.allowance.folding(self.profile.locations().len())
     }
 
     fn fold(&mut self, folding: Folding) {
@@ -169,7 +165,12 @@ impl Recorder {
         let file = info.source().map_or_else(|| "".into(), |source| self.file(source));
         let function = Function { name: info.name().into(), file, line: start.0, column: start.1 };
         let (function, (line, column)) = (self.profile.add_function(function), position.unwrap_or(start));
-        self.profile.add_location(Location { function, line, column })
+        let known_places = self.profile.locations().len();
+        let location = self.profile.add_location(Location { function, line, column });
+        if self.profile.locations().len() > known_places {
+            self.allowance.add_place(self.profile.function(function).is_toplevel());
+        }
+        location
     }
 
     /// The file's name. Its text is kept too, unless different texts have had that name.

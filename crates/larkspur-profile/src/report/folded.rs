@@ -2,7 +2,8 @@
 
 use cranelift_entity::EntityRef;
 
-use super::{Costs, Report, add};
+use super::Report;
+use super::rows::{Costs, add};
 use crate::IndexSet;
 use crate::text::printable;
 use crate::trie::Trie;
@@ -43,6 +44,6 @@ impl Report<'_> {
 }
 
 /// A name without the characters that divide frames and stacks.
-pub(super) fn frame_name(name: &str) -> String {
+fn frame_name(name: &str) -> String {
     printable(name).replace(';', ",")
 }

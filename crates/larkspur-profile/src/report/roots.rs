@@ -2,7 +2,8 @@
 
 use cranelift_entity::EntityRef;
 
-use super::{Cost, Report, Row};
+use super::Report;
+use super::rows::Row;
 use crate::profile::{FunctionId, TOPLEVEL};
 use crate::trie::{CallSiteTrie, NodeId};
 
@@ -25,7 +26,7 @@ impl Report<'_> {
     /// top level. Phases such as `<gc>` are not branches, and nor is anything that amounts to less than
     /// 1% of its depth or to a single sample.
     pub fn roots(&self) -> Vec<Row<&str>> {
-        let (mut calls, of_stack) = self.calls();
+        let (mut calls, of_stack) = self.script_paths();
         for (sample, [cost, base]) in self.costly_samples() {
             calls[of_stack[sample.stack.index()]] += cost.own.unsigned_abs() + base.own.unsigned_abs();
         }
@@ -33,7 +34,7 @@ impl Report<'_> {
             calls[parent] += calls[node];
         }
         let name = |id| if self.profile.function(id).is_toplevel() { TOPLEVEL } else { self.name(id) };
-        let over_one_sample = self.sample_weight().saturating_mul(3) / 2;
+        let over_one_sample = (self.weights[self.metric][0] * 1.5).ceil() as u64;
         let threshold = |at_depth: u64| over_one_sample.max(at_depth / 100);
         let Some(roots) = calls.roots(|id| Some(name(id)), threshold) else { return Vec::new() };
 
@@ -54,7 +55,7 @@ impl Report<'_> {
 
     /// The functions that scripts called, from the innermost top level down to any cut, as a trie with no
     /// weights yet. With it comes the path of each of the profile's stacks, by index.
-    pub(super) fn calls(&self) -> (CallSiteTrie<FunctionId>, Vec<NodeId>) {
+    pub(super) fn script_paths(&self) -> (CallSiteTrie<FunctionId>, Vec<NodeId>) {
         let mut calls = CallSiteTrie::default();
         let paths = self.profile.stacks().fold_paths((NodeId::ROOT, false), |outer, frame| {
             let id = self.profile.location(frame).function;
@@ -64,14 +65,5 @@ impl Report<'_> {
             (if cut || function.is_phase() { path } else { calls.child(path, id) }, cut)
         });
         (calls, paths.into_iter().map(|(path, _)| path).collect())
-    }
-
-    /// About how much one sample weighs, or zero if the profile is exact.
-    fn sample_weight(&self) -> u64 {
-        let Some((period, metric)) = &self.profile.period else { return 0 };
-        let Cost { own, count, .. } = self.total().cost;
-        // A coarse timer delivers fewer and heavier samples than were asked for.
-        let weight = if metric.unit == self.metric().unit { (own / count.max(1)).max(*period) } else { 1 };
-        weight.unsigned_abs() + 1
     }
 }

@@ -1,16 +1,39 @@
 //! Rankings laid out as tables. The terminal and the web page show the same cells.
 
+use cranelift_entity::EntityRef;
 use foldhash::HashMap;
 
-use super::{Report, Row, SourceLine};
+use super::Report;
+use super::calls::Call;
+use super::listing::{Quoter, excerpt};
+use super::rows::{Row, SourceLine};
+use crate::profile::FunctionId;
 use crate::text::{format_change, format_growth, format_value, percent, printable};
 
+/// The longest excerpt of a line that fits a terminal, in characters.
+pub(super) const MAX_EXCERPT: usize = 100;
+
+/// Stands for a change that is within the sampling error.
+const NO_CHANGE: &str = "~";
+
 /// Columns of figures, followed by columns of text.
-pub(super) struct Table {
+pub(super) struct Table<'a> {
     pub(super) headings: Vec<String>,
     pub(super) rows: Vec<Vec<Cell>>,
+    /// What each row leads to.
+    #[cfg_attr(not(feature = "html"), expect(dead_code))]
+    pub(super) links: Vec<Link<'a>>,
     /// How many rows were left out.
     pub(super) omitted: usize,
+}
+
+/// What a click on a row of the web page shows.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "html"), expect(dead_code))]
+pub(super) enum Link<'a> {
+    None,
+    Function(FunctionId),
+    Line(SourceLine<'a>),
 }
 
 pub(super) struct Cell {
@@ -19,7 +42,7 @@ pub(super) struct Cell {
     pub(super) value: Option<f64>,
 }
 
-impl Table {
+impl Table<'_> {
     pub(super) fn has_figures_in(&self, column: usize) -> bool {
         self.rows.first().is_some_and(|row| row[column].value.is_some())
     }
@@ -36,80 +59,111 @@ pub(super) enum Figures {
     Total,
 }
 
-/// The longest excerpt of a line, in characters. Generated files have very long lines.
-const MAX_EXCERPT: usize = 100;
-
 impl Report<'_> {
-    pub(super) fn function_table(&self, limit: usize) -> Table {
+    pub(super) fn function_table(&self, limit: usize) -> Table<'_> {
         self.table(&self.functions_by_id(), limit, Figures::All, ["function", "defined at"], |&id| {
-            let function = self.profile.function(id);
-            let place =
-                if function.has_source() { format!("{}:{}", function.file, function.line) } else { String::new() };
-            [self.name(id).to_owned(), place]
+            ([self.name(id).to_owned(), self.definition(id)], Link::Function(id))
         })
     }
 
-    pub(super) fn line_table(&self, limit: usize) -> Table {
+    pub(super) fn line_table(&self, limit: usize) -> Table<'_> {
         let mut rows = self.lines();
         rows.retain(|row| row.change().own != 0);
-        let mut files = HashMap::default();
-        self.table(&rows, limit, Figures::SelfAndTotal, ["line", "source"], |&SourceLine { file, line }| {
-            let Some(index) = (line as usize).checked_sub(1) else {
-                return [file.to_owned(), if self.compared { "(deleted lines)" } else { "" }.to_owned()];
-            };
-            let lines = files.entry(file).or_insert_with(|| self.source_lines(file));
-            [
-                format!("{file}:{line}"),
-                excerpt(lines.get(index).map_or(self.profile.why_no_source(file), |text| text.trim())),
-            ]
+        let mut quoter = Quoter::new(&self.profile);
+        self.table(&rows, limit, Figures::SelfAndTotal, ["line", "source"], |&line| {
+            (self.place_and_source(line, &mut quoter), Link::Line(line))
         })
     }
 
-    pub(super) fn root_table(&self, limit: usize) -> Table {
-        self.table(&self.roots(), limit, Figures::Total, ["root"], |&name| [name.to_owned()])
+    pub(super) fn root_table(&self, limit: usize) -> Table<'_> {
+        self.table(&self.roots(), limit, Figures::Total, ["root"], |&name| ([name.to_owned()], Link::None))
     }
 
-    pub(super) fn macro_table(&self, limit: usize) -> Table {
-        self.table(&self.macros(), limit, Figures::Total, ["macro"], |name| [name.unwrap_or("(none)").to_owned()])
-    }
-
-    pub(super) fn label_table(&self, key: &str, limit: usize) -> Table {
-        self.table(&self.label(key), limit, Figures::Total, [key], |value| {
-            [value.as_deref().unwrap_or("(none)").to_owned()]
+    pub(super) fn macro_table(&self, limit: usize) -> Table<'_> {
+        self.table(&self.macros_by_id(), limit, Figures::Total, ["macro"], |&id| {
+            ([id.map_or("(none)", |id| self.name(id)).to_owned()], id.map_or(Link::None, Link::Function))
         })
     }
 
-    fn table<K, const N: usize>(
+    /// Each row leads to the line that costs most under its value.
+    pub(super) fn label_table(&self, key: &str, limit: usize) -> Table<'_> {
+        let (lines, mut hottest) = (self.owning_lines(), HashMap::default());
+        for row in self.divide(|sample| Some((self.label_of(sample, key)?, lines[sample.stack.index()]?))) {
+            hottest.entry(row.key.0).or_insert(Link::Line(row.key.1));
+        }
+        self.table(&self.label(key), limit, Figures::Total, [key], |value| match value {
+            Some(value) => ([value.clone()], hottest.get(value).copied().unwrap_or(Link::None)),
+            None => (["(none)".to_owned()], Link::None),
+        })
+    }
+
+    /// A table of `calls`, which shows one of the two functions of each under `heading`.
+    pub(super) fn call_table<'r>(
+        &'r self,
+        calls: &[Row<Call<'r>>],
+        limit: usize,
+        heading: &str,
+        shown: fn(&Call<'_>) -> FunctionId,
+    ) -> Table<'r> {
+        let mut quoter = Quoter::new(&self.profile);
+        self.table(calls, limit, Figures::All, [heading, "line", "source"], |call| {
+            let [place, source] = call.line.map(|line| self.place_and_source(line, &mut quoter)).unwrap_or_default();
+            ([self.name(shown(call)).to_owned(), place, source], Link::Function(shown(call)))
+        })
+    }
+
+    /// `file:line` for a Starlark function, and nothing for a built-in.
+    fn definition(&self, id: FunctionId) -> String {
+        let function = self.profile.function(id);
+        if function.has_source() { format!("{}:{}", function.file, function.line) } else { String::new() }
+    }
+
+    /// `file:line`, and the text of the line or why there is none.
+    pub(super) fn place_and_source(&self, line: SourceLine<'_>, quoter: &mut Quoter<'_>) -> [String; 2] {
+        if line.line == 0 {
+            return [line.file.to_owned(), if self.compared { "(deleted lines)" } else { "" }.to_owned()];
+        }
+        let source = quoter.line(line).unwrap_or_else(|| self.profile.why_no_source(line.file));
+        [format!("{}:{}", line.file, line.line), excerpt(source, MAX_EXCERPT)]
+    }
+
+    fn table<'r, K, const N: usize>(
         &self,
         rows: &[Row<K>],
         limit: usize,
         figures: Figures,
         headings: [&str; N],
-        mut describe: impl FnMut(&K) -> [String; N],
-    ) -> Table {
+        mut describe: impl FnMut(&K) -> ([String; N], Link<'r>),
+    ) -> Table<'r> {
         let whole = self.total();
-        let figure_headings = self.figures(&whole, &whole, figures).into_iter().map(|(heading, _)| heading);
-        let cells = |row: &Row<K>| {
-            let texts = describe(&row.key).map(|text| Cell { text: printable(&text), value: None });
-            self.figures(row, &whole, figures).into_iter().map(|(_, cell)| cell).chain(texts).collect()
-        };
-        Table {
-            headings: figure_headings.chain(headings).map(printable).collect(),
-            rows: rows.iter().take(limit).map(cells).collect(),
-            omitted: rows.len().saturating_sub(limit),
-        }
+        let figure_headings = self.figure_cells(&whole, &whole, figures).into_iter().map(|(heading, _)| heading);
+        let (cells, links) = (rows.iter().take(limit))
+            .map(|row| {
+                let (texts, link) = describe(&row.key);
+                let texts = texts.map(|text| Cell { text: printable(&text), value: None });
+                (self.figure_cells(row, &whole, figures).into_iter().map(|(_, cell)| cell).chain(texts).collect(), link)
+            })
+            .unzip();
+        let headings = figure_headings.chain(headings).map(printable).collect();
+        Table { headings, rows: cells, links, omitted: rows.len().saturating_sub(limit) }
     }
 
     /// A row's figures, each with its heading.
-    fn figures<K>(&self, row: &Row<K>, whole: &Row<()>, figures: Figures) -> Vec<(&str, Cell)> {
+    fn figure_cells<K>(&self, row: &Row<K>, whole: &Row<()>, figures: Figures) -> Vec<(&str, Cell)> {
         let (unit, change) = (&self.metric().unit, row.change());
         let plain = |value| Cell { text: format_value(value, unit), value: Some(value as f64) };
-        let signed = |value, unit| Cell { text: format_change(value, unit), value: Some(value as f64) };
+        let signed = |value, unit| Cell {
+            text: self.or_no_change(value, format_change(value, unit)),
+            value: Some(value as f64),
+        };
         let share = |value| Cell { text: format!("{:.2}%", percent(value, whole.cost.own)), value: Some(value as f64) };
         let mut cells = Vec::new();
         if self.compared {
             let (now, base) = (row.cost.own, row.base.own);
-            let growth = Cell { text: format_growth(now, base), value: Some(change.own as f64 / base.max(1) as f64) };
+            let growth = Cell {
+                text: self.or_no_change(change.own, format_growth(now, base)),
+                value: Some(change.own as f64 / base.max(1) as f64),
+            };
             cells.extend([("change", signed(change.own, unit)), ("change%", growth)]);
             cells.extend([("base", plain(base)), ("now", plain(now))]);
             cells.extend((figures != Figures::Total).then(|| ("total change", signed(change.total, unit))));
@@ -129,25 +183,29 @@ impl Report<'_> {
         cells
     }
 
+    /// The `text` of a change, unless that is zero in a sampled metric, where it only means that none can be seen.
+    fn or_no_change(&self, change: i64, text: String) -> String {
+        if change == 0 && self.weights[self.metric] != [0.0; 2] { NO_CHANGE.to_owned() } else { text }
+    }
+
     /// One line that says what the whole profile amounts to.
     pub(super) fn headline(&self) -> String {
-        let (metric, Row { cost, base, .. }) = (self.metric(), self.total());
-        let mut line = format!("{}: {}", metric.name, format_value(cost.own, &metric.unit));
+        let (metric, total) = (self.metric(), self.total());
+        let mut line = format!("{}: {}", metric.name, format_value(total.cost.own, &metric.unit));
         if self.compared {
-            let (change, growth) =
-                (format_change(cost.own - base.own, &metric.unit), format_growth(cost.own, base.own));
-            line += &format!(", was {} ({change}, {growth})", format_value(base.own, &metric.unit));
+            line += &format!(", was {} ({})", format_value(total.base.own, &metric.unit), self.describe_change(&total));
         } else if let Some(count) = self.count_metric() {
-            line += &format!(" in {} {}", cost.count, self.metrics()[count].name);
+            line += &format!(" in {} {}", total.cost.count, self.metrics()[count].name);
         }
         printable(&line)
     }
-}
 
-/// A line of source, cut to a length that fits a report.
-pub(super) fn excerpt(line: &str) -> String {
-    match line.char_indices().nth(MAX_EXCERPT) {
-        Some((end, _)) => printable(&line[..end]) + "…",
-        None => printable(line),
+    /// How a row's total has changed, such as `+14.00ms, +56.0%`.
+    pub(super) fn describe_change<K>(&self, row: &Row<K>) -> String {
+        let unit = &self.metric().unit;
+        if row.change().total == 0 && row.noise.total > 0 {
+            return format!("no change: the sampling error is ±{}", format_value(row.noise.total, unit));
+        }
+        format!("{}, {}", format_change(row.change().total, unit), format_growth(row.cost.total, row.base.total))
     }
 }

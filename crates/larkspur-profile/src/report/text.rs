@@ -3,8 +3,12 @@
 use std::io::{self, Write};
 
 use super::Report;
-use super::table::{Table, excerpt};
-use crate::text::printable;
+use super::calls::Call;
+use super::gate::Regression;
+use super::listing::{Quoter, excerpt};
+use super::table::{MAX_EXCERPT, Table};
+use crate::profile::FunctionId;
+use crate::text::{format_change, format_value, printable};
 
 /// Prints sections of reports, with a blank line between them.
 ///
@@ -69,6 +73,50 @@ impl<W: Write> Text<W> {
         self.table(&report.label_table(key, limit))
     }
 
+    /// For each of the `functions`, the lines that call it and the functions that it calls. See [`Report::calls`].
+    pub fn callers(&mut self, report: &Report<'_>, functions: &[FunctionId], limit: usize) -> io::Result<()> {
+        let (caller, callee): (fn(&Call<'_>) -> _, fn(&Call<'_>) -> _) = (|call| call.caller, |call| call.callee);
+        let calls = report.calls();
+        for &function in functions.iter().take(limit) {
+            for (heading, matched, shown) in [("caller of", callee, caller), ("called by", caller, callee)] {
+                let rows = Vec::from_iter(calls.iter().filter(|row| matched(&row.key) == function).cloned());
+                let heading = format!("{heading} {}", report.name(function));
+                self.table(&report.call_table(&rows, limit, &heading, shown))?;
+            }
+        }
+        write_omitted(&mut self.out, functions.len().saturating_sub(limit))
+    }
+
+    /// The verdict of a gate at `max_percent`, with the lines to blame. See [`Report::regressions`].
+    pub fn regressions(
+        &mut self,
+        report: &Report<'_>,
+        regressions: &[Regression<'_>],
+        max_percent: f64,
+        limit: usize,
+    ) -> io::Result<()> {
+        let (out, unit, mut quoter) = (self.section()?, &report.metric().unit, Quoter::new(&report.profile));
+        if regressions.is_empty() {
+            return writeln!(out, "passed: nothing of consequence has grown by more than {max_percent}%");
+        }
+        writeln!(out, "failed: these have grown by more than {max_percent}%")?;
+        for Regression { row, lines } in regressions.iter().take(limit) {
+            let [now, base] = [row.cost.total, row.base.total].map(|cost| format_value(cost, unit));
+            writeln!(
+                out,
+                "  {}: {now}, was {base} ({})",
+                printable(&row.key.to_string()),
+                report.describe_change(row)
+            )?;
+            for line in lines {
+                let [place, source] = report.place_and_source(line.key, &mut quoter);
+                let growth = format_change(line.cost.own - line.base.own, unit);
+                writeln!(out, "    {growth:>10}  {}  {source}", printable(&place))?;
+            }
+        }
+        write_omitted(out, regressions.len().saturating_sub(limit))
+    }
+
     /// The source of the costliest files, with each line's cost in the margin.
     pub fn listings(&mut self, report: &Report<'_>, limit: usize) -> io::Result<()> {
         for listing in report.listings(limit, 2) {
@@ -88,14 +136,14 @@ impl<W: Write> Text<W> {
                     writeln!(out, "{:>27}", "…")?;
                 }
                 let (own, total) = (report.margin(line.cost.own), report.margin(line.cost.total));
-                let text = format!("{own:>10} {total:>10} {:>5}  {}", line.number, excerpt(line.text));
+                let text = format!("{own:>10} {total:>10} {:>5}  {}", line.number, excerpt(line.text, MAX_EXCERPT));
                 writeln!(out, "{}", text.trim_end())?;
             }
         }
         Ok(())
     }
 
-    fn table(&mut self, table: &Table) -> io::Result<()> {
+    fn table(&mut self, table: &Table<'_>) -> io::Result<()> {
         if table.rows.is_empty() {
             return Ok(());
         }

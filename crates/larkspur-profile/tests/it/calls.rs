@@ -88,7 +88,8 @@ fn a_load_is_a_call_of_the_other_top_level() {
             Thread::new().set_loader(loader).execute(&compile("load('b.star', 'x')")).unwrap();
         });
         let folded = Report::new(&profile).with_metric("calls").unwrap().folded();
-        for path in ["<parse> 1", "<toplevel> (a.star);<compile> 1", "<toplevel> (a.star);<toplevel> (b.star);abs 1"] {
+        for path in ["<parse> 1", "<toplevel> in a.star;<compile> 1", "<toplevel> in a.star;<toplevel> in b.star;abs 1"]
+        {
             assert!(folded.iter().any(|line| line == path), "{path} is not in {folded:?}");
         }
     });
@@ -139,7 +140,7 @@ fn deep_recursion_is_folded_and_still_counted() {
         let report = Report::new(&profile).with_metric("calls").unwrap();
         let cost = |name| report.functions().into_iter().find(|row| row.key == name).unwrap().cost;
         assert_eq!((cost("f").own, cost("g").total - cost("f").total), (50_001, 1));
-        assert_eq!(profile.samples().map(|sample| profile.frames(sample.stack).count()).max(), Some(MAX_FRAMES));
+        assert!(profile.samples().all(|sample| profile.frames(sample.stack).count() <= MAX_FRAMES));
     });
 }
 

@@ -27,7 +27,7 @@ fn mutual_recursion_keeps_exact_counts_in_a_bounded_profile() {
         assert_eq!(of_function(&profile, "calls", "a"), (1 << 18, calls + leaves));
         // Only the 19 calls down the first branch, and one of `abs`, are outside every call of `b`.
         assert_eq!(of_function(&profile, "calls", "b"), ((1 << 18) - 1, calls + leaves - 20));
-        assert!(profile.samples().count() < 110_000);
+        assert!(profile.samples().count() < 6000);
         assert!(profile.notes[1].contains("folded") && profile.notes[1].contains("no function's or line's"));
     });
 }
@@ -35,10 +35,10 @@ fn mutual_recursion_keeps_exact_counts_in_a_bounded_profile() {
 #[test]
 fn a_folded_heap_profile_has_the_same_figures_for_every_line() {
     alone(|| {
-        let source = "def f(n):\n    if n < 2: return len([n] * 3)\n    x = f(n - 1)\n    return x + f(n - 2)\nf(18)";
+        let source = "def f(n):\n    if n < 2: return len([n] * 3)\n    x = f(n - 1)\n    return x + f(n - 2)\nf(14)";
         let program = compile(source);
-        let [whole, folded] = [Budget::new(Limits::default()), small_budget()].map(|budget| {
-            let profiler = budget.enter(exact);
+        let [whole, folded] = [None, Some(2 << 20)].map(|max_memory| {
+            let profiler = Budget::new(Limits { max_memory, ..Limits::default() }).enter(exact);
             Thread::new().execute(&program).unwrap();
             profiler.stop([]).profile
         });

@@ -1,11 +1,13 @@
 //! Tests of the profilers and reports through their public interface.
 
 mod allocator;
+mod bazel;
 mod calls;
 #[cfg(target_os = "linux")]
 mod cpu;
 mod fixtures;
 mod folding;
+mod gate;
 #[cfg(target_os = "linux")]
 mod guest;
 mod harness;

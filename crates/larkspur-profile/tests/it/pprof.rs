@@ -46,8 +46,9 @@ fn a_profile_survives_a_round_trip() {
 #[test]
 fn shared_names_get_a_suffix_that_reading_takes_off() {
     let profile =
-        cpu_profile(&[("f@a:1:1 len len@a:2:2 _impl@a:3:3 _impl@b:3:3 lambda@a:4:4 lambda@a:5:5 lambda@b:4:4", 1)]);
-    let names = ["f", "len", "len (a)", "_impl (a)", "_impl (b)", "lambda (a:4)", "lambda (a:5)", "lambda (b)"];
+        cpu_profile(&[("f@a:1:1 len len@a:2:2 _impl@a:3:3 _impl@b+:3:3 lambda@a:5:5 lambda@a:4:4 lambda@b:4:4", 1)]);
+    let names =
+        ["f", "len built-in", "len", "_impl in a", "_impl in b~", "lambda in a #2", "lambda in a #1", "lambda in b"];
     assert_eq!(profile.unique_names(), names);
     let read = Profile::read_pprof(&to_pprof(&profile)[..]).unwrap();
     assert!(read.functions().eq(profile.functions()));

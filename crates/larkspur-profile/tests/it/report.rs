@@ -157,7 +157,7 @@ fn roots_see_past_files_loads_phases_and_strays() {
 fn merging_adds_equal_stacks() {
     let mut profile = cpu_profile(&[("f@a:1:2", 1), ("lambda@a:3:3", 2)]);
     profile.merge(&cpu_profile(&[("f@b:1:2", 4), ("f@a:1:2", 8), ("lambda@a:4:4", 16)])).unwrap();
-    let expected = [("lambda (a:4)", 0, 16), ("f (a)", 0, 9), ("f (b)", 0, 4), ("lambda (a:3)", 0, 2)];
+    let expected = [("lambda in a #2", 0, 16), ("f in a", 0, 9), ("f in b", 0, 4), ("lambda in a #1", 0, 2)];
     assert_eq!(milliseconds(&Report::new(&profile).functions()), expected);
 }
 
@@ -194,6 +194,7 @@ fn a_comparison_follows_code_that_moved() {
     base.sources.insert("old/a".into(), "def f():\n    slow()\n    gone()\n\nh = lambda: 1\n".into());
     let mut now = cpu_profile(&[("f@new/a:2:3", 30), ("lambda@new/a:5:5", 4), ("g@new/b:9:9", 3), ("len", 2)]);
     now.sources.insert("new/a".into(), "# A comment.\ndef f():\n    slow()\n\nh = lambda: 1\n".into());
+    (now.period, base.period) = (None, None);
     let report = Report::compare(&now, &base).unwrap();
     assert_eq!(milliseconds(&report.functions()), [("f", 17, 30), ("len", 0, 2), ("lambda", 5, 4), ("g", 3, 3)]);
     assert_eq!(report.folded()[0], "f 17000000 30000000");
@@ -261,20 +262,35 @@ fn text_from_a_profile_stays_text_in_the_page() {
     let mut page = Vec::new();
     Report::new(&hostile_profile()).write_html("<img>", &mut page).unwrap();
     let page = String::from_utf8(page).unwrap();
-    assert!(page.contains("x = '&lt;/table&gt;&lt;img&gt;") && !page.contains("<img>"));
-    let graph = page.split_once("srcdoc=\"").unwrap().1.split_once('"').unwrap().0;
-    assert!(graph.contains("&amp;lt;img&amp;gt;") && !graph.contains("&lt;img"));
+    assert!(page.contains(r"x = '\u003c/table>\u003cimg>") && !page.contains("<img>"));
+    assert_eq!(page.matches("</script>").count(), 2);
 }
 
-#[cfg(feature = "html")]
+#[cfg(feature = "json")]
 #[test]
-fn the_flame_graph_has_one_frame_for_a_name_that_starts_another() {
-    let mut page = Vec::new();
-    let profile = cpu_profile(&[("f", 1), ("f g", 2), ("f2", 4), ("f.x", 8)]);
-    Report::new(&profile).write_html("", &mut page).unwrap();
-    let page = String::from_utf8(page).unwrap();
-    let titles = page.split("&lt;title&gt;").skip(1).filter_map(|title| Some(title.split_once(" µs")?.0));
-    let mut titles = Vec::from_iter(titles);
-    titles.sort_unstable();
-    assert_eq!(titles, ["all (15,000", "f (3,000", "f.x (8,000", "f2 (4,000", "g (2,000"]);
+fn json_keeps_every_character_and_shows_none_that_acts() {
+    let (mut profile, mut out) = (hostile_profile(), Vec::new());
+    profile.notes = vec!["\u{202e}\u{9b}\u{7f}<é".to_owned()];
+    Report::new(&profile).write_json(9, None, &mut out).unwrap();
+    assert!(str::from_utf8(&out).unwrap().contains(r#""notes":["\u202e\u009b\u007f\u003cé"]"#));
+}
+
+#[test]
+fn callers_and_callees() {
+    let profile = small_profile();
+    let report = Report::new(&profile);
+    let of = |name| text(|text| text.callers(&report, &report.functions_named(name).unwrap(), 9));
+    expect![[r#"
+             self   self%    total  total%  samples  caller of f  line      source
+                0   0.00%  90.00ms  90.00%        0  <toplevel>   a.star:6  f(2)
+          30.00ms  30.00%  30.00ms  30.00%       30  f            a.star:5  n and f(n - 1)
+
+             self   self%    total  total%  samples  called by f  line      source
+          10.00ms  10.00%  60.00ms  60.00%       10  g            a.star:4  g([n])
+          30.00ms  30.00%  30.00ms  30.00%       30  f            a.star:5  n and f(n - 1)
+             self   self%    total  total%  samples  caller of sorted  line      source
+          50.00ms  50.00%  50.00ms  50.00%       50  g                 a.star:2  return sorted(x)
+    "#]]
+    .assert_eq(&(of("f") + &of("sorted")));
+    assert_eq!(report.functions_named("h").unwrap_err().to_string(), "no function named h has a cost in the profile");
 }

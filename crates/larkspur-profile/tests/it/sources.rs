@@ -54,7 +54,7 @@ fn a_comparison_pairs_moved_lines_without_their_text() {
     now.sources.insert("a".into(), format!("# New.\n{g}{f}g()\n").into());
     let report = Report::compare(&written_and_read(&now), &written_and_read(&base)).unwrap();
     let lines = Vec::from_iter(report.lines().iter().map(|row| (row.key.line, row.change().own)));
-    assert_eq!(lines, [(6, 0), (8, 0), (9, 0), (10, 0)]);
+    assert_eq!(lines, [(10, 0), (6, 0), (9, 0), (8, 0)]);
 }
 
 /// Version 0.1.0 wrote the file, with `--call-profile`.

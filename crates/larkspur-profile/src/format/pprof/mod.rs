@@ -1,5 +1,6 @@
 //! The pprof format: a gzipped protocol buffer, as `proto/profile.proto` describes it.
 
+mod bazel;
 mod outline;
 /// Generated from `proto/profile.proto`. A test keeps it so.
 #[rustfmt::skip]

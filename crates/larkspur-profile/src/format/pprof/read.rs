@@ -9,8 +9,8 @@ use foldhash::HashMap;
 use prost::Message;
 
 use super::outline::GZIP_START;
-use super::proto;
 use super::write::MAPPING_NAME;
+use super::{bazel, proto};
 use crate::profile::{
     Fingerprint, Function, Label, LabelValue, Location, LocationId, MAX_FRAMES, Metric, SourceFolder, TRUNCATED,
     check_magnitude,
@@ -79,6 +79,7 @@ fn header(message: &proto::Profile, strings: &Strings) -> Result<Profile, Error>
     }
     let is_ours = |mapping: &proto::Mapping| strings.get(mapping.filename).is_ok_and(|name| &*name == MAPPING_NAME);
     profile.is_foreign = !message.mapping.iter().any(is_ours);
+    bazel::add_notes(&mut profile);
     Ok(profile)
 }
 
@@ -95,7 +96,8 @@ fn add_locations(profile: &mut Profile, message: &proto::Profile, strings: &Stri
             line: position(function.start_line),
             column: position(function.start_column),
         };
-        if functions.insert(function.id, profile.add_function(named.without_suffix())).is_some() {
+        let named = if profile.is_foreign { bazel::translate(named) } else { named.without_suffix() };
+        if functions.insert(function.id, profile.add_function(named)).is_some() {
             return Err(malformed(format!("two functions have the id {}", function.id)));
         }
     }

@@ -9,6 +9,7 @@ use quanta::Clock;
 use super::log::Log;
 use crate::error::Error;
 use crate::profile::Profile;
+use crate::record::allowance::Coverage;
 use crate::record::lock::lock;
 use crate::record::recorder::Recorder;
 
@@ -36,7 +37,7 @@ impl Session {
             number: NEXT_NUMBER.fetch_add(1, Relaxed),
             clock: Clock::new(),
             logs: Mutex::default(),
-            recorder: Mutex::new(Recorder::new([("calls", "count"), ("time", "nanoseconds")])),
+            recorder: Mutex::new(Recorder::new(Coverage::Exact, [("calls", "count"), ("time", "nanoseconds")])),
         }));
         RUNNING_NUMBER.store(session.number, Relaxed);
         Ok(session.clone())

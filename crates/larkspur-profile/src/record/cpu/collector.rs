@@ -12,6 +12,7 @@ use super::slot::Entry;
 use super::timer::{Tid, process_cpu_time, thread_cpu_time};
 use crate::IndexMap;
 use crate::profile::{LabelsId, Metric, Profile};
+use crate::record::allowance::Coverage;
 use crate::record::recorder::Recorder;
 use crate::text::format_value;
 use crate::trie::NodeId;
@@ -63,7 +64,7 @@ impl Collector {
     }
 
     pub(super) fn new(rate: u32) -> Self {
-        let mut recorder = Recorder::new(Self::METRICS);
+        let mut recorder = Recorder::new(Coverage::Sampled, Self::METRICS);
         recorder.profile.period = Some((Self::period(rate) as i64, Metric::new("cpu", "nanoseconds")));
         Collector {
             rate,

@@ -12,6 +12,7 @@ use super::rule_table::RuleTable;
 use super::sampling::Session;
 use crate::error::Error;
 use crate::profile::{Label, LabelValue, LabelsId, Metric, Profile};
+use crate::record::allowance::Coverage;
 use crate::record::lock::lock;
 use crate::record::recorder::Recorder;
 use crate::record::untracked::untracked;
@@ -64,7 +65,7 @@ pub(super) fn open(rate: NonZeroU32) -> Result<(), Error> {
         *ledger = Some(Ledger {
             session,
             classes: Classes::default(),
-            recorder: Recorder::new(METRICS),
+            recorder: Recorder::new(if session.is_exact() { Coverage::Exact } else { Coverage::Sampled }, METRICS),
             accounts: IndexMap::default(),
             shared: Shared::new(),
             types: IndexSet::default(),

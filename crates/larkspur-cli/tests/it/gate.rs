@@ -1,0 +1,51 @@
+//! `report --fail-above`, and `--json`.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::sandbox::Sandbox;
+
+const BEFORE: &str = "def work():\n    for i in range(100):\n        abs(i)\nwork()\n";
+const AFTER: &str = "# Slower.\ndef work():\n    for i in range(100):\n        abs(i), abs(i)\nwork()\n";
+
+fn two_versions() -> Sandbox {
+    let sandbox = Sandbox::with(&[("a.star", BEFORE)]);
+    sandbox.run("run a.star --call-profile old").ok();
+    fs::write(sandbox.path("a.star"), AFTER).unwrap();
+    sandbox.run("run a.star --call-profile new").ok();
+    sandbox
+}
+
+#[test]
+fn the_status_is_4_only_above_the_threshold() {
+    let sandbox = two_versions();
+    let gate = |args: &str| sandbox.run(&format!("report --metric calls {args}"));
+    assert!(gate("new --base old --fail-above 10%").fails(4, &[]).stdout.contains("macro work: 202, was 102 (+100"));
+    assert!(gate("new --base old --fail-above 100%").ok().contains("passed: "));
+    gate("old --base new --fail-above 0%").ok();
+    gate("new --fail-above 10%").fails(2, &["--base"]);
+    for threshold in ["10", "-1%", "inf%", "NaN%"] {
+        gate(&format!("new --base old --fail-above={threshold}")).fails(2, &["want a percentage"]);
+    }
+}
+
+#[test]
+fn json_has_every_table_and_the_verdict() {
+    let sandbox = two_versions();
+    let plain: Value = serde_json::from_str(&sandbox.run("report new --metric calls --json").ok()).unwrap();
+    assert_eq!((&plain["metric"], &plain["unit"]), (&json!("calls"), &json!("count")));
+    let work = json!({"name": "work", "file": "a.star", "line": 2, "self": 202, "total": 202, "count": 0});
+    assert_eq!((&plain["macros"][0], &plain["functions"][0]["name"]), (&work, &json!("abs")));
+    assert_eq!((&plain["lines"][0]["source"], &plain["calls"][1]["callee"]), (&json!("def work():"), &json!("abs")));
+
+    let outcome = sandbox.run("report new --base old --metric calls --fail-above 10% --json --top 1").fails(4, &[]);
+    let compared: Value = serde_json::from_str(&outcome.stdout).unwrap();
+    assert_eq!(compared["functions"].as_array().unwrap().len(), 1);
+    let grown = &compared["regressions"][1];
+    assert_eq!(
+        [&grown["kind"], &grown["base"]["total"], &grown["change"]["total"]],
+        [&json!("macro"), &json!(102), &json!(100)]
+    );
+    assert_eq!(grown["lines"][0]["line"], 2);
+}

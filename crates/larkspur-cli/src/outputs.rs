@@ -17,7 +17,13 @@ pub struct Outputs {
 /// A file that is known to be writable.
 pub struct Output {
     path: PathBuf,
-    file: OutputFile,
+    target: Target,
+}
+
+enum Target {
+    File(OutputFile),
+    /// A named pipe, whose reader must not be able to keep the command from ending.
+    Pipe(Box<dyn Write + Send>),
 }
 
 impl Outputs {
@@ -34,12 +40,17 @@ impl Outputs {
             return Err(Failure::Usage(message));
         }
         self.check_not_taken(path, path)?;
-        let file = OutputFile::for_format(path, format).map_err(|error| Failure::file("write", path, error))?;
-        if let Some(destination) = file.destination() {
+        let target = stream::open_result_pipe(path).and_then(|pipe| match pipe {
+            Some(pipe) => Ok(Target::Pipe(pipe)),
+            None => OutputFile::for_format(path, format).map(Target::File),
+        });
+        let target = target.map_err(|error| Failure::file("write", path, error))?;
+        let output = Output { path: path.to_owned(), target };
+        if let Some(destination) = output.destination() {
             self.check_not_taken(path, destination)?;
             self.taken.push(destination.to_owned());
         }
-        Ok(Some(Output { path: path.to_owned(), file }))
+        Ok(Some(output))
     }
 
     fn check_not_taken(&self, shown: &Path, path: &Path) -> Result<(), Failure> {
@@ -57,15 +68,22 @@ pub fn canonical(path: &Path) -> PathBuf {
 }
 
 impl Output {
+    fn destination(&self) -> Option<&Path> {
+        match &self.target {
+            Target::File(file) => file.destination(),
+            Target::Pipe(_) => None,
+        }
+    }
+
     /// The folder that the file will be in; none for a pipe or a device.
     pub fn folder(&self) -> Option<&Path> {
-        self.file.destination()?.parent()
+        self.destination()?.parent()
     }
 
     /// Gives the output up, and says so, if `nothing_ran` and the file holds the result of an earlier run.
     pub fn unless_in_vain(self, nothing_ran: bool) -> Option<Self> {
         let has_older = |path| fs::metadata(path).is_ok_and(|older| older.len() > 0);
-        if nothing_ran && self.file.destination().is_some_and(has_older) {
+        if nothing_ran && self.destination().is_some_and(has_older) {
             // A note that cannot be shown is no reason to fail.
             _ = writeln!(stream::stderr(), "note: the program did not run, so {} is unchanged", self.path.display());
             return None;
@@ -75,7 +93,11 @@ impl Output {
 
     /// Replaces the file with what `contents` writes, or leaves it as it was.
     pub fn write(self, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
-        self.file.write(contents).map_err(|error| match error.kind() {
+        let written = match self.target {
+            Target::File(file) => file.write(contents),
+            Target::Pipe(mut pipe) => contents(&mut pipe),
+        };
+        written.map_err(|error| match error.kind() {
             io::ErrorKind::BrokenPipe => Failure::ClosedPipe,
             _ => Failure::file("write", &self.path, error),
         })

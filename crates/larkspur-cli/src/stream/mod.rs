@@ -5,7 +5,7 @@
 //! second Ctrl-C is the way out.
 
 #[cfg(unix)]
-pub use self::unix::{Output, open, stderr, stdin, stdout};
+pub use self::unix::{Output, open, open_result_pipe, stderr, stdin, stdout};
 
 #[cfg(not(unix))]
 pub use std::io::{Stdout as Output, stderr, stdin, stdout};
@@ -14,6 +14,12 @@ pub use std::io::{Stdout as Output, stderr, stdin, stdout};
 #[cfg(not(unix))]
 pub fn open(path: &std::path::Path) -> std::io::Result<std::fs::File> {
     std::fs::File::open(path)
+}
+
+/// Gives none: here a pipe for a result is written as any other file is.
+#[cfg(not(unix))]
+pub fn open_result_pipe(_: &std::path::Path) -> std::io::Result<Option<Box<dyn std::io::Write + Send>>> {
+    Ok(None)
 }
 
 #[cfg(unix)]

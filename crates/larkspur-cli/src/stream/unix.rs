@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 use std::path::Path;
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -16,6 +16,11 @@ use crate::limits;
 /// How long a stream may still block after the run was stopped, so that a slow reader gets the last words.
 const GRACE: Duration = Duration::from_millis(150);
 
+/// How long a pipe for a result may stand still after the run was stopped. Results are written only then.
+const RESULT_GRACE: Duration = Duration::from_millis(750);
+
+const PATIENCE_MS: u8 = 20;
+
 /// What a pipe that is ready takes without blocking.
 const PIPE_ROOM: usize = if cfg!(target_os = "linux") { 4096 } else { 512 };
 
@@ -23,6 +28,8 @@ const PIPE_ROOM: usize = if cfg!(target_os = "linux") { 4096 } else { 512 };
 pub struct Stream {
     file: File,
     may_block: bool,
+    /// Whether it carries a result, which may take any time as long as the reader keeps reading.
+    is_result: bool,
     /// When it first had to wait after the run was stopped.
     overdue_since: Mutex<Option<Instant>>,
 }
@@ -52,10 +59,25 @@ pub fn open(path: &Path) -> io::Result<Stream> {
     File::options().read(true).custom_flags(nix::libc::O_NONBLOCK).open(path).map(Stream::new)
 }
 
+/// Opens `path` for writing a result, if it is a named pipe. That waits for a reader, within the limits.
+pub fn open_result_pipe(path: &Path) -> io::Result<Option<Box<dyn Write + Send>>> {
+    if !path.metadata().is_ok_and(|metadata| metadata.file_type().is_fifo()) {
+        return Ok(None);
+    }
+    loop {
+        match File::options().write(true).custom_flags(nix::libc::O_NONBLOCK).open(path) {
+            Err(error) if error.raw_os_error() == Some(Errno::ENXIO as i32) => {}
+            opened => return Ok(Some(Box::new(Stream { is_result: true, ..Stream::new(opened?) }))),
+        }
+        limits::check_interrupted().map_err(io::Error::other)?;
+        std::thread::sleep(Duration::from_millis(PATIENCE_MS.into()));
+    }
+}
+
 impl Stream {
     fn new(file: File) -> Self {
         let may_block = !file.metadata().is_ok_and(|metadata| metadata.is_file());
-        Stream { file, may_block, overdue_since: Mutex::new(None) }
+        Stream { file, may_block, is_result: false, overdue_since: Mutex::new(None) }
     }
 
     /// Goes around the standard library's buffers, which would block when they are flushed at exit.
@@ -65,8 +87,10 @@ impl Stream {
 
     /// Does `transfer` as soon as it would not block.
     fn when_ready(&self, event: PollFlags, mut transfer: impl FnMut(&File) -> io::Result<usize>) -> io::Result<usize> {
-        const PATIENCE_MS: u8 = 20;
-        let mut patience = 0;
+        let (mut patience, grace) = (0, if self.is_result { RESULT_GRACE } else { GRACE });
+        if self.is_result {
+            *self.overdue_since.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        }
         loop {
             if !self.may_block || self.is_ready(event, patience) {
                 match transfer(&self.file) {
@@ -77,7 +101,7 @@ impl Stream {
             let mut overdue_since = self.overdue_since.lock().unwrap_or_else(PoisonError::into_inner);
             match limits::check_interrupted() {
                 Ok(()) => *overdue_since = None,
-                Err(stop) if overdue_since.get_or_insert_with(Instant::now).elapsed() > GRACE => {
+                Err(stop) if overdue_since.get_or_insert_with(Instant::now).elapsed() > grace => {
                     return Err(io::Error::other(stop));
                 }
                 Err(_) => {}
@@ -102,6 +126,16 @@ impl Write for &Stream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let part = if self.may_block { &bytes[..bytes.len().min(PIPE_ROOM)] } else { bytes };
         self.when_ready(PollFlags::POLLOUT, |mut file| file.write(part))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Write for Stream {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        (&*self).write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -79,3 +79,19 @@ fn a_report_finds_the_source_of_a_workspace_from_outside_it() {
     let report = sandbox.run("report calls --lines").ok();
     assert!(report.contains("load('@dep") && report.contains("for i in range(9)"), "{report}");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_pipe_gets_the_whole_result_unless_its_reader_is_stuck() {
+    let sandbox = Sandbox::with(&[("a.star", "x = [str(i) for i in range(20000)]\nwhile True: pass")]);
+    let command = "run a.star --timeout 500ms --heap-dump pipe";
+    nix::unistd::mkfifo(&sandbox.path("pipe"), nix::sys::stat::Mode::S_IRWXU).unwrap();
+    sandbox.run(command).fails(1, &["cannot write pipe: time limit exceeded"]);
+
+    let child = sandbox.spawn("run a.star --max-steps 100000 --heap-dump pipe");
+    assert!(fs::read(sandbox.path("pipe")).unwrap().len() > 1 << 20);
+    assert!(!crate::sandbox::Outcome::of(child).stderr.contains("cannot write"));
+
+    let _stuck = fs::File::options().read(true).write(true).open(sandbox.path("pipe")).unwrap();
+    sandbox.run(command).fails(1, &["cannot write pipe: time limit exceeded"]);
+}

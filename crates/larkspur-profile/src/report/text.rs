@@ -75,7 +75,8 @@ impl<W: Write> Text<W> {
 
     /// For each of the `functions`, the lines that call it and the functions that it calls. See [`Report::calls`].
     pub fn callers(&mut self, report: &Report<'_>, functions: &[FunctionId], limit: usize) -> io::Result<()> {
-        let (caller, callee): (fn(&Call<'_>) -> _, fn(&Call<'_>) -> _) = (|call| call.caller, |call| call.callee);
+        let caller: fn(&Call<'_>) -> FunctionId = |call| call.caller;
+        let callee: fn(&Call<'_>) -> FunctionId = |call| call.callee;
         let calls = report.calls();
         for &function in functions.iter().take(limit) {
             for (heading, matched, shown) in [("caller of", callee, caller), ("called by", caller, callee)] {

@@ -308,7 +308,7 @@ mod tests {
 
             let roots = merged.paths().filter(|path| path.parent == NodeId::ROOT);
             let own: u64 = merged.paths().map(|path| path.own).sum();
-            assert_eq!(own, roots.map(|path| path.inclusive).sum(), "seed {seed}");
+            assert_eq!(own, roots.map(|path| path.inclusive).sum::<u64>(), "seed {seed}");
         }
     }
 }

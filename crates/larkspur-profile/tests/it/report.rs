@@ -279,8 +279,11 @@ fn json_keeps_every_character_and_shows_none_that_acts() {
 fn callers_and_callees() {
     let profile = small_profile();
     let report = Report::new(&profile);
-    let of = |name| text(|text| text.callers(&report, &report.functions_named(name).unwrap(), 9));
+    let functions = ["f", "sorted"].map(|name| report.functions_named(name).unwrap()).concat();
     expect![[r#"
+        cpu: 100.00ms in 100 samples
+          made by hand
+
              self   self%    total  total%  samples  caller of f  line      source
                 0   0.00%  90.00ms  90.00%        0  <toplevel>   a.star:6  f(2)
           30.00ms  30.00%  30.00ms  30.00%       30  f            a.star:5  n and f(n - 1)
@@ -288,9 +291,10 @@ fn callers_and_callees() {
              self   self%    total  total%  samples  called by f  line      source
           10.00ms  10.00%  60.00ms  60.00%       10  g            a.star:4  g([n])
           30.00ms  30.00%  30.00ms  30.00%       30  f            a.star:5  n and f(n - 1)
+
              self   self%    total  total%  samples  caller of sorted  line      source
           50.00ms  50.00%  50.00ms  50.00%       50  g                 a.star:2  return sorted(x)
     "#]]
-    .assert_eq(&(of("f") + &of("sorted")));
+    .assert_eq(&text(|text| text.totals(&report).and(text.callers(&report, &functions, 9))));
     assert_eq!(report.functions_named("h").unwrap_err().to_string(), "no function named h has a cost in the profile");
 }

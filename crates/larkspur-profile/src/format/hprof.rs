@@ -60,11 +60,11 @@ impl Type {
     }
 }
 
-/// The serial number of the trace with no frames, which stands for where every object was made.
+/// The serial number of the trace with no frames, which is given as the place where every object was made.
 pub(crate) const NO_TRACE: u32 = 1;
 /// The serial number of the one thread.
 pub(crate) const THREAD: u32 = 1;
-/// The serial number of its trace.
+/// The serial number of that thread's stack trace.
 pub(crate) const THREAD_TRACE: u32 = 2;
 
 const BUFFER_SIZE: usize = 1 << 20;

@@ -27,7 +27,7 @@ pub struct Merger<'a> {
     sum: &'a mut Profile,
     by_name: ByName,
     notes: HashSet<String>,
-    /// No less than the sizes of all the sum's values together.
+    /// An upper bound on the absolute values in the sum, added together. It guards against overflow.
     magnitude: u64,
 }
 
@@ -82,7 +82,7 @@ impl Profile {
         Ok(())
     }
 
-    /// Adds the samples of `other` to the metrics from `first_metric` on.
+    /// Adds the samples of `other`, with its first metric going to this profile's `first_metric`.
     fn import(&mut self, other: &Profile, our_names: &ByName, renames: &Renames, first_metric: usize) {
         let rename = |file: &Arc<str>| renames.get(file).unwrap_or(file).clone();
         let moves = self.import_sources(other, rename);

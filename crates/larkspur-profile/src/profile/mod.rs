@@ -1,6 +1,6 @@
 //! The one model of a profile, whatever it measures and wherever it came from.
 //!
-//! Everything is interned by content, so a profile grows with its distinct stacks, and a function
+//! Equal functions, locations, stacks and sets of labels are stored once, so a profile grows with its distinct stacks, and a function
 //! that is compiled twice is one function. Nothing here refers to the VM.
 
 mod merge;
@@ -122,9 +122,9 @@ pub struct Location {
 /// Something that the host or a profiler said about a sample, such as its package.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Label {
-    /// What it tells.
+    /// Its name, such as `package`.
     pub key: Arc<str>,
-    /// The answer.
+    /// Its value, such as `//app`.
     pub value: LabelValue,
 }
 
@@ -271,7 +271,7 @@ impl Profile {
         self.stacks.ancestry(stack).map(|location| self.location(location))
     }
 
-    /// Every stack, and each of their beginnings.
+    /// The tree of stacks, which also has a node for every part of a stack that starts at its outermost frame.
     pub(crate) fn stacks(&self) -> &Trie<LocationId, ()> {
         &self.stacks
     }

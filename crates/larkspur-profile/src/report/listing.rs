@@ -15,7 +15,7 @@ pub(super) struct Listing<'a> {
     pub(super) file: &'a str,
     /// The file's own cost, or its change.
     pub(super) own: i64,
-    /// In order, with gaps. None if the profile lacks the file's text.
+    /// In order, with gaps. It is empty if the profile lacks the file's text.
     pub(super) lines: Vec<ListedLine<'a>>,
 }
 

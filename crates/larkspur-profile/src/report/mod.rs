@@ -86,7 +86,7 @@ impl<'a> Report<'a> {
         if self.compared { &all[..all.len() / 2] } else { all }
     }
 
-    /// The metric that counts the events behind this one. By convention it comes just before.
+    /// The metric that counts the events behind the reported one, such as `calls` for `time`. It comes just before.
     fn count_metric(&self) -> Option<usize> {
         self.metric.checked_sub(1).filter(|&index| self.metrics()[index].unit == "count")
     }
@@ -115,7 +115,7 @@ impl<'a> Report<'a> {
     }
 
     /// The cost of each function that a file's top level calls, with all that it calls in turn. In
-    /// a build these are the macros that `BUILD` files use. The rest is under no key.
+    /// a build these are the macros that `BUILD` files use. All other cost has the key `None`.
     pub fn macros(&self) -> Vec<Row<Option<&str>>> {
         self.macros_by_id().iter().map(|row| row.with_key(row.key.map(|id| self.name(id)))).collect()
     }
@@ -128,7 +128,7 @@ impl<'a> Report<'a> {
         rows
     }
 
-    /// The cost of each value of the label `key`. Samples without it are under no key.
+    /// The cost of each value of the label `key`. Samples without it have the key `None`.
     pub fn label(&self, key: &str) -> Vec<Row<Option<String>>> {
         self.divide(|sample| Some(self.label_of(sample, key)))
     }

@@ -53,8 +53,9 @@ impl Report<'_> {
         })
     }
 
-    /// The functions that scripts called, from the innermost top level down to any cut, as a trie with no
-    /// weights yet. With it comes the path of each of the profile's stacks, by index.
+    /// Every stack reduced to what a script called: the functions from its innermost top level on, without
+    /// phases, and ending where frames were left out. Returns those paths as a trie with no weights yet, and
+    /// the path of each of the profile's stacks, by index.
     pub(super) fn script_paths(&self) -> (CallSiteTrie<FunctionId>, Vec<NodeId>) {
         let mut calls = CallSiteTrie::default();
         let paths = self.profile.stacks().fold_paths((NodeId::ROOT, false), |outer, frame| {

@@ -24,8 +24,8 @@ pub struct CallTrie<F> {
 struct Totals {
     calls: u64,
     inclusive: u64,
-    /// The paths last entered straight after this one's entry, and after its exit. Code repeats
-    /// itself, so they usually save a hash lookup.
+    /// Two guesses at the next path to be entered: the one that followed this path's entry last time, and
+    /// the one that followed its exit. Code repeats itself, so they usually save a hash lookup.
     sequels: [NodeId; 2],
 }
 

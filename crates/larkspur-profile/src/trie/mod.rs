@@ -97,7 +97,7 @@ impl<K: Copy + Eq + Hash, V: Default> Trie<K, V> {
         self.nodes.keys().enumerate().map(|(index, &(parent, key))| (NodeId::new(index + 1), parent, key))
     }
 
-    /// Folds the keys of every path at once, in one step for each node. The results are by the nodes' indices.
+    /// Computes a value for every path, each by one `step` from its parent's. The result is indexed by node.
     pub(crate) fn fold_paths<T: Copy>(&self, empty: T, mut step: impl FnMut(T, K) -> T) -> Vec<T> {
         let mut results = Vec::with_capacity(self.node_count());
         results.push(empty);
@@ -126,7 +126,7 @@ impl<K: Copy + Eq + Hash, V: Default> Trie<K, V> {
     }
 
     /// Adds every path of `other`, with its keys translated, and calls `combine` on each pair of
-    /// values. Returns the node here for each node there, by index.
+    /// values. Returns, for each node of `other` by its index, the matching node of this trie.
     pub fn graft<L: Copy + Eq + Hash, W: Default>(
         &mut self,
         other: &Trie<L, W>,

@@ -11,7 +11,7 @@ use crate::IndexMap;
 /// Stacks of call sites. A node's value is the weight of all the stacks that begin with its path.
 pub type CallSiteTrie<S> = Trie<S, u64>;
 
-/// Where stacks first branch. A function is none for all the call sites whose function is unknown.
+/// Where stacks first branch. `None` stands for all the call sites whose function is unknown.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Roots<F> {
     /// The one function at each depth above the branch.

@@ -34,8 +34,8 @@ impl Profile {
         let names = self.unique_names();
         let mut strings = Strings(IndexSet::from_iter([""]));
         let mut out = GzEncoder::new(out, Compression::fast());
-        // Messages that follow each other are read as one. Samples spell out their stacks, so they
-        // are written a few at a time.
+        // Each sample lists its whole stack, which all together could be huge. Protocol buffers that follow
+        // each other are read as one, so samples can be written a few at a time.
         let mut samples = self.samples().filter(|sample| sample.values.iter().any(|&value| value != 0)).peekable();
         while samples.peek().is_some() {
             let batch = samples.by_ref().take(256).map(|sample| proto::Sample {

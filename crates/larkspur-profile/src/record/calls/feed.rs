@@ -1,4 +1,6 @@
-//! One OS thread's part in a call profile. Its Starlark threads and activities nest, so they share it.
+//! The writing end of one OS thread's ring of events.
+//!
+//! Starlark threads and activities nest on an OS thread, as when one file loads another, so they share a feed.
 
 use std::cell::RefCell;
 use std::sync::{Arc, Mutex, Weak};
@@ -15,7 +17,7 @@ use crate::record::lock::lock;
 use crate::record::recorder::MAX_CACHED;
 use crate::record::untracked::untracked;
 
-/// Few enough to stay in the first-level cache.
+/// The size of a ring: small enough to stay in the first-level cache.
 const RING_EVENTS: usize = 512;
 
 thread_local! {
@@ -26,9 +28,10 @@ thread_local! {
 /// The id of a Starlark thread that is being traced, and the tracer that it had before.
 type Traced = (u64, Option<Box<dyn CallTracer>>);
 
-/// The writing end of a thread's ring. An idle thread's feed keeps nothing of a finished session alive.
+/// Its references are weak, so that an idle thread keeps nothing of a finished session alive.
 struct Feed {
     events: Producer<Event>,
+    /// The profile's location for each function id that this thread has met.
     functions: HashMap<u64, LocationId>,
     clock: Clock,
     /// A copy of [`Log::excluded`] that needs no lock.
@@ -54,7 +57,7 @@ impl Feed {
         }
     }
 
-    /// Records an entry or a return. This and its helpers give none once the session is over.
+    /// Records an entry or a return. It returns `None` once the session is over, as its helpers do.
     #[inline(always)]
     fn record(&mut self, entered: Option<&FunctionInfo>) -> Option<()> {
         let entered = match entered {
@@ -81,7 +84,7 @@ impl Feed {
         self.catch_up(self.clock.raw(), Some(event))
     }
 
-    /// Empties the ring, adds the event that did not fit, and leaves out the time since `before`.
+    /// Empties the ring, adds the event that did not fit, and keeps the time since `before` out of the profile.
     fn catch_up(&mut self, before: u64, waiting: Option<Event>) -> Option<()> {
         let (session, log) = (self.session.upgrade()?, self.log.upgrade()?);
         let mut log = lock(&log);
@@ -115,7 +118,7 @@ fn join_session() -> bool {
     number != 0 && FEED.try_with(join).unwrap_or(false)
 }
 
-/// Generic, so that entries and returns each get their own code.
+/// Runs `record` on this thread's feed, and drops the feed if its session is over.
 #[inline(always)]
 fn with_feed(record: impl FnOnce(&mut Feed) -> Option<()>) {
     // A thread that is ending may have no feed any more.

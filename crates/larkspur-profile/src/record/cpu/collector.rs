@@ -1,4 +1,4 @@
-//! The thread that empties every ring into the profile, and accounts for the time that is not there.
+//! The thread that empties every ring into the profile, and accounts for the CPU time that no sample has.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -34,9 +34,9 @@ pub(super) enum Message {
 /// A thread whose CPU time is being accounted for.
 pub(super) struct Watched {
     pub(super) tid: Tid,
-    /// Its CPU time when that began.
+    /// Its CPU time when the accounting began.
     pub(super) started: u64,
-    /// None if it has no timer.
+    /// The reading end of its ring and what drives its samples, unless it has no timer.
     pub(super) samples: Option<(Consumer<Entry>, Method)>,
 }
 

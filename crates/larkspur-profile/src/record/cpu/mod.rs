@@ -1,7 +1,8 @@
 //! The CPU sampler.
 //!
-//! Each OS thread that uses the VM gets a timer on its own CPU time. The signal handler copies the
-//! shadow stack into that thread's ring, and a collector thread empties the rings into a profile.
+//! Each OS thread that uses the VM gets a timer on its own CPU time. The signal handler copies the VM's
+//! stack into that thread's *ring*, a buffer that needs no lock, and a collector thread empties the rings
+//! into a profile. A *slot* is how the handler finds the ring that a signal is for.
 //! Evaluations do nothing for it, so they cost the same however short they are.
 //!
 //! ```text

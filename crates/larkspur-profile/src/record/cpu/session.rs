@@ -44,7 +44,7 @@ struct Armed {
     _clock: ClockTimer,
 }
 
-/// The owner of [`RUNNING`].
+/// A running sampler. Dropping it stops the timers and the collector.
 #[derive(Debug)]
 pub(super) struct Session {
     collector: Option<JoinHandle<()>>,

@@ -23,7 +23,8 @@ type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
 /// The action that ours replaced: null, or leaked so that a handler can read it at any time.
 static PREVIOUS: AtomicPtr<libc::sigaction> = AtomicPtr::new(ptr::null_mut());
 
-/// The thread that is passing a signal on. A handler that was installed over ours may pass it back.
+/// The thread that is passing a signal to the previous handler. That handler may pass signals on to ours in
+/// turn, and this breaks the loop.
 static FORWARDING: AtomicI32 = AtomicI32::new(0);
 
 /// Installs the handler, unless it is still installed.

@@ -19,7 +19,7 @@ use super::timer::{PerfTimer, Tid, current_tid};
 use crate::profile::MAX_FRAMES;
 use crate::record::lock::lock;
 
-/// A sample in a ring is its frames, leaf first, and then its end.
+/// One entry of a ring. A sample is its frames, leaf first, followed by an `End`.
 pub(super) enum Entry {
     Frame(Site),
     End { weight: Weight, labels: Option<Labels> },
@@ -34,10 +34,12 @@ pub(super) struct Tap {
     pub(super) perf_period: Option<u64>,
 }
 
+/// A link in a list that only grows, which the handler can search without a lock.
 #[derive(Default)]
 pub(super) struct Slot {
     claimed: AtomicBool,
-    /// These two outlast the claim, so that a late signal is still known as ours.
+    /// The thread and its perf event's descriptor. They stay set once the slot is given up, so that a late
+    /// signal is still recognised, and not passed to the host's handler.
     tid: AtomicI32,
     perf_event: AtomicI32,
     tap: Mutex<Option<Tap>>,
@@ -46,7 +48,7 @@ pub(super) struct Slot {
 
 static FIRST: OnceLock<&'static Slot> = OnceLock::new();
 
-/// The use of a slot, until this is dropped.
+/// The right to use one slot. Dropping it frees the slot for another thread.
 pub(super) struct Claim(&'static Slot);
 
 impl Slot {

@@ -36,7 +36,7 @@ pub(super) fn thread_cpu_time(tid: Tid) -> Option<u64> {
     read_clock(thread_clock(tid, EXACT))
 }
 
-/// The part of that which the kernel's ticks found to be in the kernel. Safe in a signal handler.
+/// The nanoseconds that a thread has spent in the kernel, as counted at the kernel's ticks. Safe in a signal handler.
 pub(super) fn thread_kernel_time(tid: Tid) -> Option<u64> {
     Some(read_clock(thread_clock(tid, ALL_TICKS))?.saturating_sub(read_clock(thread_clock(tid, USER_TICKS))?))
 }
@@ -60,7 +60,8 @@ pub(super) fn on_fork(before: extern "C" fn(), in_parent: extern "C" fn(), in_ch
     unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
 }
 
-/// The id that `pthread_getcpuclockid` would give. That needs a handle, which dangles once its thread ends.
+/// The id of a thread's CPU clock. `pthread_getcpuclockid` computes the same, but from a handle that dangles
+/// once its thread ends.
 fn thread_clock(tid: Tid, kind: libc::clockid_t) -> libc::clockid_t {
     const PER_THREAD: libc::clockid_t = 4;
     !tid << 3 | PER_THREAD | kind

@@ -1,4 +1,4 @@
-//! The classes of a dump: one for each layout that occurs, and the ones of Java's that readers insist on.
+//! The classes of a dump: one for each layout that occurs, and the standard Java classes that viewers require.
 
 use std::convert::Infallible;
 use std::io;
@@ -26,8 +26,8 @@ impl ClassId {
     const UTF16: Self = ClassId(6);
     const REFERENCE: Self = ClassId(7);
 
-    /// Classes are spaced by more than a reader takes any of them to be, and by an odd number of words,
-    /// from which Eclipse MAT infers the alignment of objects.
+    /// Ids are nine words apart. That is more than a class takes in Java, and it is odd, so that Eclipse MAT
+    /// concludes that objects are aligned to one word.
     pub(super) fn id(self) -> Id {
         (self.0 as Id + 1) * 72
     }
@@ -38,7 +38,8 @@ type Fields = &'static [(&'static str, Type)];
 /// The fields that come after every value's own: its true size, and whether it is frozen.
 pub(super) const VALUE_FIELDS: Fields = &[("$size", Type::Long), ("$frozen", Type::Boolean)];
 
-/// VisualVM fails without `System` or an array's class, and has no retained sizes without `Class` and the references.
+/// The name, superclass and fields of the classes that every dump has. VisualVM fails without `System` or
+/// an array's class, and computes no retained sizes without `Class` and the kinds of `Reference`.
 const FIXED: &[(&str, Option<ClassId>, Fields)] = &[
     ("java/lang/Object", None, &[]),
     ("starlark/Value", Some(ClassId::OBJECT), VALUE_FIELDS),
@@ -61,7 +62,7 @@ const FIXED: &[(&str, Option<ClassId>, Fields)] = &[
     ("[B", Some(ClassId::OBJECT), &[]),
 ];
 
-/// The one instance of `Properties`, below every class.
+/// The id of the one instance of `Properties`, which VisualVM looks for. It is lower than any class's.
 pub(super) const PROPERTIES_INSTANCE: Id = 16;
 
 /// Names, frames and classes share no ids, though the format would allow it.
@@ -80,9 +81,9 @@ pub(super) struct Classes {
     names: IndexSet<Box<str>>,
     classes: Vec<Class>,
     by_key: HashMap<Box<[u8]>, ClassId>,
-    /// How many classes have wanted each name.
+    /// How many classes would have had each name, so that later ones can be numbered.
     namesakes: HashMap<String, usize>,
-    /// The class that all the variants of a type extend.
+    /// For each Starlark type that has several classes, the superclass of them all.
     families: HashMap<String, ClassId>,
     /// For each frame: its class, the names of its function and file, and its line.
     frames: Vec<(ClassId, Id, Id, i32)>,
@@ -121,7 +122,7 @@ impl Classes {
         classes
     }
 
-    /// The class of an object, which the first walk has met unless a value has changed since.
+    /// The class of an object. It fails only if a value has changed since the classes were gathered.
     pub(super) fn find(&self, layout: &Layout<'_, '_>, key: &mut Vec<u8>) -> io::Result<ClassId> {
         layout.class_key(key);
         self.by_key.get(&key[..]).copied().ok_or_else(|| io::Error::other("a value changed during the heap dump"))
@@ -229,7 +230,8 @@ impl Classes {
     }
 }
 
-/// One value of each type that has been met inside a word, where a walk does not visit it.
+/// An example of each type, such as `int`, whose values are not on the heap. A walk of the graph never visits
+/// those, and their classes are needed all the same.
 #[derive(Default)]
 struct Unboxed<'w>(Vec<Node<'w>>);
 

@@ -8,17 +8,17 @@ use crate::format::hprof::Type;
 /// With more fields than this, an object has arrays of names and values instead. The format allows 2^16.
 const MAX_FIELDS: usize = 10_000;
 
-/// The class and fields of one object. It is filled again for each, to save allocating.
+/// The class and fields of one object. One layout is reused for every object, to save allocating.
 #[derive(Default)]
 pub(super) struct Layout<'r, 'w> {
     pub(super) type_name: &'w str,
     pub(super) variant: Variant<'r>,
     pub(super) fields: Vec<(&'w [u8], Field<'r, 'w>)>,
-    /// The fields that there are too many of.
+    /// All the named fields, in place of `fields`, if there are more than [`MAX_FIELDS`].
     pub(super) overflow: Vec<(&'w [u8], Field<'r, 'w>)>,
 }
 
-/// What tells apart the classes of one type.
+/// One Starlark type can need several Java classes, such as one for each set of a struct's fields. This says which.
 #[derive(Clone, Copy, Default)]
 pub(super) enum Variant<'r> {
     #[default]
@@ -30,7 +30,8 @@ pub(super) enum Variant<'r> {
     Named(&'r str),
 }
 
-/// The value of a field. Those after `Reference` refer to something that is made for them alone.
+/// The value of a field. The variants after `Reference` refer to a helper object, such as an array, that
+/// is written for that field alone.
 #[derive(Clone, Copy)]
 pub(super) enum Field<'r, 'w> {
     Primitive(Type, u64),
@@ -136,7 +137,7 @@ impl<'r, 'w: 'r> Layout<'r, 'w> {
         self.fields.push((name.as_bytes(), field));
     }
 
-    /// Fills `key` with bytes that are the same for just the objects that share a class.
+    /// Fills `key` with bytes that identify the class: two objects have equal keys exactly if they share one.
     pub(super) fn class_key(&self, key: &mut Vec<u8>) {
         key.clear();
         let mut add = |kind: u8, part: &[u8]| {

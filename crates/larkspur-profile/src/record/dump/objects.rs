@@ -1,9 +1,11 @@
 //! The objects of a dump, and their ids.
 //!
-//! An object of the VM's has an id that follows from its address, so no table of ids is needed. What the
-//! dump makes up (arrays, boxes for numbers, holders for roots) has one owner, and takes the next free id.
-//! Eclipse MAT infers the width of references from the distances between ids, so no two objects overlap
-//! as a reader sizes them.
+//! Every object in a dump needs an id. A value on the VM's heap gets one that is computed from its address,
+//! so no table of ids is needed. The dump also has *helper objects*, which Java needs and the VM lacks: arrays
+//! for elements, boxes for numbers, and holders for roots. Each has one owner, and takes the next free id.
+//!
+//! Eclipse MAT treats ids as addresses, and guesses the size of a reference from the gaps between them. So
+//! ids are spaced widely enough that no two objects would overlap, at the sizes that they have in Java.
 
 use std::io;
 
@@ -14,13 +16,13 @@ use super::classes::{ClassId, Classes, PROPERTIES_INSTANCE, VALUE_FIELDS};
 use super::layout::{Field, Layout};
 use crate::format::hprof::{Id, NO_TRACE, Records, SubTag, THREAD, THREAD_TRACE, Type};
 
-/// The ids of the VM's objects start here, above all that the dump makes up.
+/// The ids of the VM's objects start here, above those of all helper objects.
 const FIRST_ADDRESSED: Id = 1 << 48;
-/// No object is more than this many times as large for a reader as for the VM.
+/// Addresses are multiplied by this, because no object is more than this many times as large in Java as in the VM.
 const STRETCH: Id = 9;
 const INSTANCE_HEADER: usize = 16;
 const ARRAY_HEADER: usize = 24;
-/// The room for a value that is held in a word.
+/// The size in Java of a box: the object that stands for a number, a bool or `None`, which the VM does not allocate.
 const BOX_SIZE: usize = 40;
 
 pub(super) struct Objects<'d, 'o> {
@@ -32,11 +34,12 @@ pub(super) struct Objects<'d, 'o> {
     values: Vec<(Type, u64)>,
 }
 
-/// Hands out the ids that do not follow from an address. A copy hands out the same ones again.
+/// Hands out the ids of helper objects. A copy hands out the same ones again, so an array can name its
+/// elements' boxes after they have been written.
 #[derive(Clone, Copy)]
 struct Ids {
     next: Id,
-    /// Those of `None`, `False` and `True`, or 0 before the first use.
+    /// The ids of `None`, `False` and `True`, or 0 before the first use.
     constants: [Id; 3],
 }
 
@@ -113,7 +116,7 @@ impl<'d, 'o> Objects<'d, 'o> {
         Ok(())
     }
 
-    /// Writes an object, after all that is made up for its fields.
+    /// Writes an object, after the helper objects that its fields refer to.
     fn value(&mut self, id: Option<Id>, layout: &Layout<'_, '_>, size: usize, frozen: bool) -> io::Result<Id> {
         let (class, first) = (self.classes.find(layout, &mut self.key)?, self.values.len());
         for &(_, field) in &layout.fields {
@@ -157,7 +160,7 @@ impl<'d, 'o> Objects<'d, 'o> {
         }
     }
 
-    /// A string that is no value of the VM's.
+    /// Writes a helper object for a string, such as a name, and returns its id.
     fn text(&mut self, text: &[u8]) -> io::Result<Id> {
         self.value(None, Layout::default().of_text(text), 0, true)
     }
@@ -171,7 +174,7 @@ impl<'d, 'o> Objects<'d, 'o> {
         Ok(id)
     }
 
-    /// Writes the boxes that the elements need, then the array. With no elements, it is null.
+    /// Writes the boxes that the elements need, then the array. Returns its id, which is null if it is empty.
     fn array_of_nodes<'w>(&mut self, nodes: impl Iterator<Item = Node<'w>> + Clone) -> io::Result<Id> {
         let (mut again, mut layout, mut len) = (self.ids, Layout::default(), 0);
         for node in nodes.clone() {

@@ -1,6 +1,7 @@
 //! Samples of what Rust code allocates, from a wrapper around the global allocator.
 //!
-//! An allocator must not unwind, so whatever could panic is inside an `extern "C"` function.
+//! An allocator must not unwind, so whatever could panic is inside an `extern "C"` function, where
+//! a panic aborts.
 
 #![allow(unsafe_code)]
 
@@ -34,7 +35,7 @@ impl<A> TrackingAllocator<A> {
     }
 }
 
-/// While no profiler is running, the bytes after which a thread looks again.
+/// While no profiler is running, a thread checks for one each time that it has allocated this many bytes.
 const IDLE_INTERVAL: usize = 1 << 20;
 
 /// Runs `allocate`, which is asked for `size` bytes, and perhaps samples the block.

@@ -44,7 +44,8 @@ fn adjust_counter(address: usize, change: i8) {
     }
 }
 
-/// Does nothing if it is re-entered. That is the table freeing its own memory, which is never sampled.
+/// Runs `work` on the table. When the table frees its own memory the allocator calls this again, and that
+/// inner call does nothing.
 fn with_table<R>(work: impl FnOnce(&mut Table) -> R) -> Option<R> {
     if HOLDS_TABLE.replace(true) {
         return None;

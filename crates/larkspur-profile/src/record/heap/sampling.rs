@@ -1,8 +1,9 @@
 //! Which allocations are sampled, and what each one stands for.
 //!
-//! Sample points fall on the stream of allocated bytes as a Poisson process. That has no memory, so a
-//! countdown may be thrown away and drawn again at any time, or spent on bytes that do not count,
-//! without biasing anything.
+//! Imagine all allocated bytes in a row, with sample points scattered on them at random (a Poisson process).
+//! An allocation is sampled if it covers a point. The distance to the next point does not depend on the
+//! distance from the last, so a countdown may be thrown away and drawn again at any time, or spent on bytes
+//! that do not count, without biasing anything.
 //!
 //! The thread-locals here and in the neighbouring modules have no destructor, so an allocator can use
 //! them while their thread ends.
@@ -13,7 +14,8 @@ use std::num::{NonZeroU32, NonZeroU64};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// One run of a profiler: a serial number above its rate, so that one load reads both.
+/// One run of a profiler. The upper half is a serial number and the lower half its rate, so that one
+/// atomic load reads both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Session(NonZeroU64);
 
@@ -50,7 +52,7 @@ impl Session {
         RUNNING.store(session.map_or(0, Session::number), Relaxed);
     }
 
-    /// Tells it from other sessions, and is not 0.
+    /// A number that no other session has, and that is not 0.
     #[inline(always)]
     pub(super) fn number(self) -> u64 {
         self.0.get()

@@ -9,7 +9,7 @@ use super::ledger;
 use super::sampling::{Session, join_session};
 use crate::record::untracked::untracked;
 
-/// Gives each Starlark thread a sampler for the running session, and has its OS thread join that.
+/// Gives each Starlark thread a sampler, and makes its OS thread notice the running session.
 pub(super) struct Installer;
 
 thread_local! {

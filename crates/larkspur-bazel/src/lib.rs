@@ -31,7 +31,10 @@ mod query;
 mod repo;
 mod starlark;
 
-pub use crate::load::{Loaded, Options, Workspace};
-pub use crate::model::{AttributeValue, Label, Package, RuleClass, Target, Version};
+pub use crate::load::{Loaded, Workspace};
+pub use crate::model::{
+    Attribute, AttributeType, AttributeValue, BzlFile, DefaultSource, Dependency, File, FileKind, Glob, Label,
+    LabelRef, Package, PackageDefaults, PackageGroup, PackageSpec, RuleClass, Target, Version,
+};
 pub use crate::query::Output;
-pub use crate::repo::MissingRepository;
+pub use crate::repo::{BAZEL_FLAGS, BazelFlag, MissingRepository, Options, Setup};

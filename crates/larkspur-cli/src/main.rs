@@ -18,6 +18,7 @@ mod run;
 mod signals;
 mod source;
 mod stream;
+mod workspace_args;
 
 use std::process::ExitCode;
 

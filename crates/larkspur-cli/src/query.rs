@@ -8,12 +8,13 @@ use std::thread;
 use std::time::Duration;
 
 use larkspur::hooks::Activity;
-use larkspur_bazel::{Loaded, Options, Output, Version, Workspace};
+use larkspur_bazel::{Loaded, Options, Output, Workspace};
 
 use crate::failure::{Failure, report_each};
 use crate::limits::LimitArgs;
 use crate::profiling::{Breakdown, ProfileArgs};
-use crate::query_errors;
+use crate::workspace_args::WorkspaceArgs;
+use crate::{query_errors, stream};
 
 /// How long a load may take before its progress is shown, and how often that is brought up to date.
 const QUIET: Duration = Duration::from_millis(500);
@@ -28,21 +29,14 @@ pub struct Args {
     /// The workspace, or any folder in it
     #[arg(default_value = ".")]
     workspace: PathBuf,
-    /// A folder of repositories, such as Bazel's `external` [default: the one that Bazel left for this workspace]
-    #[arg(long, value_name = "DIR")]
-    repos: Vec<PathBuf>,
-    /// Where one repository is
-    #[arg(long, value_name = "NAME=PATH", value_parser = parse_repository)]
-    repo: Vec<(String, PathBuf)>,
-    /// Behave as Bazel 7, 8 or 9 [default: from .bazelversion, or else 9]
-    #[arg(long, value_name = "VERSION")]
-    bazel_version: Option<Version>,
     /// What to print: label_kind, macros, rules or json
     #[arg(long, value_name = "FORMAT", default_value = "label_kind")]
     output: Output,
     /// How many packages to load at once [default: one for each core]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    setup: WorkspaceArgs,
     #[command(flatten)]
     profiling: ProfileArgs,
     #[command(flatten)]
@@ -51,25 +45,19 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
-        let options = Options {
-            repository_folders: self.repos,
-            repositories: self.repo,
-            version: self.bazel_version,
-            jobs: self.jobs,
-            limits: self.limits.start()?,
-        };
-        let workspace = Workspace::open(&self.workspace, &options)?;
-        let mut profilers = self.profiling.start(None::<&Path>)?;
+        let options = Options { jobs: self.jobs, ..self.setup.options(self.limits.start()?) };
+        let workspace = self.setup.open(&self.workspace, &options)?;
+        let mut profilers = workspace.budget().enter(|| self.profiling.start(None::<&Path>))?;
         profilers.set_source_folders(workspace.source_folders());
         let loaded = if io::stderr().is_terminal() { load_with_progress(&workspace) } else { workspace.load() };
         let outcome = match &loaded {
-            Ok(loaded) => report_each([print(loaded, self.output), query_errors::report(loaded)]),
+            Ok(loaded) => {
+                report_each([print(loaded, self.output), query_errors::report(loaded.packages(), &workspace)])
+            }
             Err(error) => Err(error.clone().into()),
         };
-        if let Ok(loaded) = &loaded
-            && profilers.memory.needs_results()
-        {
-            profilers.memory.hold(loaded.modules());
+        if profilers.memory.needs_results() {
+            profilers.memory.hold(workspace.modules());
         }
         let outcome = profilers.finish(outcome, Breakdown { macros: true, labels: &["rule", "package"] });
         // The process is about to end, which is quicker than freeing each target.
@@ -78,13 +66,8 @@ impl Args {
     }
 }
 
-fn parse_repository(text: &str) -> Result<(String, PathBuf), &'static str> {
-    let pair = text.trim_start_matches('@').split_once('=').filter(|(name, path)| !name.is_empty() && !path.is_empty());
-    pair.map(|(name, path)| (name.to_owned(), path.into())).ok_or("want NAME=PATH, such as rules_cc=../rules_cc")
-}
-
 fn print(loaded: &Loaded, output: Output) -> Result<(), Failure> {
-    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let mut out = BufWriter::with_capacity(1 << 16, stream::stdout());
     Ok(Activity::new("<output>").run(|| loaded.write(output, &mut out).and_then(|()| out.flush()))?)
 }
 
@@ -96,11 +79,11 @@ fn load_with_progress(workspace: &Workspace) -> larkspur::Result<Loaded> {
             // Progress that cannot be shown is no reason to stop.
             while ended.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
                 let (done, found) = workspace.progress();
-                _ = write!(io::stderr(), "\x1b[Kloading: {done} of {found} packages\r");
+                _ = write!(stream::stderr(), "\x1b[Kloading: {done} of {found} packages\r");
                 wait = REFRESH;
             }
             if wait == REFRESH {
-                _ = write!(io::stderr(), "\x1b[K");
+                _ = write!(stream::stderr(), "\x1b[K");
             }
         });
         let loaded = workspace.load();

@@ -1,6 +1,9 @@
 //! Finds a workspace's BUILD files, and runs them and the `.bzl` files that they load.
 
 mod driver;
+mod loaded;
+mod locate;
 mod workspace;
 
-pub use self::workspace::{Loaded, Options, Workspace};
+pub use self::loaded::Loaded;
+pub use self::workspace::Workspace;

@@ -1,225 +1,258 @@
-//! Opens a workspace, finds its packages, and loads them in parallel.
+//! Opens a workspace, finds its packages, and loads each once, in parallel or on demand.
 
+use std::collections::HashMap;
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
-use std::{fmt, fs};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
 
+use foldhash::fast::RandomState;
 use larkspur::hooks::Activity;
-use larkspur::{Error, Limits, Module, Result};
-use rayon_core::{Scope, ThreadPoolBuilder};
+use larkspur::{Budget, Error, ErrorKind, Module, Result, Thread};
+use rayon_core::{Scope, ThreadPool, ThreadPoolBuilder};
 
 use super::driver::Driver;
-use crate::model::{AttributeValue, Label, Package, Target, Version};
-use crate::repo::bazelrc::Bazelrc;
-use crate::repo::files::text_file;
-use crate::repo::folder::{Exclusions, Folder};
-use crate::repo::manifest::Manifest;
-use crate::repo::output_base::find_external;
+use super::loaded::Loaded;
+use super::locate::package_folder;
+use crate::model::label::join;
+use crate::model::{Label, LabelRef, Package};
+use crate::repo::folder::Folder;
 use crate::repo::repositories::Repositories;
-use crate::starlark::environment::{Builtins, Environment, Semantics};
+use crate::repo::{Options, Setup};
 
 /// A file of this name hides the links to folders beside it from the search for packages.
 const NO_LINKS: &str = "DONT_FOLLOW_SYMLINKS_WHEN_TRAVERSING_THIS_DIRECTORY_VIA_A_RECURSIVE_TARGET_PATTERN";
 
-/// How to load a workspace.
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// Folders in which each folder is a repository. If there are none, the `external` folder that Bazel left for
-    /// the workspace is used.
-    pub repository_folders: Vec<PathBuf>,
-    /// Single repositories, by name. They win over those in folders.
-    pub repositories: Vec<(String, PathBuf)>,
-    /// The version to behave as. By default it comes from `.bazelversion`, or is the newest.
-    pub version: Option<Version>,
-    /// How many threads to use. By default there is one for each core.
-    pub jobs: Option<std::num::NonZeroUsize>,
-    /// The limits on each file's evaluation.
-    pub limits: Limits,
-}
-
-/// A workspace whose settings have been read.
+/// A workspace whose settings have been read. Any thread may ask it for packages, and each is loaded once.
+///
+/// A package that fails holds its errors. A deadline, a cancellation or the memory limit is about the whole job, so
+/// every request from then on fails with that error.
 pub struct Workspace {
-    driver: Arc<Driver>,
+    pub(super) driver: Arc<Driver>,
     jobs: usize,
+    pool: OnceLock<Result<ThreadPool>>,
+    /// By the label of the BUILD file.
+    packages: Mutex<HashMap<Label, Arc<OnceLock<Result<Arc<Package>>>>, RandomState>>,
+    /// The error that ended the job.
+    stop: OnceLock<Error>,
     found: AtomicUsize,
     done: AtomicUsize,
+}
+
+/// One search for the packages below a folder.
+struct Search<'w> {
+    workspace: &'w Workspace,
+    repository: &'w str,
+    packages: Mutex<Vec<Arc<Package>>>,
 }
 
 impl Workspace {
     /// Opens the workspace that `path` is in.
     pub fn open(path: &Path, options: &Options) -> Result<Self> {
-        let root = find_root(path)?;
-        let bazelrc = Bazelrc::of_workspace(&root);
-        let version = options
-            .version
-            .or_else(|| text_file(&root.join(".bazelversion")).lines().find_map(Version::nearest))
-            .unwrap_or_default();
-
-        let mut manifest = Manifest::default();
-        manifest.read(&root, "MODULE.bazel", &options.limits)?;
-        manifest.read(&root, "REPO.bazel", &options.limits)?;
-        manifest.scan_workspace_file(&root);
-
-        let left_by_bazel = options.repository_folders.is_empty().then(|| find_external(&root, &bazelrc)).flatten();
-        let mut folders = Vec::new();
-        for folder in options.repository_folders.iter().chain(&left_by_bazel) {
-            let entries = fs::read_dir(folder).map_err(|error| cannot_open(folder, &error))?.flatten();
-            let named = entries.map(|entry| (entry.file_name().to_string_lossy().into_owned(), entry.path()));
-            folders.extend(named.filter(|(name, path)| !name.starts_with('@') && path.is_dir()));
-        }
-        for (_, folder) in &options.repositories {
-            fs::read_dir(folder).map_err(|error| cannot_open(folder, &error))?;
-        }
-
-        // Bazel 7 can run with modules or without. Where both would work, the repositories' names tell which it did.
-        let has_plain_names = !folders.is_empty() && !folders.iter().any(|(name, _)| name.contains(['+', '~']));
-        let has = |file| root.join(file).exists();
-        let uses_modules = has("MODULE.bazel") && !(has_plain_names && (has("WORKSPACE") || has("WORKSPACE.bazel")));
-        let semantics = Semantics {
-            bzlmod: version == Version::Nine
-                || bazelrc.enable_bzlmod.unwrap_or(version > Version::Seven || uses_modules),
-            allow_empty_glob: !bazelrc.disallow_empty_glob.unwrap_or(version > Version::Seven),
-        };
-
-        let ignored = text_file(&root.join(".bazelignore"));
-        let ignored = ignored.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
-        let exclusions = Exclusions {
-            ignored: ignored.map(|line| line.trim_start_matches("./").trim_end_matches('/').to_owned()).collect(),
-            ignored_patterns: std::mem::take(&mut manifest.ignored_patterns),
-            deleted_packages: bazelrc.deleted_packages,
-        };
-        let (main, limits) = (Folder::root(root, exclusions), &options.limits);
-        let repositories = Repositories::new(main, manifest, folders, &options.repositories, version, limits.clone());
-        let driver =
-            Arc::new(Driver::new(Environment::new(repositories, semantics, Builtins::new(version)?, limits.clone())));
+        let budget = Budget::new(options.limits.clone());
+        let repositories = Repositories::new(Setup::find(path, options, &budget)?, &budget)?;
+        let driver = budget.clone().enter(|| Driver::new(repositories, budget))?;
         let jobs = options.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
-        Ok(Self { driver, jobs, found: AtomicUsize::new(0), done: AtomicUsize::new(0) })
+        let (pool, packages, stop, found, done) = Default::default();
+        Ok(Self { driver, jobs, pool, packages, stop, found, done })
     }
 
-    /// Runs every BUILD file. A package that fails holds its error; only a deadline or cancellation stops the rest.
+    fn repositories(&self) -> &Repositories {
+        &self.driver.environment.repositories
+    }
+
+    /// How Bazel would be set up in it.
+    pub fn setup(&self) -> &Setup {
+        &self.repositories().setup
+    }
+
+    /// What it may use and has spent.
+    pub fn budget(&self) -> &Budget {
+        &self.driver.environment.budget
+    }
+
+    /// Sets what is done to each Starlark thread before a file runs on it, such as setting its print handler. Only the
+    /// first call counts.
+    pub fn set_thread_setup(&self, setup: impl Fn(&mut Thread) + Send + Sync + 'static) {
+        self.driver.environment.thread_setup.get_or_init(|| Box::new(setup));
+    }
+
+    /// The threads that it loads packages on, of which there are [`Options::jobs`].
+    pub fn pool(&self) -> Result<&ThreadPool> {
+        let build = || ThreadPoolBuilder::new().num_threads(self.jobs).build().map_err(Error::host);
+        self.pool.get_or_init(build).as_ref().map_err(Error::clone)
+    }
+
+    /// Runs every BUILD file of the main repository.
     pub fn load(&self) -> Result<Loaded> {
-        self.found.store(0, Relaxed);
-        self.done.store(0, Relaxed);
-        let pool = ThreadPoolBuilder::new().num_threads(self.jobs).build().map_err(Error::host)?;
-        let packages = Mutex::new(Vec::new());
-        pool.scope(|scope| self.visit(&self.driver.environment.repositories.main().root, scope, &packages));
-        let mut packages = packages.into_inner().unwrap_or_else(PoisonError::into_inner);
-        packages.sort_unstable_by(|a, b| a.name().cmp(b.name()));
-        if let Err(interruption) = self.driver.environment.limits.check_interrupted() {
-            // A package that was running at the time can say where it was.
-            let located = packages.iter().filter_map(Package::error).find(|it| it.kind() == interruption.kind());
-            return Err(located.cloned().unwrap_or(interruption));
+        Ok(Loaded { packages: self.packages_below("", "")?, driver: self.driver.clone() })
+    }
+
+    /// The packages at and below a folder of the repository with this canonical name, sorted by name. A folder that
+    /// cannot be searched, such as a circular link, comes as a package that has only that error.
+    pub fn packages_below(&self, repository: &str, folder: &str) -> Result<Vec<Arc<Package>>> {
+        let search = Search { workspace: self, repository, packages: Mutex::default() };
+        if let Some(folder) = self.repositories().root(repository)?.descend(folder)? {
+            self.pool()?.scope(|scope| search.visit(folder, scope));
         }
-        Ok(Loaded { packages, driver: self.driver.clone() })
+        self.check_running()?;
+        let mut packages = search.packages.into_inner().unwrap_or_else(PoisonError::into_inner);
+        packages.sort_unstable_by(|a, b| a.name().cmp(b.name()));
+        Ok(packages)
+    }
+
+    /// One package of the repository with this canonical name, unless its folder has no BUILD file. If it has not been
+    /// loaded, that is done on the calling thread. It is an error if the repository is missing.
+    pub fn package(&self, repository: &str, name: &str) -> Result<Option<Arc<Package>>> {
+        let Some(folder) = package_folder(self.repositories().root(repository)?, name)? else { return Ok(None) };
+        let build_file = folder.build_file()?.map(|file| Label::new(repository, name, file));
+        build_file
+            .map(|build_file| self.slot(&build_file).get_or_init(|| self.run(build_file, folder)).clone())
+            .transpose()
+    }
+
+    /// The label of a package's BUILD file, if there is such a package. It is not loaded.
+    pub fn build_file(&self, repository: &str, package: &str) -> Result<Option<Label>> {
+        let folder = self.repositories().root(repository)?.descend(package)?;
+        Ok(folder.map(Folder::build_file).transpose()?.flatten().map(|name| Label::new(repository, package, name)))
+    }
+
+    /// The label of a slash-separated path in a repository: its name in the innermost package above it, if there is
+    /// one. The file need not exist.
+    pub fn label_of_path(&self, repository: &str, path: &str) -> Result<Option<Label>> {
+        let root = self.repositories().root(repository)?;
+        let inner = root.package_on(path.rsplit_once('/').map_or("", |(folders, _)| folders))?;
+        let package = inner.or(root.build_file()?.map(|_| root)).map(|folder| &*folder.relative);
+        Ok(package.map(|package| Label::new(repository, package, path[package.len()..].trim_start_matches('/'))))
+    }
+
+    /// Where the file with this label is, or would be.
+    pub fn path_of(&self, label: LabelRef<'_>) -> Result<PathBuf> {
+        Ok(self.repositories().root(label.repository)?.path.join(join(label.package, label.name)))
+    }
+
+    /// The canonical name of what the main repository calls `@apparent`. That repository may be missing.
+    pub fn canonical_repository(&self, apparent: &str) -> String {
+        self.repositories().canonical("", apparent)
+    }
+
+    /// A label as the workspace's own files would write it.
+    pub fn display(&self, label: LabelRef<'_>) -> String {
+        self.repositories().display(label)
+    }
+
+    /// The packages that have been loaded so far, sorted by repository and name.
+    pub fn loaded(&self) -> Loaded {
+        let slots = self.packages.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut packages: Vec<_> = slots.values().filter_map(|slot| slot.get()?.clone().ok()).collect();
+        packages.sort_unstable_by(|a, b| a.build_file().cmp(b.build_file()));
+        Loaded { packages, driver: self.driver.clone() }
+    }
+
+    /// The `.bzl` files that have been loaded so far, sorted by the names that their frames have.
+    pub fn modules(&self) -> Vec<(String, Module)> {
+        let mut modules: Vec<_> =
+            self.driver.modules.modules().into_iter().map(|(name, it)| (name, it.module)).collect();
+        modules.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        modules
+    }
+
+    /// The canonical name and the folder of each repository. The main one's name is empty.
+    pub fn repository_folders(&self) -> impl Iterator<Item = (&str, &Path)> {
+        self.repositories().folders()
     }
 
     /// Where the files that errors and profiles name are: for each repository, how those names start, and its folder.
     pub fn source_folders(&self) -> Vec<(String, PathBuf)> {
         let prefix = |name: &str| if name.is_empty() { String::new() } else { format!("external/{name}/") };
-        self.driver.environment.repositories.folders().map(|(name, path)| (prefix(name), path.to_owned())).collect()
+        self.repository_folders().map(|(name, path)| (prefix(name), path.to_owned())).collect()
     }
 
-    /// How many packages [`load`](Self::load) has finished, and how many it has found. Any thread may ask.
+    /// How many packages have been loaded, and how many have been found to be needed.
     pub fn progress(&self) -> (usize, usize) {
         (self.done.load(Relaxed), self.found.load(Relaxed))
     }
 
-    /// Loads the package in `folder`, if there is one, and has the pool visit the folders in it.
-    fn visit<'s>(&'s self, folder: &'s Folder, scope: &Scope<'s>, packages: &'s Mutex<Vec<Package>>) {
-        static FINDING: LazyLock<Activity> = LazyLock::new(|| Activity::new("<find packages>"));
-        let keep = |package| packages.lock().unwrap_or_else(PoisonError::into_inner).push(package);
-        if self.driver.environment.limits.check_interrupted().is_err() {
-            return;
-        }
-        let entries = match FINDING.run(|| folder.entries()) {
-            Ok(entries) => entries,
-            Err(message) => {
-                let build_file = Label::new("", &folder.relative, "BUILD");
-                return keep(Package { build_file, targets: Vec::new(), error: Some(Error::new(message)) });
-            }
-        };
-        // The pool takes the newest task first, so the search runs ahead of the loading and `found` is soon right.
-        if let Some(name) = folder.build_file() {
+    /// The place where a package is kept once it has been loaded.
+    fn slot(&self, build_file: &Label) -> Arc<OnceLock<Result<Arc<Package>>>> {
+        let mut slots = self.packages.lock().unwrap_or_else(PoisonError::into_inner);
+        if !slots.contains_key(build_file) {
             self.found.fetch_add(1, Relaxed);
-            scope.spawn(move |_| {
-                keep(self.driver.package(folder, name));
-                self.done.fetch_add(1, Relaxed);
+            slots.insert(build_file.clone(), Arc::default());
+        }
+        slots[build_file].clone()
+    }
+
+    fn run(&self, build_file: Label, folder: &Folder) -> Result<Arc<Package>> {
+        self.check_running()?;
+        let package = self.driver.package(build_file, folder);
+        self.done.fetch_add(1, Relaxed);
+        // The error of a package that was running at the time can say where it was.
+        match package.as_ref().map_or_else(Some, |package| package.errors().last()) {
+            Some(error) if self.ends_job(error) => Err(self.stop.get_or_init(|| error.clone()).clone()),
+            _ => package.map(Arc::new),
+        }
+    }
+
+    fn ends_job(&self, error: &Error) -> bool {
+        let is_out_of_memory = error.kind() == ErrorKind::MemoryLimit && self.budget().limits().max_memory.is_some();
+        is_out_of_memory || matches!(error.kind(), ErrorKind::Cancelled | ErrorKind::Deadline)
+    }
+
+    fn check_running(&self) -> Result<()> {
+        self.stop.get().map_or_else(|| self.budget().check_interrupted(), |error| Err(error.clone()))
+    }
+}
+
+impl<'w> Search<'w> {
+    fn keep(&self, package: Arc<Package>) {
+        self.packages.lock().unwrap_or_else(PoisonError::into_inner).push(package);
+    }
+
+    fn fail(&self, folder: &str, error: Error) {
+        if self.workspace.ends_job(&error) {
+            self.workspace.stop.get_or_init(|| error);
+        } else {
+            let package = Package::empty(Label::new(self.repository, folder, "BUILD"));
+            self.keep(Arc::new(Package { errors: vec![error], ..package }));
+        }
+    }
+
+    /// Loads the package in `folder`, if there is one, and has the pool visit the folders in it.
+    fn visit<'s>(&'s self, folder: &'s Folder, scope: &Scope<'s>) {
+        if self.workspace.check_running().is_ok() {
+            self.try_visit(folder, scope).unwrap_or_else(|error| self.fail(&folder.relative, error));
+        }
+    }
+
+    fn try_visit<'s>(&'s self, folder: &'s Folder, scope: &Scope<'s>) -> Result<()> {
+        static FINDING: LazyLock<Activity> = LazyLock::new(|| Activity::new("<find packages>"));
+        let listing = FINDING.run(|| folder.listing())?;
+        // The pool takes the newest task first, so the search runs ahead of the loading and `found` is soon right.
+        if let Some(name) = folder.build_file()? {
+            let build_file = Label::new(self.repository, &folder.relative, name);
+            let slot = self.workspace.slot(&build_file);
+            scope.spawn(move |_| match slot.get_or_init(|| self.workspace.run(build_file, folder)) {
+                Ok(package) => self.keep(package.clone()),
+                Err(error) => self.fail(&folder.relative, error.clone()),
             });
         }
-        let skips_links = folder.entry(NO_LINKS).is_some();
-        for below in entries.iter().filter_map(|entry| entry.folder.as_deref()) {
-            // Bazel keeps the name `//external` for itself.
-            if &*below.relative != "external" && !(skips_links && below.path.is_symlink()) {
-                scope.spawn(move |scope| self.visit(below, scope, packages));
+        let skips_links = listing.position(NO_LINKS).is_some();
+        for entry in listing.branches.iter().map(|&position| &listing.entries[position as usize]) {
+            match entry.folder.as_deref() {
+                _ if skips_links && folder.path.join(&*entry.name).is_symlink() => {}
+                // Bazel keeps the name `//external` for itself.
+                Some(below) if &*below.relative == "external" && self.repository.is_empty() => {}
+                Some(below) if !entry.is_circular => scope.spawn(move |scope| self.visit(below, scope)),
+                _ => self.fail(&join(&folder.relative, &entry.name), folder.circular_link(entry)),
             }
         }
+        Ok(())
     }
 }
 
 impl fmt::Debug for Workspace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let root = &self.driver.environment.repositories.main().root.path;
-        f.debug_struct("Workspace").field("root", root).finish_non_exhaustive()
-    }
-}
-
-/// The nearest folder at or above `path` that is marked as the root of a repository.
-fn find_root(path: &Path) -> Result<PathBuf> {
-    const MARKERS: [&str; 4] = ["MODULE.bazel", "REPO.bazel", "WORKSPACE.bazel", "WORKSPACE"];
-    let real = path.canonicalize().map_err(|error| cannot_open(path, &error))?;
-    let root = real.ancestors().find(|folder| MARKERS.iter().any(|marker| folder.join(marker).is_file()));
-    root.map(Path::to_owned).ok_or_else(|| {
-        Error::new(format!("{} is not in a Bazel workspace", real.display()))
-            .with_help("the root of a workspace has a MODULE.bazel, REPO.bazel or WORKSPACE file")
-    })
-}
-
-fn cannot_open(path: &Path, error: &std::io::Error) -> Error {
-    Error::new(format!("cannot open {}: {error}", path.display()))
-}
-
-/// Every package of a workspace. It also keeps the `.bzl` files that they loaded, so that profiles can measure those.
-pub struct Loaded {
-    packages: Vec<Package>,
-    driver: Arc<Driver>,
-}
-
-impl fmt::Debug for Loaded {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Loaded").field("packages", &self.packages).finish_non_exhaustive()
-    }
-}
-
-impl Loaded {
-    /// The packages, sorted by name.
-    pub fn packages(&self) -> &[Package] {
-        &self.packages
-    }
-
-    /// The targets, in the order that `bazel query` prints them.
-    pub fn targets(&self) -> impl Iterator<Item = (&Package, &Target)> {
-        self.packages.iter().flat_map(|package| package.targets().iter().map(move |target| (package, target)))
-    }
-
-    /// The attributes that were set on a target, other than `name`. Strings have become labels where those are meant.
-    pub fn attributes<'l>(
-        &'l self,
-        package: &'l Package,
-        target: &'l Target,
-    ) -> impl Iterator<Item = (&'l str, AttributeValue)> {
-        self.driver.environment.attributes(&package.build_file, target)
-    }
-
-    /// The `.bzl` files that were loaded, sorted by the names that their frames have.
-    pub fn modules(&self) -> Vec<(String, Module)> {
-        let mut modules = self.driver.modules.modules();
-        modules.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        modules
-    }
-
-    /// A label as the workspace's own files would write it.
-    pub fn display(&self, label: &Label) -> String {
-        self.driver.environment.repositories.display(label)
+        f.debug_struct("Workspace").field("setup", self.setup()).finish_non_exhaustive()
     }
 }

@@ -1,6 +1,8 @@
 //! Labels: their syntax, and their absolute form.
 //!
-//! This module does not know which repositories exist. The caller turns an apparent name into a canonical one.
+//! A repository has one *canonical* name, such as `rules_cc+`, which is written after `@@`. Files mostly call it by an
+//! *apparent* name, after one `@`, whose meaning depends on the repository that the file is in. This module does not
+//! know which repositories exist, so the caller turns an apparent name into a canonical one.
 
 use std::fmt;
 
@@ -10,6 +12,17 @@ pub struct Label {
     repository: Box<str>,
     package: Box<str>,
     name: Box<str>,
+}
+
+/// A [`Label`] whose parts are borrowed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct LabelRef<'a> {
+    /// The repository's canonical name, which is empty for the main repository.
+    pub repository: &'a str,
+    /// The package's path in its repository.
+    pub package: &'a str,
+    /// The name within the package.
+    pub name: &'a str,
 }
 
 impl Label {
@@ -32,6 +45,11 @@ impl Label {
         &self.name
     }
 
+    /// Borrows the parts.
+    pub fn as_ref(&self) -> LabelRef<'_> {
+        LabelRef { repository: &self.repository, package: &self.package, name: &self.name }
+    }
+
     /// Another name in the same package.
     pub(crate) fn sibling(&self, name: &str) -> Self {
         Self::new(&self.repository, &self.package, name)
@@ -39,44 +57,128 @@ impl Label {
 
     /// Reads `text` as written in this label's package. `canonical` maps an apparent repository name.
     pub(crate) fn relative(&self, text: &str, canonical: impl FnOnce(&str) -> String) -> Result<Self, String> {
-        let invalid = |reason| format!("invalid label {text:?}: {reason}");
-        let (repository, rest) = match text.find("//") {
-            _ if !text.starts_with('@') => ("", text),
-            Some(slashes) => text.split_at(slashes),
-            None => (text, ""),
-        };
-        let repository_name = repository.trim_start_matches('@');
-        let (package, name) = match rest.strip_prefix("//") {
-            Some(path) => path.split_once(':').unwrap_or_else(|| (path, path.rsplit('/').next().unwrap_or(path))),
-            None if !repository.is_empty() => ("", repository_name),
-            None => (&*self.package, rest.strip_prefix(':').unwrap_or(rest)),
-        };
-        if !repository_name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.+~".contains(&byte)) {
-            return Err(invalid("a repository name may hold only letters, digits and `-_.+~`"));
-        }
-        check_package(package).and(check_name(name)).map_err(invalid)?;
-        let repository = match repository.len() - repository_name.len() {
-            // These two packages mean the same wherever they are written.
-            0 if rest.starts_with("//") && matches!(package, "conditions" | "visibility") => String::new(),
-            0 => self.repository.to_string(),
-            1 => canonical(repository_name),
-            _ => repository_name.to_owned(),
-        };
-        Ok(Self { repository: repository.into(), package: package.into(), name: name.into() })
+        let written = Written::parse(text)?;
+        let mapped = written.apparent_repository().map(canonical);
+        Ok(written.resolve(self.as_ref(), mapped.as_deref()).to_label())
     }
 
     /// The path of the file with this label, from the root of its repository.
     pub(crate) fn path(&self) -> String {
         join(&self.package, &self.name)
     }
+
+    /// The bytes that it owns outside itself.
+    pub(crate) fn text_len(&self) -> usize {
+        self.repository.len() + self.package.len() + self.name.len()
+    }
+}
+
+impl LabelRef<'_> {
+    /// `//conditions:default`, the key of the branch that a `select` takes when no other matches.
+    pub const DEFAULT_CONDITION: LabelRef<'static> =
+        LabelRef { repository: "", package: "conditions", name: "default" };
+    /// `//visibility:public`
+    pub const PUBLIC: LabelRef<'static> = LabelRef { repository: "", package: "visibility", name: "public" };
+    /// `//visibility:private`
+    pub const PRIVATE: LabelRef<'static> = LabelRef { repository: "", package: "visibility", name: "private" };
+
+    /// Copies the parts.
+    pub fn to_label(self) -> Label {
+        Label::new(self.repository, self.package, self.name)
+    }
+
+    /// Whether both are in one package.
+    pub fn is_beside(self, other: LabelRef<'_>) -> bool {
+        self.package == other.package && self.repository == other.repository
+    }
+}
+
+/// `//package:name` in the main repository, and `@@canonical//package:name` elsewhere.
+impl fmt::Display for LabelRef<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let at = if self.repository.is_empty() { "" } else { "@@" };
+        write!(f, "{at}{}//{}:{}", self.repository, self.package, self.name)
+    }
 }
 
 /// `//package:name` in the main repository, and `@@canonical//package:name` elsewhere.
 impl fmt::Display for Label {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let at = if self.repository.is_empty() { "" } else { "@@" };
-        write!(f, "{at}{}//{}:{}", self.repository, self.package, self.name)
+        self.as_ref().fmt(f)
     }
+}
+
+/// A well-formed label as it was written, which may leave out its repository and package.
+#[derive(Clone, Copy)]
+pub(crate) struct Written<'t> {
+    /// The repository with its one or two `@`, or nothing.
+    repository: &'t str,
+    pub package: Option<&'t str>,
+    pub name: &'t str,
+}
+
+impl<'t> Written<'t> {
+    #[inline]
+    pub fn parse(text: &'t str) -> Result<Self, String> {
+        Self::split(text).map_err(|reason| format!("invalid label {}: {reason}", quoted(text)))
+    }
+
+    #[inline]
+    fn split(text: &'t str) -> Result<Self, &'static str> {
+        let (repository, rest) = match text.as_bytes() {
+            [b'@', ..] => text.split_at(text.find("//").unwrap_or(text.len())),
+            _ => ("", text),
+        };
+        let repository_name = repository.strip_prefix("@@").or(repository.strip_prefix('@')).unwrap_or_default();
+        let (package, name) = match rest.strip_prefix("//") {
+            Some(path) => {
+                let (package, name) = split_at_colon(path);
+                check_package(package)?;
+                (Some(package), name.unwrap_or_else(|| path.rsplit('/').next().unwrap_or(path)))
+            }
+            None if !repository.is_empty() => (Some(""), repository_name),
+            None if rest == "..." || rest.ends_with("/...") => return Err("`...` is for patterns only"),
+            None => (None, rest.strip_prefix(':').unwrap_or(rest)),
+        };
+        if !repository.is_empty() {
+            check_repository(repository_name)?;
+        }
+        match check_name(name) {
+            Ok(name) => Ok(Self { repository, package, name }),
+            Err(_) if package.is_none() && rest.find(':') > Some(0) => Err("a package must start with `//`"),
+            Err(reason) => Err(reason),
+        }
+    }
+
+    /// The name after a single `@`, which [`resolve`](Self::resolve) needs the meaning of.
+    #[inline]
+    pub fn apparent_repository(self) -> Option<&'t str> {
+        self.repository.strip_prefix('@').filter(|name| !name.starts_with('@'))
+    }
+
+    /// The absolute form, as written in the package of `base`. `mapped` is what the apparent repository means.
+    #[inline]
+    pub fn resolve(self, base: LabelRef<'t>, mapped: Option<&'t str>) -> LabelRef<'t> {
+        let repository = mapped.or(self.repository.strip_prefix("@@")).unwrap_or(match self.package {
+            // These two packages mean the same wherever they are written.
+            Some("conditions" | "visibility") => "",
+            _ => base.repository,
+        });
+        LabelRef { repository, package: self.package.unwrap_or(base.package), name: self.name }
+    }
+}
+
+#[inline]
+fn split_at_colon(path: &str) -> (&str, Option<&str>) {
+    memchr::memchr(b':', path.as_bytes()).map_or((path, None), |colon| (&path[..colon], Some(&path[colon + 1..])))
+}
+
+/// A script's text in quotes for a message, cut short if it is long.
+#[cold]
+pub(crate) fn quoted(text: &str) -> String {
+    const LONGEST: usize = 200;
+    let shown = &text[..text.floor_char_boundary(LONGEST)];
+    format!("{shown:?}{}", if shown.len() < text.len() { "..." } else { "" })
 }
 
 /// Appends to a slash-separated path, which may be empty.
@@ -84,29 +186,52 @@ pub(crate) fn join(folder: &str, name: &str) -> String {
     if folder.is_empty() { name.to_owned() } else { [folder, name].join("/") }
 }
 
-/// Checks the name of a target.
-pub(crate) fn check_name(name: &str) -> Result<(), &'static str> {
+/// Checks the name of a target, and gives it without the `/.` that it may end in.
+#[inline]
+pub(crate) fn check_name(name: &str) -> Result<&str, &'static str> {
     if name.is_empty() {
         return Err("the name is empty");
     }
     let path = name.strip_suffix("/.").unwrap_or(name);
-    if name == "." { Ok(()) } else { check_path(path, |part| matches!(part, "" | "." | "..")) }
+    if name == "." { Ok(name) } else { check_path(path, |part| matches!(part, "" | "." | "..")).map(|()| path) }
 }
 
-fn check_package(package: &str) -> Result<(), &'static str> {
+/// Checks the `name` of a rule, macro, package group or exported file.
+pub(crate) fn target_name(name: &str) -> Result<&str, String> {
+    check_name(name).map_err(|reason| format!("invalid target name {}: {reason}", quoted(name)))
+}
+
+#[inline]
+pub(crate) fn check_package(package: &str) -> Result<(), &'static str> {
     if package.is_empty() { Ok(()) } else { check_path(package, |part| part.bytes().all(|byte| byte == b'.')) }
 }
 
-fn check_path(path: &str, is_bad_part: impl Fn(&str) -> bool) -> Result<(), &'static str> {
-    // Every target's name comes this way, so the scan has no early exit and the compiler vectorises it.
-    let is_forbidden = |byte: u8| (byte == b':') | (byte == b'\\') | byte.is_ascii_control();
-    if path.bytes().fold(false, |found, byte| found | is_forbidden(byte)) {
-        Err("a name may not hold `:`, `\\` or a control character")
-    } else if path.split('/').any(is_bad_part) {
-        Err("no part of a path may be empty, `.` or `..`")
-    } else {
+pub(crate) fn check_repository(name: &str) -> Result<(), &'static str> {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.+~".contains(&byte);
+    if name.bytes().all(is_allowed) && !matches!(name, "." | "..") {
         Ok(())
+    } else {
+        Err("a repository name may hold only letters, digits and `-_.+~`, and cannot be `.` or `..`")
     }
+}
+
+/// A bad part is empty or starts with a dot, so `is_bad_part` is asked only about paths that have such a part.
+#[inline]
+fn check_path(path: &str, is_bad_part: impl Fn(&str) -> bool) -> Result<(), &'static str> {
+    // Every label comes this way, so the scans have no early exit and the compiler vectorises them.
+    let bytes = path.as_bytes();
+    let is_forbidden = |byte: u8| (byte == b':') | (byte == b'\\') | (byte < b' ') | (byte == 0x7f);
+    if bytes.iter().fold(false, |found, &byte| found | is_forbidden(byte)) {
+        return Err("a name may not hold `:`, `\\` or a control character");
+    }
+    let is_suspect = |before: u8, byte: u8| (before == b'/') & ((byte == b'/') | (byte == b'.'));
+    let neighbours = bytes.iter().zip(bytes.get(1..).unwrap_or_default());
+    let has_suspect_part = neighbours.fold(false, |found, (&before, &byte)| found | is_suspect(before, byte))
+        || matches!(bytes, [] | [b'/' | b'.', ..] | [.., b'/']);
+    if has_suspect_part && path.split('/').any(is_bad_part) {
+        return Err("no part of a path may be empty, `.` or `..`");
+    }
+    Ok(())
 }
 
 #[cfg(test)]
@@ -123,6 +248,7 @@ mod tests {
     fn every_form_becomes_absolute() {
         for (text, label) in [
             ("x", "@@here+//p/q:x"),
+            ("x/.", "@@here+//p/q:x"),
             (":x/y", "@@here+//p/q:x/y"),
             (":@x", "@@here+//p/q:@x"),
             ("//a/b", "@@here+//a/b:b"),

@@ -3,31 +3,47 @@
 //! A record is one run of bytes, so a target's attributes cost one allocation:
 //!
 //! ```text
-//! record = (text value)*
-//! value  = NONE | FALSE | TRUE | INT i64 | STRING text | LABEL text text text
+//! record = (key value)*
+//! key    = a count: twice the attribute's position in the schema, plus one if the call did not set it
+//! value  = NONE | FALSE | TRUE | INT i64 | STRING text
+//!        | LABEL_HERE name | LABEL_NEAR package name | LABEL_FAR repository package name
 //!        | LIST count value* | DICT count (value value)* | SELECT count value* | CONDITIONS count (value value)*
 //! text   = count byte*
 //! count  = one byte below 255, or 255 and a u32
 //! ```
+//!
+//! A label leaves out what it shares with the target's own package, so each label has one form, and two are equal if
+//! their bytes are.
 
 use bstr::ByteSlice;
 
-use super::label::Label;
+use super::label::LabelRef;
 use super::value::AttributeValue;
 
 /// The first byte of a value in a record.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Tag {
     None,
     False,
     True,
     Int,
     String,
-    Label,
+    LabelHere,
+    LabelNear,
+    LabelFar,
     List,
     Dict,
     Select,
     Conditions,
+}
+
+/// Which attribute a value in a record belongs to.
+#[derive(Clone, Copy)]
+pub(crate) struct Key {
+    /// The position in the schema.
+    pub position: usize,
+    /// False for what a function computed as the attribute's default.
+    pub is_explicit: bool,
 }
 
 /// Builds a record.
@@ -37,6 +53,11 @@ pub(crate) struct RecordWriter {
 }
 
 impl RecordWriter {
+    #[inline]
+    pub fn key(&mut self, key: Key) {
+        self.count(key.position * 2 + usize::from(!key.is_explicit));
+    }
+
     #[inline]
     pub fn tag(&mut self, tag: Tag) -> &mut Self {
         self.bytes.push(tag as u8);
@@ -54,31 +75,114 @@ impl RecordWriter {
     }
 
     #[inline]
-    pub fn text(&mut self, text: &[u8]) {
+    pub fn text(&mut self, text: &[u8]) -> &mut Self {
         self.count(text.len());
         self.bytes.extend_from_slice(text);
+        self
     }
 
     pub fn int(&mut self, n: i64) {
         self.tag(Tag::Int).bytes.extend(n.to_le_bytes());
     }
 
-    pub fn label(&mut self, label: &Label) {
-        self.tag(Tag::Label);
-        for part in [label.repository(), label.package(), label.name()] {
-            self.text(part.as_bytes());
+    /// Appends a label to the record of a target in the package of `base`.
+    #[inline]
+    pub fn label(&mut self, label: LabelRef<'_>, base: LabelRef<'_>) {
+        if label.repository != base.repository {
+            self.tag(Tag::LabelFar).text(label.repository.as_bytes()).text(label.package.as_bytes());
+        } else if label.package != base.package {
+            self.tag(Tag::LabelNear).text(label.package.as_bytes());
+        } else {
+            self.tag(Tag::LabelHere);
         }
+        self.text(label.name.as_bytes());
     }
 }
 
-/// Reads what a [`RecordWriter`] wrote, as names and values.
-pub(crate) struct RecordReader<'a>(pub &'a [u8]);
+/// Reads what a [`RecordWriter`] wrote.
+#[derive(Clone)]
+pub(crate) struct RecordReader<'a> {
+    pub rest: &'a [u8],
+    /// A label in the package that the record belongs to.
+    pub base: LabelRef<'a>,
+}
 
 impl<'a> RecordReader<'a> {
+    /// The key of the next attribute, whose value must then be read or skipped.
+    pub fn key(&mut self) -> Option<Key> {
+        let count = (!self.rest.is_empty()).then(|| self.count())?;
+        Some(Key { position: count / 2, is_explicit: count % 2 == 0 })
+    }
+
+    /// Goes to the value of the attribute at `position` in the schema, if the record has one.
+    pub fn seek(&mut self, position: usize) -> Option<Key> {
+        loop {
+            match self.key()? {
+                key if key.position == position => return Some(key),
+                _ => _ = self.skip(),
+            }
+        }
+    }
+
+    pub fn value(&mut self) -> AttributeValue {
+        match self.tag() {
+            Tag::None => AttributeValue::None,
+            Tag::False => AttributeValue::Bool(false),
+            Tag::True => AttributeValue::Bool(true),
+            Tag::Int => AttributeValue::Int(i64::from_le_bytes(self.take())),
+            Tag::String => AttributeValue::String(self.bytes().into()),
+            tag @ (Tag::LabelHere | Tag::LabelNear | Tag::LabelFar) => {
+                AttributeValue::Label(self.label(tag).to_label())
+            }
+            Tag::List => AttributeValue::List(self.values()),
+            Tag::Dict => AttributeValue::Dict(self.pairs()),
+            Tag::Select => AttributeValue::Select(self.values()),
+            Tag::Conditions => AttributeValue::Conditions(self.pairs()),
+        }
+    }
+
+    /// Goes past a value, and says how many values that was made of.
+    pub fn skip(&mut self) -> usize {
+        let (texts, values) = match self.tag() {
+            Tag::None | Tag::False | Tag::True => (0, 0),
+            Tag::Int => {
+                self.take::<8>();
+                (0, 0)
+            }
+            Tag::String | Tag::LabelHere => (1, 0),
+            Tag::LabelNear => (2, 0),
+            Tag::LabelFar => (3, 0),
+            Tag::List | Tag::Select => (0, self.count()),
+            Tag::Dict | Tag::Conditions => (0, 2 * self.count()),
+        };
+        (0..texts).for_each(|_| _ = self.bytes());
+        1 + (0..values).map(|_| self.skip()).sum::<usize>()
+    }
+
+    /// Reads a value without copying it. `visit` gets each label, and whether that is a key of a `select`.
+    pub fn visit_labels(&mut self, visit: &mut impl FnMut(LabelRef<'a>, bool)) {
+        match self.clone().tag() {
+            Tag::None | Tag::False | Tag::True | Tag::Int | Tag::String => _ = self.skip(),
+            Tag::LabelHere | Tag::LabelNear | Tag::LabelFar => visit(self.tagged_label(), false),
+            Tag::List | Tag::Select => (0..self.tagged_count()).for_each(|_| self.visit_labels(visit)),
+            Tag::Dict => (0..2 * self.tagged_count()).for_each(|_| self.visit_labels(visit)),
+            Tag::Conditions => (0..self.tagged_count()).for_each(|_| {
+                visit(self.tagged_label(), true);
+                self.visit_labels(visit);
+            }),
+        }
+    }
+
     fn take<const N: usize>(&mut self) -> [u8; N] {
-        let (taken, rest) = self.0.split_first_chunk().expect("a record is whole");
-        self.0 = rest;
+        let (taken, rest) = self.rest.split_first_chunk().expect("a record is whole");
+        self.rest = rest;
         *taken
+    }
+
+    fn tag(&mut self) -> Tag {
+        use Tag::*;
+        let [tag] = self.take();
+        [None, False, True, Int, String, LabelHere, LabelNear, LabelFar, List, Dict, Select, Conditions][tag as usize]
     }
 
     fn count(&mut self) -> usize {
@@ -88,13 +192,29 @@ impl<'a> RecordReader<'a> {
         }
     }
 
+    fn tagged_count(&mut self) -> usize {
+        self.tag();
+        self.count()
+    }
+
     fn bytes(&mut self) -> &'a [u8] {
         let count = self.count();
-        self.0.split_off(..count).expect("a record is whole")
+        self.rest.split_off(..count).expect("a record is whole")
     }
 
     fn name(&mut self) -> &'a str {
-        self.bytes().to_str().expect("names are recorded from text")
+        self.bytes().to_str().expect("labels are recorded from text")
+    }
+
+    fn label(&mut self, tag: Tag) -> LabelRef<'a> {
+        let repository = if tag == Tag::LabelFar { self.name() } else { self.base.repository };
+        let package = if tag == Tag::LabelHere { self.base.package } else { self.name() };
+        LabelRef { repository, package, name: self.name() }
+    }
+
+    fn tagged_label(&mut self) -> LabelRef<'a> {
+        let tag = self.tag();
+        self.label(tag)
     }
 
     fn values(&mut self) -> Vec<AttributeValue> {
@@ -103,30 +223,5 @@ impl<'a> RecordReader<'a> {
 
     fn pairs(&mut self) -> Vec<(AttributeValue, AttributeValue)> {
         (0..self.count()).map(|_| (self.value(), self.value())).collect()
-    }
-
-    pub fn value(&mut self) -> AttributeValue {
-        use Tag::*;
-        let [tag] = self.take();
-        match [None, False, True, Int, String, Label, List, Dict, Select, Conditions][usize::from(tag)] {
-            None => AttributeValue::None,
-            False => AttributeValue::Bool(false),
-            True => AttributeValue::Bool(true),
-            Int => AttributeValue::Int(i64::from_le_bytes(self.take())),
-            String => AttributeValue::String(self.bytes().into()),
-            Label => AttributeValue::Label(super::label::Label::new(self.name(), self.name(), self.name())),
-            List => AttributeValue::List(self.values()),
-            Dict => AttributeValue::Dict(self.pairs()),
-            Select => AttributeValue::Select(self.values()),
-            Conditions => AttributeValue::Conditions(self.pairs()),
-        }
-    }
-}
-
-impl<'a> Iterator for RecordReader<'a> {
-    type Item = (&'a str, AttributeValue);
-
-    fn next(&mut self) -> Option<Self::Item> {
-        (!self.0.is_empty()).then(|| (self.name(), self.value()))
     }
 }

@@ -16,6 +16,15 @@ pub enum Version {
 }
 
 impl Version {
+    /// The major, minor and patch numbers of the release that was compared with.
+    pub(crate) fn release(self) -> [u32; 3] {
+        match self {
+            Self::Seven => [7, 7, 1],
+            Self::Eight => [8, 7, 0],
+            Self::Nine => [9, 0, 0],
+        }
+    }
+
     /// The version nearest to a line of `.bazelversion`, such as `8.1.0`, `8.x` or `FORK/8.1.0`.
     pub(crate) fn nearest(line: &str) -> Option<Self> {
         let version = line.split('#').next()?.rsplit('/').next()?;

@@ -71,7 +71,7 @@ impl Loaded {
         let width = rows.iter().map(|((name, _), _)| name.len()).fold("RULE".len(), usize::max);
         writeln!(out, "{:width$} {:>9} {:>12} {:>8}  DEFINED IN", "RULE", "TARGETS", "BYTES", "EACH")?;
         rows.into_iter().try_for_each(|((name, file), (count, bytes))| {
-            let file = file.map_or_else(|| "-".to_owned(), |file| self.display(file));
+            let file = file.map_or_else(|| "-".to_owned(), |file| self.display(file.as_ref()));
             writeln!(out, "{name:width$} {count:>9} {bytes:>12} {:>8}  {file}", bytes / count)
         })
     }
@@ -91,9 +91,9 @@ impl Loaded {
             out.write_all(key.as_bytes())?;
             serde_json::to_writer(&mut *out, &value)?;
         }
-        for (name, value) in self.attributes(package, target) {
+        for (attribute, value) in package.attributes(target) {
             out.write_all(b",")?;
-            serde_json::to_writer(&mut *out, name)?;
+            serde_json::to_writer(&mut *out, &attribute.name)?;
             out.write_all(b":")?;
             self.write_value(&value, out)?;
         }
@@ -106,7 +106,7 @@ impl Loaded {
             AttributeValue::Bool(value) => write!(out, "{value}"),
             AttributeValue::Int(value) => write!(out, "{value}"),
             AttributeValue::String(text) => Ok(serde_json::to_writer(out, &text.to_str_lossy())?),
-            AttributeValue::Label(label) => Ok(serde_json::to_writer(out, &self.display(label))?),
+            AttributeValue::Label(label) => Ok(serde_json::to_writer(out, &self.display(label.as_ref()))?),
             AttributeValue::List(items) => write_all(["[", "]"], items, out, |item, out| self.write_value(item, out)),
             AttributeValue::Dict(pairs) | AttributeValue::Conditions(pairs) => {
                 write_all(["{", "}"], pairs, out, |(key, value), out| {

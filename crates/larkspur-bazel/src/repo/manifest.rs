@@ -6,15 +6,14 @@ use std::rc::Rc;
 use std::sync::LazyLock;
 
 use larkspur::{
-    Args, Context, Dialect, Error, Globals, Host, HostType, Kwargs, Limits, NativeFunction, Program, Result, Source,
+    Args, Budget, Charge, Context, Dialect, Error, Globals, Host, HostType, Kwargs, NativeFunction, Program, Result,
     Thread, Value, functions,
 };
-use larkspur_syntax::Bump;
-use larkspur_syntax::ast::{Expr, Stmt};
+use larkspur_syntax::ast::{Expr, Module, Stmt};
 
-use super::files::read_file;
+use super::files;
 use super::pattern::Pattern;
-use crate::model::Label;
+use crate::model::{Label, PackageDefaults};
 
 /// What a repository says about itself.
 #[derive(Default)]
@@ -28,9 +27,21 @@ pub(crate) struct Manifest {
     pub dependencies: Vec<(String, Dependency)>,
     /// An extension, one of its repositories, and the apparent name of what takes that one's place.
     pub overrides: Vec<((String, String), String)>,
-    /// Repositories that are folders, from the root of this one.
+    /// Repositories that are folders, from the root of this one, by apparent name.
     pub local_paths: Vec<(String, PathBuf)>,
+    /// Modules that are folders, from the root of this one.
+    pub local_modules: Vec<(String, PathBuf)>,
     pub ignored_patterns: Vec<Pattern>,
+    /// What `repo` sets for every package. The repositories in its labels still have their apparent names.
+    pub defaults: Option<PackageDefaults>,
+    /// The canonical names that `VENDOR.bazel` says to ignore.
+    pub not_vendored: Vec<String>,
+    /// Whether a `MODULE.bazel` ran to its end, so that `dependencies` is complete.
+    pub is_whole_module: bool,
+    pub has_workspace_file: bool,
+    /// Only the main module's dev dependencies count.
+    takes_dev_dependencies: bool,
+    charge: Option<Charge>,
 }
 
 pub(crate) enum Dependency {
@@ -40,30 +51,39 @@ pub(crate) enum Dependency {
         maker: String,
         extension: String,
         name: String,
+        is_from_rule: bool,
     },
 }
 
 impl Manifest {
-    /// Runs `MODULE.bazel` or `REPO.bazel`, if it exists. After an error, what came before it is kept.
-    pub fn read(&mut self, root: &Path, file: &str, limits: &Limits) -> Result<()> {
+    pub fn new(takes_dev_dependencies: bool) -> Self {
+        Self { takes_dev_dependencies, ..Self::default() }
+    }
+
+    /// Runs `MODULE.bazel`, `REPO.bazel` or `VENDOR.bazel`, if it exists. After an error, what came before it is kept.
+    pub fn read(&mut self, root: &Path, file: &str, budget: &Budget) -> Result<()> {
         if !root.join(file).is_file() {
             return Ok(());
         }
         let manifest = RefCell::new(std::mem::take(self));
         let reading = Rc::new(Reading { root: root.to_owned(), manifest, files: RefCell::default() });
-        let result = run(&reading, file, limits);
+        let result = run(&reading, file, &budget.with_own_steps());
         *self = reading.manifest.take();
+        self.is_whole_module |= file == "MODULE.bazel" && result.is_ok();
         result
     }
 
     /// Takes the names from a `WORKSPACE` file. Running one would mean fetching, so this reads only literal calls.
-    pub fn scan_workspace_file(&mut self, root: &Path) {
-        let Some(text) = ["WORKSPACE.bazel", "WORKSPACE"].iter().find_map(|name| std::fs::read(root.join(name)).ok())
-        else {
-            return;
+    pub fn scan_workspace_file(&mut self, root: &Path, budget: &Budget) -> Result<()> {
+        let Some(name) = ["WORKSPACE.bazel", "WORKSPACE"].into_iter().find(|name| root.join(name).is_file()) else {
+            return Ok(());
         };
-        let (source, arena) = (Source::new("WORKSPACE", text), Bump::new());
-        let Ok(file) = larkspur_syntax::parse(&source, &arena, Dialect::BAZEL) else { return };
+        self.has_workspace_file = true;
+        let source = files::read(&root.join(name), name, budget)?;
+        budget.enter(|| Program::with_syntax_tree(&source, Dialect::BAZEL, |file| self.scan(file)))
+    }
+
+    fn scan(&mut self, file: &Module<'_>) {
         for statement in file.body {
             let Stmt::Expr(Expr::Call(_, call)) = statement else { continue };
             let Expr::Name(callee) = call.callee else { continue };
@@ -77,6 +97,12 @@ impl Manifest {
                 ("local_repository", Some(name), Some(path)) => self.local_paths.push((name, path.into())),
                 _ => {}
             }
+        }
+    }
+
+    fn depend(&mut self, apparent: &str, dependency: Dependency, is_dev: bool) {
+        if self.takes_dev_dependencies || !is_dev {
+            self.dependencies.push((apparent.to_owned(), dependency));
         }
     }
 
@@ -97,20 +123,33 @@ struct Reading {
     files: RefCell<Vec<String>>,
 }
 
-fn run(reading: &Rc<Reading>, file: &str, limits: &Limits) -> Result<()> {
+fn run(reading: &Rc<Reading>, file: &str, budget: &Budget) -> Result<()> {
     static GLOBALS: LazyLock<Result<Globals>> = LazyLock::new(globals);
     if reading.files.borrow().iter().any(|earlier| earlier == file) {
         return Err(Error::new(format!("{file} is included twice")));
     }
     reading.files.borrow_mut().push(file.to_owned());
     let dialect = Dialect { star_arguments: true, ..Dialect::BUILD };
-    let program = Program::compile_in(dialect, file, read_file(&reading.root.join(file))?, &GLOBALS.clone()?)?;
+    let program =
+        files::compile(&files::read(&reading.root.join(file), file, budget)?, dialect, &GLOBALS.clone()?, budget)?;
     let mut thread = Thread::new();
-    thread.set_limits(limits.clone()).set_state(reading.clone()).set_print_handler(|_, _| Ok(())).execute(&program)
+    thread.set_budget(budget.clone()).set_state(reading.clone()).set_print_handler(|_, _| Ok(())).execute(&program)
 }
 
-fn edit(cx: Context<'_>, change: impl FnOnce(&mut Manifest)) -> Result<()> {
-    cx.state::<Rc<Reading>>().map(|reading| change(&mut reading.manifest.borrow_mut()))
+/// Changes the manifest that is being read. `texts` are what it will keep, which count towards the memory limit.
+fn edit<'t>(
+    cx: Context<'_>,
+    texts: impl IntoIterator<Item = &'t str>,
+    change: impl FnOnce(&mut Manifest),
+) -> Result<()> {
+    let manifest = &mut *cx.state::<Rc<Reading>>()?.manifest.borrow_mut();
+    let bytes = texts.into_iter().map(|text| size_of::<(String, Dependency)>() + text.len()).sum();
+    match &mut manifest.charge {
+        Some(charge) => charge.grow(bytes)?,
+        none => *none = Some(cx.budget().reserve(bytes)?),
+    }
+    change(manifest);
+    Ok(())
 }
 
 /// A label whose repository keeps its apparent name.
@@ -123,7 +162,7 @@ fn ignored(name: &str) -> NativeFunction {
 }
 
 /// Pairs of names, from arguments that are either `"both"` or `left = "right"`.
-fn name_pairs<'a>(cx: Context<'a>, args: &[Value<'a>], kwargs: Kwargs<'a>) -> Result<Vec<(String, String)>> {
+fn name_pairs<'a>(cx: Context<'a>, args: &[Value<'a>], kwargs: Kwargs<'a>) -> Result<Vec<(&'a str, &'a str)>> {
     let pairs = args.iter().map(|&name| (name, name)).chain(kwargs.iter().map(|(left, right)| (left.into(), right)));
     pairs.map(|(left, right)| Ok((left.unpack(cx)?, right.unpack(cx)?))).collect()
 }
@@ -131,51 +170,80 @@ fn name_pairs<'a>(cx: Context<'a>, args: &[Value<'a>], kwargs: Kwargs<'a>) -> Re
 fn globals() -> Result<Globals> {
     let real = functions! {
         fn module(cx, *, name: &str = "", version: &str = "", repo_name: &str = "", **_others) {
-            edit(cx, |manifest| {
+            edit(cx, [name, version, repo_name], |manifest| {
                 (manifest.name, manifest.version) = (name.to_owned(), version.to_owned());
                 manifest.own_names.push(if repo_name.is_empty() { name } else { repo_name }.to_owned());
             })
         }
-        fn bazel_dep(cx, *, name: &str, repo_name: Option<&str> = Some(""), **_others) {
-            let apparent = repo_name.map(|apparent| if apparent.is_empty() { name } else { apparent });
-            let dependency = apparent.map(|apparent| (apparent.to_owned(), Dependency::Module(name.to_owned())));
-            edit(cx, |manifest| manifest.dependencies.extend(dependency))
+        fn bazel_dep(cx, *, name: &str, repo_name: Option<&str> = Some(""), dev_dependency: bool = false, **_others) {
+            let Some(apparent) = repo_name.map(|it| if it.is_empty() { name } else { it }) else { return Ok(()) };
+            edit(cx, [apparent, name], |it| it.depend(apparent, Dependency::Module(name.to_owned()), dev_dependency))
         }
-        fn local_path_override(cx, *, module_name: String, path: &str) {
-            edit(cx, |manifest| manifest.local_paths.push((module_name, path.into())))
+        fn local_path_override(cx, *, module_name: &str, path: &str) {
+            edit(cx, [module_name, path], |manifest| manifest.local_modules.push((module_name.into(), path.into())))
         }
-        fn use_extension(_cx, extension_bzl_file: &str, extension_name: String, **_others) {
-            let file = as_written(extension_bzl_file)?;
-            Ok(Extension { maker: file.repository().to_owned(), name: extension_name })
+        fn use_extension(
+            _cx, extension_bzl_file: &str, extension_name: String, *, dev_dependency: bool = false, **_others
+        ) {
+            let maker = as_written(extension_bzl_file)?.repository().to_owned();
+            Ok(Extension { maker, name: extension_name, is_dev: dev_dependency })
         }
         fn use_repo(cx, extension: &Extension, /, *args, **kwargs) {
-            let pairs = name_pairs(cx, args, kwargs)?;
-            edit(cx, |manifest| {
-                for (apparent, name) in pairs {
-                    let name = name.replace("{name}", &manifest.name).replace("{version}", &manifest.version);
-                    manifest.dependencies.push((apparent, extension.generated(name)));
-                }
+            name_pairs(cx, args, kwargs)?.into_iter().try_for_each(|(apparent, name)| {
+                edit(cx, [apparent, name, &extension.maker, &extension.name], |manifest| {
+                    let name = name.replacen("{name}", &manifest.name, 1).replacen("{version}", &manifest.version, 1);
+                    manifest.depend(apparent, extension.generated(name, false), extension.is_dev);
+                })
             })
         }
         fn override_repo(cx, extension: &Extension, /, *args, **kwargs) {
-            let pairs = name_pairs(cx, args, kwargs)?.into_iter();
-            edit(cx, |manifest| manifest.overrides.extend(pairs.map(|(name, by)| ((extension.name.clone(), name), by))))
+            name_pairs(cx, args, kwargs)?.into_iter().try_for_each(|(name, by)| {
+                let entry = || ((extension.name.clone(), name.to_owned()), by.to_owned());
+                edit(cx, [name, by, &extension.name], |manifest| manifest.overrides.push(entry()))
+            })
         }
         fn use_repo_rule(_cx, repo_rule_bzl_file: &str, repo_rule_name: String, **_others) {
             as_written(repo_rule_bzl_file)?;
-            Ok(RepositoryRule(Extension { maker: String::new(), name: repo_rule_name }))
+            Ok(RepositoryRule(Extension { maker: String::new(), name: repo_rule_name, is_dev: false }))
         }
         fn include(cx, label: &str) {
             let file = as_written(label)?;
-            cx.nested(|| run(cx.state()?, &file.path(), cx.limits()))
+            if !label.starts_with("//") || !file.name().ends_with(".MODULE.bazel") {
+                return Err(Error::new("the label must start with `//`, and end in `.MODULE.bazel`"));
+            }
+            cx.nested(|| run(cx.state()?, &file.path(), cx.budget()))
         }
         fn ignore_directories(cx, dirs: Vec<&str>) {
-            let patterns = dirs.into_iter().map(Pattern::new).collect::<Result<_, _>>().map_err(Error::new)?;
-            edit(cx, |manifest| manifest.ignored_patterns = patterns)
+            edit(cx, dirs.iter().chain(&dirs).copied(), |_| ())?;
+            let patterns = dirs.into_iter().map(Pattern::new).collect::<Result<_>>()?;
+            edit(cx, [], |manifest| manifest.ignored_patterns = patterns)
+        }
+        fn repo(
+            cx, *, default_visibility: Vec<&str> = Vec::new(), default_testonly: Value<'_> = Value::NONE,
+            default_deprecation: Option<&str> = None, default_package_metadata: Vec<&str> = Vec::new(),
+            default_applicable_licenses: Vec<&str> = Vec::new(), features: Vec<&str> = Vec::new(), **_others
+        ) {
+            let metadata = [default_package_metadata, default_applicable_licenses].concat();
+            edit(cx, default_visibility.iter().chain(&metadata).chain(&features).copied(), |_| ())?;
+            let defaults = PackageDefaults {
+                visibility: default_visibility.into_iter().map(as_written).collect::<Result<_>>()?,
+                testonly: default_testonly.truth(),
+                deprecation: default_deprecation.map(Box::from),
+                package_metadata: metadata.into_iter().map(as_written).collect::<Result<_>>()?,
+                features: features.into_iter().map(Box::from).collect(),
+                licenses: Vec::new(),
+            };
+            edit(cx, default_deprecation, |manifest| manifest.defaults = Some(defaults))
+        }
+        fn ignore(cx, *names) {
+            names.iter().try_for_each(|name| {
+                let name = name.unpack::<&str>(cx)?.trim_start_matches('@');
+                edit(cx, [name], |manifest| manifest.not_vendored.push(name.to_owned()))
+            })
         }
     };
-    let others = "archive_override flag_alias git_override inject_repo multiple_version_override \
-        register_execution_platforms register_toolchains repo single_version_override";
+    let others = "archive_override flag_alias git_override inject_repo multiple_version_override pin \
+        register_execution_platforms register_toolchains single_version_override";
     Globals::extended().builder().functions(real).functions(others.split(' ').map(ignored)).build()
 }
 
@@ -183,17 +251,22 @@ fn globals() -> Result<Globals> {
 struct Extension {
     maker: String,
     name: String,
+    is_dev: bool,
 }
 
 impl Extension {
-    fn generated(&self, name: String) -> Dependency {
-        Dependency::Generated { maker: self.maker.clone(), extension: self.name.clone(), name }
+    fn generated(&self, name: String, is_from_rule: bool) -> Dependency {
+        Dependency::Generated { maker: self.maker.clone(), extension: self.name.clone(), name, is_from_rule }
     }
 }
 
 impl HostType for Extension {
     fn type_name(&self) -> &str {
         "module_extension_proxy"
+    }
+
+    fn heap_size(&self) -> usize {
+        self.maker.len() + self.name.len()
     }
 
     fn attr<'a>(&self, cx: Context<'a>, _: Host<'a>, name: &str) -> Result<Option<Value<'a>>> {
@@ -209,14 +282,19 @@ impl HostType for RepositoryRule {
         "repo_rule_proxy"
     }
 
+    fn heap_size(&self) -> usize {
+        self.0.heap_size()
+    }
+
     fn call<'a>(&self, cx: Context<'a>, _: Host<'a>, args: Args<'a>) -> Result<Value<'a>> {
         let keyword = |wanted: &str| args.keywords().find(|(name, _)| name.as_bytes() == wanted.as_bytes());
-        let name: String = keyword("name").ok_or_else(|| Error::new("missing argument name"))?.1.unpack(cx)?;
+        let name: &str = keyword("name").ok_or_else(|| Error::new("missing argument name"))?.1.unpack(cx)?;
         let path = keyword("path").filter(|_| self.0.name == "local_repository");
         let path = path.map(|(_, path)| path.unpack::<&str>(cx)).transpose()?;
-        cx.alloc(edit(cx, |manifest| {
-            manifest.local_paths.extend(path.map(|path| (name.clone(), path.into())));
-            manifest.dependencies.push((name.clone(), self.0.generated(name)));
+        let is_dev = keyword("dev_dependency").is_some_and(|(_, value)| value.truth());
+        cx.alloc(edit(cx, [name, name, &self.0.name].into_iter().chain(path), |manifest| {
+            manifest.local_paths.extend(path.map(|path| (name.to_owned(), path.into())));
+            manifest.depend(name, self.0.generated(name.to_owned(), true), is_dev);
         })?)
     }
 }

@@ -3,16 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use super::bazelrc::Bazelrc;
+use super::flags::Settings;
 use super::folder::output_base_behind;
 
 /// The `external` folder of the workspace's output base. `root` is the workspace's real path.
-pub(crate) fn find_external(root: &Path, bazelrc: &Bazelrc) -> Option<PathBuf> {
+pub(super) fn find_external(root: &Path, settings: &Settings) -> Option<PathBuf> {
     // A build leaves links to the output base. A query leaves none, but the default place is named by a digest.
     let linked = children(root).filter_map(|link| output_base_behind(&link));
     let digest = format!("{:x}", md5::compute(root.as_os_str().as_encoded_bytes()));
-    let user_roots = bazelrc.output_user_root.clone().into_iter().chain(default_user_roots());
-    let bases = bazelrc.output_base.clone().into_iter().chain(linked).chain(user_roots.map(|user| user.join(&digest)));
+    let user_roots = settings.output_user_root.clone().into_iter().chain(default_user_roots());
+    let bases = settings.output_base.clone().into_iter().chain(linked).chain(user_roots.map(|user| user.join(&digest)));
     bases.map(|base| base.join("external")).find(|external| external.is_dir())
 }
 

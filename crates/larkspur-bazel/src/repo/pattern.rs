@@ -1,14 +1,26 @@
 //! Bazel's file patterns, matched against paths one name at a time.
 
+use larkspur::{Error, Result};
+
+use crate::model::Glob;
+use crate::model::label::quoted;
+
+/// The most bytes in a pattern. No system allows paths that are nearly so long.
+const MAX_PATTERN: usize = 1 << 16;
+
 /// A checked pattern: segments between slashes, each `**` or a name in which `*` stands for any text.
+#[derive(Clone)]
 pub(crate) struct Pattern {
     text: Box<str>,
     pub(super) segments: Vec<Box<str>>,
 }
 
 impl Pattern {
-    pub fn new(text: &str) -> Result<Self, String> {
-        let invalid = |reason| Err(format!("invalid pattern {text:?}: {reason}"));
+    pub fn new(text: &str) -> Result<Self> {
+        let invalid = |reason| Err(Error::new(format!("invalid pattern {}: {reason}", quoted(text))));
+        if text.len() > MAX_PATTERN {
+            return invalid("it is longer than 64 KiB");
+        }
         let mut segments: Vec<Box<str>> = Vec::new();
         for segment in text.split('/') {
             match segment {
@@ -42,6 +54,12 @@ impl Pattern {
         }
     }
 
+    /// Whether the segment at `state` is `**`.
+    pub(super) fn is_recursive(&self, state: usize) -> bool {
+        self.segments.get(state).is_some_and(|segment| &**segment == "**")
+    }
+
+    /// The states before any name.
     pub(super) fn start(&self) -> States {
         let mut states = States::new();
         self.reach(0, &mut states);
@@ -63,8 +81,7 @@ impl Pattern {
 
     /// Adds a state, and the one after it if a `**` there can match nothing.
     fn reach(&self, state: usize, states: &mut States) {
-        let skips = self.segments.get(state).is_some_and(|segment| &**segment == "**");
-        for state in state..=state + usize::from(skips) {
+        for state in state..=state + usize::from(self.is_recursive(state)) {
             if states.last().is_none_or(|&last| last < state) {
                 states.push(state);
             }
@@ -75,6 +92,16 @@ impl Pattern {
 /// The numbers of segments that a path so far can have used up, in rising order. Following all at once visits each
 /// folder once, however many `**` a pattern has.
 pub(super) type States = smallvec::SmallVec<[usize; 4]>;
+
+impl Glob {
+    /// Whether it takes a path from its package, if there is such a file and no subpackage has it.
+    pub fn matches(&self, path: &str) -> bool {
+        let any = |texts: &[Box<str>], test: fn(&Pattern, &str) -> bool| {
+            texts.iter().any(|text| Pattern::new(text).is_ok_and(|pattern| test(&pattern, path)))
+        };
+        any(&self.include, Pattern::matches) && !any(&self.exclude, Pattern::excludes)
+    }
+}
 
 fn name_matches(segment: &str, name: &str) -> bool {
     let Some((head, rest)) = segment.split_once('*') else { return segment == name };

@@ -1,108 +1,191 @@
 //! Which repositories there are, and which one a name means in each of them.
 //!
-//! A repository's canonical name is the name of its folder. Bazel builds those from parts joined by `+` (`~` in
-//! Bazel 7): `MODULE+` for a module, and `MODULE++EXTENSION+NAME` for what an extension or repository rule made.
-//! A name that a repository does not declare is looked for in the main repository's names and then among all
-//! folders, so a flat folder of plainly named repositories needs no module files.
+//! A module sees only the repositories that its `MODULE.bazel` declares. Repositories with plain names follow the rule
+//! of `WORKSPACE` files instead: they see all others, and all see them. So a flat folder of them needs no module files.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fmt;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use larkspur::Limits;
+use larkspur::{Budget, Error, Result};
 
+use super::files::{meaningful_lines, read_settings};
 use super::folder::{Exclusions, Folder};
 use super::manifest::{Dependency, Manifest};
-use crate::model::{Label, Version};
+use super::missing::MissingRepository;
+use super::names::{self, Parts, is_plain};
+use super::setup::{Setup, cannot_open};
+use crate::model::{Label, LabelRef, Version};
 
 /// The main repository and all that were supplied.
 pub(crate) struct Repositories {
+    pub setup: Setup,
+    /// Whether `MODULE.bazel` is in force, and not only `WORKSPACE`.
+    pub uses_modules: bool,
     /// By canonical name, which is empty for the main repository.
     all: BTreeMap<String, Repository>,
     /// The canonical names of modules by name, and of generated repositories by the name that their maker gave them.
     by_short_name: HashMap<String, Vec<String>>,
-    /// Names given one by one, which win over everything else.
-    chosen: Vec<String>,
-    version: Version,
-    /// For running module files.
-    limits: Limits,
+    /// The canonical names of the repositories that the user named one by one. These names mean the same everywhere.
+    chosen: HashMap<String, String>,
+    budget: Budget,
 }
 
+/// One repository. Its files are read when they are first needed.
 pub(crate) struct Repository {
-    pub root: Folder,
+    pub path: PathBuf,
     manifest: OnceLock<Manifest>,
+    root: OnceLock<Result<Folder>>,
     /// Apparent names to canonical ones.
     mapping: OnceLock<HashMap<String, String>>,
 }
 
-/// A canonical name, taken apart.
-struct Parts<'a> {
-    /// The module, or the module that made the repository. It is empty for the main module.
-    module: &'a str,
-    /// The extension that made it, and the name that it gave.
-    generated: Option<(&'a str, &'a str)>,
-}
-
-impl<'a> Parts<'a> {
-    fn of(canonical: &'a str) -> Self {
-        match canonical.split(['+', '~']).collect::<Vec<_>>()[..] {
-            ["_main", .., extension, name] => Self { module: "", generated: Some((extension, name)) },
-            [module, .., extension, name] => Self { module, generated: Some((extension, name)) },
-            [module, ..] => Self { module, generated: None },
-            [] => Self { module: canonical, generated: None },
-        }
-    }
-
-    fn short_name(&self) -> &'a str {
-        self.generated.map_or(self.module, |(_, name)| name)
+impl Repository {
+    fn at(path: PathBuf) -> Self {
+        Self { path, manifest: OnceLock::new(), root: OnceLock::new(), mapping: OnceLock::new() }
     }
 }
 
 impl Repositories {
-    /// `folders` and `chosen` hold names and paths; of two with one name, the later wins.
-    pub fn new(
-        main: Folder,
-        manifest: Manifest,
-        folders: Vec<(String, PathBuf)>,
-        chosen: &[(String, PathBuf)],
-        version: Version,
-        limits: Limits,
-    ) -> Self {
-        let repository = |root, manifest| Repository { root, manifest, mapping: OnceLock::new() };
-        let mut all = BTreeMap::new();
-        let mut by_short_name: HashMap<String, Vec<String>> = HashMap::new();
-        let local = manifest.local_paths.iter().map(|(name, path)| (name.clone(), main.path.join(path)));
-        let local = local.filter(|(_, path)| path.is_dir());
-        for (name, path) in local.chain(folders).chain(chosen.iter().cloned()) {
-            by_short_name.entry(Parts::of(&name).short_name().to_owned()).or_default().push(name.clone());
-            all.insert(name, repository(Folder::root(path, Exclusions::default()), OnceLock::new()));
+    pub fn new(setup: Setup, budget: &Budget) -> Result<Self> {
+        let (root, settings, version) = (setup.root().to_owned(), setup.settings.clone(), setup.version());
+        let left_by_bazel = folders_in(setup.left_by_bazel.iter())?;
+        let mut vendored = folders_in(settings.vendor_dir.iter().filter(|folder| folder.is_dir()))?;
+        let given = folders_in(setup.repository_folders.iter())?;
+        let chosen: Vec<_> = settings.repositories.iter().chain(&setup.repositories).cloned().collect();
+        for (_, folder) in &setup.repositories {
+            fs::read_dir(folder).map_err(|error| cannot_open(folder, &error))?;
+        }
+
+        // Bazel 7 can run with modules or without. Where both would work, the repositories' names tell which it did.
+        let mut supplied = left_by_bazel.iter().chain(&given).peekable();
+        let has_plain_names = supplied.peek().is_some() && supplied.all(|(name, _)| is_plain(name));
+        let has = |file| root.join(file).is_file();
+        let has_workspace_file = has("WORKSPACE") || has("WORKSPACE.bazel");
+        let seems_modular = has("MODULE.bazel") && !(has_plain_names && has_workspace_file);
+        let uses_modules =
+            version == Version::Nine || settings.enable_bzlmod.unwrap_or(version > Version::Seven || seems_modular);
+
+        let mut manifest = Manifest::new(!settings.ignore_dev_dependency);
+        manifest.read(&root, "MODULE.bazel", budget)?;
+        manifest.read(&root, "REPO.bazel", budget)?;
+        if version < Version::Nine || !has("MODULE.bazel") {
+            manifest.scan_workspace_file(&root, budget)?;
+        }
+        if let Some(folder) = &settings.vendor_dir {
+            manifest.read(folder, "VENDOR.bazel", budget)?;
+            vendored.retain(|(name, _)| !manifest.not_vendored.contains(name));
+        }
+        let local = manifest.local_paths.iter().map(|(name, path)| (name.clone(), root.join(path)));
+        let local: Vec<_> = local.filter(|(_, path)| path.is_dir()).collect();
+        let local_modules = manifest.local_modules.iter().map(|(name, path)| (name.clone(), root.join(path)));
+        let local_modules: Vec<_> = local_modules.filter(|(_, path)| path.is_dir()).collect();
+
+        let main = Repository { manifest: manifest.into(), ..Repository::at(root) };
+        let (all, by_short_name) = (BTreeMap::from([(String::new(), main)]), HashMap::new());
+        let mut this = Self { setup, uses_modules, all, by_short_name, chosen: HashMap::new(), budget: budget.clone() };
+        // Each source replaces what those before it supplied.
+        left_by_bazel.into_iter().chain(vendored).chain(local).for_each(|(name, path)| _ = this.supply(&name, path));
+        local_modules.into_iter().for_each(|(name, path)| this.supply_module(&name, path));
+        given.into_iter().for_each(|(name, path)| _ = this.supply(&name, path));
+        settings.modules.into_iter().for_each(|(name, path)| this.supply_module(&name, path));
+        for (name, path) in chosen {
+            let canonical = this.supply(&name, path);
+            this.chosen.insert(name, canonical);
+        }
+        this.root("")?;
+        Ok(this)
+    }
+
+    /// Adds a repository under its canonical name, or under a name that the main module knows it by. Gives the first.
+    fn supply(&mut self, name: &str, path: PathBuf) -> String {
+        let main = self.main_manifest();
+        let by_apparent_name = main.dependencies.iter().find(|(apparent, _)| apparent == name);
+        let by_module = || main.dependencies.iter().find(|(_, it)| matches!(it, Dependency::Module(it) if it == name));
+        let declared = by_apparent_name.or_else(by_module).filter(|_| self.uses_modules);
+        let canonical = declared.map_or_else(|| name.to_owned(), |(_, it)| self.dependency("", main, it));
+        self.insert(canonical.clone(), path);
+        canonical
+    }
+
+    fn supply_module(&mut self, module: &str, path: PathBuf) {
+        let supplied = self.module(module).filter(|canonical| !is_plain(canonical));
+        let expected = || if self.uses_modules { names::of_module(module, self.version()) } else { module.to_owned() };
+        self.insert(supplied.unwrap_or_else(expected), path);
+    }
+
+    fn insert(&mut self, canonical: String, path: PathBuf) {
+        if canonical.is_empty() || self.all.insert(canonical.clone(), Repository::at(path)).is_some() {
+            return;
         }
         // An output base keeps the folders of earlier versions of Bazel, which used the other separator.
-        let separator = separator(version);
-        by_short_name
-            .values_mut()
-            .for_each(|names| names.sort_by_key(|n| (!n.contains(separator), n.len(), n.clone())));
-        all.insert(String::new(), repository(main, manifest.into()));
-        Self { all, by_short_name, chosen: chosen.iter().map(|(name, _)| name.clone()).collect(), version, limits }
+        let separator = names::separator(self.version());
+        let namesakes = self.by_short_name.entry(Parts::of(&canonical).short_name().to_owned()).or_default();
+        namesakes.push(canonical);
+        namesakes.sort_by_key(|name| (!name.contains(separator), name.len(), name.clone()));
+    }
+
+    pub fn version(&self) -> Version {
+        self.setup.version()
     }
 
     /// The canonical name and the folder of each repository.
     pub fn folders(&self) -> impl Iterator<Item = (&str, &Path)> {
-        self.all.iter().map(|(name, repository)| (name.as_str(), repository.root.path.as_path()))
+        self.all.iter().map(|(name, repository)| (&**name, &*repository.path))
     }
 
-    pub fn main(&self) -> &Repository {
-        &self.all[""]
+    /// The root folder of the repository with this canonical name.
+    pub fn root(&self, canonical: &str) -> Result<&Folder> {
+        self.root_as(canonical, None)
     }
 
-    /// The repository of `label`, which was written as `text`.
-    pub fn of(&self, label: &Label, text: &str) -> Result<&Repository, MissingRepository> {
-        self.all.get(label.repository()).ok_or_else(|| {
-            let apparent = text.strip_prefix('@').filter(|rest| !rest.starts_with('@'));
-            let apparent = apparent.and_then(|rest| rest.split("//").next());
-            MissingRepository(apparent.unwrap_or_else(|| Parts::of(label.repository()).short_name()).to_owned())
-        })
+    /// The root folder of a repository. If that is missing, the error calls it by the `apparent` name.
+    pub fn root_as(&self, canonical: &str, apparent: Option<&str>) -> Result<&Folder> {
+        let repository = self.all.get(canonical).ok_or_else(|| self.missing(canonical, apparent))?;
+        let open = || {
+            let ignored = read_settings(&repository.path.join(".bazelignore"), &self.budget)?.unwrap_or_default();
+            let ignored = meaningful_lines(&ignored).map(|line| line.trim_start_matches("./").trim_end_matches('/'));
+            let deleted = self.setup.settings.deleted_packages.iter().filter_map(|it| match it.split_once("//") {
+                Some((repository, package)) => (repository == canonical).then_some(package),
+                None => canonical.is_empty().then_some(it),
+            });
+            let exclusions = Exclusions {
+                ignored: ignored.map(str::to_owned).collect(),
+                ignored_patterns: self.manifest_of(repository).ignored_patterns.clone(),
+                deleted_packages: deleted.map(str::to_owned).collect(),
+            };
+            Ok(Folder::root(repository.path.clone(), exclusions, self.budget.clone()))
+        };
+        repository.root.get_or_init(open).as_ref().map_err(Error::clone)
+    }
+
+    #[cold]
+    fn missing(&self, canonical: &str, apparent: Option<&str>) -> Error {
+        let (name, undeclared_in) = match names::undeclared_parts(canonical) {
+            Some((name, user)) => (name, Some(user.to_owned())),
+            None => (apparent.unwrap_or_else(|| Parts::of(canonical).short_name()), None),
+        };
+        let remedy = match &undeclared_in {
+            Some(user) => {
+                let known = self.all.get(user).into_iter().flat_map(|it| self.mapping(it, user).keys());
+                match larkspur_syntax::did_you_mean(name, known.map(String::as_str)) {
+                    Some(close) => format!("did you mean `@{close}`?"),
+                    None => format!("declare it with `bazel_dep` or `use_repo`, or pass `--repo {name}=PATH`."),
+                }
+            }
+            None => format!(
+                "pass `--repo {name}=PATH`, or put it in the `--repos` folder; \
+                 without `--repos`, running `bazel query //...` here once fetches it."
+            ),
+        };
+        let error = Error::host(MissingRepository { name: name.to_owned(), undeclared_in });
+        error.with_help(format!("{remedy} Larkspur {}", self.setup.assumptions()))
+    }
+
+    /// Fails if a label's repository is one that was not declared where the label was written.
+    pub fn check_declared(&self, label: &Label) -> Result<()> {
+        names::undeclared_parts(label.repository()).map_or(Ok(()), |_| Err(self.missing(label.repository(), None)))
     }
 
     /// Reads `text` as written in the package of `base`.
@@ -111,79 +194,103 @@ impl Repositories {
     }
 
     /// A label as the main repository would write it.
-    pub fn display(&self, label: &Label) -> String {
-        let (repository, package, name) = (label.repository(), label.package(), label.name());
-        let declared = self.mapping(self.main(), "").iter().filter(|(_, canonical)| *canonical == repository);
-        match declared.map(|(apparent, _)| apparent.as_str()).min() {
-            _ if repository.is_empty() => label.to_string(),
-            None if repository.contains(['+', '~']) => label.to_string(),
+    pub fn display(&self, label: LabelRef<'_>) -> String {
+        let LabelRef { repository, package, name } = label;
+        if repository.is_empty() {
+            return label.to_string();
+        }
+        let declared = self.mapping(&self.all[""], "").iter().filter(|(_, canonical)| *canonical == repository);
+        let undeclared = names::undeclared_parts(repository).filter(|(_, user)| user.is_empty()).map(|it| it.0);
+        match declared.map(|(apparent, _)| apparent.as_str()).min().or(undeclared) {
+            None if !is_plain(repository) => label.to_string(),
             apparent => format!("@{}//{package}:{name}", apparent.unwrap_or(repository)),
         }
     }
 
     /// The canonical name for a name as written in the repository `from`. The repository may be missing.
-    fn canonical(&self, from: &str, apparent: &str) -> String {
+    pub fn canonical(&self, from: &str, apparent: &str) -> String {
         let Parts { module, generated } = Parts::of(from);
+        // What an extension made sees its siblings, and what the extension's own module sees.
+        let declarer = if generated.is_some() { self.module(module) } else { Some(from.to_owned()) };
         let sibling = || self.generated(module, generated?.0, apparent, true);
         let declared_in = |name: &str| self.mapping(self.all.get(name)?, name).get(apparent).cloned();
-        let declared = || declared_in(&if generated.is_some() { self.module(module)? } else { from.to_owned() });
-        let undeclared = || self.module(apparent).or_else(|| self.candidates(apparent).next().cloned());
-        let found = self.chosen(apparent).or_else(sibling).or_else(declared).or_else(|| declared_in(""));
-        found.or_else(undeclared).unwrap_or_else(|| apparent.to_owned())
+        let declared = || declared_in(declarer.as_deref()?);
+        let plain = || self.all.contains_key(apparent).then(|| apparent.to_owned());
+        if let Some(found) = self.chosen(apparent).or_else(sibling).or_else(declared) {
+            return found;
+        }
+        let is_module = self.manifest(from).is_some_and(|manifest| from.is_empty() || manifest.is_whole_module);
+        if !self.uses_modules || is_plain(from) || !is_module || generated.is_some() {
+            let anywhere = || self.module(apparent).or_else(|| self.candidates(apparent).next().cloned());
+            return declared_in("").or_else(anywhere).unwrap_or_else(|| apparent.to_owned());
+        }
+        // A `WORKSPACE` file may declare any name, in code that is not run.
+        let has_workspace_file = from.is_empty() && self.main_manifest().has_workspace_file;
+        let is_built_in = apparent == "bazel_tools" || apparent == "local_config_platform";
+        match plain() {
+            Some(found) => found,
+            None if is_built_in || (has_workspace_file && self.setup.settings.enable_workspace) => apparent.to_owned(),
+            None => names::of_undeclared(apparent, from),
+        }
     }
 
     pub fn main_manifest(&self) -> &Manifest {
-        self.manifest(self.main())
+        self.manifest_of(&self.all[""])
     }
 
-    fn manifest<'a>(&self, repository: &'a Repository) -> &'a Manifest {
+    /// What the repository with this canonical name says about itself.
+    pub fn manifest(&self, canonical: &str) -> Option<&Manifest> {
+        self.all.get(canonical).map(|repository| self.manifest_of(repository))
+    }
+
+    /// The manifest of the module that a repository is, or that defines the extension which made it.
+    pub fn module_manifest(&self, canonical: &str) -> Option<&Manifest> {
+        let Parts { module, generated } = Parts::of(canonical);
+        let manifest =
+            if generated.is_some() { self.manifest(&self.module(module)?) } else { self.manifest(canonical) };
+        manifest.filter(|_| self.uses_modules)
+    }
+
+    fn manifest_of<'a>(&self, repository: &'a Repository) -> &'a Manifest {
         repository.manifest.get_or_init(|| {
-            let mut manifest = Manifest::default();
-            // Only names are wanted of a dependency's file. If an error hides one, the load that needs it says so.
-            _ = manifest.read(&repository.root.path, "MODULE.bazel", &self.limits);
+            let mut manifest = Manifest::new(false);
+            // Only names are wanted of a dependency's files. If an error hides one, the load that needs it says so.
+            _ = manifest.read(&repository.path, "MODULE.bazel", &self.budget);
+            _ = manifest.read(&repository.path, "REPO.bazel", &self.budget);
             manifest
         })
     }
 
     fn mapping<'a>(&self, repository: &'a Repository, canonical: &str) -> &'a HashMap<String, String> {
         repository.mapping.get_or_init(|| {
-            let manifest = self.manifest(repository);
+            let manifest = self.manifest_of(repository);
             let own = manifest.own_names.iter().map(|name| (name.clone(), canonical.to_owned()));
             let resolve = |(apparent, dependency): &(String, Dependency)| {
-                let found = self.dependency(canonical, manifest, dependency);
-                let found = found.or_else(|| self.all.contains_key(apparent).then(|| apparent.clone()));
-                let found = self.chosen(apparent).or(found);
-                (apparent.clone(), found.unwrap_or_else(|| self.expected_name(manifest, dependency)))
+                let found = self.chosen(apparent).unwrap_or_else(|| self.dependency(canonical, manifest, dependency));
+                let is_plainly_supplied = !self.all.contains_key(&found) && self.all.contains_key(apparent);
+                (apparent.clone(), if is_plainly_supplied { apparent.clone() } else { found })
             };
             own.chain(manifest.dependencies.iter().map(resolve)).collect()
         })
     }
 
-    /// The folder for what the manifest of the repository `user` declares.
-    fn dependency(&self, user: &str, manifest: &Manifest, dependency: &Dependency) -> Option<String> {
+    /// The canonical name for what the manifest of the repository `user` declares: that of its folder, or else the one
+    /// that Bazel would give it.
+    fn dependency(&self, user: &str, manifest: &Manifest, dependency: &Dependency) -> String {
+        let of_module = |module: &str| self.module(module).unwrap_or_else(|| names::of_module(module, self.version()));
         match dependency {
-            Dependency::Module(module) => self.module(module),
-            Dependency::Generated { maker, extension, name } => {
+            Dependency::Module(module) => of_module(module),
+            Dependency::Generated { maker, extension, name, is_from_rule } => {
                 let maker = manifest.module_called(maker).unwrap_or(Parts::of(user).module);
-                self.generated(maker, extension, name, false)
-            }
-        }
-    }
-
-    /// What Bazel would call the folder of a dependency that is missing.
-    fn expected_name(&self, manifest: &Manifest, dependency: &Dependency) -> String {
-        let plus = separator(self.version);
-        match dependency {
-            Dependency::Module(module) => format!("{module}{plus}"),
-            Dependency::Generated { maker, extension, name } => {
-                let maker = manifest.module_called(maker).map_or_else(String::new, |module| format!("{module}{plus}"));
-                format!("{maker}{plus}{extension}{plus}{name}")
+                let extension = if *is_from_rule && self.version() < Version::Nine { "_repo_rules" } else { extension };
+                let expected = || names::of_generated(&of_module(maker), extension, name, self.version());
+                self.generated(maker, extension, name, false).unwrap_or_else(expected)
             }
         }
     }
 
     fn chosen(&self, name: &str) -> Option<String> {
-        self.chosen.iter().find(|chosen| *chosen == name).cloned()
+        self.chosen.get(name).cloned()
     }
 
     fn candidates(&self, short_name: &str) -> impl Iterator<Item = &String> {
@@ -194,7 +301,8 @@ impl Repositories {
         module.is_empty() || self.main_manifest().name == module
     }
 
-    fn module(&self, module: &str) -> Option<String> {
+    /// The canonical name of a module that was supplied.
+    pub fn module(&self, module: &str) -> Option<String> {
         if self.is_main(module) {
             return Some(String::new());
         }
@@ -226,25 +334,15 @@ impl Repositories {
     }
 }
 
-fn separator(version: Version) -> char {
-    if version == Version::Seven { '~' } else { '+' }
-}
-
-/// The error of a `load` from a repository that was not supplied.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct MissingRepository(String);
-
-impl MissingRepository {
-    /// A name under which the repository can be supplied.
-    pub fn name(&self) -> &str {
-        &self.0
+/// The name and path of each repository in some folders.
+fn folders_in<'p>(parents: impl Iterator<Item = &'p PathBuf>) -> Result<Vec<(String, PathBuf)>> {
+    let mut folders = Vec::new();
+    for parent in parents {
+        let entries = fs::read_dir(parent).map_err(|error| cannot_open(parent, &error))?.flatten();
+        let named = entries.map(|entry| (entry.file_name().to_string_lossy().into_owned(), entry.path()));
+        let start = folders.len();
+        folders.extend(named.filter(|(name, path)| !name.starts_with('@') && path.is_dir()));
+        folders[start..].sort();
     }
+    Ok(folders)
 }
-
-impl fmt::Display for MissingRepository {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "repository @{} is missing", self.0)
-    }
-}
-
-impl std::error::Error for MissingRepository {}

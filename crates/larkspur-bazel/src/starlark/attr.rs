@@ -1,77 +1,227 @@
 //! `attr`: the functions that declare an attribute.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use larkspur::{Context, Dict, Error, HostType, Result, Value, native};
+use larkspur::{Context, Dict, Error, Host, HostType, Result, Value};
 
-use super::convert::detach;
-use super::environment::Environment;
-use crate::model::schema::{self, Attribute, Schema};
-use crate::model::value::Kind::{self, Dict as DictOf, List, ListDict, One};
-use crate::model::value::Scalar::{Bool, Int, Label, String};
+use super::definitions::{check_configuration, is_transition};
+use super::encode::Encoder;
+use super::environment::{Environment, RunningFile};
+use super::provider::check_alternatives;
+use super::select::is_select;
+use super::signature::{Given, checked, is_identifier};
+use crate::model::AttributeType::{self, *};
+use crate::model::label::quoted;
+use crate::model::{Attribute, DefaultSource, Version};
 
-const KINDS: [(&str, Kind); 14] = [
-    ("bool", One(Bool)),
-    ("int", One(Int)),
-    ("int_list", List(Int)),
-    ("label", One(Label)),
-    ("label_keyed_string_dict", DictOf(Label, String)),
-    ("label_list", List(Label)),
-    ("label_list_dict", ListDict(Label)),
-    ("output", One(Label)),
-    ("output_list", List(Label)),
-    ("string", One(String)),
-    ("string_dict", DictOf(String, String)),
-    ("string_keyed_label_dict", DictOf(String, Label)),
-    ("string_list", List(String)),
-    ("string_list_dict", ListDict(String)),
+/// The signature of a function for attributes that hold labels.
+macro_rules! with_labels {
+    ($own:literal) => {
+        concat!(
+            $own,
+            ", configurable: bool @8-9, doc: string|None, mandatory: bool, allow_files: bool|list[string]|None,
+            allow_rules: list[string]|None, providers: list, for_dependency_resolution @8-9, flags: list[string], cfg,
+            aspects: list[Aspect]"
+        )
+    };
+}
+
+/// The signature of a function for attributes that hold strings, ints or bools.
+macro_rules! plain {
+    ($own:literal) => {
+        concat!($own, ", configurable: bool @8-9, doc: string|None")
+    };
+}
+
+const FUNCTIONS: [(AttributeType, &str); 14] = [
+    (Bool, plain!("*, default: bool, mandatory: bool")),
+    (Int, plain!("*, default: int, mandatory: bool, values: list")),
+    (IntList, plain!("mandatory: bool, allow_empty: bool, *, default: list")),
+    (String, plain!("*, default: string|NativeComputedDefault, mandatory: bool, values: list")),
+    (StringList, plain!("mandatory: bool, allow_empty: bool, *, default: list|NativeComputedDefault")),
+    (StringDict, plain!("allow_empty: bool, *, default: dict, mandatory: bool")),
+    (StringListDict, plain!("allow_empty: bool, *, default: dict, mandatory: bool")),
+    (Output, "*, doc: string|None, mandatory: bool"),
+    (OutputList, "allow_empty: bool, *, doc: string|None, mandatory: bool"),
+    (
+        Label,
+        with_labels!(
+            "*, default: Label|string|LateBoundDefault|NativeComputedDefault|function|None, executable: bool,
+            allow_single_file, skip_validations: bool @8-9"
+        ),
+    ),
+    (LabelList, with_labels!("allow_empty: bool, *, default: list|function, skip_validations: bool @8-9")),
+    (LabelKeyedStringDict, with_labels!("allow_empty: bool, *, default: dict|function, skip_validations: bool @9")),
+    (StringKeyedLabelDict, with_labels!("allow_empty: bool, *, default: dict|function")),
+    (LabelListDict, with_labels!("allow_empty: bool, *, default: dict, skip_validations: bool")),
 ];
 
-/// The result of one of the functions.
-pub(super) struct Declaration(pub Arc<Attribute>);
+/// The result of one of the functions. The slot has the function that computes its default, or `None`.
+pub(super) struct Declaration {
+    /// The attribute, as yet without a name.
+    pub attribute: Attribute,
+    /// Whether `configurable` was given, as it may be only for a symbolic macro.
+    pub says_configurable: bool,
+    pub has_default: bool,
+    pub has_transition: bool,
+    /// The public attributes of its aspects, which take their values from the rule's of the same names.
+    pub aspect_parameters: Vec<Arc<Attribute>>,
+}
 
 impl HostType for Declaration {
     fn type_name(&self) -> &str {
         "Attribute"
     }
+
+    fn repr<'a>(&self, _: Context<'a>, _: Host<'a>) -> Result<std::string::String> {
+        Ok(format!("<attr.{}>", self.attribute.kind.name()))
+    }
+
+    fn heap_size(&self) -> usize {
+        self.attribute.size()
+    }
+}
+
+/// The result of `aspect`.
+pub(super) struct Aspect {
+    /// Its own attributes, and those of the aspects that it requires.
+    pub attributes: Vec<Arc<Attribute>>,
+    /// It is set once the aspect has been assigned to a global.
+    pub name: OnceLock<Box<str>>,
+}
+
+impl HostType for Aspect {
+    fn type_name(&self) -> &str {
+        "Aspect"
+    }
+
+    fn repr<'a>(&self, _: Context<'a>, _: Host<'a>) -> Result<std::string::String> {
+        Ok("<aspect>".to_owned())
+    }
+
+    fn heap_size(&self) -> usize {
+        self.attributes.iter().map(|attribute| attribute.size()).sum()
+    }
+
+    fn assigned<'a>(&self, _: Context<'a>, _: Host<'a>, name: &str) -> Result<()> {
+        self.name.get_or_init(|| name.into());
+        Ok(())
+    }
 }
 
 /// A dict of the functions, by name.
-pub(super) fn functions(cx: Context<'_>) -> Result<Value<'_>> {
-    let function = |(name, kind): (&'static str, Kind)| {
-        let function = native!(fn declare(
-            cx, *_positional, default: Option<Value<'_>> = None, mandatory: bool = false, configurable: bool = true,
-            providers: Value<'_> = Value::NONE, **_others
-        ) {
-            super::provider::check_list(cx, "providers", providers)?;
-            // A default that is computed or comes from the configuration is known only in analysis.
-            let default = match default.filter(|it| !matches!(it.type_name(), "function" | "LateBoundDefault")) {
-                Some(default) => {
-                    let environment = Environment::of(cx)?;
-                    environment.coerce(&*environment.calling_file(cx)?, kind, detach(cx, default)?)
-                }
-                None => kind.zero(),
-            };
-            let configurable = configurable && !name.starts_with("output");
-            Ok(Declaration(Arc::new(Attribute { kind, default, mandatory, configurable })))
-        });
-        (name, function.renamed(&format!("attr.{name}")))
+pub(super) fn functions(cx: Context<'_>, version: Version) -> Result<Value<'_>> {
+    let function = |(kind, signature): (AttributeType, _)| {
+        let name = format!("attr.{}", kind.name());
+        (kind.name(), checked(&name, signature, version, move |cx, given| declaration(cx, kind, given)))
     };
-    Dict::collect(cx, KINDS.map(function)).map(Value::from)
+    let existing = FUNCTIONS.into_iter().filter(|&(kind, _)| kind != LabelListDict || version >= Version::Nine);
+    Dict::collect(cx, existing.map(function)).map(Value::from)
 }
 
-/// Adds the `attrs` of a rule or macro to what it inherits. `None` takes an attribute away.
-pub(super) fn extend<'a>(cx: Context<'a>, schema: &mut Schema, attrs: Option<Dict<'a>>) -> Result<()> {
-    let inherits = !schema.is_empty();
-    for (name, value) in attrs.into_iter().flat_map(Dict::entries) {
-        cx.charge(1 + schema.len() / 16)?;
-        let name: &str = name.unpack(cx).map_err(|error| error.context("parameter attrs: key"))?;
-        match value.downcast() {
-            Some(Declaration(attribute)) if inherits => schema::declare(schema, name, attribute.clone()),
-            Some(Declaration(attribute)) => schema.push((name.into(), attribute.clone())),
-            None if value.is_none() => schema.retain(|(declared, _)| **declared != *name),
-            None => return Err(Error::wrong_type(value, "Attribute").context(format_args!("attribute {name}"))),
+fn declaration<'a>(cx: Context<'a>, kind: AttributeType, given: &Given<'a>) -> Result<Value<'a>> {
+    let mut attribute = Attribute { mandatory: given.is_true("mandatory"), ..Attribute::new("", kind) };
+    attribute.configurable &= given.get("configurable").is_none_or(Value::truth);
+    let encoder = || {
+        let environment = Environment::of(cx)?;
+        Ok::<_, Error>(Encoder::new(environment.clone(), (*environment.calling_file(cx)?).clone()))
+    };
+    let default = given.value("default");
+    match default.type_name() {
+        "NoneType" => {}
+        "function" => attribute.default_source = DefaultSource::Function,
+        "LateBoundDefault" | "NativeComputedDefault" => attribute.default_source = DefaultSource::Configuration,
+        _ => attribute.default = encoder()?.detach(cx, kind, default).map_err(|error| given.blame("default", error))?,
+    }
+    if given.is_true("values") {
+        let mut encoder = encoder()?;
+        let allowed = given.each("values", |it| Ok((!is_select(it)).then(|| encoder.detach(cx, kind, it).ok())))?;
+        // Bazel does not check these, so one of another type merely matches nothing.
+        attribute.allowed_values = allowed.into_iter().map(|it| it.flatten().unwrap_or(Label.zero())).collect();
+    }
+    let mut aspect_parameters = Vec::new();
+    if kind.is_dependency() {
+        check_dependency_options(cx, given)?;
+        attribute.is_tool = check_configuration(given.value("cfg")).map_err(|error| given.blame("cfg", error))?;
+        for aspect in given.each("aspects", |aspect| aspect.unpack::<&Aspect>(cx))? {
+            if aspect.name.get().is_none() {
+                return Err(given.refuse("aspects", "an aspect must be assigned to a global before it is used"));
+            }
+            cx.charge(aspect.heap_size() / 64)?;
+            aspect_parameters.extend(aspect.attributes.iter().filter(|it| it.is_public()).cloned());
+            attribute.aspect_labels.extend(aspect.attributes.iter().flat_map(|it| it.default.labels()));
         }
     }
-    Ok(())
+    let function = if attribute.default_source == DefaultSource::Function { default } else { Value::NONE };
+    let (says_configurable, has_transition) = (given.has("configurable"), is_transition(given.value("cfg")));
+    let has_default = given.is_true("default");
+    cx.alloc(Host::new(
+        cx,
+        Declaration { attribute, says_configurable, has_default, has_transition, aspect_parameters },
+        &[function],
+    )?)
+}
+
+fn check_dependency_options<'a>(cx: Context<'a>, given: &Given<'a>) -> Result<()> {
+    if given.is_true("executable") && given.get("cfg").is_none() {
+        let error = given.refuse("executable", "an executable attribute must also set cfg");
+        return Err(error.with_help("add `cfg = \"exec\"` for a tool that the build runs, or else `cfg = \"target\"`"));
+    }
+    match given.get("allow_single_file") {
+        Some(_) if given.get("allow_files").is_some() => {
+            return Err(given.refuse("allow_single_file", "it cannot be given together with allow_files"));
+        }
+        Some(value) if value.as_bool().is_none() => {
+            value.unpack::<Vec<&str>>(cx).map_err(|error| given.blame("allow_single_file", error))?;
+        }
+        _ => {}
+    }
+    given.each("flags", |flag| match flag.unpack::<&str>(cx)? {
+        flag if flag.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_') && !flag.is_empty() => Ok(()),
+        flag => Err(Error::new(format!("unknown flag {}", quoted(flag)))),
+    })?;
+    check_alternatives(cx, given, "providers")
+}
+
+/// One entry of the `attrs` of a rule, aspect or macro.
+pub(super) struct Named<'a> {
+    pub attribute: Arc<Attribute>,
+    pub declaration: &'a Declaration,
+    /// The function that computes its default, or `None`.
+    pub function: Value<'a>,
+}
+
+/// The entries of the `attrs` argument, which has been checked to hold declarations. Any `None` is passed over.
+pub(super) fn named<'a>(cx: Context<'a>, given: &Given<'a>) -> Result<Vec<Named<'a>>> {
+    let entries = given.get("attrs").and_then(Value::as_dict).into_iter().flat_map(Dict::entries);
+    let declared = entries.filter_map(|(name, value)| Some((name, value.as_host()?, value.downcast::<Declaration>()?)));
+    let named = declared.map(|(name, host, declaration)| {
+        let name: &str = name.unpack(cx)?;
+        let attribute = Attribute { name: name.into(), ..declaration.attribute.clone() };
+        cx.charge(1 + attribute.size() / 64)?;
+        if !is_identifier(name) {
+            return Err(given.refuse("attrs", format!("the name {} is not an identifier", quoted(name))));
+        } else if attribute.is_public()
+            && (attribute.default_source == DefaultSource::Function
+                || attribute.default_source == DefaultSource::Configuration)
+        {
+            return Err(
+                given.refuse("attrs", format!("the default of {name} is computed, so its name must start with `_`"))
+            );
+        }
+        Ok(Named { attribute: Arc::new(attribute), declaration, function: host.slot(0) })
+    });
+    named.collect()
+}
+
+/// The `attrs` of a rule or aspect that is being defined.
+pub(super) fn named_for_definition<'a>(cx: Context<'a>, given: &Given<'a>) -> Result<Vec<Named<'a>>> {
+    RunningFile::of(cx)?;
+    let named = named(cx, given)?;
+    match named.iter().find(|it| it.declaration.says_configurable) {
+        Some(it) => {
+            Err(given.refuse("attrs", format!("{} sets `configurable`, which is only for macros", it.attribute.name)))
+        }
+        None => Ok(named),
+    }
 }

@@ -1,38 +1,52 @@
 //! A package while its BUILD file runs.
 
-use std::cell::{Cell, OnceCell, RefCell};
-use std::hash::BuildHasher;
+use std::cell::{Cell, RefCell};
+use std::collections::HashSet;
 use std::rc::Rc;
 use std::sync::{Arc, LazyLock};
 
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
-use larkspur::hooks::{Activity, Labels};
-use larkspur::{Context, Error, Frozen, Result, Str, Value};
+use larkspur::hooks::{Activity, Labels, Site};
+use larkspur::{Budget, Charge, Context, Error, Frozen, Result, Value};
 
-use super::convert::record;
+use super::call_text::{CallText, at_argument};
+use super::encode::Encoder;
 use super::environment::Environment;
-use crate::model::label::check_name;
-use crate::model::package::Origin;
-use crate::model::record::RecordWriter;
-use crate::model::{AttributeValue, Label, RuleClass, Target};
+use super::members::Members;
+use crate::model::label::quoted;
+use crate::model::target::Origin;
+use crate::model::{AttributeType, AttributeValue, Label, LabelRef, Package, PackageDefaults, RuleClass};
+use crate::repo::folder::Folder;
+
+/// The most errors after which a BUILD file goes on.
+const MAX_ERRORS: usize = 100;
+/// How far ahead of its needs a package reserves memory, so that threads seldom touch the job's shared count.
+const RESERVE_AHEAD: usize = 16 << 10;
 
 /// The host state of the threads that run a BUILD file and its symbolic macros.
 pub(crate) struct PackageBuilder {
     pub build_file: Label,
     pub environment: Arc<Environment>,
+    /// Counts the steps of the BUILD file and its macros.
+    pub budget: Budget,
     /// The profile labels of the package.
     pub labels: Labels,
-    /// Set by `package`.
-    pub default_visibility: OnceCell<Vec<Label>>,
+    pub(super) members: RefCell<Members>,
+    pub(super) encoder: RefCell<Encoder>,
+    pub(super) has_called_package: Cell<bool>,
     /// The symbolic macros that are running, outermost first.
-    pub macros: RefCell<Vec<Rc<MacroCall>>>,
+    pub(super) macros: RefCell<Vec<Rc<MacroCall>>>,
     /// The finalizers that wait for the end of the BUILD file.
-    pub finalizers: RefCell<Vec<Rc<MacroCall>>>,
+    pub(super) finalizers: RefCell<Vec<Rc<MacroCall>>>,
     /// Once finalizers have started, how many targets there were before.
-    pub targets_before_finalizers: Cell<Option<usize>>,
-    targets: RefCell<Targets>,
+    pub(super) targets_before_finalizers: Cell<Option<usize>>,
+    /// Whether a function of a rule is running, such as its initializer. Those may not touch the package.
+    is_in_callback: Cell<bool>,
+    /// The names that turned out to be in a subpackage.
+    misplaced: RefCell<HashSet<Box<str>>>,
+    /// The folder that was last found to be in no subpackage, which the next name is likely to share.
+    last_own_folder: RefCell<String>,
+    charge: RefCell<Charge>,
+    bytes_kept: Cell<usize>,
     /// The profile labels for calls of each rule class that has been called.
     rule_labels: RefCell<Vec<(Arc<RuleClass>, Labels)>>,
     /// The origin that was last asked for, which the next target is likely to share.
@@ -40,62 +54,175 @@ pub(crate) struct PackageBuilder {
 }
 
 /// A call of a symbolic macro.
-pub(crate) struct MacroCall {
+pub(super) struct MacroCall {
+    pub name: Box<str>,
     pub origin: Arc<Origin>,
     pub is_finalizer: bool,
+    /// The same for all calls of one macro.
     pub identity: u64,
+    /// The file that defines the macro.
     pub file: Arc<Label>,
     pub implementation: Frozen,
-    pub frame: Activity,
     pub arguments: Vec<(Box<str>, AttributeValue)>,
+    /// The frames on the thread that made the call, innermost first.
+    pub callers: Vec<Site>,
+    /// Whether it has called a macro under its own name, which then takes that name over.
+    pub has_passed_on_name: Cell<bool>,
 }
 
 /// An instruction of the BUILD file, and the id of the function that it called.
 type CallSite = (u32, u64);
 
-#[derive(Default)]
-struct Targets {
-    in_order: Vec<Target>,
-    /// Positions in `in_order`, with the hashes of their names.
-    by_name: HashTable<(u32, u64)>,
-    hasher: RandomState,
-    scratch: RecordWriter,
-    retained_bytes: usize,
-}
-
 impl PackageBuilder {
-    pub fn new(build_file: Label, environment: Arc<Environment>) -> Self {
-        Self {
-            labels: Labels::new([("package", &*format!("//{}", build_file.package()))]),
+    pub fn new(build_file: Label, environment: Arc<Environment>) -> Result<Self> {
+        let budget = environment.budget.with_own_steps();
+        let shown = environment.repositories.display(LabelRef { name: "", ..build_file.as_ref() });
+        let mut members = Members::new(build_file.clone());
+        members.package.defaults = repository_defaults(&environment, build_file.repository());
+        Ok(Self {
+            labels: Labels::new([("package", shown.trim_end_matches(':'))]),
+            members: RefCell::new(members),
+            encoder: RefCell::new(Encoder::new(environment.clone(), build_file.clone())),
+            charge: RefCell::new(budget.reserve(size_of::<Package>())?),
+            bytes_kept: Cell::new(size_of::<Package>()),
             build_file,
             environment,
-            default_visibility: OnceCell::new(),
+            budget,
+            has_called_package: Cell::new(false),
             macros: RefCell::default(),
             finalizers: RefCell::default(),
             targets_before_finalizers: Cell::new(None),
-            targets: RefCell::default(),
+            is_in_callback: Cell::new(false),
+            misplaced: RefCell::default(),
+            last_own_folder: RefCell::default(),
             rule_labels: RefCell::default(),
             last_origin: RefCell::default(),
-        }
+        })
     }
 
-    /// The package that a native function is running in.
-    pub fn of(cx: Context<'_>) -> Result<&Rc<Self>> {
+    /// The package that a native function is running in, even if a function of a rule called it.
+    pub(super) fn around(cx: Context<'_>) -> Result<&Rc<Self>> {
         cx.state().map_err(|_| Error::new("can be called only from a BUILD file or a macro"))
     }
 
-    /// The package that a native function is running in, or an error if a symbolic macro called the function.
-    pub fn outside_macros(cx: Context<'_>) -> Result<&Rc<Self>> {
-        let builder = Self::of(cx)?;
-        if builder.macros.borrow().is_empty() {
-            Ok(builder)
-        } else {
-            Err(Error::new("cannot be called in a symbolic macro"))
+    /// The package that a native function may read and change.
+    #[inline]
+    pub(super) fn of(cx: Context<'_>) -> Result<&Rc<Self>> {
+        match Self::around(cx)? {
+            builder if builder.is_in_callback.get() => Err(Error::new("cannot be called in a function of a rule")),
+            builder => Ok(builder),
         }
     }
 
+    /// The package that a native function is running in, or an error if a symbolic macro called the function.
+    pub(super) fn outside_macros(cx: Context<'_>) -> Result<&Rc<Self>> {
+        match Self::of(cx)? {
+            builder if builder.macros.borrow().is_empty() => Ok(builder),
+            _ => Err(Error::new("cannot be called in a symbolic macro")),
+        }
+    }
+
+    /// Runs a function of a rule, which then cannot touch the package.
+    pub(super) fn callback<R>(&self, call: impl FnOnce() -> R) -> R {
+        self.is_in_callback.set(true);
+        let result = call();
+        self.is_in_callback.set(false);
+        result
+    }
+
+    pub(super) fn folder(&self) -> Result<&Folder> {
+        let root = self.environment.repositories.root(self.build_file.repository())?;
+        root.descend(self.build_file.package())?.ok_or_else(|| Error::new("the package's folder is gone"))
+    }
+
+    /// A copy of a value of some type, as written in this package.
+    pub(super) fn detach<'a>(&self, cx: Context<'a>, kind: AttributeType, value: Value<'a>) -> Result<AttributeValue> {
+        self.encoder.borrow_mut().detach(cx, kind, value)
+    }
+
+    /// Counts memory that the package will keep.
+    #[inline]
+    pub(super) fn keep(&self, bytes: usize) -> Result<()> {
+        let (kept, mut charge) = (self.bytes_kept.get() + bytes, self.charge.borrow_mut());
+        if let Some(lacking @ 1..) = kept.checked_sub(charge.bytes()) {
+            charge.grow(lacking + RESERVE_AHEAD)?;
+        }
+        self.bytes_kept.set(kept);
+        Ok(())
+    }
+
+    /// Records an error after which Bazel lets the BUILD file go on. `keyword` is the argument that it is about.
+    #[cold]
+    pub(super) fn report(&self, cx: Context<'_>, error: Error, keyword: &[u8]) -> Result<()> {
+        if error.kind().is_limit() || self.members.borrow().package.errors.len() > MAX_ERRORS {
+            return self.report_traced(error);
+        }
+        let mut callers = frames(cx);
+        let error = match error.backtrace() {
+            [] => at_argument(cx, error.context(callers.first().map_or("", |site| site.function.name())), keyword),
+            _ => return self.report_traced(error.called_from(self.macro_callers())),
+        };
+        callers.extend(self.macro_callers());
+        self.report_traced(error.called_from(callers))
+    }
+
+    /// Records an error that has its whole backtrace, and lets the BUILD file go on unless it is about a limit.
+    #[cold]
+    pub(super) fn report_traced(&self, error: Error) -> Result<()> {
+        if error.kind().is_limit() {
+            return Err(error);
+        }
+        let errors = &mut self.members.borrow_mut().package.errors;
+        if errors.len() == MAX_ERRORS {
+            errors.push(Error::new(format!("{} has more errors, which are not shown", self.build_file.path())));
+        } else if errors.len() < MAX_ERRORS {
+            self.keep(error.message().len())?;
+            errors.push(error);
+        }
+        Ok(())
+    }
+
+    /// The frames on the threads that called the running symbolic macros, innermost first.
+    pub(super) fn macro_callers(&self) -> Vec<Site> {
+        self.macros.borrow().iter().rev().flat_map(|call| call.callers.iter().cloned()).collect()
+    }
+
+    /// Reports a name of this package whose path leads into a subpackage. Such a target is dropped.
+    #[inline]
+    pub(super) fn check_boundary(&self, cx: Context<'_>, name: &str, keyword: &[u8]) -> Result<()> {
+        match name.rfind('/').map(|slash| &name[..slash]) {
+            Some(folder) if *self.last_own_folder.borrow() != folder => self.check_folder(cx, name, folder, keyword),
+            _ => Ok(()),
+        }
+    }
+
+    fn check_folder(&self, cx: Context<'_>, name: &str, folder: &str, keyword: &[u8]) -> Result<()> {
+        let Some(inner) = self.folder()?.package_on(folder)? else {
+            folder.clone_into(&mut self.last_own_folder.borrow_mut());
+            return Ok(());
+        };
+        if !self.misplaced.borrow_mut().insert(name.into()) {
+            return Ok(());
+        }
+        self.keep(name.len())?;
+        let path = self.build_file.sibling(name).path();
+        let meant =
+            LabelRef { package: &inner.relative, name: &path[inner.relative.len() + 1..], ..self.build_file.as_ref() };
+        let error = Error::new(format!("{} crosses into the subpackage //{}", quoted(name), inner.relative));
+        self.report(
+            cx,
+            error.with_help(format!("did you mean `{}`?", self.environment.repositories.display(meant))),
+            keyword,
+        )
+    }
+
+    /// The name of the running symbolic macro, if a target may still take it.
+    pub(super) fn own_macro(&self) -> Option<Rc<MacroCall>> {
+        self.macros.borrow().last().filter(|call| !call.has_passed_on_name.get()).cloned()
+    }
+
     /// The profile labels for a call of `class`.
-    pub fn labels_for(&self, class: &Arc<RuleClass>) -> Labels {
+    pub(super) fn labels_for(&self, class: &Arc<RuleClass>) -> Labels {
         let mut known = self.rule_labels.borrow_mut();
         if let Some((_, labels)) = known.iter().rfind(|(other, _)| Arc::ptr_eq(other, class)) {
             return labels.clone();
@@ -107,9 +234,9 @@ impl PackageBuilder {
 
     /// The call in the BUILD file that led to the running rule or symbolic macro. If that was called directly, the
     /// macro is `own_name`.
-    pub fn origin(&self, cx: Context<'_>, own_name: Option<&str>) -> Arc<Origin> {
-        if let Some(outermost) = self.macros.borrow().first() {
-            return outermost.origin.clone();
+    pub(super) fn origin(&self, cx: Context<'_>, own_name: Option<&str>) -> Result<Arc<Origin>> {
+        if let Some(innermost) = self.macros.borrow().last() {
+            return Ok(innermost.origin.clone());
         }
         cx.with_frames(|frames| {
             let (mut top_level, mut callee, mut depth) = (None, None, 0);
@@ -118,88 +245,81 @@ impl PackageBuilder {
             }
             let key = (top_level.map_or(0, |frame| frame.pc), callee.map_or(0, |frame| frame.function.id()));
             let mut last = self.last_origin.borrow_mut();
-            last.take_if(|(last_key, _)| *last_key != key);
-            let (_, origin) = last.get_or_insert_with(|| {
-                let (line, column) = top_level.and_then(|it| it.function.line_column(it.pc)).unwrap_or_default();
-                let macro_name =
-                    callee.filter(|_| depth > 2).map(|frame| frame.function.name()).or(own_name).map(Box::from);
-                (key, Arc::new(Origin { line, column, macro_name }))
-            });
-            origin.clone()
+            if let Some((_, origin)) = last.as_ref().filter(|(last_key, _)| *last_key == key) {
+                return Ok(origin.clone());
+            }
+            let macro_name = callee.filter(|_| depth > 2).map(|frame| frame.function.name()).or(own_name);
+            let origin = Arc::new(top_level.and_then(|it| describe(&it.site(), macro_name)).unwrap_or_default());
+            let names = [&origin.macro_name, &origin.given_name].into_iter().flatten();
+            self.keep(size_of::<Origin>() + names.map(|name| name.len()).sum::<usize>())?;
+            *last = Some((key, origin.clone()));
+            Ok(origin)
         })
     }
 
-    /// Adds a target, from the keyword arguments of a rule. `None` leaves an attribute unset.
-    pub fn declare<'a>(
-        &self,
-        cx: Context<'a>,
-        class: &Arc<RuleClass>,
-        origin: Arc<Origin>,
-        keywords: impl Iterator<Item = (Str<'a>, Value<'a>)>,
-    ) -> Result<()> {
-        let Targets { in_order, by_name, hasher, scratch, retained_bytes } = &mut *self.targets.borrow_mut();
-        let mut name = None;
-        scratch.bytes.clear();
-        for (keyword, value) in keywords {
-            if keyword.as_bytes() == b"name" {
-                name = Some(value);
-            } else if !value.is_none() {
-                scratch.text(keyword.as_bytes());
-                record(cx, value, scratch)?;
-            }
-        }
-        let name = target_name(cx, name)?;
-        let hash = hasher.hash_one(name);
-        match by_name.entry(hash, |&(index, _)| *in_order[index as usize].name == *name, |&(_, hash)| hash) {
-            Entry::Vacant(entry) => drop(entry.insert((in_order.len() as u32, hash))),
-            Entry::Occupied(entry) => return Err(self.duplicate(&in_order[entry.get().0 as usize])),
-        }
-        let target = Target { name: name.into(), class: class.clone(), origin, record: scratch.bytes[..].into() };
-        *retained_bytes += target.retained_bytes();
-        in_order.push(target);
-        // The targets are outside the heap, and count towards its limit.
-        cx.check_memory(*retained_bytes)
+    /// Forgets what has been declared, as Bazel does when it could not read all that the package needs.
+    pub fn discard(&self) {
+        let mut members = self.members.borrow_mut();
+        let errors = std::mem::take(&mut members.package.errors);
+        *members = Members::new(self.build_file.clone());
+        members.package.errors = errors;
     }
 
-    #[cold]
-    fn duplicate(&self, first: &Target) -> Error {
-        let ((line, column), file) = (first.position(), self.build_file.path());
-        Error::new(format!("there is already a target named {:?}", first.name))
-            .with_help(format!("it is the {} from {file}:{line}:{column}", first.class.name()))
-    }
-
-    pub fn target_count(&self) -> usize {
-        self.targets.borrow().in_order.len()
-    }
-
-    /// The position of a target, in the order of declaration.
-    pub fn position(&self, name: &str) -> Option<usize> {
-        let Targets { in_order, by_name, hasher, .. } = &*self.targets.borrow();
-        let found = by_name.find(hasher.hash_one(name), |&(index, _)| *in_order[index as usize].name == *name);
-        found.map(|&(index, _)| index as usize)
-    }
-
-    pub fn with_target<R>(&self, position: usize, read: impl FnOnce(&Target) -> R) -> R {
-        read(&self.targets.borrow().in_order[position])
-    }
-
-    pub fn discard_targets(&self) {
-        self.targets.take();
-    }
-
-    /// The targets, sorted by name.
-    pub fn finish(&self) -> Vec<Target> {
+    /// The finished package, with the error that ended its BUILD file.
+    pub fn finish(&self, error: Option<Error>) -> Package {
         static SORTING: LazyLock<Activity> = LazyLock::new(|| Activity::new("<sort targets>"));
-        let mut targets = self.targets.take().in_order;
-        SORTING.run(|| targets.sort_unstable_by(|a, b| a.name.cmp(&b.name)));
-        targets.shrink_to_fit();
-        targets
+        let mut package = self.members.replace(Members::new(self.build_file.clone())).package;
+        let misplaced = self.misplaced.take();
+        if !misplaced.is_empty() {
+            package.targets.retain(|target| !misplaced.contains(&target.name));
+            package.declared_files.retain(|file| !misplaced.contains(&file.name));
+        }
+        SORTING.run(|| package.targets.sort_unstable_by(|a, b| a.name.cmp(&b.name)));
+        package.groups.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        package.targets.shrink_to_fit();
+        package.declared_files.shrink_to_fit();
+        package.errors.extend(error);
+        if let Ok(nothing) = self.budget.reserve(0) {
+            let mut charge = self.charge.replace(nothing);
+            charge.shrink(charge.bytes() - self.bytes_kept.get());
+            package.charge = Some(charge);
+        }
+        package
     }
 }
 
-/// The `name` argument of a rule or symbolic macro, checked.
-pub(crate) fn target_name<'a>(cx: Context<'a>, name: Option<Value<'a>>) -> Result<&'a str> {
-    let name = name.ok_or_else(|| Error::new("missing argument name"))?;
-    let name: &str = name.unpack(cx).map_err(|error| error.context("parameter name"))?;
-    check_name(name).map(|()| name).map_err(|reason| Error::new(format!("invalid target name {name:?}: {reason}")))
+/// The frames that are under way, innermost first.
+pub(super) fn frames(cx: Context<'_>) -> Vec<Site> {
+    cx.with_frames(|frames| frames.map(|frame| frame.site()).collect())
+}
+
+fn describe(call: &Site, macro_name: Option<&str>) -> Option<Origin> {
+    let (source, start) = call.position()?;
+    let mut text = CallText::at(source.text(), start);
+    let (line, column) = source.line_column(start);
+    let parenthesis = match text.as_ref().map_or(start, CallText::position) {
+        at if source.text()[start.0 as usize..at.0 as usize].contains(&b'\n') => source.line_column(at),
+        at => (line, column + at.0 - start.0),
+    };
+    let given_name = macro_name.and(text.as_mut()).and_then(|text| text.keyword(b"name").and_then(|_| text.literal()));
+    let (macro_name, given_name) = (macro_name.map(Box::from), given_name.map(Box::from));
+    Some(Origin { position: (line, column), parenthesis, macro_name, given_name, symbolic_macro_file: None })
+}
+
+/// What a repository's `REPO.bazel` and Bazel's flags set for each of its packages.
+fn repository_defaults(environment: &Environment, repository: &str) -> PackageDefaults {
+    let repositories = &environment.repositories;
+    let mut defaults = repositories.manifest(repository).and_then(|it| it.defaults.clone()).unwrap_or_default();
+    for label in defaults.visibility.iter_mut().chain(&mut defaults.package_metadata) {
+        let canonical = match label.repository() {
+            "" if label.package() == "visibility" => String::new(),
+            "" => repository.to_owned(),
+            apparent => repositories.canonical(repository, apparent),
+        };
+        *label = Label::new(&canonical, label.package(), label.name());
+    }
+    if defaults.visibility.is_empty() && environment.settings().public_by_default {
+        defaults.visibility.push(LabelRef::PUBLIC.to_label());
+    }
+    defaults
 }

@@ -1,10 +1,16 @@
-# Every name that Bazel predeclares, by version. Its results are BZL and BUILD: the names for each kind of file.
+# Every name that Bazel predeclares, by version. Its results are BUILD, BZL and SCL: the names for each kind of file.
 #
-# It is given VERSION, the functions with real behaviour (under their own names), and these:
-#   opaque(type, **fields)           a value that can be stored and passed on, and little else
-#   built_in_rule(name, attributes)  a rule class with the common attributes and those named
-#   removed_rule(name)               a function that says where the rule must be loaded from
-#   check_providers(**lists)         fails if a list of providers has None in it
+# It is given the functions with real behaviour, under their own names, and these:
+#   VERSION                       7, 8 or 9
+#   AUTOLOADS                     the names, and the rule sets as "@name", that need no `load`
+#   DEFINITIONS                   the functions of definitions.rs, by their dotted names
+#   opaque(type, **fields)        a value that can be stored and passed on, and little else
+#   built_in_provider(name)       a provider that takes any fields
+#   built_in_aspect()             an aspect with no attributes
+#   native_rule_names()           the rules in this version's table
+#   native_rule(name, ...)        one of those, as native_rule.rs describes
+#   internal_rule(name, labels)   a rule with the common attributes, and those named, which each hold a label
+#   removed_rule(name)            a function that says where the rule must be loaded from
 
 def since(version, **names):
     return names if VERSION >= version else {}
@@ -23,7 +29,7 @@ def functions(names):
     return {name: inert(name) for name in names.split()}
 
 def providers(names):
-    return each(names, provider)
+    return {name: built_in_provider(name) for name in names.split()}
 
 def constant(value):
     return lambda *_args, **_kwargs: value
@@ -32,118 +38,70 @@ IGNORED = constant(None)
 
 # ---- Rules ----
 
-TEST = " size timeout flaky shard_count local args env env_inherit"
-BINARY = " args env output_licenses"
-TOOLS = " licenses toolchains exec_properties exec_compatible_with exec_group_compatible_with"
-SOURCES = "srcs deps data" + TOOLS
-CC = SOURCES + """ copts conlyopts cxxopts defines local_defines includes linkopts linkstatic additional_linker_inputs
-    win_def_file"""
-CC_PROGRAM = CC + " dynamic_deps malloc nocopts stamp"
-JAVA = SOURCES + " javacopts plugins resources resource_strip_prefix"
-JAVA_PROGRAM = JAVA + """ runtime_deps classpath_resources create_executable deploy_manifest_lines jvm_flags launcher
-    main_class stamp use_launcher use_testrunner"""
-PYTHON = SOURCES + " imports srcs_version"
-PYTHON_PROGRAM = PYTHON + " main legacy_create_init python_version stamp"
-
-def rules(others = "", **attributes):
-    """The names of some rules' own attributes. Those of the `others` are not recorded."""
-    return each(others, constant("")) | attributes
-
-RULES = rules(
-    """action_listener cc_libc_top_alias config_feature_flag environment extra_action java_package_configuration
-    java_plugins_flag_alias java_runtime java_toolchain""",
-    alias = "actual",
-    config_setting = "licenses values define_values flag_values constraint_values",
-    constraint_setting = "licenses default_constraint_value",
-    constraint_value = "licenses constraint_setting",
-    filegroup = "licenses distribs srcs output_group data output_licenses",
-    genquery = "deps data scope strict expression opts compressed_output" + TOOLS,
-    genrule = """srcs tools outs cmd cmd_bash cmd_bat cmd_ps output_to_bindir local message output_licenses executable
-        heuristic_label_expansion stamp distribs""" + TOOLS,
-    java_binary = JAVA_PROGRAM + BINARY + " deploy_env",
-    java_import = "jars srcjar deps data exports runtime_deps neverlink constraints proguard_specs" + TOOLS,
-    java_library = JAVA + " runtime_deps exports exported_plugins neverlink proguard_specs",
-    java_plugin = JAVA + " generates_api neverlink processor_class proguard_specs",
-    java_test = JAVA_PROGRAM + TEST + " test_class",
-    label_flag = "build_setting_default help",
-    label_setting = "build_setting_default help",
-    platform = """licenses constraint_values parents remote_execution_properties exec_properties flags required_settings
-        missing_toolchain_error check_toolchain_types allowed_toolchain_types""",
-    starlark_doc_extract = "deps data src symbol_names render_main_repo_name allow_unused_doc_comments" + TOOLS,
-    test_suite = "licenses tests",
-    toolchain = """licenses toolchain_type exec_compatible_with use_target_platform_constraints target_settings
-        toolchain""",
-    toolchain_type = "no_match_error",
+# The rule sets that Bazel can take rules from unasked: for each file's label, the rules that are in such a file.
+RULE_SETS = dict(
+    protobuf = {
+        "//bazel:{}.bzl": "cc_proto_library java_lite_proto_library java_proto_library proto_library",
+        "//bazel/toolchains:{}.bzl": "proto_lang_toolchain",
+    },
+    rules_android = {
+        "//rules:rules.bzl": "aar_import android_binary android_library android_local_test android_sdk android_tools_defaults_jar",
+    },
+    rules_cc = {
+        "//cc:{}.bzl": "cc_binary cc_import cc_library cc_shared_library cc_static_library cc_test objc_import objc_library",
+        "//cc/toolchains:{}.bzl": "cc_toolchain cc_toolchain_alias fdo_prefetch_hints fdo_profile memprof_profile propeller_optimize",
+    },
+    rules_java = {
+        "//java:{}.bzl": "java_binary java_import java_library java_plugin java_test",
+        "//java/toolchains:{}.bzl": "java_package_configuration java_runtime java_toolchain",
+    },
+    rules_python = {"//python:{}.bzl": "py_binary py_library py_runtime py_test"},
+    rules_shell = {"//shell:{}.bzl": "sh_binary sh_library sh_test"},
 )
 
-# Bazel 9 keeps these names, to say that they must be loaded.
-CC_RULES = rules(
-    """cc_static_library cc_toolchain cc_toolchain_alias fdo_prefetch_hints fdo_profile memprof_profile objc_import
-    propeller_optimize""",
-    cc_binary = CC_PROGRAM + BINARY + " linkshared",
-    cc_import = "hdrs deps data alwayslink interface_library shared_library static_library system_provided" + TOOLS,
-    cc_library = CC + """ hdrs textual_hdrs implementation_deps additional_compiler_inputs alwayslink include_prefix
-        strip_include_prefix linkstamp""",
-    cc_shared_library = """deps dynamic_deps additional_linker_inputs exports_filter shared_lib_name
-        user_link_flags""" + TOOLS,
-    cc_test = CC_PROGRAM + TEST,
-    objc_library = CC + """ hdrs textual_hdrs non_arc_srcs implementation_deps alwayslink module_map module_name pch
-        sdk_dylibs sdk_frameworks""",
-)
+def rules_of(rule_set):
+    return {name: label.format(name) for label, names in RULE_SETS[rule_set].items() for name in names.split()}
 
-# Bazel 9 lacks these. Bazel 8 loads most of them unasked, from rule sets that keep their names.
-LANGUAGE_RULES = rules(
-    """aar_import android_binary android_device android_device_script_fixture android_host_service_fixture
-    android_instrumentation_test android_library android_local_test android_sdk android_tools_defaults_jar
-    apple_cc_toolchain available_xcodes cc_toolchain_suite j2objc_library proto_lang_toolchain py_runtime xcode_config
-    xcode_config_alias xcode_version""",
-    cc_proto_library = "deps data",
-    java_lite_proto_library = "deps data",
-    java_proto_library = "deps data",
-    proto_library = SOURCES + " exports import_prefix strip_import_prefix",
-    py_binary = PYTHON_PROGRAM + BINARY,
-    py_library = PYTHON,
-    py_test = PYTHON_PROGRAM + TEST,
-    sh_binary = SOURCES + BINARY,
-    sh_library = SOURCES,
-    sh_test = SOURCES + TEST,
-)
+def is_autoloaded(name, rule_set):
+    return name in AUTOLOADS or "@" + rule_set in AUTOLOADS
 
-ALL_RULES = RULES | CC_RULES | LANGUAGE_RULES
-
-def plain(attributes_by_name):
-    return {name: built_in_rule(name, names) for name, names in attributes_by_name.items()}
-
-def wrapped(names):
-    """Rules that Bazel wraps in a function of the same name, which makes them count as macros."""
-    return {name: built_in_rule(name, ALL_RULES[name], wrapper = name) for name in names.split()}
-
-JAVA_BINARY = plain(rules("deploy_jars deploy_jars_nonexec", java_binary = RULES["java_binary"]))
-
-def java_binary(**kwargs):
-    JAVA_BINARY["java_binary"](**kwargs)
-    tags = list(kwargs.get("tags") or [])
-    if "nodeployjar" not in tags:
-        JAVA_BINARY["deploy_jars" if kwargs.get("create_executable", True) else "deploy_jars_nonexec"](
-            name = kwargs["name"] + "_deployjars_internal_rule",
-            binary = package_relative_label(":" + kwargs["name"]),
-            tags = tags if "manual" in tags else tags + ["manual"],
-            testonly = kwargs.get("testonly"),
-            visibility = kwargs.get("visibility"),
-        )
+NATIVE_RULES = {name: native_rule(name) for name in native_rule_names()}
 
 if VERSION == 7:
-    NATIVE_RULES = plain(ALL_RULES) | dict(
-        java_binary = java_binary,
-        java_toolchain = built_in_rule("_java_toolchain", RULES["java_toolchain"], wrapper = "java_toolchain"),
-    ) | wrapped("apple_cc_toolchain cc_test cc_toolchain java_test py_binary py_library py_runtime py_test")
-elif VERSION == 8:
-    NATIVE_RULES = plain(ALL_RULES) | wrapped("""
-        java_binary java_import java_library java_package_configuration java_plugin java_runtime java_test
-        java_toolchain py_binary py_library py_runtime py_test
-    """)
+    # Bazel wraps these in functions, which count as macros.
+    WRAPPED = "apple_cc_toolchain cc_test cc_toolchain java_test py_binary py_library py_runtime py_test".split()
+    NATIVE_RULES |= {name: native_rule(name, is_wrapped = True) for name in WRAPPED}
+    JAVA_BINARY = NATIVE_RULES["java_binary"]
+    DEPLOY_JARS = {name: internal_rule(name, ["binary"]) for name in ["deploy_jars", "deploy_jars_nonexec"]}
+
+    def java_binary(**kwargs):
+        if type(kwargs.get("stamp")) == "bool":
+            kwargs["stamp"] = int(kwargs["stamp"])
+        JAVA_BINARY(**kwargs)
+        tags = list(kwargs.get("tags") or [])
+        if "nodeployjar" not in tags:
+            DEPLOY_JARS["deploy_jars" if kwargs.get("create_executable", True) else "deploy_jars_nonexec"](
+                name = kwargs["name"] + "_deployjars_internal_rule",
+                binary = package_relative_label(":" + kwargs["name"]),
+                tags = tags if "manual" in tags else tags + ["manual"],
+                testonly = kwargs.get("testonly"),
+                visibility = kwargs.get("visibility"),
+            )
+
+    NATIVE_RULES["java_binary"] = java_binary
+    NATIVE_RULES["java_toolchain"] = native_rule("java_toolchain", is_wrapped = True, class_name = "_java_toolchain")
 else:
-    NATIVE_RULES = plain(RULES) | {name: removed_rule(name) for name in CC_RULES}
+    for rule_set in RULE_SETS:
+        for name, label in rules_of(rule_set).items():
+            if is_autoloaded(name, rule_set):
+                is_wrapped = rule_set in ("rules_java", "rules_python")
+                NATIVE_RULES[name] = native_rule(name, is_wrapped = is_wrapped, rule_set = (rule_set, label))
+            elif rule_set == "rules_cc" and VERSION == 9:
+                NATIVE_RULES[name] = removed_rule(name)
+            elif rule_set not in ("rules_cc", "rules_java"):
+                NATIVE_RULES.pop(name, None)
+
+if VERSION == 9:
     NATIVE_RULES["cc_toolchain_suite"] = lambda name, **_kwargs: NATIVE_RULES["filegroup"](name = name)
 
 # ---- What BUILD files and `native` share ----
@@ -151,18 +109,18 @@ else:
 PACKAGE_FUNCTIONS = dict(
     existing_rule = existing_rule,
     existing_rules = existing_rules,
-    exports_files = IGNORED,
+    exports_files = exports_files,
     glob = glob,
     module_name = module_name,
     module_version = module_version,
     package = package,
-    package_group = IGNORED,
+    package_group = package_group,
     package_name = package_name,
     package_relative_label = package_relative_label,
-    repo_name = constant(""),
-    repository_name = constant("@"),
+    repo_name = repo_name,
+    repository_name = repository_name,
     subpackages = subpackages,
-) | since(8, package_default_visibility = package_default_visibility)
+) | since(9, package_default_visibility = package_default_visibility)
 
 def encode_text(message, indent = ""):
     """The protocol buffer text of a struct."""
@@ -185,24 +143,10 @@ def encode_text(message, indent = ""):
 COMMON = dict(depset = depset, json = json, proto = struct(encode_text = encode_text), select = select)
 COMMON |= since(8, set = set)
 
-BUILD = COMMON | PACKAGE_FUNCTIONS | NATIVE_RULES | dict(environment_group = IGNORED, licenses = IGNORED)
-BUILD |= before(9, distribs = IGNORED)
+BUILD = COMMON | PACKAGE_FUNCTIONS | NATIVE_RULES | dict(environment_group = environment_group, licenses = licenses)
+BUILD |= before(9, distribs = distribs)
 
 # ---- What only .bzl files have ----
-
-def analysis_test(name, implementation, attrs = {}, fragments = [], toolchains = [], attr_values = {}):
-    built_in_rule(name + "_test", TOOLS + TEST, attrs = attrs)(name = name, **attr_values)
-
-def aspect(*_args, provides = [], required_providers = [], required_aspect_providers = [], **_kwargs):
-    check_providers(provides = provides, required_providers = required_providers)
-    check_providers(required_aspect_providers = required_aspect_providers)
-    return opaque("Aspect")
-
-def toolchain_type(name, *, mandatory = True):
-    return opaque("toolchain_type", toolchain_type = Label(name), mandatory = mandatory)
-
-def build_setting(type):
-    return inert("BuildSetting", build_setting_default = attr[type](mandatory = True, configurable = False))
 
 def apple_platform(name, name_in_plist):
     is_device = not name.endswith("_simulator")
@@ -294,7 +238,7 @@ JAVA_COMMON = dict(internal_DO_NOT_USE = constant(struct(**JAVA_INTERNAL))) | be
 PROTO_COMMON = dict(INCOMPATIBLE_ENABLE_PROTO_TOOLCHAIN_RESOLUTION = VERSION >= 9) | before(
     8,
     INCOMPATIBLE_PASS_TOOLCHAIN_TYPE = True,
-    ProtoLangToolchainInfo = provider(),
+    ProtoLangToolchainInfo = built_in_provider("ProtoLangToolchainInfo"),
     **functions("""
         check_collocated compile declare_generated_files experimental_filter_sources experimental_should_generate_code
         get_import_path
@@ -311,69 +255,80 @@ PY_INTERNAL = functions("""
     share_native_deps stamp_binaries strip_opts
 """) | providers("PackageSpecificationInfo") | dict(cc_helper = struct(**functions("is_valid_shared_library_artifact")))
 
+# The providers that have moved to rule sets, by rule set. Bazel 9 has them only if it is to load them unasked.
+MOVED_PROVIDERS = dict(
+    protobuf = "ProtoInfo",
+    rules_android = "AndroidIdeInfo",
+    rules_cc = "CcInfo CcSharedLibraryHintInfo CcSharedLibraryInfo CcToolchainConfigInfo DebugPackageInfo",
+    rules_java = "JavaInfo JavaPluginInfo ProguardSpecProvider",
+    rules_python = "PyCcLinkParamsProvider PyInfo PyRuntimeInfo",
+)
+
 # The names that have moved to rule sets, or will. `native.legacy_globals` has them too.
 LEGACY = dict(
     apple_common = struct(**APPLE_COMMON),
     cc_common = struct(**CC_COMMON),
     java_common = struct(**JAVA_COMMON),
     proto_common_do_not_use = struct(**PROTO_COMMON),
-) | each(
-    "CcInfo CcSharedLibraryHintInfo CcSharedLibraryInfo CcToolchainConfigInfo DebugPackageInfo",
-    provider if VERSION < 9 else IGNORED,
-) | before(9, cc_proto_aspect = opaque("Aspect"), **providers("""
-    AndroidIdeInfo JavaInfo JavaPluginInfo ProguardSpecProvider ProtoInfo PyCcLinkParamsProvider PyInfo PyRuntimeInfo
-"""))
+) | each(MOVED_PROVIDERS["rules_cc"], IGNORED) | before(9, cc_proto_aspect = built_in_aspect()) | {
+    name: provider
+    for rule_set, names in MOVED_PROVIDERS.items()
+    for name, provider in providers(names).items()
+    if VERSION < 9 or is_autoloaded(name, rule_set)
+}
+
+def definitions(names, prefix = ""):
+    return {name: DEFINITIONS[prefix + name] for name in names.split()}
 
 BZL = COMMON | LEGACY | providers("""
     Actions AnalysisFailureInfo AnalysisTestResultInfo DefaultInfo InstrumentedFilesInfo OutputGroupInfo
     PackageSpecificationInfo RunEnvironmentInfo
+""") | definitions("""
+    analysis_test_transition configuration_field exec_group module_extension repository_rule tag_class transition
 """) | dict(
     Label = Label,
-    analysis_test_transition = inert("transition"),
     android_common = struct(**functions("create_dex_merger_actions resource_source_directory") | before(
         8,
-        AndroidIdeInfo = provider(),
+        AndroidIdeInfo = built_in_provider("AndroidIdeInfo"),
         android_platforms_transition = opaque("transition"),
         multi_cpu_configuration = opaque("transition"),
         **functions("create_device_broker_info enable_implicit_sourceless_deps_exports_compatibility")
     )),
     aspect = aspect,
-    attr = struct(**{name: make for name, make in attr.items() if VERSION >= 9 or name != "label_list_dict"}),
+    attr = struct(**attr),
     config = struct(
-        exec = inert("ExecTransitionFactory"),
-        **{name: build_setting(name) for name in ["bool", "int", "string", "string_list"]} |
-          since(8, none = inert("transition"), target = inert("transition")) |
-          since(9, string_set = build_setting("string_list"))
+        **definitions("bool exec int string string_list", "config.") |
+          since(8, **definitions("none target", "config.")) |
+          since(9, **definitions("string_set", "config."))
     ),
     config_common = struct(
-        FeatureFlagInfo = provider(),
+        FeatureFlagInfo = built_in_provider("FeatureFlagInfo"),
         config_feature_flag_transition = inert("transition"),
-        toolchain_type = toolchain_type,
+        toolchain_type = DEFINITIONS["config_common.toolchain_type"],
     ),
-    configuration_field = inert("LateBoundDefault"),
     coverage_common = struct(instrumented_files_info = inert("InstrumentedFilesInfo")),
-    exec_group = inert("exec_group"),
-    module_extension = inert("ModuleExtension"),
     native = struct(legacy_globals = struct(**LEGACY), **PACKAGE_FUNCTIONS | NATIVE_RULES),
     platform_common = struct(**providers(
         "ConstraintSettingInfo ConstraintValueInfo PlatformInfo TemplateVariableInfo ToolchainInfo",
     )),
     provider = provider,
     py_internal = struct(**PY_INTERNAL),
-    repository_rule = inert("repository_rule"),
     rule = rule,
-    struct = struct if VERSION >= 8 else provider(),
-    subrule = inert("Subrule"),
-    tag_class = inert("tag_class"),
+    struct = struct if VERSION >= 8 else built_in_provider("struct"),
+    subrule = subrule,
     testing = struct(analysis_test = analysis_test, **providers("ExecutionInfo TestEnvironment")),
-    transition = inert("transition"),
-    visibility = IGNORED,
-) | since(8, exec_transition = inert("transition"), macro = macro) | since(
+    visibility = visibility,
+) | since(8, macro = macro, **definitions("exec_transition")) | since(
     9,
-    MaterializedDepsInfo = provider(),
-    materializer_rule = rule,
+    materializer_rule = materializer_rule,
+    **providers("MaterializedDepsInfo")
 ) | before(
     8,
-    PyWrapCcInfo = provider(),
     proto_common = struct(incompatible_enable_proto_toolchain_resolution = constant(False)),
+    **providers("PyWrapCcInfo")
 )
+
+# ---- What .scl files have ----
+
+# Bazel 7 treats them as .bzl files.
+SCL = BZL if VERSION == 7 else dict(set = set, struct = struct, visibility = visibility)

@@ -1,42 +1,76 @@
 //! The state that built-ins read, which all of a workspace's threads share.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use foldhash::fast::RandomState;
-use larkspur::{Context, Error, Globals, Limits, Result, Thread};
+use larkspur::{Budget, Context, Error, Frozen, Globals, Result, Thread};
 
-use crate::model::record::RecordReader;
-use crate::model::value::Kind;
-use crate::model::{AttributeValue, Label, Target, schema};
+use super::depset::Flattened;
+use crate::model::{Label, PackageSpec, Version};
+use crate::repo::flags::Settings;
 use crate::repo::repositories::Repositories;
 
 /// A workspace, as its built-ins see it.
 pub(crate) struct Environment {
     pub repositories: Repositories,
-    pub semantics: Semantics,
-    pub limits: Limits,
-    pub builtins: Builtins,
+    /// The whole job's. Each file counts its steps apart.
+    pub budget: Budget,
+    pub main_builtins: Builtins,
+    /// For the other repositories, which may get rules unasked that the main one does not.
+    pub external_builtins: Builtins,
+    pub autoloader: Box<Autoloader>,
+    pub thread_setup: OnceLock<Box<ThreadSetup>>,
     /// The label of each file that has been compiled, by the name that its frames have.
     files: RwLock<HashMap<String, Arc<Label>, RandomState>>,
 }
 
-/// The behaviour that differs between workspaces.
-#[derive(Clone, Copy)]
-pub(crate) struct Semantics {
-    pub bzlmod: bool,
-    pub allow_empty_glob: bool,
-}
+/// Gives the global of a `.bzl` file that Bazel loads unasked, or nothing if a repository that it needs is missing.
+pub(crate) type Autoloader = dyn Fn(&Label, &str) -> Result<Option<Frozen>> + Send + Sync;
+
+/// What the host does to each thread.
+pub(crate) type ThreadSetup = dyn Fn(&mut Thread) + Send + Sync;
 
 /// The predeclared names for each kind of file.
+#[derive(Clone)]
 pub(crate) struct Builtins {
     pub build: Globals,
     pub bzl: Globals,
+    pub scl: Globals,
+}
+
+/// The state of the thread that runs the top level of a `.bzl` file.
+pub(crate) struct RunningFile {
+    pub label: Label,
+    /// The packages that may load it, once it has called `visibility`.
+    pub visibility: OnceCell<Vec<PackageSpec>>,
+}
+
+impl RunningFile {
+    /// The file that is being loaded. Rules, aspects and the like can be defined only then.
+    pub fn of(cx: Context<'_>) -> Result<&Self> {
+        cx.state().map_err(|_| Error::new("can be called only while a .bzl file is being loaded"))
+    }
 }
 
 impl Environment {
-    pub fn new(repositories: Repositories, semantics: Semantics, builtins: Builtins, limits: Limits) -> Self {
-        Self { repositories, semantics, limits, builtins, files: RwLock::default() }
+    pub fn new(
+        repositories: Repositories,
+        budget: Budget,
+        builtins: [Builtins; 2],
+        autoloader: Box<Autoloader>,
+    ) -> Self {
+        let [main_builtins, external_builtins] = builtins;
+        Self {
+            repositories,
+            budget,
+            main_builtins,
+            external_builtins,
+            autoloader,
+            thread_setup: OnceLock::new(),
+            files: RwLock::default(),
+        }
     }
 
     /// The environment that a native function is running in.
@@ -44,18 +78,35 @@ impl Environment {
         cx.state()
     }
 
-    /// A thread for any of the workspace's code.
-    pub fn thread(self: &Arc<Self>) -> Thread {
+    pub fn version(&self) -> Version {
+        self.repositories.version()
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.repositories.setup.settings
+    }
+
+    /// The names that the files of a repository see.
+    pub fn builtins(&self, repository: &str) -> &Builtins {
+        if repository.is_empty() { &self.main_builtins } else { &self.external_builtins }
+    }
+
+    /// Readies a thread for any of the workspace's code.
+    pub fn attach<'t>(self: &Arc<Self>, thread: &'t mut Thread) -> &'t mut Thread {
+        thread.set_state(self.clone()).set_state(Flattened::default())
+    }
+
+    /// A new thread for any of the workspace's code.
+    pub fn thread(self: &Arc<Self>, budget: &Budget) -> Thread {
         let mut thread = Thread::new();
-        thread.set_limits(self.limits.clone()).set_state(self.clone());
+        self.attach(&mut thread).set_budget(budget.clone());
+        self.thread_setup.get().inspect(|setup| setup(&mut thread));
         thread
     }
 
-    /// Gives the name to compile a file under, from which [`calling_file`](Self::calling_file) will know it.
-    pub fn register(&self, file: &Label) -> String {
-        let name = file_name(file);
-        self.files.write().unwrap_or_else(PoisonError::into_inner).insert(name.clone(), Arc::new(file.clone()));
-        name
+    /// Lets [`calling_file`](Self::calling_file) know the code that is compiled under `name`.
+    pub fn register(&self, name: &str, file: &Label) {
+        self.files.write().unwrap_or_else(PoisonError::into_inner).insert(name.to_owned(), Arc::new(file.clone()));
     }
 
     /// The file whose code called the running native function. Built-in Starlark code is passed over.
@@ -63,27 +114,6 @@ impl Environment {
         let files = self.files.read().unwrap_or_else(PoisonError::into_inner);
         let file = cx.with_frames(|frames| frames.filter_map(|it| files.get(it.function.source()?.name())).next());
         file.cloned().ok_or_else(|| Error::new("can be called only from a BUILD or .bzl file"))
-    }
-
-    /// Gives a value the type `kind`, as written in the package of `base`.
-    pub fn coerce(&self, base: &Label, kind: Kind, mut value: AttributeValue) -> AttributeValue {
-        value.coerce(Some(kind), &|text| self.repositories.label(base, text).ok());
-        value
-    }
-
-    /// The attributes that were set on a target in the package of `base`.
-    pub fn attributes<'t>(
-        &'t self,
-        base: &'t Label,
-        target: &'t Target,
-    ) -> impl Iterator<Item = (&'t str, AttributeValue)> {
-        RecordReader(&target.record).map(move |(name, value)| {
-            // The attribute's earlier name is still accepted.
-            let name = if name == "applicable_licenses" { "package_metadata" } else { name };
-            let kind =
-                schema::find(target.class.schema(), name).map_or_else(|| schema::built_in_kind(name), |it| it.kind);
-            (name, self.coerce(base, kind, value))
-        })
     }
 }
 

@@ -1,128 +1,191 @@
 //! `existing_rule` and `existing_rules`: what the package has declared so far.
+//!
+//! Both give a view that converts only what is asked for, so a macro that looks through all earlier rules each time it
+//! runs pays little for each.
 
-use std::rc::Rc;
-
-use larkspur::{
-    Context, Dict, Error, Host, HostType, List, Methods, NativeFunction, Result, Value, functions, methods,
-};
+use larkspur::{Context, Error, Host, HostType, List, Methods, NativeFunction, Result, Str, Value, functions, methods};
 
 use super::builder::PackageBuilder;
-use super::convert::{View, attach};
-use crate::model::AttributeValue;
+use super::decode::{View, attach};
+use super::members::Member;
+use crate::model::{Attribute, AttributeType, AttributeValue, DefaultSource, Package, Target};
 
 pub(super) fn functions() -> [NativeFunction; 2] {
     functions! {
-        fn existing_rule(cx, name: Value<'_>, /) {
-            ExistingRules::now(cx)?.get(cx, name)
+        fn existing_rule(cx, name: Str<'_>, /) {
+            Map::of_rules(cx)?.get(cx, name.into())
         }
         fn existing_rules(cx) {
-            ExistingRules::now(cx)
+            Map::of_rules(cx)
         }
     }
 }
 
-/// A mapping of the package's first targets. It converts only the ones that are asked for, so a macro that looks for
-/// a name each time it runs does not take quadratic time.
-struct ExistingRules {
-    count: usize,
+/// A mapping that cannot be changed.
+#[derive(Clone, Copy)]
+enum Map {
+    /// From the names of the package's first rules, this many, to views of those.
+    Rules(usize),
+    /// From the names of the attributes of the rule at this position to their values.
+    Attributes(usize),
 }
 
-impl ExistingRules {
-    fn now(cx: Context<'_>) -> Result<Self> {
+/// The keys that no schema has.
+const OWN_KEYS: [&str; 2] = ["name", "kind"];
+const GENERATOR_KEYS: [&str; 3] = ["generator_name", "generator_function", "generator_location"];
+
+impl Map {
+    fn of_rules(cx: Context<'_>) -> Result<Self> {
         let builder = PackageBuilder::of(cx)?;
         if builder.macros.borrow().last().is_some_and(|call| !call.is_finalizer) {
             return Err(Error::new("cannot be called in a symbolic macro that is not a finalizer"));
         }
-        Ok(Self { count: builder.targets_before_finalizers.get().unwrap_or_else(|| builder.target_count()) })
+        let all = || builder.members.borrow().package.targets.len();
+        Ok(Self::Rules(builder.targets_before_finalizers.get().unwrap_or_else(all)))
     }
 
-    fn position<'a>(&self, cx: Context<'a>, name: Value<'a>) -> Result<Option<usize>> {
-        let builder = PackageBuilder::of(cx)?;
-        let name = name.as_string().and_then(|name| name.to_str());
-        Ok(name.and_then(|name| builder.position(name)).filter(|&position| position < self.count))
+    fn get<'a>(self, cx: Context<'a>, key: Value<'a>) -> Result<Option<Value<'a>>> {
+        let members = PackageBuilder::around(cx)?.members.borrow();
+        let Some(key) = key.as_string().and_then(Str::to_str) else { return Ok(None) };
+        match self {
+            Self::Rules(count) => match members.find(key) {
+                Some(Member::Rule(at)) if (at as usize) < count => cx.alloc(Self::Attributes(at as usize)).map(Some),
+                _ => Ok(None),
+            },
+            Self::Attributes(position) => match members.package.targets.get(position) {
+                Some(target) => attribute(cx, &members.package, target, key),
+                None => Ok(None),
+            },
+        }
     }
 
-    fn get<'a>(&self, cx: Context<'a>, name: Value<'a>) -> Result<Option<Value<'a>>> {
-        self.position(cx, name)?.map(|position| describe(cx, PackageBuilder::of(cx)?, position)).transpose()
-    }
-
-    /// A list with an item for each target.
+    /// A list of what `item` makes of each key and its value. The value is made only if it is asked for.
     fn list<'a>(
-        &self,
+        self,
         cx: Context<'a>,
-        item: impl Fn(Context<'a>, &Rc<PackageBuilder>, usize) -> Result<Value<'a>>,
+        item: impl Fn(&str, &dyn Fn() -> Result<Value<'a>>) -> Result<Value<'a>>,
     ) -> Result<List<'a>> {
-        let builder = PackageBuilder::of(cx)?;
-        List::collect(cx, (0..self.count).map(|position| item(cx, builder, position)).collect::<Result<Vec<_>>>()?)
-    }
-}
-
-fn name<'a>(cx: Context<'a>, builder: &Rc<PackageBuilder>, position: usize) -> Result<Value<'a>> {
-    builder.with_target(position, |target| cx.alloc(target.name()))
-}
-
-/// A dict of a target's name, kind and public attributes, set or not.
-fn describe<'a>(cx: Context<'a>, builder: &Rc<PackageBuilder>, position: usize) -> Result<Value<'a>> {
-    builder.with_target(position, |target| {
-        let ((line, column), base) = (target.position(), &builder.build_file);
-        let location = format!("{}:{line}:{column}", base.path());
-        let through_macro = |text| target.macro_name().map_or("", |_| text);
-        let description = Dict::collect(
-            cx,
-            [
-                ("name", target.name()),
-                ("kind", target.class().name()),
-                ("generator_name", through_macro(target.name())),
-                ("generator_function", target.macro_name().unwrap_or("")),
-                ("generator_location", through_macro(&location)),
-            ],
-        )?;
-        let defaults = target.class().schema().iter().map(|(name, attribute)| (&**name, attribute.default.clone()));
-        for (name, value) in defaults.chain(builder.environment.attributes(base, target)) {
-            cx.charge(1)?;
-            if value != AttributeValue::None && name != "kind" && !name.starts_with('_') {
-                description.insert(cx, cx.alloc(name)?, attach(cx, &value, View::Existing(base))?)?;
+        let members = PackageBuilder::around(cx)?.members.borrow();
+        let (package, list) = (&members.package, List::with_capacity(cx, 0)?);
+        match self {
+            Self::Rules(count) => {
+                cx.charge(count)?;
+                for (position, target) in package.targets.iter().take(count).enumerate() {
+                    list.push(cx, item(target.name(), &|| cx.alloc(Self::Attributes(position)))?)?;
+                }
+            }
+            Self::Attributes(position) => {
+                let Some(target) = package.targets.get(position) else { return Ok(list) };
+                let declared = target.class().attributes().map(|it| &*it.name).filter(|name| *name != "kind");
+                // Bazel has the generator's keys after `tags`.
+                let keys = declared.flat_map(|name| {
+                    [name].into_iter().chain(GENERATOR_KEYS.into_iter().filter(move |_| name == "tags"))
+                });
+                for key in OWN_KEYS.into_iter().chain(keys) {
+                    if let Some(value) = attribute(cx, package, target, key)? {
+                        list.push(cx, item(key, &|| Ok(value))?)?;
+                    }
+                }
             }
         }
-        Ok(description.into())
-    })
+        Ok(list)
+    }
+
+    fn keys(self, cx: Context<'_>) -> Result<List<'_>> {
+        self.list(cx, |key, _| cx.alloc(key))
+    }
+
+    fn items(self, cx: Context<'_>) -> Result<List<'_>> {
+        self.list(cx, |key, value| cx.alloc((key, value()?)))
+    }
 }
 
-impl HostType for ExistingRules {
+/// What `existing_rule` shows under one key, if anything.
+fn attribute<'a>(cx: Context<'a>, package: &Package, target: &Target, key: &str) -> Result<Option<Value<'a>>> {
+    let text = |text: Option<&str>| cx.alloc(text.unwrap_or_default()).map(Some);
+    let class = target.class();
+    let position = match key {
+        "name" => return text(Some(target.name())),
+        "kind" => return text(Some(class.name())),
+        "generator_name" => return text(target.generator_name()),
+        "generator_function" => return text(target.macro_name()),
+        "generator_location" => {
+            let ((line, column), file) = (target.parenthesis(), package.build_file.path());
+            return text(target.macro_name().map(|_| format!("{file}:{line}:{column}")).as_deref());
+        }
+        _ => class.schema.position(key.as_bytes()),
+    };
+    let is_shown =
+        |it: &Attribute| it.is_public() && !matches!(it.kind, AttributeType::License | AttributeType::Distribs);
+    let Some(position) = position.filter(|&position| is_shown(&class.schema.attributes()[position])) else {
+        return Ok(None);
+    };
+    let (attribute, mut reader) = (&class.schema.attributes()[position], package.reader(target));
+    let value = match reader.seek(position) {
+        Some(_) => with_defaults_for_none(reader.value(), attribute),
+        None if attribute.default_source == DefaultSource::Declaration => attribute.default.clone(),
+        None => AttributeValue::None,
+    };
+    (value != AttributeValue::None).then(|| attach(cx, &value, View::Existing(&package.build_file))).transpose()
+}
+
+/// A branch that is `None` shows as the usual value of its type.
+fn with_defaults_for_none(mut value: AttributeValue, attribute: &Attribute) -> AttributeValue {
+    if let AttributeValue::Select(parts) = &mut value {
+        let conditions =
+            parts.iter_mut().filter_map(|it| if let AttributeValue::Conditions(it) = it { Some(it) } else { None });
+        for (_, branch) in conditions.flatten().filter(|(_, branch)| *branch == AttributeValue::None) {
+            *branch = attribute.kind.zero();
+        }
+    }
+    value
+}
+
+impl HostType for Map {
     fn type_name(&self) -> &str {
         "Map"
     }
 
-    fn methods(&self) -> Option<&'static Methods> {
-        Some(methods! { "Map";
-            fn get(cx, this: &ExistingRules, key: Value<'_>, default: Value<'_> = Value::NONE) {
-                Ok(this.get(cx, key)?.unwrap_or(default))
-            }
-            fn keys(cx, this: &ExistingRules) {
-                this.list(cx, name)
-            }
-            fn values(cx, this: &ExistingRules) {
-                this.list(cx, describe)
-            }
-            fn items(cx, this: &ExistingRules) {
-                this.list(cx, |cx, builder, at| cx.alloc((name(cx, builder, at)?, describe(cx, builder, at)?)))
+    fn repr<'a>(&self, cx: Context<'a>, _: Host<'a>) -> Result<String> {
+        Ok(match self {
+            Self::Rules(_) => "<native.ExistingRulesView object>".to_owned(),
+            Self::Attributes(_) => {
+                let name: &str = cx.alloc(self.get(cx, cx.alloc("name")?)?)?.unpack(cx)?;
+                format!("<native.ExistingRuleView for target '{name}'>")
             }
         })
     }
 
-    fn index<'a>(&self, cx: Context<'a>, _: Host<'a>, name: Value<'a>) -> Result<Option<Value<'a>>> {
-        self.get(cx, name)?.ok_or_else(|| Error::new(format!("there is no target {name:?} so far"))).map(Some)
+    fn methods(&self) -> Option<&'static Methods> {
+        Some(methods! { "Map";
+            fn get(cx, this: &Map, key: Value<'_>, /, default: Value<'_> = Value::NONE) {
+                Ok(this.get(cx, key)?.unwrap_or(default))
+            }
+            fn keys(cx, this: &Map) {
+                this.keys(cx)
+            }
+            fn values(cx, this: &Map) {
+                this.list(cx, |_, value| value())
+            }
+            fn items(cx, this: &Map) {
+                this.items(cx)
+            }
+        })
     }
 
-    fn contains<'a>(&self, cx: Context<'a>, _: Host<'a>, name: Value<'a>) -> Result<Option<bool>> {
-        Ok(Some(self.position(cx, name)?.is_some()))
+    fn index<'a>(&self, cx: Context<'a>, _: Host<'a>, key: Value<'a>) -> Result<Option<Value<'a>>> {
+        self.get(cx, key)?.ok_or_else(|| Error::new(format!("key {key:?} is not in the mapping"))).map(Some)
     }
 
-    fn length<'a>(&self, _: Context<'a>, _: Host<'a>) -> Result<Option<usize>> {
-        Ok(Some(self.count))
+    fn contains<'a>(&self, cx: Context<'a>, _: Host<'a>, key: Value<'a>) -> Result<Option<bool>> {
+        Ok(Some(self.get(cx, key)?.is_some()))
+    }
+
+    fn length<'a>(&self, cx: Context<'a>, _: Host<'a>) -> Result<Option<usize>> {
+        Ok(Some(if let Self::Rules(count) = *self { count } else { self.keys(cx)?.len() }))
     }
 
     fn elements<'a>(&self, cx: Context<'a>, _: Host<'a>) -> Result<Option<Value<'a>>> {
-        Ok(Some(self.list(cx, name)?.into()))
+        Ok(Some(self.keys(cx)?.into()))
     }
 }

@@ -8,7 +8,7 @@ use larkspur::{Context, Error, Host, HostType, Methods, NativeFunction, Result, 
 
 use super::environment::Environment;
 use crate::model::Label;
-use crate::model::label::check_name;
+use crate::model::label;
 
 pub(super) fn function() -> NativeFunction {
     native!(fn Label(cx, input: Value<'_>, /) {
@@ -35,12 +35,16 @@ impl HostType for Label {
     }
 
     fn to_str<'a>(&self, cx: Context<'a>, _: Host<'a>) -> Result<String> {
-        let at = if Environment::of(cx).is_ok_and(|environment| !environment.semantics.bzlmod) { "@" } else { "@@" };
+        let at = if Environment::of(cx).is_ok_and(|environment| !environment.repositories.uses_modules) {
+            "@"
+        } else {
+            "@@"
+        };
         Ok(format!("{at}{}//{}:{}", self.repository(), self.package(), self.name()))
     }
 
     fn heap_size(&self) -> usize {
-        self.repository().len() + self.package().len() + self.name().len()
+        self.text_len()
     }
 
     fn methods(&self) -> Option<&'static Methods> {
@@ -52,13 +56,15 @@ impl HostType for Label {
                 resolve(cx, if is_absolute { &caller } else { this }, name)
             }
             fn same_package_label(_cx, this: &Label, target_name: &str, /) {
-                let checked = check_name(target_name).map(|()| this.sibling(target_name));
-                checked.map_err(|reason| Error::new(format!("invalid target name {target_name:?}: {reason}")))
+                label::target_name(target_name).map(|name| this.sibling(name)).map_err(Error::new)
             }
         })
     }
 
     fn attr<'a>(&self, cx: Context<'a>, _: Host<'a>, name: &str) -> Result<Option<Value<'a>>> {
+        if matches!(name, "repo_name" | "workspace_name" | "workspace_root") {
+            Environment::of(cx)?.repositories.check_declared(self)?;
+        }
         Ok(Some(match name {
             "name" => cx.alloc(self.name())?,
             "package" => cx.alloc(self.package())?,

@@ -1,133 +1,192 @@
 //! Symbolic macros.
 //!
-//! As in Bazel, each call runs on a Starlark thread of its own, with copies of its arguments. A function that led to
-//! the macro can therefore be called inside it without that counting as recursion.
+//! As in Bazel, each call runs on a Starlark thread of its own, with frozen copies of its arguments. A function that led
+//! to the macro can therefore be called inside it without that counting as recursion.
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::{Arc, OnceLock};
 
 use larkspur::hooks::Activity;
-use larkspur::{Args, Context, Dict, Error, Frozen, Host, HostType, NativeFunction, Result, Value, native};
+use larkspur::{Args, Context, Dict, Error, Frozen, Host, HostType, NativeFunction, Result, Value};
 
-use super::attr;
-use super::builder::{MacroCall, PackageBuilder, target_name};
-use super::convert::{View, attach, detach};
-use super::environment::Environment;
+use super::attr::named;
+use super::builder::{MacroCall, PackageBuilder, frames};
+use super::call_text::at_argument;
+use super::declare::{no_such_attribute, position_of, target_name};
+use super::decode::{View, attach};
+use super::environment::{Environment, RunningFile};
+use super::native_rule::NativeRule;
 use super::rule::Rule;
-use crate::model::schema::{self, Attribute, Schema};
-use crate::model::value::{Kind, Scalar};
-use crate::model::{AttributeValue, Label};
+use super::signature::{Given, checked};
+use crate::model::label::quoted;
+use crate::model::native::{Base, base_schema};
+use crate::model::schema::Schema;
+use crate::model::target::Origin;
+use crate::model::visibility::also_visible_to;
+use crate::model::{Attribute, AttributeType, AttributeValue, DefaultSource, Label, Version};
+
+const MACRO: &str = "*, implementation!: function, attrs: dict[Attribute/None], inherit_attrs, finalizer: bool,
+    doc: string|None";
 
 /// The result of `macro`. The slot has its implementation.
 struct Macro {
-    /// The attributes, other than `name` and `visibility`.
+    /// The attributes, other than `name`. The first is `visibility`.
     schema: Schema,
-    /// Whether it inherits from one of Bazel's own rules, whose rarer attributes are not in their schemas.
-    takes_any: bool,
     is_finalizer: bool,
+    /// It is set once the macro has been assigned to a global.
+    named: OnceLock<Name>,
+}
+
+struct Name {
+    name: String,
     file: Arc<Label>,
-    /// Its name and its frame, once it has been assigned to a global.
-    named: OnceLock<(String, Activity)>,
+    frame: Activity,
 }
 
-pub(super) fn function() -> NativeFunction {
-    native!(fn r#macro(
-        cx, *, implementation: Value<'_>, attrs: Option<Dict<'_>> = None, inherit_attrs: Value<'_> = Value::NONE,
-        finalizer: bool = false, doc: Option<&str> = None
-    ) {
-        // Only documentation tools read this.
-        _ = doc;
-        let (mut schema, takes_any) = inherit(inherit_attrs)?;
-        attr::extend(cx, &mut schema, attrs)?;
-        let file = Environment::of(cx)?.calling_file(cx)?;
-        let definition = Macro { schema, takes_any, is_finalizer: finalizer, file, named: OnceLock::new() };
-        Host::new(cx, definition, &[implementation])
-    })
+pub(super) fn function(version: Version) -> NativeFunction {
+    checked("macro", MACRO, version, define)
 }
 
-/// The attributes that `inherit_attrs` gives, and whether there may be others.
-fn inherit(source: Value<'_>) -> Result<(Schema, bool)> {
-    let (mut schema, takes_any) = if let Some(Rule { class, .. }) = source.downcast() {
-        (class.schema().iter().filter(|(name, _)| !name.starts_with('_')).cloned().collect(), class.file.is_none())
-    } else if let Some(other) = source.downcast::<Macro>() {
-        (other.schema.clone(), other.takes_any)
-    } else if source.as_string().is_some_and(|text| text.as_bytes() == b"common") {
-        (schema::built_in(&[schema::COMMON, schema::STARLARK]), false)
-    } else if source.is_none() {
-        (Schema::new(), false)
-    } else {
-        return Err(Error::wrong_type(source, "a rule, a macro or \"common\"").context("parameter inherit_attrs"));
-    };
-    schema.retain(|(name, _)| &**name != "visibility");
-    for (_, attribute) in &mut schema {
-        *attribute = Arc::new(Attribute { default: AttributeValue::None, ..(**attribute).clone() });
+fn define<'a>(cx: Context<'a>, given: &Given<'a>) -> Result<Value<'a>> {
+    RunningFile::of(cx)?;
+    let visibility = Attribute { configurable: false, ..Attribute::new("visibility", AttributeType::NodepLabelList) };
+    let mut schema = Schema::from_iter([Arc::new(visibility)]);
+    let attrs = given.get("attrs").and_then(Value::as_dict);
+    let is_declared = |name: &str| attrs.is_some_and(|attrs| attrs.get_str(name).is_some());
+    if let Some(name) = ["name", "visibility"].into_iter().find(|name| is_declared(name)) {
+        return Err(given.refuse("attrs", format!("attribute {name}: it is built in, and cannot be declared")));
     }
-    Ok((schema, takes_any))
+    for it in named(cx, given)? {
+        if it.attribute.default_source != DefaultSource::Declaration {
+            return Err(
+                given.refuse("attrs", format!("attribute {}: a macro cannot compute a default", it.attribute.name))
+            );
+        }
+        schema.declare(it.attribute);
+    }
+    let inherited = inherited(cx, given.value("inherit_attrs")).map_err(|error| given.blame("inherit_attrs", error))?;
+    for attribute in inherited.into_iter().flat_map(Schema::attributes) {
+        if attribute.is_public() && &*attribute.name != "visibility" && !is_declared(&attribute.name) {
+            schema.declare(Arc::new(Attribute { default: AttributeValue::None, ..(**attribute).clone() }));
+        }
+    }
+    let implementation = given.value("implementation");
+    let definition = Macro { schema, is_finalizer: given.is_true("finalizer"), named: OnceLock::new() };
+    cx.alloc(Host::new(cx, definition, &[implementation])?)
+}
+
+/// The attributes of what `inherit_attrs` names.
+fn inherited<'a>(cx: Context<'a>, source: Value<'a>) -> Result<Option<&'a Schema>> {
+    Ok(Some(if source.is_none() {
+        return Ok(None);
+    } else if let Some(rule) = source.downcast::<Rule>().filter(|rule| rule.profiled.get().is_some()) {
+        &rule.class.schema
+    } else if let Some(rule) = source.downcast::<NativeRule>() {
+        &rule.class().schema
+    } else if let Some(other) = source.downcast::<Macro>().filter(|other| other.named.get().is_some()) {
+        &other.schema
+    } else if source.as_string().is_some_and(|text| text.as_bytes() == b"common") {
+        base_schema(Base::Plain, Environment::of(cx)?.version())
+    } else {
+        return Err(Error::wrong_type(source, "\"common\", or a rule or macro that is assigned to a global"));
+    }))
 }
 
 impl Macro {
-    /// What the implementation is called with.
+    /// What the implementation is called with, besides the name.
     fn arguments<'a>(
         &self,
         cx: Context<'a>,
         builder: &PackageBuilder,
-        given: Dict<'a>,
+        args: Args<'a>,
     ) -> Result<Vec<(Box<str>, AttributeValue)>> {
-        let coerced = |name: &str, kind| {
-            let value = given.get_str(name).filter(|value| !value.is_none()).map(|value| detach(cx, value));
-            Ok::<_, Error>(value.transpose()?.map(|value| builder.environment.coerce(&builder.build_file, kind, value)))
-        };
-        let name = AttributeValue::String(target_name(cx, given.get_str("name"))?.into());
-        let visibility = visibility(builder, coerced("visibility", Kind::List(Scalar::Label))?);
-        let mut arguments = vec![("name".into(), name), ("visibility".into(), visibility)];
-        for (name, attribute) in &self.schema {
-            let value = match coerced(name, attribute.kind)? {
-                None if attribute.mandatory => return Err(Error::new(format!("missing mandatory attribute {name}"))),
-                value => value.unwrap_or_else(|| attribute.default.clone()),
-            };
-            arguments.push((name.clone(), configure(name, value, attribute.configurable)?));
-        }
-        for (name, _) in given.entries() {
-            let name = match name.unpack(cx)? {
-                "applicable_licenses" | "name" | "visibility" => continue,
-                name if schema::find(&self.schema, name).is_some() => continue,
-                name => name,
-            };
-            if !self.takes_any {
-                let error = Error::new(format!("there is no attribute {name}"));
-                return Err(error.with_suggestion(name, self.schema.iter().map(|(name, _)| &**name)));
+        let attributes = self.schema.attributes();
+        let mut values = vec![None; attributes.len()];
+        for (keyword, value) in args.keywords().filter(|(keyword, _)| keyword.as_bytes() != b"name") {
+            let blame = |error| at_argument(cx, error, keyword.as_bytes());
+            let position = position_of(&self.schema, keyword.as_bytes());
+            let position = position.ok_or_else(|| blame(no_such_attribute(&self.schema, keyword)))?;
+            if !value.is_none() {
+                let checked = checked_value(cx, builder, &attributes[position], value);
+                values[position] =
+                    Some(checked.map_err(|error| blame(error.context(format_args!("attribute {keyword}"))))?);
             }
-            arguments.push((name.into(), coerced(name, schema::built_in_kind(name))?.unwrap_or(AttributeValue::None)));
         }
-        Ok(arguments)
+        values[0] = Some(visibility(builder, values[0].take()));
+        let argument = |(attribute, value): (&Arc<Attribute>, Option<AttributeValue>)| {
+            if attribute.mandatory && value.is_none() {
+                return Err(Error::new(format!("missing mandatory attribute {}", attribute.name)));
+            }
+            // A configurable attribute always arrives as a `select`, so that the macro cannot count on a plain value.
+            let value = match value.unwrap_or_else(|| attribute.default.clone()) {
+                value @ (AttributeValue::Select(_) | AttributeValue::None) => value,
+                value if attribute.configurable => {
+                    let default = AttributeValue::String("//conditions:default".into());
+                    AttributeValue::Select(vec![AttributeValue::Conditions(vec![(default, value)])])
+                }
+                value => value,
+            };
+            Ok((attribute.name.clone(), value))
+        };
+        attributes.iter().zip(values).map(argument).collect()
     }
 }
 
-/// A configurable attribute always arrives as a `select`, so that the macro cannot depend on getting a plain value.
-fn configure(name: &str, value: AttributeValue, configurable: bool) -> Result<AttributeValue> {
-    match (value, configurable) {
-        (AttributeValue::Select(_), false) => Err(Error::new(format!("attribute {name} cannot be a select"))),
-        (value @ (AttributeValue::Select(_) | AttributeValue::None), _) | (value, false) => Ok(value),
-        (value, true) => {
-            let default = AttributeValue::String("//conditions:default".into());
-            Ok(AttributeValue::Select(vec![AttributeValue::Conditions(vec![(default, value)])]))
-        }
+fn checked_value<'a>(
+    cx: Context<'a>,
+    builder: &PackageBuilder,
+    attribute: &Attribute,
+    value: Value<'a>,
+) -> Result<AttributeValue> {
+    let encoder = &mut *builder.encoder.borrow_mut();
+    encoder.out.bytes.clear();
+    let value =
+        if super::select::is_select(value) && attribute.configurable && builder.environment.settings().simplify_selects
+        {
+            encoder.unconditional(cx, value)?.unwrap_or(value)
+        } else {
+            value
+        };
+    let written = encoder.attribute(cx, attribute, value);
+    encoder.nested_names.clear();
+    if let Some(flaw) = encoder.flaw.take().filter(|_| !attribute.allowed_values.is_empty()) {
+        builder.report(cx, flaw.context(format_args!("attribute {}", attribute.name)), attribute.name.as_bytes())?;
     }
+    written.and_then(|()| encoder.take_value(cx))
 }
 
 /// The visibility that a macro receives: what it was given, and the package of the code that called it.
 fn visibility(builder: &PackageBuilder, given: Option<AttributeValue>) -> AttributeValue {
     let macros = builder.macros.borrow();
     let labels = match given {
-        Some(AttributeValue::List(items)) => items
-            .into_iter()
-            .filter_map(|item| if let AttributeValue::Label(it) = item { Some(it) } else { None })
-            .collect(),
-        _ if macros.is_empty() => builder.default_visibility.get().cloned().unwrap_or_default(),
-        _ => Vec::new(),
+        Some(given) => given.labels(),
+        None if macros.is_empty() => builder.members.borrow().package.defaults.visibility.clone(),
+        None => Vec::new(),
     };
-    let caller = macros.last().map_or(&builder.build_file, |call| &call.file);
-    AttributeValue::List(super::package::visible_to(labels, caller).into_iter().map(AttributeValue::Label).collect())
+    let mut labels = also_visible_to(labels, macros.last().map_or(&builder.build_file, |call| &call.file));
+    labels.sort_unstable();
+    labels.dedup();
+    AttributeValue::of_labels(&labels)
+}
+
+/// Takes `name` for a call of a macro. One macro that another calls may share that one's name.
+fn claim_name(builder: &PackageBuilder, name: &str) -> Result<()> {
+    let outer = builder.own_macro();
+    let members = &mut *builder.members.borrow_mut();
+    members.check_free(name, outer.as_ref().map(|outer| &*outer.name))?;
+    if let Some(outer) = builder.macros.borrow().last() {
+        let rest = name.strip_prefix(&*outer.name);
+        if !rest.is_some_and(|rest| rest.is_empty() || (rest.len() > 1 && rest.starts_with(['_', '-', '.']))) {
+            let error = Error::new(format!("the macro {} cannot call one named {}", quoted(&outer.name), quoted(name)));
+            return Err(
+                error.with_help("the name must be the outer macro's, or that followed by `_`, `-` or `.` and more")
+            );
+        }
+        outer.has_passed_on_name.update(|has| has || rest == Some(""));
+    }
+    members.macro_names.insert(name.into());
+    Ok(())
 }
 
 impl HostType for Macro {
@@ -136,67 +195,95 @@ impl HostType for Macro {
     }
 
     fn repr<'a>(&self, _: Context<'a>, _: Host<'a>) -> Result<String> {
-        Ok(self.named.get().map_or_else(|| "<macro>".to_owned(), |(name, _)| format!("<macro {name}>")))
+        Ok(self.named.get().map_or_else(|| "<macro>".to_owned(), |it| format!("<macro {}>", it.name)))
     }
 
-    fn assigned<'a>(&self, _: Context<'a>, _: Host<'a>, name: &str) -> Result<()> {
-        self.named.get_or_init(|| (name.to_owned(), Activity::new(name)));
+    fn heap_size(&self) -> usize {
+        self.schema.attributes().iter().map(|attribute| attribute.size()).sum()
+    }
+
+    fn assigned<'a>(&self, cx: Context<'a>, _: Host<'a>, name: &str) -> Result<()> {
+        if let Ok(file) = RunningFile::of(cx) {
+            let file = Arc::new(file.label.clone());
+            self.named.get_or_init(|| Name { name: name.to_owned(), file, frame: Activity::new(name) });
+        }
         Ok(())
     }
 
     fn frame(&self) -> Option<&Activity> {
-        self.named.get().map(|(_, frame)| frame)
+        self.named.get().map(|named| &named.frame)
     }
 
     fn call<'a>(&self, cx: Context<'a>, this: Host<'a>, args: Args<'a>) -> Result<Value<'a>> {
         let builder = PackageBuilder::of(cx)?;
-        let (Some((name, frame)), Some(implementation)) = (self.named.get(), Frozen::of(this.slot(0))) else {
+        let (Some(named), Some(implementation)) = (self.named.get(), Frozen::of(this.slot(0))) else {
             return Err(Error::new("a macro must be assigned to a global of a .bzl file before it is called"));
         };
         let in_finalizer = builder.macros.borrow().last().map(|call| call.is_finalizer);
         if !args.positional().is_empty() {
-            return Err(Error::new("a symbolic macro takes only keyword arguments"));
+            return Err(Error::new("a symbolic macro takes no positional arguments, only keyword arguments"));
         } else if builder.macros.borrow().iter().any(|call| call.identity == this.identity_hash()) {
             return Err(Error::new("a symbolic macro cannot be called inside itself"));
         } else if self.is_finalizer && in_finalizer == Some(false) {
             return Err(Error::new("a finalizer cannot be called in a symbolic macro that is not one"));
         }
+        let name = target_name(cx, args.keywords().find(|(keyword, _)| keyword.as_bytes() == b"name").map(|it| it.1))?;
+        let arguments = self.arguments(cx, builder, args)?;
+        claim_name(builder, name).map_err(|error| at_argument(cx, error, b"name"))?;
+        let waits = self.is_finalizer && in_finalizer.is_none();
+        let waiting_bytes =
+            arguments.iter().filter(|_| waits).map(|(_, it)| size_of::<AttributeValue>() + it.heap_size());
+        builder.keep(size_of::<Origin>() + 2 * name.len() + waiting_bytes.sum::<usize>())?;
+        let origin = (*builder.origin(cx, Some(&named.name))?).clone();
         let call = Rc::new(MacroCall {
-            origin: builder.origin(cx, Some(name)),
+            name: name.into(),
+            origin: Arc::new(Origin { symbolic_macro_file: Some(named.file.clone()), ..origin }),
             is_finalizer: self.is_finalizer,
             identity: this.identity_hash(),
-            file: self.file.clone(),
+            file: named.file.clone(),
             implementation,
-            frame: frame.clone(),
-            arguments: self.arguments(cx, builder, Dict::collect(cx, args.keywords())?)?,
+            arguments,
+            callers: frames(cx),
+            has_passed_on_name: Cell::new(false),
         });
-        if self.is_finalizer && in_finalizer.is_none() {
+        if waits {
             builder.finalizers.borrow_mut().push(call);
-        } else {
-            cx.charge(cx.nested(|| run(builder, &call))?)?;
+        } else if let Err(error) = cx.nested(|| run(builder, &call)) {
+            if error.kind().is_limit() {
+                return Err(error);
+            }
+            // As in Bazel, an error ends only the macro.
+            builder.report_traced(error.called_from(call.callers.iter().cloned().chain(builder.macro_callers())))?;
         }
         Ok(Value::NONE)
     }
 }
 
-/// Runs the implementation, and gives the steps that it took.
-fn run(builder: &Rc<PackageBuilder>, call: &Rc<MacroCall>) -> Result<usize> {
-    builder.macros.borrow_mut().push(call.clone());
-    let mut thread = builder.environment.thread();
-    let result = thread.set_state(builder.clone()).scope(|cx| {
-        let keywords = Dict::with_capacity(cx, call.arguments.len())?;
+fn run(builder: &Rc<PackageBuilder>, call: &Rc<MacroCall>) -> Result<()> {
+    let mut thread = builder.environment.thread(&builder.budget);
+    let keywords = thread.set_state(builder.clone()).freeze(|cx| {
+        let keywords = Dict::collect(cx, [("name", &*call.name)])?;
         for (name, value) in &call.arguments {
             keywords.insert(cx, cx.alloc(&**name)?, attach(cx, value, View::Argument)?)?;
         }
-        let result = cx.call_with(call.implementation.get(cx), &[], keywords)?;
-        result.unpack(cx).map_err(|error| error.context("the result of the implementation"))
+        Ok(keywords.into())
+    })?;
+    builder.macros.borrow_mut().push(call.clone());
+    let result = thread.scope(|cx| {
+        let result = cx.call_with(call.implementation.get(cx), &[], keywords.get(cx).unpack(cx)?)?;
+        result.unpack(cx).map_err(|error| error.context("the result of a macro's implementation"))
     });
     builder.macros.borrow_mut().pop();
-    result.map(|()| thread.steps() as usize)
+    result
 }
 
-/// Runs the finalizers that a BUILD file called, now that it has ended.
+/// Runs the finalizers that a BUILD file called, now that it has ended. Each runs below the frames of its call.
 pub(crate) fn run_finalizers(builder: &Rc<PackageBuilder>) -> Result<()> {
-    builder.targets_before_finalizers.set(Some(builder.target_count()));
-    builder.finalizers.take().iter().try_for_each(|call| call.frame.run(|| run(builder, call)).map(drop))
+    builder.targets_before_finalizers.set(Some(builder.members.borrow().package.targets.len()));
+    for call in builder.finalizers.take() {
+        if let Err(error) = run(builder, &call) {
+            builder.report_traced(error.called_from(call.callers.iter().cloned()))?;
+        }
+    }
+    Ok(())
 }

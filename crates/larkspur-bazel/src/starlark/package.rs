@@ -1,106 +1,208 @@
-//! The functions that ask about the package that is being built, and its files.
+//! The functions that describe the package that is being built, and declare its files and groups.
 
-use std::collections::HashSet;
-
+use bstr::ByteSlice;
 use larkspur::{Context, Error, NativeFunction, Result, Value, functions};
 
 use super::builder::PackageBuilder;
 use super::label::resolve;
-use crate::model::Label;
-use crate::repo::glob::Wanted;
-use crate::repo::pattern::Pattern;
+use super::members::Member;
+use super::select::is_select;
+use super::signature::{Given, checked};
+use crate::model::AttributeType::{self, Bool, Distribs, LabelList, License, StringList};
+use crate::model::label::{quoted, target_name};
+use crate::model::visibility::{also_visible_to, check_visibility_label};
+use crate::model::{AttributeValue, File, FileKind, Label, LabelRef, PackageGroup, PackageSpec, Version};
 
-pub(super) fn functions() -> [NativeFunction; 8] {
-    functions! {
-        fn package(cx, *, default_visibility: Option<Vec<Value<'_>>> = None, **_others) {
-            let builder = PackageBuilder::outside_macros(cx)?;
-            let labels = default_visibility.into_iter().flatten().map(|label| resolve(cx, &builder.build_file, label));
-            let stored = builder.default_visibility.set(labels.collect::<Result<_>>()?);
-            stored.map_err(|_| Error::new("can be called only once in a package"))
-        }
+const PACKAGE: &str = "*, default_visibility, default_testonly, default_deprecation, features, licenses, distribs @7-8,
+    default_compatible_with, default_restricted_to, default_applicable_licenses, default_package_metadata,
+    default_hdrs_check: string, default_copts @7, transitive_visibility @9";
+
+pub(super) fn functions(version: Version) -> Vec<NativeFunction> {
+    let simple = functions! {
         fn package_default_visibility(cx) {
             let builder = PackageBuilder::of(cx)?;
-            Ok(visible_to(builder.default_visibility.get().cloned().unwrap_or_default(), &builder.build_file))
+            let default = builder.members.borrow().package.defaults.visibility.clone();
+            Ok(also_visible_to(default, &builder.build_file))
         }
         fn package_name(cx) {
             Ok(PackageBuilder::of(cx)?.build_file.package())
         }
         fn package_relative_label(cx, input: Value<'_>, /) {
-            resolve(cx, &PackageBuilder::of(cx)?.build_file, input)
+            resolve(cx, &PackageBuilder::around(cx)?.build_file, input)
+        }
+        fn repo_name(cx) {
+            Ok(PackageBuilder::of(cx)?.build_file.repository())
+        }
+        fn repository_name(cx) {
+            Ok(format!("@{}", PackageBuilder::of(cx)?.build_file.repository()))
         }
         fn module_name(cx) {
-            let environment = &PackageBuilder::of(cx)?.environment;
-            Ok(environment.semantics.bzlmod.then(|| &environment.repositories.main_manifest().name))
+            let builder = PackageBuilder::of(cx)?;
+            Ok(builder.environment.repositories.module_manifest(builder.build_file.repository()).map(|it| &it.name))
         }
         fn module_version(cx) {
-            let environment = &PackageBuilder::of(cx)?.environment;
-            Ok(environment.semantics.bzlmod.then(|| &environment.repositories.main_manifest().version))
+            let builder = PackageBuilder::of(cx)?;
+            Ok(builder.environment.repositories.module_manifest(builder.build_file.repository()).map(|it| &it.version))
         }
-        fn glob(
-            cx, include: Vec<&str> = Vec::new(), exclude: Vec<&str> = Vec::new(), exclude_directories: i64 = 1,
-            allow_empty: Option<bool> = None
-        ) {
-            let allow_empty = allow_empty.unwrap_or(PackageBuilder::of(cx)?.environment.semantics.allow_empty_glob);
-            let wanted = if exclude_directories == 0 { Wanted::FilesAndFolders } else { Wanted::Files };
-            search(cx, &include, &exclude, wanted, allow_empty)
-        }
-        fn subpackages(cx, *, include: Vec<&str>, exclude: Vec<&str> = Vec::new(), allow_empty: bool = false) {
-            search(cx, &include, &exclude, Wanted::Subpackages, allow_empty)
-        }
+    };
+    let environment_group = "*, name!: string, environments!: list[string/Label], defaults!: list[string/Label]";
+    let declaring = [
+        checked("package", PACKAGE, version, package),
+        checked("licenses", "license_strings!: list, /", version, licenses),
+        checked("distribs", "distribution_strings!, /", version, distribs),
+        checked("exports_files", "srcs!: list, visibility: list|None, licenses: list|None", version, exports_files),
+        checked("package_group", "*, name!: string, packages: list[string], includes: list", version, package_group),
+        checked("environment_group", environment_group, version, check_environment_group),
+    ];
+    simple.into_iter().chain(declaring).collect()
+}
+
+/// An argument as a value of some type of attribute, if the call has it.
+fn typed<'a>(cx: Context<'a>, given: &Given<'a>, name: &str, kind: AttributeType) -> Result<Option<AttributeValue>> {
+    let builder = PackageBuilder::of(cx)?;
+    let detach = |value| match is_select(value) {
+        true => Err(Error::new("it cannot be a select")),
+        false => builder.detach(cx, kind, value).and_then(|it| builder.keep(it.heap_size()).map(|()| it)),
+    };
+    given.raw(name).map(detach).transpose().map_err(|error| given.blame(name, error))
+}
+
+fn visibility<'a>(cx: Context<'a>, given: &Given<'a>, name: &str) -> Result<Option<Vec<Label>>> {
+    let labels = typed(cx, given, name, LabelList)?.map(|value| value.labels());
+    let checked = labels.iter().flatten().try_for_each(|label| check_visibility_label(label.as_ref()));
+    checked.map(|()| labels).map_err(|reason| given.refuse(name, reason))
+}
+
+fn strings(value: AttributeValue) -> Vec<Box<str>> {
+    match value {
+        AttributeValue::String(text) => vec![text.to_str_lossy().into()],
+        AttributeValue::List(items) => items.into_iter().flat_map(strings).collect(),
+        _ => Vec::new(),
     }
 }
 
-/// A visibility with the package of `file` added, in its simplest form.
-pub(super) fn visible_to(mut labels: Vec<Label>, file: &Label) -> Vec<Label> {
-    let public = Label::new("", "visibility", "public");
-    if labels.contains(&public) {
-        return vec![public];
-    }
-    labels.retain(|label| *label != public.sibling("private"));
-    labels.push(file.sibling("__pkg__"));
-    labels.sort();
-    labels.dedup();
-    labels
-}
-
-/// The sorted paths in the package that match some of `include` and none of `exclude`.
-fn search(
-    cx: Context<'_>,
-    include: &[&str],
-    exclude: &[&str],
-    wanted: Wanted,
-    allow_empty: bool,
-) -> Result<Vec<String>> {
+fn package<'a>(cx: Context<'a>, given: &Given<'a>) -> Result<Value<'a>> {
     let builder = PackageBuilder::outside_macros(cx)?;
-    let folder = builder.environment.repositories.main().root.descend(builder.build_file.package());
-    let empty = |message: String| Error::new(message).with_help("pass `allow_empty = True` if that is expected");
-    let mut found = Vec::new();
-    for text in include {
-        let (pattern, before) = (Pattern::new(text).map_err(Error::new)?, found.len());
-        folder.map_or(Ok(()), |folder| pattern.search(folder, wanted, &mut found)).map_err(Error::new)?;
-        cx.charge(1 + found.len() - before)?;
-        if found.len() == before && !allow_empty {
-            return Err(empty(format!("pattern {text:?} matches nothing")));
+    if builder.has_called_package.replace(true) {
+        return Err(Error::new("can be called only once in a package"));
+    } else if given.is_empty() {
+        return Err(Error::new("it needs at least one argument"));
+    } else if given.has("default_applicable_licenses") && given.has("default_package_metadata") {
+        return Err(given.refuse("default_applicable_licenses", "it is the old name of default_package_metadata"));
+    }
+    let typed = |name, kind| typed(cx, given, name, kind);
+    let mut defaults = builder.members.borrow().package.defaults.clone();
+    defaults.visibility = visibility(cx, given, "default_visibility")?.unwrap_or(defaults.visibility);
+    defaults.testonly =
+        typed("default_testonly", Bool)?.map_or(defaults.testonly, |it| it == AttributeValue::Bool(true));
+    let deprecation = typed("default_deprecation", AttributeType::String)?;
+    defaults.deprecation = deprecation.map_or(defaults.deprecation, |text| strings(text).pop());
+    defaults.features.extend(typed("features", StringList)?.into_iter().flat_map(strings));
+    defaults.licenses = typed("licenses", License)?.map_or(defaults.licenses, strings);
+    let metadata = typed("default_package_metadata", LabelList)?.or(typed("default_applicable_licenses", LabelList)?);
+    defaults.package_metadata = metadata.map_or(defaults.package_metadata, |value| value.labels());
+    for name in
+        ["default_compatible_with", "default_restricted_to", "default_package_metadata", "default_applicable_licenses"]
+    {
+        let mut labels = typed(name, LabelList)?.map(|value| value.labels()).unwrap_or_default();
+        labels.sort_unstable();
+        if let Some(pair) = labels.windows(2).find(|pair| pair[0] == pair[1]) {
+            return Err(given.refuse(name, format!("the label {} is repeated", pair[0])));
         }
     }
-    // A list of plain names can be as long as the result, so they go in one pass. Bazel lets a malformed one through.
-    let (patterns, names): (Vec<&str>, Vec<&str>) = exclude.iter().partition(|text| text.contains('*'));
-    if !names.is_empty() {
-        cx.charge(names.len() + found.len())?;
-        let names = HashSet::<&str>::from_iter(names);
-        found.retain(|path| !names.contains(path.as_str()));
+    typed("distribs", Distribs)?;
+    builder.members.borrow_mut().package.defaults = defaults;
+    Ok(Value::NONE)
+}
+
+fn licenses<'a>(cx: Context<'a>, given: &Given<'a>) -> Result<Value<'a>> {
+    let builder = PackageBuilder::outside_macros(cx)?;
+    match typed(cx, given, "license_strings", License) {
+        Ok(licenses) => {
+            builder.members.borrow_mut().package.defaults.licenses = licenses.map(strings).unwrap_or_default()
+        }
+        Err(error) => builder.report(cx, error, b"")?,
     }
-    for text in patterns {
-        cx.charge(found.len())?;
-        let pattern = Pattern::new(text).map_err(Error::new)?;
-        found.retain(|path| !pattern.excludes(path));
+    Ok(Value::NONE)
+}
+
+fn distribs<'a>(cx: Context<'a>, given: &Given<'a>) -> Result<Value<'a>> {
+    let builder = PackageBuilder::outside_macros(cx)?;
+    typed(cx, given, "distribution_strings", Distribs).map(drop).or_else(|error| builder.report(cx, error, b""))?;
+    Ok(Value::NONE)
+}
+
+fn exports_files<'a>(cx: Context<'a>, given: &Given<'a>) -> Result<Value<'a>> {
+    let builder = PackageBuilder::of(cx)?;
+    let public = vec![LabelRef::PUBLIC.to_label()];
+    let visibility = given.get("visibility").map(|_| visibility(cx, given, "visibility")).transpose()?.flatten();
+    let mut visibility = visibility.filter(|labels| !labels.contains(&public[0])).unwrap_or_else(|| public.clone());
+    if let Some(call) = builder.macros.borrow().last() {
+        visibility = also_visible_to(visibility, &call.file);
     }
-    if found.is_empty() && !allow_empty {
-        return Err(empty("nothing is left after the exclusions".to_owned()));
+    given.get("licenses").map(|_| typed(cx, given, "licenses", License)).transpose()?;
+    // Bazel knows two visibilities to be the same only if they are one of its two constants.
+    let is_constant = visibility == public || visibility.iter().all(|label| label.as_ref() == LabelRef::PRIVATE);
+    let bytes_each = size_of::<File>() + visibility.iter().map(|it| size_of::<Label>() + it.text_len()).sum::<usize>();
+    for name in given.each("srcs", |name| name.unpack::<&str>(cx))? {
+        let name = target_name(name).map_err(|reason| given.refuse("srcs", reason))?;
+        cx.charge(1 + visibility.len()).and_then(|()| builder.keep(bytes_each + name.len()))?;
+        builder.check_boundary(cx, name, b"srcs")?;
+        let (kind, members) = (FileKind::Exported(visibility.clone()), &mut *builder.members.borrow_mut());
+        let Some(member) = members.find(name) else {
+            members.check_free(name, builder.own_macro().as_ref().map(|call| &*call.name))?;
+            members.add_file(File { name: name.into(), kind });
+            continue;
+        };
+        let Member::File(position) = member else { return Err(members.clash(name, member)) };
+        match &mut members.package.declared_files[position as usize].kind {
+            FileKind::Output(_) => return Err(members.clash(name, member)),
+            old @ FileKind::Exported(_) if *old != kind || !is_constant => {
+                return Err(Error::new(format!("the visibility of {} is declared twice", quoted(name))));
+            }
+            old => *old = kind,
+        }
     }
-    // As a label, a name that starts with `@` would mean a repository.
-    found.iter_mut().filter(|path| path.starts_with('@')).for_each(|path| path.insert(0, ':'));
-    found.sort_unstable();
-    found.dedup();
-    Ok(found)
+    Ok(Value::NONE)
+}
+
+fn package_group<'a>(cx: Context<'a>, given: &Given<'a>) -> Result<Value<'a>> {
+    let builder = PackageBuilder::of(cx)?;
+    let includes = typed(cx, given, "includes", LabelList)?.map(|value| value.labels()).unwrap_or_default();
+    let name = target_name(given.text("name")?).map_err(|reason| given.refuse("name", reason))?;
+    let canonical =
+        |apparent: &str| builder.environment.repositories.canonical(builder.build_file.repository(), apparent);
+    let mut packages = Vec::new();
+    for text in given.each("packages", |text| text.unpack::<&str>(cx))? {
+        builder.keep(size_of::<PackageSpec>() + text.len())?;
+        match PackageSpec::parse(text, &builder.build_file, canonical) {
+            Ok(spec) => packages.push(spec),
+            Err(reason) => builder.report(cx, Error::new(reason), b"packages")?,
+        }
+    }
+    builder.keep(size_of::<PackageGroup>() + name.len())?;
+    builder.check_boundary(cx, name, b"name")?;
+    let parenthesis = builder.origin(cx, None)?.parenthesis;
+    let members = &mut *builder.members.borrow_mut();
+    members.check_free(name, builder.own_macro().as_ref().map(|call| &*call.name))?;
+    members.add_group(PackageGroup { name: name.into(), packages, includes, parenthesis });
+    Ok(Value::NONE)
+}
+
+/// No question that can be asked here is about an environment group, so it is only checked.
+fn check_environment_group<'a>(cx: Context<'a>, given: &Given<'a>) -> Result<Value<'a>> {
+    let builder = PackageBuilder::outside_macros(cx)?;
+    let name = target_name(given.text("name")?).map_err(|reason| given.refuse("name", reason))?;
+    builder.members.borrow().check_free(name, None)?;
+    let labels = |name| typed(cx, given, name, LabelList).map(|value| value.map(|it| it.labels()).unwrap_or_default());
+    let (mut environments, defaults) = (labels("environments")?, labels("defaults")?);
+    environments.sort_unstable();
+    if environments.is_empty() {
+        return Err(given.refuse("environments", "it cannot be empty"));
+    } else if let Some(label) = environments.iter().find(|it| !it.as_ref().is_beside(builder.build_file.as_ref())) {
+        builder.report(cx, Error::new(format!("{label} is not in the group's package")), b"environments")?;
+    } else if let Some(label) = defaults.iter().find(|label| environments.binary_search(label).is_err()) {
+        builder.report(cx, Error::new(format!("{label} is not among the environments")), b"defaults")?;
+    }
+    Ok(Value::NONE)
 }

@@ -5,23 +5,42 @@
 use larkspur::{Dict, Frozen, Globals, Program, Result, Thread};
 
 use super::environment::Builtins;
-use super::{attr, depset, existing_rules, label, macros, package, provider, rule, select};
+use super::{
+    aspect, attr, definitions, depset, existing_rules, glob, label, macros, native_rule, package, provider,
+    rule_definition, select,
+};
 use crate::model::Version;
+use crate::repo::flags::Settings;
 
 impl Builtins {
-    pub fn new(version: Version) -> Result<Self> {
+    /// The names for the main repository, and those for the others.
+    pub fn for_workspace(version: Version, settings: &Settings) -> Result<[Self; 2]> {
+        let external = Self::new(version, settings, &settings.autoloads)?;
+        let is_same = settings.autoloads_in_main || settings.autoloads.is_empty();
+        Ok([if is_same { external.clone() } else { Self::new(version, settings, &[])? }, external])
+    }
+
+    fn new(version: Version, settings: &Settings, autoloads: &[String]) -> Result<Self> {
         let primitives = Globals::extended()
             .builder()
             .value("VERSION", version as u8)
-            .value_with("attr", attr::functions)
-            .functions([depset::function(), label::function(), macros::function(), select::function()])
+            .value("AUTOLOADS", autoloads.to_vec())
+            .value_with("attr", |cx| attr::functions(cx, version))
+            .value_with("DEFINITIONS", |cx| definitions::all(cx, version))
+            .functions([depset::function(settings.max_depset_depth), label::function(), select::function()])
+            .functions([macros::function(version)])
+            .functions(aspect::functions(version))
+            .functions(definitions::functions())
             .functions(existing_rules::functions())
-            .functions(package::functions())
+            .functions(glob::functions())
+            .functions(native_rule::functions(version))
+            .functions(package::functions(version))
             .functions(provider::functions(version))
-            .functions(rule::functions())
+            .functions(rule_definition::functions(version))
             .build()?;
         let table = Thread::new().run(&Program::compile("<builtins>", include_str!("builtins.star"), &primitives)?)?;
-        Ok(Self { build: globals(&table.require("BUILD")?)?, bzl: globals(&table.require("BZL")?)? })
+        let [build, bzl, scl] = ["BUILD", "BZL", "SCL"].map(|name| globals(&table.require(name)?));
+        Ok(Self { build: build?, bzl: bzl?, scl: scl? })
     }
 }
 

@@ -1,59 +1,70 @@
-//! `provider` and its instances, and the opaque values that stand for what only analysis uses.
+//! `provider` and its instances.
 
 use std::collections::HashSet;
-use std::fmt::Display;
+use std::sync::OnceLock;
 
 use larkspur::{
-    Args, BinaryOp, Context, Dict, Error, Host, HostType, Methods, NativeFunction, Result, Side, Str, Struct, Value,
-    functions, methods,
+    Args, BinaryOp, Context, Dict, Error, Host, HostType, Methods, NativeFunction, Result, Side, Struct, Value,
+    methods, native,
 };
 
+use super::call_text::at_argument;
 use super::environment::Environment;
+use super::signature::{Given, checked};
 use crate::model::Version;
 
-pub(super) fn functions(version: Version) -> [NativeFunction; 3] {
-    functions! {
-        fn provider(
-            cx, doc: Option<Str<'_>> = None, *, fields: Option<Value<'_>> = None, init: Option<Value<'_>> = None
-        ) {
-            // Only documentation tools read this.
-            _ = doc;
-            let names = |fields| cx.to_items(fields)?.iter().map(|name| name.unpack(cx)).collect::<Result<_>>();
-            let fields = fields.map(names).transpose().map_err(|error| error.context("parameter fields"))?;
-            let raw = Host::new(cx, Provider { fields, has_encoders: version == Version::Seven }, &[])?;
-            match init {
-                Some(init) => cx.alloc((Host::new(cx, InitializedProvider, &[init, raw.into()])?, raw)),
-                None => cx.alloc(raw),
-            }
+const PROVIDER: &str = "doc: string|None, *, fields: list[string]|dict[string]|None, init: callable|None";
+
+pub(super) fn functions(version: Version) -> [NativeFunction; 2] {
+    let has_encoders = version == Version::Seven;
+    let provider = checked("provider", PROVIDER, version, move |cx, given| {
+        let names = given.each("fields", |name| name.unpack::<&str>(cx))?;
+        cx.check_memory(names.iter().map(|name| name.len()).sum())?;
+        let fields = given.get("fields").map(|_| names.into_iter().map(str::to_owned).collect());
+        let raw = Host::new(cx, Provider { fields, has_encoders, name: OnceLock::new() }, &[])?;
+        match given.get("init") {
+            Some(init) => cx.alloc((Host::new(cx, InitializedProvider(OnceLock::new()), &[init, raw.into()])?, raw)),
+            None => cx.alloc(raw),
         }
-        fn check_providers(cx, **lists) {
-            lists.iter().try_for_each(|(name, list)| check_list(cx, name, list))
-        }
-        fn opaque(cx, r#type: &str, /, **fields) {
-            Host::with_fields(cx, Opaque(r#type.into()), fields.to_struct(cx)?, &[])
-        }
+    });
+    let built_in_provider = native!(fn built_in_provider(_cx, name: &str) {
+        Ok(Provider { fields: None, has_encoders, name: OnceLock::from(Box::from(name)) })
+    });
+    [provider, built_in_provider]
+}
+
+/// Checks that a value is a provider that has been assigned to a global.
+fn check_provider(value: Value<'_>) -> Result<()> {
+    let name =
+        value.downcast::<Provider>().map(|it| &it.name).or(value.downcast::<InitializedProvider>().map(|it| &it.0));
+    match name.map(OnceLock::get) {
+        Some(Some(_)) => Ok(()),
+        Some(None) => Err(Error::new("a provider must be assigned to a global before it is used")),
+        None if value.is_none() => Err(Error::new("got None, want a provider")
+            .with_help("in Bazel 9, CcInfo and its kin are None until they are loaded from @rules_cc")),
+        None => Err(Error::wrong_type(value, "a provider")),
     }
 }
 
-/// Fails if a list of providers, or of lists of them, holds `None`, which is what `CcInfo` is in Bazel 9.
-pub(super) fn check_list<'a>(cx: Context<'a>, parameter: impl Display, list: Value<'a>) -> Result<()> {
-    let items = |list: Value<'a>| list.as_items().map_or_else(Vec::new, |items| items.to_vec());
-    for item in items(list) {
-        let alternatives = items(item);
-        cx.charge(1 + alternatives.len())?;
-        if item.is_none() || alternatives.into_iter().any(Value::is_none) {
-            let error = Error::new(format!("parameter {parameter}: got None, want a provider"));
-            return Err(error.with_help("in Bazel 9, CcInfo and its kin are None until they are loaded from @rules_cc"));
-        }
-    }
-    Ok(())
+/// Checks an argument that is a list of providers.
+pub(super) fn check_providers<'a>(cx: Context<'a>, given: &Given<'a>, parameter: &str) -> Result<()> {
+    let takes_names = Environment::of(cx)?.version() < Version::Nine;
+    given
+        .each(parameter, |it| if takes_names && it.as_string().is_some() { Ok(()) } else { check_provider(it) })
+        .map(drop)
 }
 
-struct Opaque(Box<str>);
-
-impl HostType for Opaque {
-    fn type_name(&self) -> &str {
-        &self.0
+/// Checks an argument that is a list of providers, or of lists of them.
+pub(super) fn check_alternatives<'a>(cx: Context<'a>, given: &Given<'a>, parameter: &str) -> Result<()> {
+    let takes_names = Environment::of(cx)?.version() < Version::Nine;
+    let check = |it: Value<'a>| if takes_names && it.as_string().is_some() { Ok(()) } else { check_provider(it) };
+    let are_lists = given.each(parameter, |item| match item.as_items() {
+        Some(items) => cx.charge(items.len()).and_then(|()| items.iter().copied().try_for_each(check)).map(|()| true),
+        None => check(item).map(|()| false),
+    })?;
+    match are_lists.contains(&true) && are_lists.contains(&false) {
+        true => Err(given.refuse(parameter, "want a list of providers or a list of such lists, not a mixture")),
+        false => Ok(()),
     }
 }
 
@@ -62,11 +73,26 @@ struct Provider {
     fields: Option<HashSet<String>>,
     /// Whether instances have `to_json` and `to_proto`.
     has_encoders: bool,
+    /// It is set once the provider has been assigned to a global.
+    name: OnceLock<Box<str>>,
 }
 
 impl HostType for Provider {
     fn type_name(&self) -> &str {
         "Provider"
+    }
+
+    fn repr<'a>(&self, _: Context<'a>, _: Host<'a>) -> Result<String> {
+        Ok("<provider>".to_owned())
+    }
+
+    fn assigned<'a>(&self, _: Context<'a>, _: Host<'a>, name: &str) -> Result<()> {
+        self.name.get_or_init(|| name.into());
+        Ok(())
+    }
+
+    fn heap_size(&self) -> usize {
+        self.fields.iter().flatten().map(|name| size_of::<String>() + name.len()).sum()
     }
 
     fn call<'a>(&self, cx: Context<'a>, this: Host<'a>, args: Args<'a>) -> Result<Value<'a>> {
@@ -78,19 +104,29 @@ impl HostType for Provider {
                 args.keywords().find(|(name, _)| !name.to_str().is_some_and(|it| fields.contains(it)))
         {
             let error = Error::new(format!("the provider has no field {name}"));
-            return Err(error.with_suggestion(&name.to_string(), fields.iter().map(String::as_str)));
+            let error = error.with_suggestion(&name.to_string(), fields.iter().map(String::as_str));
+            return Err(at_argument(cx, error, name.as_bytes()));
         }
         let instance = Instance { provider: this.identity_hash(), has_encoders: self.has_encoders };
         Host::with_fields(cx, instance, Struct::of_keywords(cx, args)?, &[]).map(Value::from)
     }
 }
 
-/// A provider with `init`. The slots have that function and the raw constructor.
-struct InitializedProvider;
+/// A provider with `init`. It holds its name, once it has one. The slots have `init` and the raw constructor.
+struct InitializedProvider(OnceLock<Box<str>>);
 
 impl HostType for InitializedProvider {
     fn type_name(&self) -> &str {
         "Provider"
+    }
+
+    fn repr<'a>(&self, _: Context<'a>, _: Host<'a>) -> Result<String> {
+        Ok("<provider>".to_owned())
+    }
+
+    fn assigned<'a>(&self, _: Context<'a>, _: Host<'a>, name: &str) -> Result<()> {
+        self.0.get_or_init(|| name.into());
+        Ok(())
     }
 
     fn call<'a>(&self, cx: Context<'a>, this: Host<'a>, args: Args<'a>) -> Result<Value<'a>> {
@@ -119,7 +155,7 @@ fn fields(instance: Host<'_>) -> Value<'_> {
 
 /// Calls a function of one of the predeclared modules.
 fn encode<'a>(cx: Context<'a>, module: &str, function: &str, value: Value<'a>) -> Result<Value<'a>> {
-    let module = cx.alloc(Environment::of(cx)?.builtins.bzl.get(module))?;
+    let module = cx.alloc(Environment::of(cx)?.main_builtins.bzl.get(module))?;
     cx.call(cx.alloc(cx.attr(module, function)?)?, &[value])
 }
 

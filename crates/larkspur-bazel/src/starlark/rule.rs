@@ -1,160 +1,173 @@
-//! `rule`, and what happens when a rule is called.
+//! Rules as Starlark values, and what happens when one is called.
 
 use std::sync::{Arc, OnceLock};
 
 use larkspur::hooks::Activity;
-use larkspur::{Args, Context, Dict, Error, Host, HostType, NativeFunction, Result, Value, functions};
+use larkspur::{Args, Context, Dict, Error, Host, HostType, Result, Value};
 
-use super::attr::{self, Declaration};
 use super::builder::PackageBuilder;
-use super::convert::{View, attach, detach};
-use super::environment::Environment;
-use crate::model::RuleClass;
-use crate::model::schema::{self, Schema};
+use super::call_text::at_argument;
+use super::declare::{Callbacks, declare};
+use super::decode::{View, attach};
+use super::environment::RunningFile;
+use crate::model::{Label, RuleClass};
 
-/// A rule class as a Starlark value. The slots have its initializer and its parent, or `None`.
+/// A rule that was defined in Starlark.
 pub(super) struct Rule {
     pub class: Arc<RuleClass>,
+    /// How many attributes at the start of its schema are Bazel's own.
+    pub built_in_count: usize,
+    pub is_extendable: bool,
     /// Whether it or an ancestor has an initializer.
-    initializes: bool,
-    /// The name of the function that Bazel wraps it in, which counts as a macro.
-    wrapper: Option<String>,
-    /// How profiles know it, once it has a name.
-    profiled: OnceLock<(larkspur_profile::RuleClass, Activity)>,
+    pub initializes: bool,
+    /// It is set once the rule has a name.
+    pub profiled: OnceLock<Profiled>,
 }
 
-const INITIALIZER: usize = 0;
-const PARENT: usize = 1;
+/// The slots of a [`Rule`]. Any but the last may be `None`.
+pub(super) struct Slots<'a> {
+    pub initializer: Value<'a>,
+    pub parent: Value<'a>,
+    /// A dict of the functions that compute defaults.
+    pub defaults: Value<'a>,
+    /// The function that names outputs.
+    pub outputs: Value<'a>,
+    /// It is never called. It is kept, as Bazel keeps it, so that memory profiles count it.
+    pub implementation: Value<'a>,
+}
 
-pub(super) fn functions() -> [NativeFunction; 3] {
-    functions! {
-        fn rule(
-            cx, implementation: Value<'_>, *, test: bool = false, attrs: Option<Dict<'_>> = None,
-            executable: bool = false, analysis_test: bool = false, build_setting: Option<Host<'_>> = None,
-            initializer: Value<'_> = Value::NONE, parent: Value<'_> = Value::NONE, provides: Value<'_> = Value::NONE,
-            **_others
-        ) {
-            super::provider::check_list(cx, "provides", provides)?;
-            if !implementation.type_name().contains("function") {
-                return Err(Error::wrong_type(implementation, "function").context("parameter implementation"));
-            }
-            let parent_rule = parent.unpack::<Option<&Rule>>(cx).map_err(|error| error.context("parameter parent"))?;
-            let (mut built_in, mut declared) = match parent_rule {
-                Some(Rule { class, .. }) => (class.built_in.clone(), class.declared.clone()),
-                None if test || analysis_test => (format!("{} {}", schema::STARLARK, schema::TEST), Schema::new()),
-                None if executable => (format!("{} {}", schema::STARLARK, schema::EXECUTABLE), Schema::new()),
-                None => (schema::STARLARK.to_owned(), Schema::new()),
-            };
-            attr::extend(cx, &mut declared, attrs)?;
-            let default = build_setting.and_then(|setting| setting.fields()?.get("build_setting_default")?.downcast());
-            if let Some(Declaration(default)) = default {
-                schema::declare(&mut declared, "build_setting_default", default.clone());
-                built_in.push_str(" help");
-            }
-            let file = Environment::of(cx)?.calling_file(cx)?;
-            let class = Arc::new(RuleClass::new(Some((*file).clone()), built_in, declared));
-            let initializes = !initializer.is_none() || parent_rule.is_some_and(|parent| parent.initializes);
-            // The implementation is never called. It is kept, as Bazel keeps it, so that memory profiles count it.
-            let slots = [initializer, parent, implementation];
-            Host::new(cx, Rule { class, initializes, wrapper: None, profiled: OnceLock::new() }, &slots)
+impl<'a> Slots<'a> {
+    pub fn of(rule: Host<'a>) -> Self {
+        let [initializer, parent, defaults, outputs, implementation] = std::array::from_fn(|index| rule.slot(index));
+        Self { initializer, parent, defaults, outputs, implementation }
+    }
+
+    pub fn into_host(self, cx: Context<'a>, rule: Rule) -> Result<Host<'a>> {
+        Host::new(cx, rule, &[self.initializer, self.parent, self.defaults, self.outputs, self.implementation])
+    }
+}
+
+/// How profiles know a rule class.
+pub(super) struct Profiled {
+    pub class: larkspur_profile::RuleClass,
+    pub frame: Activity,
+}
+
+impl Profiled {
+    pub fn new(name: &str, file: Option<&Label>) -> Self {
+        let class =
+            larkspur_profile::RuleClass::new(&file.map_or_else(|| name.to_owned(), |it| format!("{it}%{name}")), name);
+        Self { frame: class.frame(), class }
+    }
+
+    /// Runs `declare` as one call of the class.
+    pub fn call<'a>(
+        &self,
+        cx: Context<'a>,
+        class: &Arc<RuleClass>,
+        args: Args<'a>,
+        declare: impl FnOnce(&PackageBuilder) -> Result<()>,
+    ) -> Result<Value<'a>> {
+        let builder = PackageBuilder::of(cx)?;
+        if !args.positional().is_empty() {
+            return Err(Error::new("a rule takes no positional arguments, only keyword arguments"));
         }
-        fn built_in_rule(
-            cx, name: &str, built_in: String, *, wrapper: Option<String> = None, attrs: Option<Dict<'_>> = None
-        ) {
-            let mut declared = Schema::new();
-            attr::extend(cx, &mut declared, attrs)?;
-            let class = Arc::new(RuleClass::new(None, built_in, declared));
-            let rule = Rule { class, initializes: false, wrapper, profiled: OnceLock::new() };
-            rule.name(name);
-            Host::new(cx, rule, &[Value::NONE; 2])
-        }
-        fn removed_rule(_cx, name: &str) {
-            let help = format!("add `load(\"@rules_cc//cc:defs.bzl\", {name:?})`, or pass `--bazel-version 8`");
-            let error = Error::new("this rule is not built into Bazel 9").with_help(help);
-            Ok(NativeFunction::new(name, move |_, _| Err(error.clone())))
-        }
+        self.class.count_instance();
+        builder.labels_for(class).scope(|| declare(builder)).map(|()| Value::NONE)
     }
 }
 
 impl Rule {
-    fn name(&self, name: &str) {
-        self.class.name.get_or_init(|| name.into());
-        self.profiled.get_or_init(|| {
-            let key = self.class.file().map_or_else(|| name.to_owned(), |file| format!("{file}%{name}"));
-            let class = larkspur_profile::RuleClass::new(&key, name);
-            (class.clone(), class.frame())
-        });
+    /// Gives the class its name, unless it has one.
+    pub fn export(&self, name: &str, file: Option<&Label>) -> Result<()> {
+        if self.profiled.get().is_some() {
+            return Ok(());
+        } else if name.ends_with("_test") != self.class.is_test {
+            let rule = if self.class.is_test { "the name of a test rule must" } else { "only a test rule's name may" };
+            return Err(Error::new(format!("invalid rule name {name}: {rule} end in _test")));
+        }
+        self.class.named.get_or_init(|| (name.into(), file.cloned()));
+        self.profiled.get_or_init(|| Profiled::new(name, file));
+        Ok(())
     }
 }
 
 /// The keyword arguments after each initializer has had its turn, from the rule's own up through its ancestors'.
 fn initialize<'a>(cx: Context<'a>, builder: &PackageBuilder, rule: Host<'a>, args: Args<'a>) -> Result<Dict<'a>> {
     let keywords = Dict::collect(cx, args.keywords())?;
-    for ancestor in std::iter::successors(Some(rule), |rule| rule.slot(PARENT).as_host()) {
-        let initializer = ancestor.slot(INITIALIZER);
-        let Some(Rule { class, .. }) = ancestor.downcast().filter(|_| !initializer.is_none()) else { continue };
+    for ancestor in std::iter::successors(Some(rule), |&rule| Slots::of(rule).parent.as_host()) {
+        let initializer = Slots::of(ancestor).initializer;
+        let Some(rule) = ancestor.downcast::<Rule>().filter(|_| !initializer.is_none()) else { continue };
         // An initializer gets the name, and the attributes that were declared in Starlark and are set.
         let given = Dict::collect(cx, keywords.get_str("name").map(|name| ("name", name)))?;
-        for (name, attribute) in &class.declared {
-            if let Some(value) = keywords.get_str(name).filter(|value| !value.is_none()) {
-                let value = builder.environment.coerce(&builder.build_file, attribute.kind, detach(cx, value)?);
-                given.insert(cx, cx.alloc(&**name)?, attach(cx, &value, View::Argument)?)?;
+        for attribute in rule.class.attributes().skip(rule.built_in_count) {
+            if let Some(value) = keywords.get_str(&attribute.name).filter(|value| !value.is_none()) {
+                let value = builder.detach(cx, attribute.kind, value).map_err(|error| {
+                    at_argument(
+                        cx,
+                        error.context(format_args!("attribute {}", attribute.name)),
+                        attribute.name.as_bytes(),
+                    )
+                })?;
+                given.insert(cx, cx.alloc(&*attribute.name)?, attach(cx, &value, View::Given)?)?;
             }
         }
-        let changes = cx.call_with(initializer, &[], given)?.unpack::<Option<Dict<'a>>>(cx);
-        let changes = changes.map_err(|error| error.context("the result of the initializer"))?;
-        for (name, value) in changes.into_iter().flat_map(Dict::entries) {
-            name.unpack::<&str>(cx).map_err(|error| error.context("the result of the initializer: key"))?;
-            keywords.insert(cx, name, value)?;
-        }
+        let changes = builder.callback(|| cx.call_with(initializer, &[], given))?;
+        apply(cx, rule, changes, keywords).map_err(|error| error.context("the result of the initializer"))?;
     }
     Ok(keywords)
 }
 
+fn apply<'a>(cx: Context<'a>, rule: &Rule, changes: Value<'a>, keywords: Dict<'a>) -> Result<()> {
+    for (key, value) in changes.unpack::<Option<Dict<'a>>>(cx)?.into_iter().flat_map(Dict::entries) {
+        let name: &str = key.unpack(cx).map_err(|error| error.context("key"))?;
+        if name == "name" && !cx.equals(value, keywords.get_str("name").unwrap_or(Value::NONE))? {
+            return Err(Error::new("it cannot change the target's name"));
+        } else if rule.class.schema.position(name.as_bytes()).is_some_and(|at| at < rule.built_in_count) {
+            return Err(Error::new(format!("it can set only attributes that were declared in Starlark, not {name}")));
+        } else if name.starts_with('_') {
+            return Err(Error::new(format!("it cannot set the private attribute {name}")));
+        }
+        keywords.insert(cx, key, value)?;
+    }
+    Ok(())
+}
+
 impl HostType for Rule {
     fn type_name(&self) -> &str {
-        if self.wrapper.is_some() { "function" } else { "rule" }
+        "rule"
     }
 
     fn repr<'a>(&self, _: Context<'a>, _: Host<'a>) -> Result<String> {
-        Ok(match (&self.wrapper, self.class.file()) {
-            (Some(wrapper), _) => format!("<function {wrapper}>"),
-            (None, None) => format!("<built-in rule {}>", self.class.name()),
-            (None, Some(_)) => format!("<rule {}>", self.class.name()),
-        })
+        Ok(self.class.named.get().map_or_else(|| "<rule>".to_owned(), |(name, _)| format!("<rule {name}>")))
     }
 
-    fn assigned<'a>(&self, _: Context<'a>, _: Host<'a>, name: &str) -> Result<()> {
-        self.name(name);
-        Ok(())
+    fn heap_size(&self) -> usize {
+        let own = self.class.attributes().skip(self.built_in_count).map(|attribute| attribute.size());
+        own.chain(self.class.output_templates.iter().map(|template| template.len())).sum()
+    }
+
+    fn assigned<'a>(&self, cx: Context<'a>, _: Host<'a>, name: &str) -> Result<()> {
+        RunningFile::of(cx).map_or(Ok(()), |file| self.export(name, Some(&file.label)))
     }
 
     fn frame(&self) -> Option<&Activity> {
-        self.profiled.get().map(|(_, frame)| frame)
+        self.profiled.get().map(|profiled| &profiled.frame)
     }
 
     fn call<'a>(&self, cx: Context<'a>, this: Host<'a>, args: Args<'a>) -> Result<Value<'a>> {
-        let builder = PackageBuilder::of(cx)?;
-        let Some((profiled, _)) = self.profiled.get() else {
-            return Err(Error::new("a rule must be assigned to a global of a .bzl file before it is called"));
-        };
-        if !args.positional().is_empty() {
-            return Err(Error::new("a rule takes only keyword arguments"));
-        }
-        profiled.count_instance();
-        builder.labels_for(&self.class).scope(|| {
-            let origin = builder.origin(cx, self.wrapper.as_deref());
+        let unnamed = || Error::new("a rule must be assigned to a global of a .bzl file before it is called");
+        self.profiled.get().ok_or_else(unnamed)?.call(cx, &self.class, args, |builder| {
+            let Slots { defaults, outputs, .. } = Slots::of(this);
+            let callbacks =
+                Callbacks { defaults: defaults.as_dict(), outputs: (!outputs.is_none()).then_some(outputs) };
+            let origin = builder.origin(cx, None)?;
             if !self.initializes {
-                return builder.declare(cx, &self.class, origin, args.keywords());
+                return declare(cx, builder, &self.class, origin, args.keywords(), callbacks);
             }
             let keywords = initialize(cx, builder, this, args)?.entries();
-            builder.declare(
-                cx,
-                &self.class,
-                origin,
-                keywords.filter_map(|(name, value)| Some((name.as_string()?, value))),
-            )
-        })?;
-        Ok(Value::NONE)
+            let keywords: Vec<_> = keywords.filter_map(|(name, value)| Some((name.as_string()?, value))).collect();
+            declare(cx, builder, &self.class, origin, keywords.into_iter(), callbacks)
+        })
     }
 }

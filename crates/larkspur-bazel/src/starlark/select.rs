@@ -1,32 +1,35 @@
-//! `select`, which is never resolved while loading: it can be joined, printed and given to a rule.
+//! `select`, which is never resolved while loading: it can be joined, compared, printed and given to a rule.
 
-use larkspur::{BinaryOp, Context, Dict, Error, Host, HostType, NativeFunction, Result, Side, Value, native};
+use larkspur::{BinaryOp, Context, Dict, Error, Host, HostType, NativeFunction, Result, Side, Str, Value, native};
 
 use crate::model::Label;
 
-pub(crate) enum Select {
-    /// The result of one call. The slot has a copy of its dict.
+enum Select {
+    /// The result of one call. The slots have a copy of its dict, and its message or `None`.
     Conditions,
     /// The result of `+` or `|`. Each slot has a `Conditions` or a plain value.
     Sum,
 }
 
 pub(super) fn function() -> NativeFunction {
-    native!(fn select(cx, x: Dict<'_>, /, no_match_error: &str = "") {
-        // The message matters only to analysis.
-        _ = no_match_error;
+    native!(fn select(cx, x: Dict<'_>, /, no_match_error: Option<Str<'_>> = None) {
         if x.is_empty() {
             return Err(Error::new("got an empty dict, which no configuration can match"));
         }
         match x.entries().find(|(key, _)| key.as_string().is_none() && key.downcast::<Label>().is_none()) {
             Some((key, _)) => Err(Error::wrong_type(key, "string or Label").context("key")),
-            None => new(cx, x.copy(cx, 0)?),
+            None => new(cx, x.copy(cx, 0)?, cx.alloc(no_match_error.filter(|message| !message.is_empty()))?),
         }
     })
 }
 
-pub(super) fn new<'a>(cx: Context<'a>, conditions: Dict<'a>) -> Result<Value<'a>> {
-    Host::new(cx, Select::Conditions, &[conditions.into()]).map(Value::from)
+pub(super) fn new<'a>(cx: Context<'a>, conditions: Dict<'a>, no_match_error: Value<'a>) -> Result<Value<'a>> {
+    Host::new(cx, Select::Conditions, &[conditions.into(), no_match_error]).map(Value::from)
+}
+
+#[inline]
+pub(super) fn is_select(value: Value<'_>) -> bool {
+    value.downcast::<Select>().is_some()
 }
 
 /// The sum of `operands`, whose types are known to agree.
@@ -90,5 +93,19 @@ impl HostType for Select {
             }
             _ => join(cx, &operands).map(Some),
         }
+    }
+
+    fn equals<'a>(&self, cx: Context<'a>, this: Host<'a>, other: Host<'a>) -> Result<bool> {
+        let is_alike = matches!(
+            (self, other.downcast()),
+            (Self::Conditions, Some(Self::Conditions)) | (Self::Sum, Some(Self::Sum))
+        );
+        let mut pairs = this.slots().zip(other.slots());
+        let all_equal = || pairs.try_fold(true, |so_far, (left, right)| Ok(so_far && cx.equals(left, right)?));
+        Ok(is_alike && this.slots().len() == other.slots().len() && cx.nested(all_equal)?)
+    }
+
+    fn hash<'a>(&self, _: Context<'a>, _: Host<'a>) -> Result<Option<u64>> {
+        Ok(None)
     }
 }

@@ -24,7 +24,8 @@ pub struct Fixture {
 impl Fixture {
     /// A workspace with these (path, text) files, and a root package. Paths may lead out of it through `..`.
     pub fn new(files: &[(&str, &str)]) -> Self {
-        let fixture = Fixture { folder: TempDir::new().unwrap(), options: Options::default() };
+        let fixture = Fixture { folder: TempDir::new().unwrap(), options: Options::default() }
+            .with_flags("--nosystem_rc --nohome_rc");
         for (path, text) in [("MODULE.bazel", ""), ("BUILD", ""), ("check.bzl", CHECK)].iter().chain(files) {
             fs::create_dir_all(fixture.path(path).parent().unwrap()).unwrap();
             fs::write(fixture.path(path), text).unwrap();
@@ -50,6 +51,12 @@ impl Fixture {
         self
     }
 
+    /// Adds Bazel's own flags.
+    pub fn with_flags(mut self, flags: &str) -> Self {
+        self.options.bazel_flags.extend(flags.split(' ').map(String::from));
+        self
+    }
+
     /// Supplies the repositories in `../external`.
     pub fn with_external(mut self) -> Self {
         self.options.repository_folders.push(self.path("../external"));
@@ -60,8 +67,12 @@ impl Fixture {
         self.folder.path().join("workspace").join(path)
     }
 
+    pub fn open(&self) -> larkspur::Result<Workspace> {
+        Workspace::open(&self.path(""), &self.options)
+    }
+
     pub fn try_load(&self) -> larkspur::Result<Loaded> {
-        Workspace::open(&self.path(""), &self.options)?.load()
+        self.open()?.load()
     }
 
     /// Loads the workspace, and checks that no package failed.

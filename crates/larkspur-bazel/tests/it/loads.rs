@@ -19,7 +19,10 @@ fn each_file_is_evaluated_once_under_any_name() {
     let build = "load('//:check.bzl', 'eq'); load('//:p.bzl', 'P'); load('@me//:p.bzl', Q = 'P')\neq(P, Q)";
     let files =
         [("MODULE.bazel", "module(name = 'me')"), ("p.bzl", "P = provider()"), ("a/BUILD", build), ("b/BUILD", build)];
-    let names: Vec<_> = Fixture::new(&files).ok().modules().into_iter().map(|(name, _)| name).collect();
+    let fixture = Fixture::new(&files);
+    let workspace = fixture.open().unwrap();
+    assert!(workspace.load().unwrap().packages().iter().all(|package| package.error().is_none()));
+    let names: Vec<_> = workspace.modules().into_iter().map(|(name, _)| name).collect();
     assert_eq!(names, ["check.bzl", "p.bzl"]);
 }
 

@@ -66,7 +66,7 @@ fn misuse_is_an_error() {
         ("m(name = name, n = 1)", "", "inside itself"),
         ("return 1", "", "got int, want None"),
         ("pass", "nn = 2", "there is no attribute nn"),
-        ("pass", "fixed = select({':c': 1})", "fixed cannot be a select"),
+        ("pass", "fixed = select({':c': 1})", "attribute fixed: it is not configurable"),
         ("fail('deep')", "", "<toplevel> at p/BUILD:2"),
     ] {
         let defs = format!(

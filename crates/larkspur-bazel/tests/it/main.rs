@@ -9,5 +9,6 @@ mod outputs;
 mod packages;
 mod repositories;
 mod rules;
+mod setup;
 mod values;
 mod versions;

@@ -6,15 +6,16 @@ use crate::fixture::Fixture;
 
 #[test]
 fn json_has_a_line_for_each_target() {
-    let defs = "r = rule(nothing, attrs = {'on': attr.label_keyed_string_dict(), 'text': attr.string()})
+    let defs = "r = rule(nothing, attrs = {'on': attr.label_keyed_string_dict(), 'text': attr.string(), 'deep': attr.string_list_dict(), 'many': attr.int_list()})
 def m(**kwargs): r(**kwargs)";
     let long = "x".repeat(300);
     let build = format!(
-        r#"m(name = 'a"', on = {{'k': 'v'}}, text = '<é\n\377', odd = {{1: [m, '{long}']}}, many = range(300))"#
+        r#"m(name = 'a"', on = {{'k': 'v'}}, text = '<é\n\377', deep = {{'k': ['{long}']}} | select({{':c': {{'l': ['m']}}}}), many = range(300))"#
     );
     let line = Fixture::package(defs, "m", &build).output(Output::Json);
     let attributes = serde_json::json!({
-        "name": "a\"", "on": {"//p:k": "v"}, "text": "<é\n\u{fffd}", "odd": {"1": ["<function>", long]},
+        "name": "a\"", "on": {"//p:k": "v"}, "text": "<é\n\u{fffd}",
+        "deep": {"select": [{"//conditions:default": {"k": [long]}}, {"//p:c": {"l": ["m"]}}]},
         "many": Vec::from_iter(0..300),
     });
     let expected = serde_json::json!({"label": "//p:a\"", "kind": "r", "location": "p/BUILD:2:1", "macro": "m", "attributes": attributes});

@@ -23,7 +23,7 @@ fn ignored_and_deleted_packages_are_left_out() {
     files.extend([
         (".bazelignore", "\u{feff}a/\r\n# h\r\n"),
         ("REPO.bazel", "repo(features = [])\nignore_directories(['**/node_modules'])"),
-        (".bazelrc", "import %workspace%/.bazelrc\ntry-import %workspace%/more\nbuild --deleted_packages=h"),
+        (".bazelrc", "try-import %workspace%/more\nbuild --deleted_packages=h"),
         ("more", "common --deleted_packages=k,e # h\nquery --deleted_packages \\\n  'g'"),
     ]);
     assert_eq!(Fixture::new(&files).labels(), "//e/f:x //h:x //j/external:x");
@@ -38,7 +38,40 @@ fn links_are_followed_but_not_in_circles_or_into_the_output_base() {
     {
         std::os::unix::fs::symlink(fixture.path(target), fixture.path(link)).unwrap();
     }
+    assert_eq!(fixture.fails("is circular"), "//a:x //b/to_a:x");
+    std::fs::write(fixture.path(".bazelignore"), "a/up\na/to_b/to_a\nb/to_a/to_b\nb/to_a/up").unwrap();
     assert_eq!(fixture.labels(), "//a:x //b/to_a:x");
+}
+
+#[test]
+fn no_label_leads_out_of_the_workspace() {
+    for (file, code) in [
+        ("BUILD", "load('//:../outside/x.bzl', 'x')"),
+        ("BUILD", "load('//../outside:x.bzl', 'x')"),
+        ("BUILD", "load('@@..//outside:x.bzl', 'x')"),
+        ("BUILD", "load(':/etc/x.bzl', 'x')"),
+        ("BUILD", "glob(['../outside/*'])"),
+        ("MODULE.bazel", "include('//:../outside/x.MODULE.bazel')"),
+    ] {
+        let fixture = Fixture::new(&[(file, code), ("../outside/BUILD", ""), ("../outside/x.bzl", "x = 1")]);
+        let error = fixture.try_load().map_or_else(|error| error, |it| it.packages()[0].error().unwrap().clone());
+        assert!(error.message().contains("invalid"), "{error}");
+    }
+}
+
+#[test]
+fn one_package_of_any_repository_is_loaded_on_demand() {
+    let files = [
+        ("MODULE.bazel", "bazel_dep(name = 'r')"),
+        ("bad/BUILD", "fail()"),
+        ("../external/r+/a/BUILD", "filegroup(name = repo_name() + glob(['*'])[0])"),
+    ];
+    let fixture = Fixture::new(&files).with_external();
+    let workspace = fixture.open().unwrap();
+    let package = workspace.package(&workspace.canonical_repository("r"), "a").unwrap().unwrap();
+    assert!(package.target("r+BUILD").is_some(), "{package:?}");
+    assert!(workspace.package("r+", "absent").unwrap().is_none() && workspace.package("s+", "").is_err());
+    assert_eq!((workspace.packages_below("r+", "").unwrap().len(), workspace.progress()), (1, (1, 1)));
 }
 
 #[test]
@@ -86,7 +119,7 @@ fn files_as_windows_saves_them_give_the_same_targets() {
     let files = [
         ("MODULE.bazel", "module(name = 'me')\n"),
         (".bazelversion", "7.1.0\n"),
-        ("m.bzl", "def m(name):\n    native.sh_test(name = name)\n"),
+        ("m.bzl", "def m(name):\n    native.sh_library(name = name)\n"),
         ("a/BUILD", "load('@me//:m.bzl', 'm')\nm(\n    name = 'é',\n)\n"),
     ];
     let saved = files.map(|(path, text)| (path, format!("\u{feff}{}", text.replace('\n', "\r\n"))));
@@ -101,7 +134,7 @@ fn package_functions_describe_the_package() {
 package(default_visibility = ['//friend:__pkg__'])
 licenses(['notice']); exports_files(['f']); package_group(name = 'g')
 eq([package_name(), repo_name(), repository_name(), module_name(), module_version()], ['a/b', '', '@', 'me', '1.2'])
-eq([str(it) for it in package_default_visibility()], ['@@//a/b:__pkg__', '@@//friend:__pkg__'])
+eq([str(it) for it in package_default_visibility()], ['@@//friend:__pkg__', '@@//a/b:__pkg__'])
 eq(str(package_relative_label('x')), '@@//a/b:x')";
     let fixture = Fixture::new(&[("MODULE.bazel", "module(name = 'me', version = '1.2')"), ("a/b/BUILD", build)]);
     assert_eq!(fixture.on(Version::Nine).labels(), "");

@@ -71,7 +71,7 @@ eq([a[key] for key in ['name', 'kind', 'many', 's', 'tags', 'features']], ['a', 
 eq(['one' in a, '_p' in a], [False, False])
 before = existing_rules()
 filegroup(name = 'b')
-eq([list(before), 'b' in before, before.get('b', 0), before['a'], before.items()], [['a'], False, 0, a, [('a', a)]])
+eq([list(before), 'b' in before, before.get('b', 0), before['a'].items(), before.items()[0][0]], [['a'], False, 0, a.items(), 'a'])
 eq([len(existing_rules()), existing_rules().keys(), existing_rules().values()[1]['srcs']], [2, ['a', 'b'], ()])";
     Fixture::package(defs, "r", build).ok();
 }

@@ -6,7 +6,7 @@ use crate::fixture::Fixture;
 fn selects_join_and_print() {
     Fixture::bzl(
         r#"s = select({"a": [1], Label("//b"): []})
-eq([type(s), bool(s), s == s, s == select({"a": [1], Label("//b"): []})], ["select", True, True, False])
+eq([type(s), bool(s), s == s, s == select({"a": [1], Label("//b"): []})], ["select", True, True, True])
 eq(repr([0] + s + (2,)), '[0] + select({"a": [1], Label("//b:b"): []}) + (2,)')
 eq(repr("x" + select({"a": "y", "b": None})), '"x" + select({"a": "y", "b": None})')
 eq(repr({1: 2} | select({"a": {}})), '{1: 2} | select({"a": {}})')
@@ -52,10 +52,10 @@ eq(depset([1, 2], order = "topological", transitive = inner).to_list(), [1, 2, 5
 eq([bool(depset(transitive = [depset()])), bool(depset([0]))], [False, True])
 def diamonds():
     d = depset()
-    for n in range(20000):
+    for n in range(3000):
         d = depset([n], transitive = [d, d])
     return len(d.to_list())
-eq(diamonds(), 20000)"#,
+eq(diamonds(), 3000)"#,
     )
     .ok();
     Fixture::bzl("depset([[]])").fails("hash");

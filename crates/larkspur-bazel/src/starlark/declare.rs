@@ -1,0 +1,193 @@
+//! Turns the arguments of a rule into a target, with the checks that Bazel makes.
+//!
+//! A fault in an attribute is reported, and the target is declared without that attribute. A fault in a name ends the
+//! BUILD file.
+
+use std::sync::Arc;
+
+use bstr::ByteSlice;
+use larkspur::{Context, Dict, Error, Result, Str, Value};
+use smallvec::SmallVec;
+
+use super::builder::PackageBuilder;
+use super::call_text::at_argument;
+use super::{outputs, select};
+use crate::model::label::{self, quoted};
+use crate::model::record::Key;
+use crate::model::schema::Schema;
+use crate::model::target::Origin;
+use crate::model::{Attribute, DefaultSource, File, FileKind, RuleClass, Target};
+
+/// The Starlark functions that a rule class was defined with, which run for each target.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Callbacks<'a> {
+    /// Those that compute defaults, by the name of the attribute.
+    pub defaults: Option<Dict<'a>>,
+    /// The one that gives templates for the names of outputs.
+    pub outputs: Option<Value<'a>>,
+}
+
+/// What each name takes in the package's index.
+const INDEX_BYTES: usize = 24;
+
+/// The `name` argument of a rule or symbolic macro, checked.
+pub(super) fn target_name<'a>(cx: Context<'a>, name: Option<Value<'a>>) -> Result<&'a str> {
+    let name = name.ok_or_else(|| Error::new("missing argument name"))?;
+    let name = name.unpack(cx).map_err(|error: Error| error.context("parameter name"));
+    let name = name.and_then(|name| label::target_name(name).map_err(Error::new));
+    name.map_err(|error| at_argument(cx, error, b"name"))
+}
+
+/// The position of the attribute that a keyword sets.
+#[inline]
+pub(super) fn position_of(schema: &Schema, keyword: &[u8]) -> Option<usize> {
+    let renamed = || match keyword {
+        b"applicable_licenses" => schema.position(b"package_metadata"),
+        b"package_metadata" => schema.position(b"applicable_licenses"),
+        _ => None,
+    };
+    schema.position(keyword).or_else(renamed).filter(|&position| schema.attributes()[position].is_public())
+}
+
+/// The error of a keyword that sets no attribute.
+#[cold]
+pub(super) fn no_such_attribute(schema: &Schema, keyword: Str<'_>) -> Error {
+    let keyword = keyword.to_string();
+    let error = Error::new(format!("there is no attribute {}", quoted(&keyword).trim_matches('"')));
+    match schema.find(&keyword) {
+        Some(_) => error.with_help("an attribute whose name starts with `_` is private to its rule"),
+        None => error.with_suggestion(&keyword, schema.public_names()),
+    }
+}
+
+/// Adds a target, from the keyword arguments of a rule. `None` leaves an attribute unset.
+pub(super) fn declare<'a>(
+    cx: Context<'a>,
+    builder: &PackageBuilder,
+    class: &Arc<RuleClass>,
+    mut origin: Arc<Origin>,
+    keywords: impl Iterator<Item = (Str<'a>, Value<'a>)> + Clone,
+    callbacks: Callbacks<'a>,
+) -> Result<()> {
+    let name = target_name(cx, keywords.clone().find(|(keyword, _)| keyword.as_bytes() == b"name").map(|it| it.1))?;
+    let attributes = class.schema.attributes();
+    let mut given = SmallVec::<[usize; 16]>::new();
+    let mut has_outputs = !class.output_templates.is_empty() || callbacks.outputs.is_some();
+    builder.encoder.borrow_mut().out.bytes.clear();
+    for (keyword, value) in keywords.filter(|(keyword, _)| keyword.as_bytes() != b"name") {
+        match position_of(&class.schema, keyword.as_bytes()) {
+            Some(_) if value.is_none() => {}
+            Some(position) => {
+                given.push(position);
+                has_outputs |= attributes[position].kind.is_output();
+                record(cx, builder, Key { position, is_explicit: true }, &attributes[position], value)?;
+            }
+            None => other_keyword(cx, builder, class, &mut origin, keyword, value)?,
+        }
+    }
+    for &position in class.needed.iter().filter(|position| !given.contains(position)) {
+        let attribute = &attributes[position];
+        if attribute.mandatory {
+            builder.report(cx, Error::new(format!("missing mandatory attribute {}", attribute.name)), b"")?;
+        } else if attribute.default_source == DefaultSource::Function
+            && let Some(function) = callbacks.defaults.and_then(|defaults| defaults.get_str(&attribute.name))
+        {
+            match outputs::computed_default(cx, builder, class, name, function) {
+                Ok(value) if value.is_none() => {}
+                Ok(value) => record(cx, builder, Key { position, is_explicit: false }, attribute, value)?,
+                Err(error) => builder.report(cx, error, b"")?,
+            }
+        }
+    }
+    let outputs = if has_outputs { outputs::names(cx, builder, class, name, callbacks.outputs)? } else { Vec::new() };
+    let record = builder.encoder.borrow().out.bytes[..].into();
+    add(cx, builder, Target { name: name.into(), class: class.clone(), origin, record }, outputs)
+}
+
+/// Appends one attribute to the record that the builder's encoder is making.
+#[inline]
+fn record<'a>(
+    cx: Context<'a>,
+    builder: &PackageBuilder,
+    key: Key,
+    attribute: &Attribute,
+    value: Value<'a>,
+) -> Result<()> {
+    let encoder = &mut *builder.encoder.borrow_mut();
+    let may_simplify =
+        select::is_select(value) && attribute.configurable && builder.environment.settings().simplify_selects;
+    let value = if may_simplify { encoder.unconditional(cx, value)?.unwrap_or(value) } else { value };
+    let start = encoder.out.bytes.len();
+    encoder.out.key(key);
+    let error = encoder.attribute(cx, attribute, value).err();
+    if error.is_some() {
+        encoder.out.bytes.truncate(start);
+        encoder.nested_names.clear();
+    }
+    if let Some(error) = error.or(encoder.flaw.take()) {
+        builder.report(cx, error.context(format_args!("attribute {}", attribute.name)), attribute.name.as_bytes())?;
+    }
+    if !encoder.nested_names.is_empty() {
+        // Only the BUILD file's own rules make targets of the source files that they name.
+        let makes_files = attribute.kind.is_dependency() && builder.macros.borrow().is_empty();
+        for range in encoder.nested_names.drain(..).filter(|_| makes_files) {
+            builder.check_boundary(cx, &encoder.out.bytes[range].to_str_lossy(), attribute.name.as_bytes())?;
+        }
+    }
+    Ok(())
+}
+
+/// Handles a keyword that is not in the schema.
+#[cold]
+fn other_keyword<'a>(
+    cx: Context<'a>,
+    builder: &PackageBuilder,
+    class: &RuleClass,
+    origin: &mut Arc<Origin>,
+    keyword: Str<'a>,
+    value: Value<'a>,
+) -> Result<()> {
+    let error = match keyword.as_bytes() {
+        // A macro that copies the result of `existing_rule` sets these.
+        b"generator_function" | b"generator_location" | b"generator_name" => match value.unpack::<Option<&str>>(cx) {
+            Ok(Some(text)) if keyword.as_bytes() == b"generator_name" => {
+                Arc::make_mut(origin).given_name = Some(text.into());
+                return builder.keep(size_of::<Origin>() + text.len());
+            }
+            Ok(_) => return Ok(()),
+            Err(error) => error.context(format_args!("attribute {keyword}")),
+        },
+        _ if value.is_none() && !builder.environment.settings().refuse_unknown_none => return Ok(()),
+        _ => no_such_attribute(&class.schema, keyword),
+    };
+    let is_only_a_name =
+        class.file().is_none() && class.name().starts_with("java_") && class.attribute("data").is_none();
+    let help =
+        || format!("this Bazel keeps only the name: add `load(\"@rules_java//java:defs.bzl\", {:?})`", class.name());
+    builder.report(
+        cx,
+        if is_only_a_name && error.help().is_none() { error.with_help(help()) } else { error },
+        keyword.as_bytes(),
+    )
+}
+
+fn add(cx: Context<'_>, builder: &PackageBuilder, target: Target, outputs: Vec<Box<str>>) -> Result<()> {
+    let file_bytes = |name: &str| size_of::<File>() + INDEX_BYTES + 2 * name.len() + target.name.len();
+    builder.keep(target.retained_bytes() + INDEX_BYTES + outputs.iter().map(|it| file_bytes(it)).sum::<usize>())?;
+    builder.check_boundary(cx, &target.name, b"name")?;
+    outputs.iter().try_for_each(|output| builder.check_boundary(cx, output, b""))?;
+    let own_macro = builder.own_macro();
+    let (members, own_macro) = (&mut *builder.members.borrow_mut(), own_macro.as_ref().map(|call| &*call.name));
+    members.check_free(&target.name, own_macro).map_err(|error| at_argument(cx, error, b"name"))?;
+    if !outputs.is_empty() {
+        cx.charge(outputs.iter().map(|output| output.len() * output.matches('/').count() / 64).sum())?;
+        members.check_outputs(&outputs, own_macro)?;
+        outputs::check_not_inputs(&members.package, &target, &outputs)?;
+    }
+    // An output may have the name of its own rule, and is then hidden by that.
+    for name in outputs.into_iter().filter(|output| *output != target.name) {
+        members.add_file(File { name, kind: FileKind::Output(target.name.clone()) });
+    }
+    members.add_rule(target);
+    Ok(())
+}

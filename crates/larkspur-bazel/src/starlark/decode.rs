@@ -1,0 +1,54 @@
+//! Turns attribute values back into Starlark values.
+
+use larkspur::{Context, Dict, List, Result, Str, Tuple, Value};
+
+use super::select;
+use crate::model::{AttributeValue, Label, LabelRef};
+
+/// How attribute values appear in Starlark.
+#[derive(Clone, Copy)]
+pub(super) enum View<'l> {
+    /// To initializers: with lists and `Label`s, and otherwise as they were given.
+    Given,
+    /// To symbolic macros and the other functions of a rule: with lists and `Label`s, and each part of a `select` as one.
+    Argument,
+    /// From `existing_rule` in this package: with tuples, labels as strings, and each part of a `select` as one.
+    Existing(&'l Label),
+}
+
+pub(super) fn attach<'a>(cx: Context<'a>, value: &AttributeValue, view: View<'_>) -> Result<Value<'a>> {
+    let all = |values: &[AttributeValue]| values.iter().map(|it| attach(cx, it, view)).collect::<Result<Vec<_>>>();
+    let dict = |pairs: &[(AttributeValue, AttributeValue)], keys| {
+        let pairs = pairs.iter().map(|(key, value)| Ok((attach(cx, key, keys)?, attach(cx, value, view)?)));
+        Dict::collect(cx, pairs.collect::<Result<Vec<_>>>()?)
+    };
+    cx.charge(1)?;
+    match (value, view) {
+        (AttributeValue::None, _) => Ok(Value::NONE),
+        (&AttributeValue::Bool(value), _) => cx.alloc(value),
+        (&AttributeValue::Int(value), _) => cx.alloc(value),
+        (AttributeValue::String(text), _) => cx.alloc(Str::new(cx, text)?),
+        (AttributeValue::Label(label), View::Given | View::Argument) => cx.alloc(label.clone()),
+        (AttributeValue::Label(label), View::Existing(base)) if label.as_ref().is_beside(base.as_ref()) => {
+            cx.alloc(format!(":{}", label.name()))
+        }
+        (AttributeValue::Label(label), View::Existing(_)) => cx.alloc(label.to_string()),
+        (AttributeValue::List(items), View::Given | View::Argument) => cx.alloc(List::new(cx, &all(items)?)?),
+        (AttributeValue::List(items), View::Existing(_)) => cx.alloc(Tuple::new(cx, &all(items)?)?),
+        (AttributeValue::Dict(pairs), _) => cx.alloc(dict(pairs, view)?),
+        (AttributeValue::Select(parts), _) => {
+            let part = |part: &AttributeValue| match part {
+                AttributeValue::Conditions(_) => attach(cx, part, view),
+                plain if matches!(view, View::Given) => attach(cx, plain, view),
+                plain => attach(cx, &always(plain.clone()), view),
+            };
+            select::join(cx, &parts.iter().map(part).collect::<Result<Vec<_>>>()?)
+        }
+        (AttributeValue::Conditions(pairs), _) => select::new(cx, dict(pairs, View::Argument)?, Value::NONE),
+    }
+}
+
+/// The conditions of a `select` that has only a default branch.
+fn always(value: AttributeValue) -> AttributeValue {
+    AttributeValue::Conditions(vec![(AttributeValue::Label(LabelRef::DEFAULT_CONDITION.to_label()), value)])
+}

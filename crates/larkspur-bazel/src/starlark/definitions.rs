@@ -1,0 +1,182 @@
+//! The functions of `.bzl` files whose results matter only to analysis or to fetching. Their arguments are checked as
+//! Bazel checks them, and little is kept.
+
+use std::collections::HashSet;
+
+use larkspur::{Context, Dict, Error, Host, HostType, NativeFunction, Result, Str, Struct, Value, functions};
+
+use super::environment::{Environment, RunningFile};
+use super::label::resolve;
+use super::signature::{Given, checked, is_identifier};
+use crate::model::label::quoted;
+use crate::model::{AttributeType, Label, PackageSpec, Version};
+
+/// A value that can be stored and passed on, and little else. It holds the name of its type.
+struct Opaque(Box<str>);
+
+impl HostType for Opaque {
+    fn type_name(&self) -> &str {
+        &self.0
+    }
+}
+
+/// The result of `config.bool` and its kin: the type of a build setting's value.
+pub(super) struct BuildSetting(pub AttributeType);
+
+impl HostType for BuildSetting {
+    fn type_name(&self) -> &str {
+        "BuildSetting"
+    }
+
+    fn repr<'a>(&self, _: Context<'a>, _: Host<'a>) -> Result<String> {
+        Ok(format!("<build_setting.{}>", self.0.name()))
+    }
+}
+
+type Check = for<'a> fn(Context<'a>, &Given<'a>) -> Result<()>;
+
+const TRANSITION: &str = "*, implementation!: callable, inputs!: list[string], outputs!: list[string]";
+
+/// For each function: its name, its signature, the type of its result, and what else to check.
+const FUNCTIONS: &[(&str, &str, &str, Check)] = &[
+    ("analysis_test_transition", "*, settings!: dict[any]", "transition", |cx, given| settings(cx, given, "settings")),
+    ("config.exec", "exec_group: string|None", "ExecTransitionFactory", |_, _| Ok(())),
+    ("config.none", "", "config.none", |_, _| Ok(())),
+    ("config.target", "", "config.target", |_, _| Ok(())),
+    ("configuration_field", "fragment!: string, name!: string", "LateBoundDefault", |cx, _| RunningFile::of(cx).map(drop)),
+    ("exec_group", "*, toolchains: list, exec_compatible_with: list[string]", "exec_group", |cx, given| {
+        check_execution(cx, given).map(drop)
+    }),
+    ("exec_transition", TRANSITION, "transition", |_, _| Ok(())),
+    (
+        "module_extension",
+        "implementation!: callable, *, tag_classes: dict[tag_class], doc: string|None, environ: list[string],
+        os_dependent: bool, arch_dependent: bool",
+        "ModuleExtension",
+        |_, _| Ok(()),
+    ),
+    (
+        "repository_rule",
+        "implementation!: callable, *, attrs: dict[Attribute]|None, local: bool, environ: list[string], configure: bool,
+        remotable: bool, doc: string|None",
+        "repository_rule",
+        |cx, _| RunningFile::of(cx).map(drop),
+    ),
+    ("tag_class", "attrs: dict[Attribute], *, doc: string|None", "tag_class", |_, _| Ok(())),
+    ("transition", TRANSITION, "transition", |cx, given| settings(cx, given, "inputs").and(settings(cx, given, "outputs"))),
+];
+
+const BUILD_SETTINGS: [(AttributeType, &str); 5] = [
+    (AttributeType::Bool, "*, flag: bool"),
+    (AttributeType::Int, "*, flag: bool"),
+    (AttributeType::String, "*, flag: bool, allow_multiple: bool"),
+    (AttributeType::StringList, "*, flag: bool, repeatable: bool"),
+    (AttributeType::StringSet, "*, flag: bool, repeatable: bool"),
+];
+
+/// A dict of the functions, by name.
+pub(super) fn all(cx: Context<'_>, version: Version) -> Result<Value<'_>> {
+    let opaque = FUNCTIONS.iter().map(|&(name, signature, result, check)| {
+        checked(name, signature, version, move |cx, given| {
+            check(cx, given).and_then(|()| cx.alloc(Opaque(result.into())))
+        })
+    });
+    let build_settings = BUILD_SETTINGS.map(|(kind, signature)| {
+        checked(&format!("config.{}", kind.name()), signature, version, move |cx, given| {
+            if given.is_true("repeatable") && !given.is_true("flag") {
+                return Err(given.refuse("repeatable", "only a flag can be repeated"));
+            }
+            cx.alloc(BuildSetting(kind))
+        })
+    });
+    let toolchain_type =
+        checked("config_common.toolchain_type", "name!: string|Label, /, *, mandatory: bool", version, |cx, given| {
+            let label = cx.alloc(label_here(cx, given.value("name"))?)?;
+            let mandatory = cx.alloc(given.get("mandatory").is_none_or(Value::truth))?;
+            let fields = [(Str::new(cx, "mandatory")?, mandatory), (Str::new(cx, "toolchain_type")?, label)];
+            cx.alloc(Host::with_fields(cx, Opaque("toolchain_type".into()), Struct::new(cx, fields)?, &[])?)
+        });
+    let functions = opaque.chain(build_settings).chain([toolchain_type]);
+    Dict::collect(cx, functions.map(|function| (function.name().to_owned(), function))).map(Value::from)
+}
+
+pub(super) fn functions() -> [NativeFunction; 2] {
+    functions! {
+        fn opaque(cx, r#type: &str, /, **fields) {
+            Host::with_fields(cx, Opaque(r#type.into()), fields.to_struct(cx)?, &[])
+        }
+        fn visibility(cx, value: Value<'_>, /) {
+            let (file, repositories) = (RunningFile::of(cx)?, &Environment::of(cx)?.repositories);
+            if cx.with_frames(|frames| frames.filter(|frame| frame.function.source().is_some()).count()) > 1 {
+                return Err(Error::new("can be called only at the top level of a file"));
+            }
+            let texts = match value.type_name() {
+                "string" => vec![value.unpack(cx)?],
+                "list" => value.unpack::<Vec<&str>>(cx)?,
+                _ => return Err(Error::wrong_type(value, "a string or a list of strings")),
+            };
+            cx.check_memory(texts.iter().map(|text| size_of::<PackageSpec>() + text.len()).sum())?;
+            let canonical = |apparent: &str| repositories.canonical(file.label.repository(), apparent);
+            let specs = texts.into_iter().map(|text| match PackageSpec::parse(text, &file.label, canonical) {
+                Ok(spec) if spec.is_negative() => Err(Error::new(format!("{} cannot be negative", quoted(text)))),
+                parsed => parsed.map_err(Error::new),
+            });
+            file.visibility.set(specs.collect::<Result<_>>()?).map_err(|_| Error::new("can be called only once in a file"))
+        }
+    }
+}
+
+/// A label, or a string as written in the file that called the running function.
+fn label_here<'a>(cx: Context<'a>, value: Value<'a>) -> Result<Label> {
+    resolve(cx, &*Environment::of(cx)?.calling_file(cx)?, value)
+}
+
+/// Checks the names of the settings that a transition reads or writes.
+fn settings<'a>(cx: Context<'a>, given: &Given<'a>, parameter: &str) -> Result<()> {
+    let mut seen = HashSet::new();
+    let check = |setting: Value<'a>| {
+        let text: &str = setting.unpack(cx)?;
+        if !text.starts_with(['/', '@', ':']) {
+            let error = Error::new(format!("the setting {} is not a label", quoted(text)));
+            return Err(
+                error.with_help(format!("one of Bazel's own options is written `//command_line_option:{text}`"))
+            );
+        }
+        let label = label_here(cx, setting)?;
+        Environment::of(cx)?.repositories.check_declared(&label)?;
+        match seen.insert(label) {
+            true => Ok(()),
+            false => Err(Error::new(format!("the setting {} is repeated", quoted(text)))),
+        }
+    };
+    given.each(parameter, check).map(drop)
+}
+
+pub(super) fn is_transition(value: Value<'_>) -> bool {
+    value.type_name() == "transition"
+}
+
+/// Checks the `cfg` of an attribute, and says whether it makes the attribute a tool.
+pub(super) fn check_configuration(cfg: Value<'_>) -> Result<bool> {
+    match (cfg.type_name(), cfg.as_string().map(Str::as_bytes)) {
+        ("ExecTransitionFactory", _) | (_, Some(b"exec" | b"host")) => Ok(true),
+        ("NoneType" | "transition" | "config.none" | "config.target", _) | (_, Some(b"target")) => Ok(false),
+        _ => Err(Error::new("want \"target\", \"exec\" or a transition")),
+    }
+}
+
+/// Checks the arguments that say where and with what the actions of a rule or aspect run. Gives the toolchain types.
+pub(super) fn check_execution<'a>(cx: Context<'a>, given: &Given<'a>) -> Result<Vec<Label>> {
+    given.each("exec_compatible_with", |constraint| label_here(cx, constraint))?;
+    given.each("exec_groups", |name| match name.unpack(cx)? {
+        name if is_identifier(name) && name != "default-exec-group" => Ok(()),
+        name => Err(Error::new(format!("the name {} is not an identifier", quoted(name)))),
+    })?;
+    let mut types = given.each("toolchains", |toolchain| match toolchain.type_name() {
+        "toolchain_type" => label_here(cx, cx.attr(toolchain, "toolchain_type")?.unwrap_or(toolchain)),
+        _ => label_here(cx, toolchain),
+    })?;
+    types.sort_unstable();
+    types.dedup();
+    Ok(types)
+}

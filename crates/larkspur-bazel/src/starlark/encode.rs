@@ -1,0 +1,402 @@
+//! Checks Starlark values against the types of attributes, and copies them into records.
+
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+use std::sync::Arc;
+
+use bstr::ByteSlice;
+use foldhash::fast::RandomState;
+use larkspur::{BinaryOp, Context, Dict, Error, Items, Result, Typed, Value};
+
+use super::depset;
+use super::environment::Environment;
+use super::select;
+use crate::model::label::{Written, quoted};
+use crate::model::record::{RecordReader, RecordWriter, Tag};
+use crate::model::value::{Item, Shape};
+use crate::model::visibility::check_visibility_label;
+use crate::model::{Attribute, AttributeType, AttributeValue, Label, LabelRef};
+
+/// The size from which a record is checked against the limits as it grows.
+const LARGE_RECORD: usize = 1 << 16;
+/// The most bytes of one target's attributes.
+const MAX_RECORD: usize = 1 << 30;
+
+const LICENSES: [&str; 7] =
+    ["by_exception_only", "none", "notice", "permissive", "reciprocal", "restricted", "unencumbered"];
+const DISTRIBUTIONS: [&str; 4] = ["client", "embedded", "internal", "web"];
+
+/// Writes the values that are written in one package.
+pub(super) struct Encoder {
+    environment: Arc<Environment>,
+    /// A file of the package.
+    base: Label,
+    pub out: RecordWriter,
+    /// Where `out` has the name of a label of this package with a slash in it. Such a file may be in a subpackage.
+    pub nested_names: Vec<Range<usize>>,
+    /// An error in the last value that leaves it usable.
+    pub flaw: Option<Error>,
+    /// What the apparent names of repositories mean here.
+    repositories: HashMap<Box<str>, Box<str>, RandomState>,
+    /// Where `out` has each label of the list or dict that is being written.
+    labels: Vec<Range<usize>>,
+}
+
+impl Encoder {
+    pub fn new(environment: Arc<Environment>, base: Label) -> Self {
+        let (out, repositories) = Default::default();
+        Self { environment, base, out, nested_names: Vec::new(), flaw: None, repositories, labels: Vec::new() }
+    }
+
+    /// A copy of a value that belongs to no heap. It overwrites `out`.
+    pub fn detach<'a>(&mut self, cx: Context<'a>, kind: AttributeType, value: Value<'a>) -> Result<AttributeValue> {
+        self.out.bytes.clear();
+        match select::is_select(value) {
+            true => self.select(cx, &Attribute::new("", kind), value)?,
+            false => self.plain(cx, kind, value)?,
+        }
+        self.flaw = None;
+        self.nested_names.clear();
+        self.take_value(cx)
+    }
+
+    /// The one value that `out` has.
+    pub fn take_value(&self, cx: Context<'_>) -> Result<AttributeValue> {
+        cx.check_memory(self.out.bytes.len() + self.reader(0).skip() * size_of::<AttributeValue>())?;
+        Ok(self.reader(0).value())
+    }
+
+    /// Reads what has been written from `start` on.
+    pub fn reader(&self, start: usize) -> RecordReader<'_> {
+        RecordReader { rest: &self.out.bytes[start..], base: self.base.as_ref() }
+    }
+
+    /// Appends the value of an attribute. After an error, part of it may have been appended.
+    #[inline]
+    pub fn attribute<'a>(&mut self, cx: Context<'a>, attribute: &Attribute, value: Value<'a>) -> Result<()> {
+        let start = self.out.bytes.len();
+        if !select::is_select(value) {
+            self.plain(cx, attribute.kind, value)?;
+        } else if attribute.configurable {
+            self.select(cx, attribute, value)?;
+        } else {
+            return Err(Error::new("it is not configurable, so it cannot be a select"));
+        }
+        if !attribute.allowed_values.is_empty() {
+            self.flaw = self.flaw.take().or(check_allowed(attribute, &self.reader(start).value()).err());
+        } else if attribute.kind == AttributeType::NodepLabelList && &*attribute.name == "visibility" {
+            let mut checked = Ok(());
+            self.reader(start)
+                .visit_labels(&mut |label, _| checked = checked.clone().and(check_visibility_label(label)));
+            checked.map_err(Error::new)?;
+        }
+        Ok(())
+    }
+
+    fn select<'a>(&mut self, cx: Context<'a>, attribute: &Attribute, value: Value<'a>) -> Result<()> {
+        let (kind, count) = (attribute.kind, select::parts(value).count());
+        let can_join = match kind.shape() {
+            Shape::One(item) => matches!(item, Item::String | Item::Int),
+            Shape::List(_) | Shape::Dict(..) | Shape::ListDict(_) => true,
+        };
+        if count > 1 && !can_join {
+            return Err(Error::new(format!("values of type {} cannot be joined to a select", kind.name())));
+        }
+        self.out.tag(Tag::Select).count(count);
+        for part in select::parts(value) {
+            let Some(conditions) = select::conditions(part) else {
+                self.plain(cx, kind, part)?;
+                continue;
+            };
+            cx.charge(conditions.len())?;
+            self.out.tag(Tag::Conditions).count(conditions.len());
+            for (key, branch) in conditions.entries() {
+                self.item(cx, Item::Label, key).map_err(|error| error.context("a key of the select"))?;
+                match branch.is_none() {
+                    true => _ = self.out.tag(Tag::None),
+                    false => self.plain(cx, kind, branch).map_err(|error| error.context("a branch of the select"))?,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The value that a `select` has in every configuration, if each of its parts has only a default branch.
+    pub fn unconditional<'a>(&mut self, cx: Context<'a>, value: Value<'a>) -> Result<Option<Value<'a>>> {
+        let mut branches = Vec::new();
+        for part in select::parts(value) {
+            match select::conditions(part).map(|conditions| (conditions.len(), conditions.entries().next())) {
+                None => branches.push(part),
+                Some((1, Some((key, branch)))) if is_default_condition(key) => branches.push(branch),
+                Some(_) => return Ok(None),
+            }
+        }
+        let join = |left: Value<'a>, right: Value<'a>| match (left.typed(), right.typed()) {
+            (Typed::Dict(_), Typed::Dict(_)) => cx.binary(BinaryOp::Or, left, right).map(Some),
+            (Typed::List(_) | Typed::Tuple(_), Typed::List(_) | Typed::Tuple(_)) => {
+                cx.binary(BinaryOp::Add, cx.to_list(left)?.into(), cx.to_list(right)?.into()).map(Some)
+            }
+            _ if left.as_string().and(right.as_string()).is_some() => cx.binary(BinaryOp::Add, left, right).map(Some),
+            _ => Ok(None),
+        };
+        let first = branches.first().copied().filter(|first| !first.is_none());
+        branches[1..].iter().try_fold(first, |sum, &next| sum.map_or(Ok(None), |sum| join(sum, next)))
+    }
+
+    #[inline]
+    fn plain<'a>(&mut self, cx: Context<'a>, kind: AttributeType, value: Value<'a>) -> Result<()> {
+        match kind.shape() {
+            Shape::One(item) => self.item(cx, item, value),
+            Shape::List(item) => self.list(cx, item, value, kind == AttributeType::LabelList),
+            Shape::Dict(keys, values) => self.dict(cx, keys, value, |this, value| this.item(cx, values, value)),
+            Shape::ListDict(item) => self.dict(cx, Item::String, value, |this, list| this.list(cx, item, list, false)),
+        }
+    }
+
+    #[inline]
+    fn list<'a>(&mut self, cx: Context<'a>, item: Item, value: Value<'a>, is_set: bool) -> Result<()> {
+        let items = match value.as_items() {
+            Some(items) => items,
+            None => other_items(cx, value, item)?,
+        };
+        cx.charge(items.len())?;
+        self.out.tag(Tag::List).count(items.len());
+        let may_repeat = is_set && items.len() > 1;
+        self.labels.clear();
+        for (index, &value) in items.iter().enumerate() {
+            let start = self.out.bytes.len();
+            self.item(cx, item, value).map_err(|error| error.context(format_args!("item {index}")))?;
+            if may_repeat {
+                self.labels.push(start..self.out.bytes.len());
+            }
+        }
+        if may_repeat && let Some(label) = self.repeated_label() {
+            self.flaw = Some(Error::new(format!("the label {label} is repeated")));
+        }
+        Ok(())
+    }
+
+    fn dict<'a>(
+        &mut self,
+        cx: Context<'a>,
+        keys: Item,
+        value: Value<'a>,
+        write: impl Fn(&mut Self, Value<'a>) -> Result<()>,
+    ) -> Result<()> {
+        let dict: Dict<'a> = value.unpack(cx)?;
+        cx.charge(dict.len())?;
+        self.out.tag(Tag::Dict).count(dict.len());
+        self.labels.clear();
+        for (key, value) in dict.entries() {
+            let start = self.out.bytes.len();
+            self.item(cx, keys, key).map_err(|error| error.context("a key"))?;
+            self.labels.extend((keys == Item::Label).then_some(start..self.out.bytes.len()));
+            write(self, value).map_err(|error| error.context("a value"))?;
+        }
+        match self.repeated_label().filter(|_| keys == Item::Label) {
+            Some(label) => Err(Error::new(format!("two keys are the label {label}"))),
+            None => Ok(()),
+        }
+    }
+
+    /// A label that `labels` has twice.
+    fn repeated_label(&self) -> Option<Label> {
+        const FEW: usize = 12;
+        let bytes = |range: &Range<usize>| &self.out.bytes[range.clone()];
+        let repeated = if self.labels.len() <= FEW {
+            let is_repeat = |&(at, it): &(usize, _)| self.labels[..at].iter().any(|other| bytes(other) == bytes(it));
+            self.labels.iter().enumerate().find(is_repeat)?.1
+        } else {
+            let mut seen = HashSet::with_capacity_and_hasher(self.labels.len(), RandomState::default());
+            self.labels.iter().find(|range| !seen.insert(bytes(range)))?
+        };
+        self.reader(repeated.start).value().labels().pop()
+    }
+
+    #[inline(always)]
+    fn item<'a>(&mut self, cx: Context<'a>, item: Item, value: Value<'a>) -> Result<()> {
+        match (item, value.as_string()) {
+            (Item::String, Some(text)) => _ = self.out.tag(Tag::String).text(text.as_bytes()),
+            (Item::Label | Item::Output, Some(text)) => {
+                let text = text.to_str().map_or_else(|| text.as_bytes().to_str_lossy(), Cow::Borrowed);
+                self.written_label(cx, item, &text)?;
+            }
+            _ => self.other_item(item, value)?,
+        }
+        if self.out.bytes.len() > LARGE_RECORD { check_size(cx, self.out.bytes.len()) } else { Ok(()) }
+    }
+
+    fn written_label(&mut self, cx: Context<'_>, item: Item, text: &str) -> Result<()> {
+        let written = Written::parse(text).map_err(Error::new)?;
+        let mapped = match written.apparent_repository() {
+            None => None,
+            Some(apparent) => {
+                if !self.repositories.contains_key(apparent) {
+                    cx.charge(apparent.len())?;
+                    // The table is only for speed, so it need not grow with a script's endless names.
+                    if self.repositories.len() > 256 {
+                        self.repositories.clear();
+                    }
+                    let canonical = self.environment.repositories.canonical(self.base.repository(), apparent);
+                    self.repositories.insert(apparent.into(), canonical.into());
+                }
+                Some(&*self.repositories[apparent])
+            }
+        };
+        let base = self.base.as_ref();
+        write_label(&mut self.out, &mut self.nested_names, item, written.resolve(base, mapped), base)
+    }
+
+    fn other_item(&mut self, item: Item, value: Value<'_>) -> Result<()> {
+        let out = &mut self.out;
+        match (item, value.typed()) {
+            (Item::Bool, Typed::Bool(false) | Typed::Int(0)) => _ = out.tag(Tag::False),
+            (Item::Bool, Typed::Bool(true) | Typed::Int(1)) => _ = out.tag(Tag::True),
+            (Item::Bool, _) if value.is_int() => return Err(Error::new("got another int than 0 or 1, want bool")),
+            (Item::Int, Typed::Int(n)) if i32::try_from(n).is_ok() => out.int(n),
+            (Item::Int, _) if value.is_int() => return Err(Error::new("the int does not fit in 32 bits")),
+            (Item::Tristate, Typed::Bool(is_on)) => out.int(is_on.into()),
+            (Item::Tristate, Typed::Int(n @ -1..=1)) => out.int(n),
+            (Item::Label | Item::Output, Typed::Host(host)) if let Some(label) = host.downcast::<Label>() => {
+                write_label(out, &mut self.nested_names, item, label.as_ref(), self.base.as_ref())?;
+            }
+            (Item::License | Item::Distribution, _) if let Some(text) = value.as_string() => {
+                let (text, known) =
+                    (text.to_string(), if item == Item::License { &LICENSES[..] } else { &DISTRIBUTIONS });
+                let is_exception = item == Item::License && text.starts_with("exception=");
+                if !is_exception && !known.iter().any(|known| known.eq_ignore_ascii_case(&text)) {
+                    return Err(Error::new(format!("got {}, want one of {}", quoted(&text), known.join(", "))));
+                }
+                out.tag(Tag::String).text(text.as_bytes());
+            }
+            _ => return Err(mismatch(value, description(item))),
+        }
+        Ok(())
+    }
+}
+
+#[inline]
+fn write_label(
+    out: &mut RecordWriter,
+    nested_names: &mut Vec<Range<usize>>,
+    item: Item,
+    label: LabelRef<'_>,
+    base: LabelRef<'_>,
+) -> Result<()> {
+    let start = out.bytes.len();
+    out.label(label, base);
+    let is_here = out.bytes[start] == Tag::LabelHere as u8;
+    if item == Item::Output && !is_here {
+        return Err(Error::new(format!("the output {label} is not in this package")));
+    } else if is_here && memchr::memchr(b'/', label.name.as_bytes()).is_some() {
+        nested_names.push(out.bytes.len() - label.name.len()..out.bytes.len());
+    }
+    Ok(())
+}
+
+fn is_default_condition(key: Value<'_>) -> bool {
+    key.as_string().is_some_and(|text| text.as_bytes() == b"//conditions:default")
+        || key.downcast::<Label>().is_some_and(|label| label.as_ref() == LabelRef::DEFAULT_CONDITION)
+}
+
+/// The items of something that Bazel takes for a list, and that is neither that nor a tuple.
+#[cold]
+fn other_items<'a>(cx: Context<'a>, value: Value<'a>, item: Item) -> Result<Items<'a>> {
+    match value.as_host().map(|host| depset::flatten(cx, host)).transpose()?.flatten() {
+        Some(elements) => cx.to_items(elements.into()),
+        None if cx.is_iterable(value) => cx.to_items(value),
+        None => Err(mismatch(value, &format!("a list of {}", description(item)))),
+    }
+}
+
+fn description(item: Item) -> &'static str {
+    match item {
+        Item::Bool => "bool",
+        Item::Int => "int",
+        Item::Tristate => "bool, -1, 0 or 1",
+        Item::String | Item::License | Item::Distribution => "string",
+        Item::Label | Item::Output => "string or Label",
+    }
+}
+
+#[cold]
+fn mismatch(value: Value<'_>, want: &str) -> Error {
+    let error = Error::wrong_type(value, want);
+    if select::is_select(value) {
+        error.with_help("a select can only be an attribute's whole value, or be joined to it")
+    } else {
+        error
+    }
+}
+
+/// A value that shares its parts can be far larger once it is copied.
+#[cold]
+fn check_size(cx: Context<'_>, bytes: usize) -> Result<()> {
+    if bytes > MAX_RECORD {
+        return Err(Error::of_kind(larkspur::ErrorKind::MemoryLimit, "the attributes take more than 1 GiB"));
+    }
+    cx.check_memory(bytes)
+}
+
+/// Checks every value that an attribute can come to have against its list of allowed values.
+pub(super) fn check_allowed(attribute: &Attribute, value: &AttributeValue) -> Result<()> {
+    let refuse = |value: &AttributeValue| {
+        let allowed: Vec<_> = attribute.allowed_values.iter().map(describe).collect();
+        let error = Error::new(format!("got {}, want one of {}", describe(value), allowed.join(", ")));
+        let candidates = allowed.iter().map(|text| text.trim_matches('"'));
+        Err(error.with_suggestion(describe(value).trim_matches('"'), candidates))
+    };
+    match value {
+        AttributeValue::Select(parts) if let [only] = &parts[..] => check_allowed(attribute, only),
+        AttributeValue::Conditions(pairs) => pairs.iter().try_for_each(|(_, branch)| check_allowed(attribute, branch)),
+        AttributeValue::Select(parts) => {
+            // Each sum so far must start an allowed value, which keeps their number small.
+            let mut sums = vec![attribute.kind.zero()];
+            for part in parts {
+                let branches = match part {
+                    AttributeValue::Conditions(pairs) => pairs.iter().map(|(_, branch)| branch).collect(),
+                    plain => vec![plain],
+                };
+                let mut longer: Vec<AttributeValue> = Vec::new();
+                for sum in sums.iter().flat_map(|sum| branches.iter().map(|branch| add(sum, branch))) {
+                    if !attribute.allowed_values.iter().any(|allowed| may_become(&sum, allowed)) {
+                        return refuse(&sum);
+                    } else if !longer.contains(&sum) && longer.len() < 1024 {
+                        longer.push(sum);
+                    }
+                }
+                sums = longer;
+            }
+            sums.iter().try_for_each(|sum| check_allowed(attribute, sum))
+        }
+        AttributeValue::None => check_allowed(attribute, &attribute.kind.zero()),
+        _ if attribute.allowed_values.contains(value) => Ok(()),
+        _ => refuse(value),
+    }
+}
+
+fn add(sum: &AttributeValue, more: &AttributeValue) -> AttributeValue {
+    match (sum, more) {
+        (AttributeValue::String(sum), AttributeValue::String(more)) => {
+            AttributeValue::String([&sum[..], more].concat().into())
+        }
+        (AttributeValue::Int(sum), AttributeValue::Int(more)) => AttributeValue::Int(sum.wrapping_add(*more)),
+        _ => sum.clone(),
+    }
+}
+
+fn may_become(sum: &AttributeValue, allowed: &AttributeValue) -> bool {
+    match (sum, allowed) {
+        (AttributeValue::String(sum), AttributeValue::String(allowed)) => allowed.starts_with(sum),
+        _ => true,
+    }
+}
+
+fn describe(value: &AttributeValue) -> String {
+    match value {
+        AttributeValue::String(text) => quoted(&text.to_str_lossy()),
+        AttributeValue::Int(n) => n.to_string(),
+        other => format!("{other:?}"),
+    }
+}

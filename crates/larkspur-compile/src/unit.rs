@@ -99,6 +99,8 @@ pub struct Local<'a> {
     pub name: &'a str,
     /// Whether the register or capture holds a cell that holds the value.
     pub in_cell: bool,
+    /// Whether it is a local that only a comprehension binds, and that is never read before that.
+    pub is_element: bool,
 }
 
 /// The instructions during which a loop's state registers are set up.

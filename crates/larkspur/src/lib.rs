@@ -24,6 +24,7 @@ pub mod guide {}
 mod inspect;
 mod interp;
 mod native;
+mod number;
 mod ops;
 mod runtime;
 mod stdlib;
@@ -36,15 +37,14 @@ pub use crate::base::{Budget, Cancellation, Charge, Error, ErrorKind, Limits, Lo
 #[cfg(feature = "serde")]
 pub use crate::embed::Serde;
 pub use crate::embed::{
-    FileLoader, Globals, GlobalsBuilder, Load, Loader, Module, ModuleCache, OutsideRoots, Program, Session, Thread,
+    FileLoader, Globals, GlobalsBuilder, Loader, Module, ModuleCache, OutsideRoots, Program, Session, Thread,
     read_source, read_source_from,
 };
-pub use crate::inspect::hooks;
-pub use crate::interp::variables::DebugFrame;
+pub use crate::inspect::{DebugFrame, hooks};
 pub use crate::native::{Bound, FromValue, Ignored, Instance, IntoArgs, IntoValue, Kwargs, Namespace, Signature};
-pub use crate::ops::int::MAX_INT_BITS;
+pub use crate::number::int::MAX_INT_BITS;
 pub use crate::ops::iterate::Iter;
 pub use crate::runtime::{
-    Args, Bytes, Context, Dict, Entries, Frozen, Handle, Host, HostType, Items, List, MAX_LEN, MAX_NESTING, Methods,
-    NativeFunction, Range, Reservation, Set, Side, Str, Struct, Tuple, Typed, Value,
+    Args, Bytes, Context, Dict, Entries, Frozen, Handle, Host, HostType, IntoItems, Items, List, Load, MAX_LEN,
+    MAX_NESTING, Methods, NativeFunction, Range, Reservation, Set, Side, Str, Struct, Tuple, Typed, Value,
 };

@@ -210,9 +210,13 @@ impl<'a, 'r> Generator<'a, 'r> {
 
         let Body { start, frame_size, spans, .. } = std::mem::replace(&mut self.body, outer);
         let (code, positions, live) = self.code.take_from(start);
-        let variable = |symbol, in_cell| Local { name: self.symbols.name(symbol), in_cell };
-        let locals = scope.locals.iter().map(|local| variable(local.symbol, local.in_cell())).collect();
-        let captures = scope.captures.iter().map(|capture| variable(capture.symbol, capture.in_cell)).collect();
+        let variable = |symbol, in_cell, is_element| Local { name: self.symbols.name(symbol), in_cell, is_element };
+        let locals = scope
+            .locals
+            .iter()
+            .map(|local| variable(local.symbol, local.in_cell(), local.kind == LocalKind::Element))
+            .collect();
+        let captures = scope.captures.iter().map(|capture| variable(capture.symbol, capture.in_cell, false)).collect();
         let function =
             Function { name, pos, signature, locals, captures, frame_size, code, positions, live, loops: spans };
         self.finished_memory += function.memory();

@@ -117,8 +117,7 @@ cycle.append(cycle)
 values = [grown(100), {i: (i, 1e300 * i) for i in range(50)}, set(range(20)), struct(**{str(1000): 1 << cycle.index({}) * 99})]
 ";
     let module = run(SOURCE);
-    const SIGNPOST: u64 = 16;
-    assert_eq!(dump_module(&module).0.true_size() + SIGNPOST, module.heap_size() as u64);
+    assert_eq!(dump_module(&module).0.true_size(), module.heap_size() as u64);
 }
 
 #[test]

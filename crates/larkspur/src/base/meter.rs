@@ -19,6 +19,10 @@ pub(crate) struct Meter {
     granted: Cell<u64>,
     /// How many of the thread's steps the budget has been told of.
     reported: Cell<u64>,
+    /// While every step is reported, fuel is granted but kept here, so that each one runs out. This is how much.
+    held_back: Cell<u64>,
+    /// While every step is reported, the thread's step count at the last report.
+    told: Cell<Option<u64>>,
     /// The thread's own limits, which hold beside the budget's.
     pub(crate) limits: Limits,
     budget: Budget,
@@ -26,7 +30,31 @@ pub(crate) struct Meter {
 
 impl Meter {
     pub(crate) fn new(budget: Budget) -> Self {
-        Meter { fuel: 0.into(), granted: 0.into(), reported: 0.into(), limits: budget.limits().clone(), budget }
+        let (fuel, granted, reported, held_back, told) = Default::default();
+        Meter { fuel, granted, reported, held_back, told, limits: budget.limits().clone(), budget }
+    }
+
+    /// Counts from 0 again, for `budget` and under its limits.
+    pub(crate) fn restart(&mut self, budget: Budget) {
+        *self = Meter { told: self.told.get().and(Some(0)).into(), ..Meter::new(budget) };
+    }
+
+    /// Sets whether every step makes the fuel run out, so that it can be reported.
+    pub(crate) fn set_stepwise(&self, stepwise: bool) {
+        if self.told.replace(stepwise.then(|| self.steps())).is_some() != stepwise {
+            self.settle();
+        }
+    }
+
+    pub(crate) fn is_stepwise(&self) -> bool {
+        self.told.get().is_some()
+    }
+
+    /// While every step is reported, those that have not been yet.
+    pub(crate) fn take_steps_to_tell(&self) -> Option<u64> {
+        let told = self.told.get()?;
+        self.told.set(Some(self.steps()));
+        Some(self.steps() - told)
     }
 
     #[inline]
@@ -58,6 +86,7 @@ impl Meter {
         let steps = self.steps();
         self.granted.set(steps);
         self.fuel.set(0);
+        self.held_back.set(0);
         self.budget.add_steps(steps - self.reported.replace(steps))
     }
 
@@ -77,9 +106,14 @@ impl Meter {
         if job.deadline == self.limits.deadline { job.check_cancelled() } else { job.check_interrupted() }
     }
 
-    #[cold]
-    #[inline(never)]
+    /// Fails if a limit has been reached, and otherwise grants more fuel.
     pub(crate) fn refuel(&self) -> Result<()> {
+        if let Some(left) = self.held_back.get().checked_sub(self.fuel.get().unsigned_abs()) {
+            self.held_back.set(left);
+            self.granted.set(self.steps());
+            self.fuel.set(0);
+            return Ok(());
+        }
         let counts = [(self.settle(), self.budget.limits()), (self.steps(), &self.limits)];
         self.check_interrupted()?;
         let mut fuel = MAX_FUEL;
@@ -88,8 +122,12 @@ impl Meter {
             let exceeded = || Error::of_kind(ErrorKind::StepLimit, format!("step limit of {max} exceeded"));
             fuel = fuel.min(max.checked_sub(steps).ok_or_else(exceeded)?);
         }
-        self.fuel.set(fuel as i64);
-        self.granted.update(|granted| granted + fuel);
+        if self.is_stepwise() {
+            self.held_back.set(fuel);
+        } else {
+            self.fuel.set(fuel as i64);
+            self.granted.update(|granted| granted + fuel);
+        }
         Ok(())
     }
 }

@@ -2,9 +2,13 @@
 //! files and byte search.
 
 mod budget;
+mod byte_class;
+mod clip;
 mod error;
 mod limits;
 mod meter;
+#[allow(unsafe_code)]
+mod padded;
 mod panics;
 pub(crate) mod search;
 mod site;
@@ -12,13 +16,13 @@ mod vm_allocation;
 
 pub(crate) use self::budget::HeapAccount;
 pub use self::budget::{Budget, Charge};
+pub(crate) use self::byte_class::Class;
+pub(crate) use self::clip::{clipped, clipped_at};
 pub use self::error::{Error, ErrorKind, Location, Result};
 pub use self::limits::{Cancellation, Limits};
 pub(crate) use self::meter::Meter;
+pub(crate) use self::padded::{FEW_WORDS, Filler, Padded, SLACK, Scratch, copy_few};
 pub(crate) use self::panics::{catch_panic, contain};
 pub use self::site::{FunctionInfo, Site};
 pub(crate) use self::vm_allocation::as_vm_allocation;
 pub use self::vm_allocation::is_vm_allocation;
-pub(crate) use crate::runtime::heap::SLACK;
-pub(crate) use crate::runtime::value::lanes::{Class, LANES};
-pub(crate) use crate::runtime::value::{Padded, Scratch};

@@ -2,7 +2,8 @@
 
 use memchr::memmem;
 
-use crate::base::{Class, LANES, Padded};
+use super::byte_class::Class;
+use super::padded::{LANES, Padded};
 
 /// Beyond this many bytes, `memchr`'s wider search pays for its setting up.
 const LONG: usize = 64;
@@ -44,7 +45,7 @@ pub(crate) fn position<const N: usize>(text: Padded<'_>, class: Class<N>) -> Opt
     }
 }
 
-/// The last such byte.
+/// The last byte that is in `class`.
 #[inline(always)]
 pub(crate) fn rposition<const N: usize>(mut text: Padded<'_>, class: Class<N>) -> Option<usize> {
     while let Some(start) = text.len().checked_sub(LANES) {
@@ -159,7 +160,7 @@ fn rfind_longer(text: Padded<'_>, part: &[u8]) -> Option<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::runtime::value::Scratch;
+    use crate::base::padded::Scratch;
 
     /// Calls `check` with `text`, followed by what must not be found.
     fn with_padded(text: &[u8], check: impl Fn(Padded<'_>)) {

@@ -34,6 +34,10 @@ impl FunctionInfo {
         FunctionInfo { definition: Some(Definition { source, start, positions }), ..Self::native(name) }
     }
 
+    pub(crate) fn with_tag(self, tag: Option<Arc<dyn Any + Send + Sync>>) -> Self {
+        FunctionInfo { tag, ..self }
+    }
+
     /// A number that no other function has had. Closures from one definition share it.
     #[inline]
     pub fn id(&self) -> u64 {

@@ -39,7 +39,7 @@ impl Globals {
         STANDARD.clone()
     }
 
-    /// Those, and `struct`, `json` and `math`.
+    /// What the specification predeclares, and `struct`, `json` and `math`.
     pub fn extended() -> Self {
         static EXTENDED: LazyLock<Globals> =
             LazyLock::new(|| Globals::of_library(stdlib::universe().iter().chain(stdlib::extensions())));
@@ -96,9 +96,16 @@ impl fmt::Debug for Globals {
     }
 }
 
+impl fmt::Debug for GlobalsBuilder<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let added: Vec<_> = self.added.iter().map(|(name, _)| name).collect();
+        f.debug_struct("GlobalsBuilder").field("added", &added).field("removed", &self.removed).finish_non_exhaustive()
+    }
+}
+
 fn meaning(value: Value<'_>, id: u32) -> Predeclared {
     let is = |intrinsic: &Intrinsic| {
-        value.as_builtin().is_some_and(|it| std::ptr::eq(it.native(), stdlib::intrinsic(*intrinsic)))
+        value.as_builtin().is_some_and(|it| std::ptr::eq(it.native(), stdlib::builtins().intrinsic(*intrinsic)))
     };
     match value.as_bool() {
         Some(value) => Predeclared::Bool(value),
@@ -153,7 +160,7 @@ impl<'m> GlobalsBuilder<'m> {
     /// Makes the values, and freezes them.
     pub fn build(self) -> Result<Globals> {
         let mut names = Vec::new();
-        let values = Vm::new().freeze(|cx| {
+        let values = Vm::new(Some(stdlib::builtins())).freeze(|cx| {
             let inherited = self.base.values().get(cx).as_tuple().map_or(&[][..], Tuple::items);
             let kept = self.base.0.names.iter().zip(inherited).filter(|(name, _)| !self.removed.contains(name));
             let mut values: Vec<Value<'_>>;

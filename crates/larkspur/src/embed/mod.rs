@@ -2,7 +2,7 @@
 
 mod globals;
 mod load;
-pub(crate) mod module;
+mod module;
 mod program;
 #[cfg(feature = "serde")]
 mod serde;
@@ -10,7 +10,7 @@ mod session;
 mod thread;
 
 pub use self::globals::{Globals, GlobalsBuilder};
-pub use self::load::{FileLoader, Load, Loader, ModuleCache, OutsideRoots, read_source, read_source_from};
+pub use self::load::{FileLoader, Loader, ModuleCache, OutsideRoots, read_source, read_source_from};
 pub use self::module::Module;
 pub use self::program::Program;
 #[cfg(feature = "serde")]

@@ -7,9 +7,11 @@ use std::sync::{Arc, LazyLock};
 use larkspur_compile::{Options, Verified};
 use larkspur_syntax::{Bump, Diagnostic, Dialect, Source, Supervisor, ast};
 
+use super::globals::Globals;
 use crate::base::{Budget, Charge, Error, Location, Result};
-use crate::embed::Globals;
-use crate::runtime::{Activity, Context, FrozenHeap, GlobalNames, GlobalSlots, Linked, Value};
+use crate::interp::Linked;
+use crate::runtime::{Activity, Context, GlobalNames, GlobalSlots, Value};
+use crate::stdlib;
 
 static PARSING: LazyLock<Activity> = LazyLock::new(|| Activity::permanent("<parse>"));
 static COMPILING: LazyLock<Activity> = LazyLock::new(|| Activity::permanent("<compile>"));
@@ -20,8 +22,7 @@ static COMPILING: LazyLock<Activity> = LazyLock::new(|| Activity::permanent("<co
 /// budget, if there is one.
 #[derive(Clone)]
 pub struct Program {
-    linked: Arc<Linked>,
-    _owner: Arc<FrozenHeap>,
+    linked: Linked,
 }
 
 impl Program {
@@ -42,9 +43,9 @@ impl Program {
 
     /// Compiles `source`, with a choice of all the compiler's options.
     pub fn compile_with(source: &Arc<Source>, globals: &Globals, options: &Options<'_>) -> Result<Self> {
-        let (owner, linked) =
-            with_unit(source, globals, options, |unit| Linked::new(unit, source, globals, options.dialect))?;
-        Ok(Program { linked, _owner: owner })
+        let link =
+            |unit: Verified<'_>| Linked::new(unit, source, options.dialect, globals.values(), stdlib::builtins());
+        with_unit(source, globals, options, link).map(|linked| Program { linked })
     }
 
     /// The bytecode that `source` compiles to, as text.
@@ -64,26 +65,30 @@ impl Program {
 
     /// The file.
     pub fn source(&self) -> &Arc<Source> {
-        &self.linked.source
+        &self.linked.file().source
     }
 
     /// The module that each `load` statement names, as written.
     pub fn loads(&self) -> impl ExactSizeIterator<Item = &str> {
-        self.linked.loads.iter().map(|load| &*load.module)
+        self.linked.loads().iter().map(|load| &*load.module)
     }
 
     /// Where the first `load` of `module` is.
     pub fn load_location(&self, module: &str) -> Option<Location> {
-        self.linked.loads.iter().find(|load| &*load.module == module).map(|load| Location::new(self.source(), load.pos))
+        self.linked
+            .loads()
+            .iter()
+            .find(|load| &*load.module == module)
+            .map(|load| Location::new(self.source(), load.pos))
     }
 
     pub(crate) fn global_names(&self) -> &Arc<GlobalNames> {
-        &self.linked.globals
+        &self.linked.file().globals
     }
 
     /// Runs the top level, with its variables in `globals`.
     pub(crate) fn run_in<'a>(&self, cx: Context<'a>, globals: GlobalSlots<'a>) -> Result<Value<'a>> {
-        cx.call(self.linked.top_level(cx, globals)?, &[])
+        self.linked.run(cx, globals)
     }
 }
 

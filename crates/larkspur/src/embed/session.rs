@@ -13,6 +13,7 @@ use crate::runtime::{Context, GlobalNames, GlobalSlots, Handle, Value};
 const MAX_GLOBALS: usize = 1 << 16;
 
 /// Globals that stay unfrozen from one input to the next.
+#[derive(Debug)]
 pub struct Session {
     thread: Thread,
     predeclared: Globals,

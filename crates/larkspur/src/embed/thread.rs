@@ -3,10 +3,11 @@
 use std::any::Any;
 use std::fmt;
 
-use crate::base::{Budget, Limits, Result};
+use crate::base::{Budget, Error, Limits, Result};
 use crate::embed::{Loader, Module, Program};
 use crate::native::{FromValue, IntoArgs};
-use crate::runtime::{Context, Frozen, GlobalSlots, Value, Vm};
+use crate::runtime::{Context, Exports, Frozen, GlobalSlots, Value, Vm};
+use crate::stdlib;
 
 /// Runs Starlark, with its own heap, stack, limits and host state.
 ///
@@ -23,7 +24,7 @@ impl Default for Thread {
 impl Thread {
     /// A thread with the default limits, no loader, and a `print` that writes to standard error.
     pub fn new() -> Self {
-        Thread(Vm::new())
+        Thread(Vm::new(Some(stdlib::builtins())))
     }
 
     /// Starts a new job with these limits, so that its steps and frozen values are counted from 0.
@@ -48,7 +49,7 @@ impl Thread {
 
     /// Sets what `load` statements ask for their modules.
     pub fn set_loader(&mut self, loader: impl Loader + 'static) -> &mut Self {
-        self.0.loader = Some(Box::new(loader));
+        self.0.loader = Some(Box::new(move |load| loader.load(load).map(|module| module.0)));
         self
     }
 
@@ -63,7 +64,7 @@ impl Thread {
 
     /// Sets what sees an error each time that is about to leave Starlark functions for Rust code. Their
     /// frames are still there, for a debugger or a heap dump, and their garbage has just been collected.
-    pub fn set_failure_handler(&mut self, handler: impl for<'a> Fn(Context<'a>, &crate::Error) + 'static) -> &mut Self {
+    pub fn set_failure_handler(&mut self, handler: impl for<'a> Fn(Context<'a>, &Error) + 'static) -> &mut Self {
         self.0.on_failure.set(Some(Box::new(handler)));
         self
     }
@@ -88,7 +89,7 @@ impl Thread {
 
     /// For tests: collects at every safepoint, and overwrites what is freed. Very slow.
     pub fn set_collector_stress(&mut self, stress: bool) -> &mut Self {
-        self.0.heap.set_stress(stress);
+        self.0.heap().set_stress(stress);
         self
     }
 
@@ -100,7 +101,7 @@ impl Thread {
 
     /// The bytes in the heap, garbage included.
     pub fn heap_size(&self) -> usize {
-        self.0.heap.size()
+        self.0.heap().size()
     }
 
     /// Frees every value that no handle leads to.
@@ -111,7 +112,7 @@ impl Thread {
     /// Runs a program, and freezes its globals.
     pub fn run(&mut self, program: &Program) -> Result<Module> {
         let slots = self.freeze(|cx| run_top_level(cx, program).map(Value::from))?;
-        Ok(Module::new(slots, program.global_names().clone()))
+        Ok(Module(Exports { slots, names: program.global_names().clone() }))
     }
 
     /// Runs a program for its effects, which saves freezing what it made.
@@ -135,6 +136,13 @@ impl Thread {
     /// to any of those give the frozen value from then on.
     pub fn freeze(&mut self, make: impl for<'a> FnOnce(Context<'a>) -> Result<Value<'a>>) -> Result<Frozen> {
         self.0.freeze(make)
+    }
+}
+
+impl Frozen {
+    /// Converts the value to a Rust one.
+    pub fn unpack<T: for<'a> FromValue<'a>>(&self) -> Result<T> {
+        Thread::new().scope(|cx| self.get(cx).unpack(cx))
     }
 }
 

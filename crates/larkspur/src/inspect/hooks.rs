@@ -11,7 +11,10 @@
 //!
 //! A panic in a hook ends only that call of it, and the evaluation goes on.
 
-pub use super::graph::{Contents, HeapGraph, Node, Root};
+pub use larkspur_compile::{Form, Instr};
+
+pub use super::graph::{HeapGraph, Root};
+pub use super::node::{Contents, Node};
 pub use crate::base::{FunctionInfo, Site, is_vm_allocation};
 pub use crate::runtime::observer::{AllocationSampler, CallTracer, Observer, Sample, ThreadHooks, add_observer};
 pub use crate::runtime::os_thread::{Activity, Frame, Labels, OsThread, Stack, with_current_stack};

@@ -1,6 +1,8 @@
 //! What profilers and debuggers read.
 
-#![allow(unsafe_code)]
-
-pub(crate) mod graph;
+mod debug;
+mod graph;
 pub mod hooks;
+mod node;
+
+pub use self::debug::DebugFrame;

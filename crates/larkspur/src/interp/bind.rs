@@ -1,239 +1,190 @@
-//! Matches the arguments of a call to the parameters of a Starlark function.
+//! Matches the arguments of a call to the parameters of its callee.
+//!
+//! ```text
+//! def f(a, b = 2, *args, c, d = 4, **kwargs): ...
+//! f(1, 20, 30, c = 3, e = 5)      # a = 1, b = 20, args = (30,), c = 3, d = 4, kwargs = {"e": 5}
+//! ```
+//!
+//! The rules, in order:
+//!
+//! 1. Positional arguments fill the positional parameters. The surplus is `*args`, or else an error.
+//! 2. Each keyword argument goes to the parameter of its name, which must not have a value yet. The
+//!    surplus is `**kwargs`, or else an error.
+//! 3. A parameter that has no value takes its default, or else is an error.
+//!
+//! A parameter's *slot* is the place for its value, which starts unbound. [`split_positional`] and
+//! [`place_keywords`] serve native functions too.
 
-use std::cell::Cell;
-use std::mem::MaybeUninit;
+use smallvec::SmallVec;
 
-use super::code::NameSlot;
-use crate::base::{Error, Result};
-use crate::runtime::value::object::copy_few;
-use crate::runtime::{Args, Context, Dict, Function, Key, Str, Table, Tuple, Value};
-use crate::text::clipped;
+use crate::base::{Error, Result, clipped};
+use crate::runtime::{Arguments, Context, Dict, Function, Key, Str, Tuple, Value};
 
-/// Up to this many keyword arguments are no more work than a call, and are sorted on the native stack.
-const FEW: usize = 32;
+/// Up to this many keyword arguments are no more work than a call, and count no steps.
+const FEW_KEYWORDS: usize = 32;
 
-/// A keyword argument.
-type Named<'a> = (Key<'a>, Value<'a>);
-
-/// Fills `slots` from `args` and the call's `**` argument, if any.
-///
-/// # Safety
-/// `slots` are the registers of the function's parameters, all unbound.
+/// Rule 1: the arguments for up to `count` positional parameters, and the surplus.
 #[inline(always)]
-pub(crate) unsafe fn bind<'a>(
+pub(crate) fn split_positional<'s, 'a>(
+    positional: &'s [Value<'a>],
+    count: usize,
+    takes_surplus: bool,
+) -> Result<(&'s [Value<'a>], &'s [Value<'a>])> {
+    if positional.len() > count && !takes_surplus {
+        return Err(too_many_arguments(positional.len(), count));
+    }
+    Ok(positional.split_at(positional.len().min(count)))
+}
+
+/// Rule 2: puts each of `keywords` in the slot at its parameter's `position`, or else gives it to `surplus`.
+#[inline(always)]
+pub(crate) fn place_keywords<'a>(
+    keywords: impl Iterator<Item = (Key<'a>, Value<'a>)>,
+    position: impl Fn(Key<'a>) -> Option<usize>,
+    slots: &mut [Value<'a>],
+    mut surplus: impl FnMut(Key<'a>, Value<'a>) -> Result<()>,
+) -> Result<()> {
+    for (name, value) in keywords {
+        match position(name) {
+            Some(position) if std::mem::replace(&mut slots[position], value).is_unbound() => {}
+            Some(_) => return Err(repeated_argument(name)),
+            None => surplus(name, value)?,
+        }
+    }
+    Ok(())
+}
+
+/// Rule 3 for a call with only `given` positional arguments: the default values that are all that it
+/// lacks. `None` if it takes more than that to bind it.
+#[inline(always)]
+pub(super) fn trailing_defaults(function: Function<'_>, given: usize) -> Option<&[Value<'_>]> {
+    let parameters = &function.code().parameters;
+    let unused = parameters.plain_arities.contains(&given).then(|| given - parameters.plain_arities.start)?;
+    function.operands().get(unused..parameters.defaults.len())
+}
+
+/// Fills the `slots` of all of a Starlark function's parameters, which are unbound, from `arguments` and
+/// from the call's `**` argument.
+#[inline(always)]
+pub(super) fn bind<'a>(
     cx: Context<'a>,
     function: Function<'a>,
-    args: Args<'a>,
-    more_keywords: Option<Dict<'a>>,
-    slots: &[Cell<Value<'a>>],
+    arguments: Arguments<'_, 'a>,
+    star_star: Option<Dict<'a>>,
+    slots: &mut [Value<'a>],
 ) -> Result<()> {
     let parameters = &function.code().parameters;
-    let (given, surplus) = args.positional().split_at(args.positional().len().min(parameters.positional));
-    // SAFETY: there is a slot for every parameter, and an operand for every default value.
-    unsafe {
-        copy_few(given, slots.as_ptr().cast_mut().cast());
-        if parameters.args {
-            slots.get_unchecked(parameters.names.len()).set(Tuple::new(cx, surplus)?.into());
-        } else if !surplus.is_empty() {
-            return Err(too_many(function, args.positional().len()));
+    let (named_slots, surplus_slots) = slots.split_at_mut(parameters.names.len());
+
+    let (given, surplus) = split_positional(arguments.positional, parameters.positional, parameters.args)
+        .map_err(|error| in_function(error, function))?;
+    // The hint keeps this short loop from being made a call.
+    named_slots.iter_mut().zip(given).for_each(|(slot, &value)| *slot = std::hint::black_box(value));
+    if parameters.args {
+        surplus_slots[0] = Tuple::new(cx, surplus)?.into();
+    }
+
+    let mut missing = named_slots.len() - given.len();
+    let keyword_count = arguments.keyword_names().len() + star_star.map_or(0, Dict::len);
+    let mut kwargs = SmallVec::<[(Key<'a>, Value<'a>); FEW_KEYWORDS]>::new();
+    if keyword_count != 0 {
+        if keyword_count > FEW_KEYWORDS {
+            cx.charge(keyword_count)?;
+            kwargs = cx.vec_with_capacity(keyword_count)?.into();
         }
-        let mut missing = parameters.names.len() - given.len();
-        let more = more_keywords.map(Dict::table).filter(|more| more.len() != 0);
-        if args.keywords().len() != 0 || more.is_some() {
-            missing -= bind_keywords(cx, function, args, more, slots)?;
-        } else if parameters.kwargs {
-            slots.get_unchecked(slots.len() - 1).set(Dict::with_capacity(cx, 0)?.into());
-        }
-        if missing == 0 {
-            return Ok(());
-        }
-        for (index, &position) in parameters.defaults.iter().enumerate() {
-            let slot = slots.get_unchecked(position as usize);
-            if slot.get().is_unbound() {
-                slot.set(*function.operands().get_unchecked(index));
+        bind_keywords(function, arguments, star_star, named_slots, &mut kwargs)?;
+        missing -= keyword_count - kwargs.len();
+    }
+    if parameters.kwargs {
+        surplus_slots[usize::from(parameters.args)] = Dict::of_distinct(cx, kwargs.iter().copied())?.into();
+    } else if let Some(&(name, _)) = kwargs.first() {
+        let known = parameters.names.iter().filter_map(|name| name.to_str());
+        return Err(in_function(unexpected_keyword(name, known), function));
+    }
+
+    if missing != 0 {
+        for (&position, &default) in parameters.defaults.iter().zip(function.operands()) {
+            if named_slots[position as usize].is_unbound() {
+                named_slots[position as usize] = default;
                 missing -= 1;
             }
         }
-        if missing == 0 { Ok(()) } else { Err(missing_arguments(function, slots)) }
     }
+    if missing == 0 { Ok(()) } else { Err(unbound_parameters(function, named_slots)) }
 }
 
-/// Returns how many named parameters it has bound.
-///
-/// # Safety
-/// There is a slot for every parameter.
+/// Rule 2 for the keywords that are written in the call, and then for those of its `**` argument.
 #[inline(always)]
-unsafe fn bind_keywords<'a>(
-    cx: Context<'a>,
+fn bind_keywords<'a>(
     function: Function<'a>,
-    args: Args<'a>,
-    more: Option<Table<'a>>,
-    slots: &[Cell<Value<'a>>],
-) -> Result<usize> {
-    let count = args.keywords().len() + more.map_or(0, Table::len);
-    let mut few = MaybeUninit::<[Named<'a>; FEW]>::uninit();
-    // SAFETY: as the caller promises, and there is room for them all.
-    unsafe {
-        if count > FEW {
-            return bind_many(cx, function, args, more, slots, count);
-        }
-        sort_keywords(cx, function, args, more, slots, few.as_mut_ptr().cast()).map(|others| count - others)
-    }
+    arguments: Arguments<'_, 'a>,
+    star_star: Option<Dict<'a>>,
+    slots: &mut [Value<'a>],
+    kwargs: &mut SmallVec<[(Key<'a>, Value<'a>); FEW_KEYWORDS]>,
+) -> Result<()> {
+    let position = |name| function.code().parameters.position(name);
+    let written = place_keywords(arguments.keyed(), position, slots, |name, value| {
+        refuse_if_also_in(star_star, name).map(|()| kwargs.push((name, value)))
+    });
+    written.map_err(|error| in_function(error, function))?;
+    let Some(star_star) = star_star else { return Ok(()) };
+    let first = kwargs.len();
+    let spread = place_keywords(star_star.table().iter(), position, slots, |name, value| {
+        kwargs.push((name, value));
+        Ok(())
+    });
+    spread.map_err(|error| in_function(error, function))?;
+    kwargs[first..].iter().try_for_each(|&(name, _)| keyword_name(name).map(drop))
 }
 
-/// # Safety
-/// As for [`bind_keywords`], which has found `count` arguments.
-#[cold]
-unsafe fn bind_many<'a>(
-    cx: Context<'a>,
-    function: Function<'a>,
-    args: Args<'a>,
-    more: Option<Table<'a>>,
-    slots: &[Cell<Value<'a>>],
-    count: usize,
-) -> Result<usize> {
-    cx.charge(count)?;
-    let mut room = cx.vec_with_capacity(count)?;
-    // SAFETY: as the caller promises.
-    unsafe { sort_keywords(cx, function, args, more, slots, room.as_mut_ptr()) }.map(|others| count - others)
-}
-
-/// Gives each keyword argument to its parameter, or else to `**kwargs`. Returns how many went there.
-///
-/// # Safety
-/// As for [`bind_keywords`], and `room` has space for every one.
+/// Fails if a keyword that is written in a call is in its `**` argument too.
 #[inline(always)]
-unsafe fn sort_keywords<'a>(
-    cx: Context<'a>,
-    function: Function<'a>,
-    args: Args<'a>,
-    more: Option<Table<'a>>,
-    slots: &[Cell<Value<'a>>],
-    room: *mut Named<'a>,
-) -> Result<usize> {
-    let parameters = &function.code().parameters;
-    // SAFETY: as the caller promises. `place` writes from where it is told to, up to what it returns.
-    let others = unsafe {
-        let written = |start: *mut Named<'a>, end: *mut Named<'a>| {
-            std::slice::from_raw_parts(start, end.offset_from_unsigned(start))
-        };
-        let mut end = place(function, args.keyed(), slots, room)?;
-        if let Some(more) = more {
-            for &(key, _) in written(room, end) {
-                if more.has_string(key) {
-                    return Err(repeated(function, key));
-                }
-            }
-            let start = end;
-            end = place(function, more.live_entries(), slots, start)?;
-            for (key, _) in written(start, end) {
-                keyword_name(key.value)?;
-            }
-        }
-        written(room, end)
-    };
-    if parameters.kwargs {
-        slots[slots.len() - 1].set(Dict::of_distinct(cx, others.iter().copied())?.into());
-    } else if let Some(&(key, _)) = others.first() {
-        return Err(unexpected(function, keyword_name(key.value)?));
-    }
-    Ok(others.len())
+pub(super) fn refuse_if_also_in<'a>(star_star: Option<Dict<'a>>, name: Key<'a>) -> Result<()> {
+    let repeated = star_star.and_then(|dict| dict.table().get_text(name.value.as_text()?, name.hash));
+    if repeated.is_some() { Err(repeated_argument(name)) } else { Ok(()) }
 }
 
-/// Puts each argument in its parameter's slot, and writes those that have none from `others` on.
-///
-/// # Safety
-/// As for [`sort_keywords`].
+/// The name that a key of a `**` argument is.
 #[inline(always)]
-unsafe fn place<'a>(
-    function: Function<'a>,
-    arguments: impl Iterator<Item = Named<'a>>,
-    slots: &[Cell<Value<'a>>],
-    mut others: *mut Named<'a>,
-) -> Result<*mut Named<'a>> {
-    let by_name = &*function.code().parameters.by_name;
-    for (key, value) in arguments {
-        // SAFETY: as the caller promises.
-        unsafe {
-            match NameSlot::find(by_name, key) {
-                Some(position) if slots.get_unchecked(position).replace(value).is_unbound() => {}
-                Some(_) => return Err(repeated(function, key)),
-                None => {
-                    others.write((key, value));
-                    others = others.add(1);
-                }
-            }
-        }
+pub(super) fn keyword_name(key: Key<'_>) -> Result<Str<'_>> {
+    #[cold]
+    fn not_a_name(key: Value<'_>) -> Error {
+        Error::new(format!("keywords must be strings, not {}", key.type_name()))
     }
-    Ok(others)
-}
-
-/// A key of a `**` argument.
-#[inline(always)]
-pub(crate) fn keyword_name(key: Value<'_>) -> Result<Str<'_>> {
-    key.as_string().ok_or_else(|| not_a_name(key))
+    key.value.as_string().ok_or_else(|| not_a_name(key.value))
 }
 
 #[cold]
-fn not_a_name(key: Value<'_>) -> Error {
-    Error::new(format!("keywords must be strings, not {}", key.type_name()))
-}
-
-fn name_of(function: Function<'_>) -> &str {
-    function.code().routine.info.name()
+fn in_function(error: Error, function: Function<'_>) -> Error {
+    error.context(function.code().routine.info.name())
 }
 
 #[cold]
-fn repeated(function: Function<'_>, key: Key<'_>) -> Error {
-    keyword_name(key.value).map_or_else(|error| error, Error::repeated_argument).context(name_of(function))
+fn unbound_parameters(function: Function<'_>, slots: &[Value<'_>]) -> Error {
+    let unbound = function.code().locals.iter().zip(slots).filter(|(_, slot)| slot.is_unbound());
+    in_function(missing_arguments(&unbound.map(|(local, _)| &*local.name).collect::<Vec<_>>()), function)
 }
 
 #[cold]
-fn too_many(function: Function<'_>, given: usize) -> Error {
-    Error::too_many_arguments(given, function.code().parameters.positional).context(name_of(function))
+fn too_many_arguments(given: usize, most: usize) -> Error {
+    let plural = if given == 1 { "" } else { "s" };
+    let want = if most == 0 { "none".to_owned() } else { format!("at most {most}") };
+    Error::new(format!("got {given} positional argument{plural}, want {want}"))
 }
 
 #[cold]
-fn unexpected(function: Function<'_>, name: Str<'_>) -> Error {
-    let names = function.code().parameters.names.iter().filter_map(|name| name.as_string()?.to_str());
-    Error::unexpected_keyword(name, names.map(|name| -> &str { name })).context(name_of(function))
+pub(crate) fn missing_arguments(names: &[&str]) -> Error {
+    let (plural, more) = (if names.len() == 1 { "" } else { "s" }, if names.len() > 10 { ", ..." } else { "" });
+    Error::new(format!("missing argument{plural} for {}{more}", names[..names.len().min(10)].join(", ")))
 }
 
 #[cold]
-fn missing_arguments(function: Function<'_>, slots: &[Cell<Value<'_>>]) -> Error {
-    let locals = function.code().locals.iter().zip(slots);
-    let names: Vec<&str> = locals.filter(|(_, slot)| slot.get().is_unbound()).map(|(local, _)| &*local.name).collect();
-    Error::missing_arguments(&names).context(name_of(function))
+fn repeated_argument(name: Key<'_>) -> Error {
+    Error::new(format!("got multiple values for argument {}", clipped(name.value.as_text().unwrap_or_default())))
 }
 
-/// The errors of a call that does not fit its callee, alike for Starlark functions and native ones.
-impl Error {
-    #[cold]
-    pub(crate) fn not_callable(callee: Value<'_>) -> Self {
-        Self::new(format!("{} is not callable", callee.type_name()))
-    }
-
-    #[cold]
-    pub(crate) fn too_many_arguments(given: usize, most: usize) -> Self {
-        let plural = if given == 1 { "" } else { "s" };
-        let want = if most == 0 { "none".to_owned() } else { format!("at most {most}") };
-        Self::new(format!("got {given} positional argument{plural}, want {want}"))
-    }
-
-    #[cold]
-    pub(crate) fn missing_arguments(names: &[&str]) -> Self {
-        let (plural, more) = (if names.len() == 1 { "" } else { "s" }, if names.len() > 10 { ", ..." } else { "" });
-        Self::new(format!("missing argument{plural} for {}{more}", names[..names.len().min(10)].join(", ")))
-    }
-
-    #[cold]
-    pub(crate) fn repeated_argument(name: Str<'_>) -> Self {
-        Self::new(format!("got multiple values for argument {}", clipped(name)))
-    }
-
-    #[cold]
-    pub(crate) fn unexpected_keyword<'n>(name: Str<'_>, known: impl IntoIterator<Item = &'n str>) -> Self {
-        let name = clipped(name);
-        Self::new(format!("unexpected keyword argument {name}")).with_suggestion(&name, known)
-    }
+#[cold]
+pub(crate) fn unexpected_keyword<'n>(name: Key<'_>, known: impl IntoIterator<Item = &'n str>) -> Error {
+    let name = clipped(name.value.as_text().unwrap_or_default());
+    Error::new(format!("unexpected keyword argument {name}")).with_suggestion(&name, known)
 }

@@ -1,304 +1,529 @@
-//! Calls of Starlark functions and native ones, in every form that the handlers do not make in line.
+//! Calls. A Starlark function is entered only by [`enter`], and a native one is run only by
+//! [`in_native_frame`]. Everything else here gets the arguments ready for one of those two.
 //!
-//! A call that fails leaves its frames on the stack, for `entry` to read the backtrace from.
+//! A call of a Starlark function takes three steps:
+//!
+//! 1. The stack *admits* it: there is room for the frame, and the dialect's rule on recursion holds.
+//! 2. The arguments are put in the callee's first registers. Mostly they are there already, since those
+//!    overlap the end of the caller's.
+//! 3. [`enter`] pushes the frame, tells the tracer and counts the step.
+//!
+//! A call that fails leaves its frames on the stack, until [`unwind`] has read the backtrace from them.
 
 use std::cell::Cell;
-use std::ptr;
 
-use larkspur_compile::{Intrinsic, Reg};
+use larkspur_compile::Instr;
 use smallvec::SmallVec;
 
-use super::bind::{bind, keyword_name};
-use super::code::CallSite;
-use super::{Code, FrameRecord, Keywords, Routine, Vm};
-use crate::base::{Error, Result};
-use crate::runtime::{Args, Context, Dict, Function, NativeFunction, Value, Word};
-use crate::stdlib;
+use super::bind;
+use super::machine::{Ending, Machine, Quick, Register, Successor, Unknown, refuel_and_run, run_chains};
+use crate::base::{Error, Result, catch_panic, contain, copy_few};
+use crate::ops::keyed;
+use crate::runtime::observer::{ThreadHooks, notify};
+use crate::runtime::{
+    Args, Arguments, CallSite, Code, Context, Depth, Dict, Exit, FrameRecord, Function, Key, Keywords, LoopState,
+    NativeFunction, Op, Routine, Str, Value,
+};
 
-type Scratch<'a> = SmallVec<[Value<'a>; 16]>;
+/// Entering a function makes its locals unbound in runs of this many, whether or not they are all locals.
+/// So every frame has that many registers after its locals.
+pub(super) const UNBOUND_RUN: usize = 4;
 
-/// What a call from bytecode returns if it has pushed a Starlark function's frame, which is yet to run.
-pub(crate) const ENTERED: Word = Value::UNBOUND;
-
-impl Vm {
+/// Pushes a frame for `function` above `caller`, and runs it. Its result goes to the register `result` there.
+///
+/// # Safety
+/// `caller` is the top frame, the call has just been admitted, and `registers` hold the function's locals.
+#[inline(always)]
+unsafe fn enter<'a, const MAY_HAVE_ALLOCATED: bool>(
+    cx: Context<'a>,
+    caller: *mut FrameRecord,
+    function: Function<'a>,
+    registers: *mut Value<'a>,
+    result: usize,
+) -> Exit {
+    /// The rare part, in a function of its own so that the usual one saves no registers for it.
     #[cold]
     #[inline(never)]
-    pub(crate) fn trace(&self, entering: bool) {
-        // SAFETY: the top frame is on the stack.
-        let routine = unsafe { (*self.stack.top()).routine() };
-        if let (Some(tracer), Some(routine)) = (&mut *self.tracer.borrow_mut(), routine) {
-            crate::base::contain(|| if entering { tracer.enter(&routine.info) } else { tracer.leave(&routine.info) });
+    unsafe fn report_and_run<'a>(
+        cx: Context<'a>,
+        frame: *mut FrameRecord,
+        registers: *mut Value<'a>,
+        pc: *const Op,
+    ) -> Exit {
+        if cx.vm().is_traced() {
+            cx.vm().trace_entry();
         }
+        let machine = Machine::<Unknown>::new(cx, frame, registers, pc);
+        // SAFETY: the state is current.
+        unsafe { machine.poll::<true>().and_then(|()| machine.step_by(0)) }
     }
-
-    /// # Safety
-    /// There is a frame, and nothing uses it again.
-    #[inline(always)]
-    pub(crate) unsafe fn pop_frame(&self) {
-        if self.traced.get() {
-            self.trace(false);
+    let (vm, code) = (cx.vm(), function.code());
+    // SAFETY: as the caller promises. The register before the first keeps the function alive.
+    unsafe {
+        registers.sub(1).write(function.into());
+        let (frame, pc) = (vm.stack.push(caller, code, registers.cast(), result), code.ops.as_ptr());
+        if vm.is_traced() || MAY_HAVE_ALLOCATED && cx.heap().wants_safepoint() {
+            return report_and_run(cx, frame, registers, pc);
         }
-        self.stack.set_top(self.stack.top().wrapping_sub(1));
+        if vm.meter.spend(1) {
+            return refuel_and_run(cx, frame, registers, pc);
+        }
+        Machine::<Unknown>::new(cx, frame, registers, pc).check_and_run()
     }
+}
 
-    /// Puts the name of the native function that has failed before its error.
+/// Runs `body` in a frame for `routine`, and puts the routine's name before an error. Afterwards the
+/// caller's frame may have moved.
+///
+/// # Safety
+/// `caller` is the top frame, and there is room above it. `body` passes its `Args` only to code that is
+/// generic in their lifetime, and so cannot keep them.
+#[inline(always)]
+unsafe fn in_native_frame<'a>(
+    cx: Context<'a>,
+    caller: *mut FrameRecord,
+    routine: &Routine,
+    arguments: Arguments<'_, 'a>,
+    body: impl FnOnce(Args<'a>) -> Result<Value<'a>>,
+) -> Result<Value<'a>> {
     #[cold]
     #[inline(never)]
-    pub(crate) fn in_top_frame(&self, error: Error) -> Error {
-        // SAFETY: the top frame is on the stack.
-        match unsafe { (*self.stack.top()).routine() } {
-            Some(routine) => error.context(routine.info.name()),
-            None => error,
+    fn traced<'a>(
+        cx: Context<'a>,
+        args: Args<'a>,
+        body: impl FnOnce(Args<'a>) -> Result<Value<'a>>,
+    ) -> Result<Value<'a>> {
+        cx.vm().trace_entry();
+        let result = body(args)?;
+        if cx.vm().meter.is_stepwise() {
+            let receiver = Some(args.receiver()).filter(|receiver| !receiver.is_none());
+            let positional: SmallVec<[_; 8]> = receiver.iter().chain(args.positional()).copied().collect();
+            cx.vm().tell_tracer(|tracer| tracer.native_returned(&positional, args.keywords().len(), result));
         }
+        cx.vm().trace_exit();
+        Ok(result)
     }
-
-    /// Runs `body` in a frame for `routine`, and puts the routine's name before an error.
-    #[inline(always)]
-    fn in_native_frame<'a>(&self, routine: &Routine, body: impl FnOnce() -> Result<Value<'a>>) -> Result<Value<'a>> {
-        // SAFETY: a call from Rust has made room, and bytecode always has it. An error's frame is
-        // popped before anything is collected, so the routine outlives the frame.
-        unsafe { self.stack.push_native(self.stack.top(), routine) };
-        if self.traced.get() {
-            self.trace(true);
-        }
-        let value = body().map_err(|error| self.in_top_frame(error))?;
-        // SAFETY: `body` has left the stack as it found it.
-        unsafe { self.pop_frame() };
+    let vm = cx.vm();
+    // SAFETY: as the caller promises. An error's frame is popped before anything is collected, so the
+    // routine outlives the frame. If `body` succeeds, it has left the stack as it found it.
+    unsafe {
+        vm.stack.push_native(caller, routine);
+        let result = if vm.is_traced() { traced(cx, lend(arguments), body) } else { body(lend(arguments)) };
+        let value = result.map_err(|error| vm.blame_top_frame(error))?;
+        vm.stack.set_top(vm.stack.top().sub(1));
         Ok(value)
     }
 }
 
-/// Calls a native function. The receiver in `args` is passed on only to a method.
+/// # Safety
+/// The result is passed only to code that is generic in `'a`, and which returns while `arguments` last.
 #[inline(always)]
-pub(crate) fn call_native<'a>(cx: Context<'a>, native: &NativeFunction, args: Args<'a>) -> Result<Value<'a>> {
-    cx.vm().in_native_frame(&native.activity.0, || native.body.call(cx, native.own(args)))
+unsafe fn lend<'a>(arguments: Arguments<'_, 'a>) -> Args<'a> {
+    // SAFETY: only the lifetime of the borrow changes.
+    Args(unsafe { std::mem::transmute::<Arguments<'_, 'a>, Arguments<'a, 'a>>(arguments) })
+}
+
+/// Calls a native function. The receiver in `arguments` is passed on only to a method.
+///
+/// # Safety
+/// There is room for a native frame, as there always is above a Starlark function's.
+#[inline(always)]
+unsafe fn call_native<'a>(cx: Context<'a>, native: &NativeFunction, arguments: Arguments<'_, 'a>) -> Result<Value<'a>> {
+    let arguments = arguments.with_receiver(if native.is_method() { arguments.receiver } else { Value::NONE });
+    // SAFETY: as the caller promises, and a native function's body is generic in its lifetime.
+    unsafe { in_native_frame(cx, cx.vm().stack.top(), &native.routine, arguments, |args| native.run(cx, args)) }
 }
 
 /// Calls anything but a Starlark function.
-#[inline(always)]
-pub(crate) fn call_other<'a>(cx: Context<'a>, callee: Value<'a>, args: Args<'a>) -> Result<Value<'a>> {
-    if let Some(builtin) = callee.as_builtin() {
-        call_native(cx, builtin.native(), args)
-    } else {
-        call_uncommon(cx, callee, args)
-    }
-}
-
+///
+/// # Safety
+/// As for [`call_native`].
 #[inline(never)]
-fn call_uncommon<'a>(cx: Context<'a>, callee: Value<'a>, args: Args<'a>) -> Result<Value<'a>> {
-    if let Some(bound) = callee.as_bound_method() {
-        return call_native(cx, bound.method().native(), args.with_receiver(bound.receiver()));
-    }
-    let host = callee.as_host().ok_or_else(|| Error::not_callable(callee))?;
-    let call = || host.data().call(cx, host, args.with_receiver(Value::NONE));
-    match host.data().frame() {
-        Some(activity) => cx.vm().in_native_frame(&activity.0, call),
-        None => call(),
-    }
-}
-
-/// Calls the built-in that an instruction could not do in line.
-#[inline(never)]
-pub(crate) fn call_intrinsic<'a>(cx: Context<'a>, intrinsic: Intrinsic, args: &[Value<'a>]) -> Result<Value<'a>> {
-    // SAFETY: the slice outlives the call.
-    call_native(cx, stdlib::intrinsic(intrinsic), unsafe {
-        Args::from_raw(args.as_ptr(), args.len(), Keywords::none())
-    })
-}
-
-#[inline(never)]
-pub(crate) fn call_with_two<'a>(
-    cx: Context<'a>,
-    intrinsic: Intrinsic,
-    first: Value<'a>,
-    second: Value<'a>,
-) -> Result<Value<'a>> {
-    call_intrinsic(cx, intrinsic, &[first, second])
-}
-
-/// Calls `call` with `args`, and with the entries of `more` as further keyword arguments.
-#[inline(always)]
-pub(crate) fn with_keywords<'a, R>(
-    cx: Context<'a>,
-    args: Args<'a>,
-    more: Option<Dict<'a>>,
-    call: impl FnOnce(Args<'a>) -> Result<R>,
-) -> Result<R> {
-    let Some(more) = more.filter(|more| !more.is_empty()) else { return call(args) };
-    cx.charge(more.len())?;
-    let (value_count, name_count) = (args.all().len() + more.len(), args.keywords().len() + more.len());
-    let (mut few, mut many, _reserved) = ([Value::ZERO; 32], Vec::new(), cx.reserve((value_count + name_count) * 8)?);
-    let room = few.get_mut(..value_count + name_count).unwrap_or_else(|| {
-        many = vec![Value::ZERO; value_count + name_count];
-        &mut many
-    });
-    let (values, names) = room.split_at_mut(value_count);
-    values[..args.all().len()].copy_from_slice(args.all());
-    for (place, (name, _)) in names.iter_mut().zip(args.keywords()) {
-        if more.table().has_string(name.into()) {
-            return Err(Error::repeated_argument(name));
-        }
-        *place = name.into();
-    }
-    let places = names[args.keywords().len()..].iter_mut().zip(&mut values[args.all().len()..]);
-    for ((name, place), (key, value)) in places.zip(more.table().live_entries()) {
-        (*name, *place) = (keyword_name(key.value)?.into(), value);
-    }
-    // SAFETY: the names are different strings, one for each value after the positional ones, and
-    // all three outlive the call.
+unsafe fn call_other<'a>(cx: Context<'a>, callee: Value<'a>, arguments: Arguments<'_, 'a>) -> Result<Value<'a>> {
+    // SAFETY: as the caller promises, and a host type's methods are generic in their lifetime.
     unsafe {
-        let keywords = Keywords::of(names);
-        call(
-            Args::from_raw(values.as_ptr(), args.positional().len(), &raw const keywords)
-                .with_receiver(args.receiver()),
+        if let Some(builtin) = callee.as_builtin() {
+            return call_native(cx, builtin.native(), arguments);
+        }
+        if let Some(bound) = callee.as_bound_method() {
+            return call_native(cx, bound.method().native(), arguments.with_receiver(bound.receiver()));
+        }
+        let (host, arguments) =
+            (callee.as_host().ok_or_else(|| Error::not_callable(callee))?, arguments.with_receiver(Value::NONE));
+        match host.data().frame() {
+            Some(activity) => in_native_frame(cx, cx.vm().stack.top(), &activity.0, arguments, |args| {
+                host.data().call(cx, host, args)
+            }),
+            None => host.data().call(cx, host, lend(arguments)),
+        }
+    }
+}
+
+/// Calls anything but a Starlark function, with the entries of `star_star` as further keyword arguments.
+///
+/// # Safety
+/// As for [`call_native`].
+#[inline(always)]
+unsafe fn call_other_with<'a>(
+    cx: Context<'a>,
+    callee: Value<'a>,
+    arguments: Arguments<'_, 'a>,
+    star_star: Option<Dict<'a>>,
+) -> Result<Value<'a>> {
+    #[inline(never)]
+    fn gather<'a, R>(
+        cx: Context<'a>,
+        arguments: Arguments<'_, 'a>,
+        more: Dict<'a>,
+        call: impl FnOnce(Arguments<'_, 'a>) -> Result<R>,
+    ) -> Result<R> {
+        let count = arguments.keyword_names().len() + more.len();
+        cx.charge(more.len())?;
+        let _reserved = cx.reserve(count * size_of::<(Str<'a>, Value<'a>)>())?;
+        let (mut names, mut values) =
+            (SmallVec::<[_; 16]>::with_capacity(count), SmallVec::<[_; 16]>::with_capacity(count));
+        arguments.keyword_names().iter().try_for_each(|&name| bind::refuse_if_also_in(Some(more), Key::from(name)))?;
+        names.extend_from_slice(arguments.keyword_names());
+        values.extend_from_slice(arguments.keyword_values());
+        for (key, value) in more.table().iter() {
+            names.push(bind::keyword_name(key)?);
+            values.push(value);
+        }
+        call(Arguments { keywords: Some(&Keywords { names: &names, values: &values, site: None }), ..arguments })
+    }
+    // SAFETY: as the caller promises.
+    let call = |arguments: Arguments<'_, 'a>| unsafe { call_other(cx, callee, arguments) };
+    match star_star.filter(|more| !more.is_empty()) {
+        Some(more) => gather(cx, arguments, more, call),
+        None => call(arguments),
+    }
+}
+
+/// Makes the locals of a frame unbound, from number `first` on.
+///
+/// # Safety
+/// The frame has been admitted at `registers`.
+#[inline(always)]
+unsafe fn unbind_locals(code: &Code<'_>, registers: *mut Value<'_>, mut first: usize) {
+    while first < code.locals.len() {
+        // SAFETY: a frame has a whole run of registers after its locals.
+        unsafe { registers.add(first).cast::<[Value<'_>; UNBOUND_RUN]>().write([Value::UNBOUND; _]) };
+        // The fence keeps this short loop from being made a long one.
+        std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+        first += UNBOUND_RUN;
+    }
+}
+
+/// Admits a call of `function`, and binds its arguments in the registers from number `first` on, whose
+/// address it returns. Both stacks may move.
+///
+/// # Safety
+/// No register from `first - 1` on is in use, not even by `arguments`.
+#[inline(always)]
+unsafe fn prepare<'a>(
+    cx: Context<'a>,
+    function: Function<'a>,
+    arguments: Arguments<'_, 'a>,
+    star_star: Option<Dict<'a>>,
+    first: usize,
+) -> Result<*mut Value<'a>> {
+    let (stack, code) = (&cx.vm().stack, function.code());
+    stack.admit(cx.heap(), code, first)?;
+    let registers = stack.register(first).cast::<Value<'a>>();
+    // SAFETY: the registers are free, and within the room that has been made.
+    unsafe {
+        if arguments.positional.len() == code.parameters.exact_arity
+            && arguments.keywords.is_none()
+            && star_star.is_none()
+        {
+            copy_few(arguments.positional, registers);
+            unbind_locals(code, registers, arguments.positional.len());
+        } else {
+            unbind_locals(code, registers, 0);
+            bind_in(
+                cx,
+                function,
+                arguments,
+                star_star,
+                std::slice::from_raw_parts_mut(registers, code.parameters.count),
+            )?;
+        }
+    }
+    Ok(registers)
+}
+
+#[inline(never)]
+fn bind_in<'a>(
+    cx: Context<'a>,
+    function: Function<'a>,
+    arguments: Arguments<'_, 'a>,
+    star_star: Option<Dict<'a>>,
+    slots: &mut [Value<'a>],
+) -> Result<()> {
+    bind::bind(cx, function, arguments, star_star, slots)
+}
+
+// The endings of the instructions that call and return.
+
+/// Positional arguments at the end of the registers in use, where a callee's frame can start. The slot
+/// before them is the receiver's.
+#[derive(Clone, Copy)]
+pub(super) struct Window<'a>(*mut Value<'a>, usize);
+
+impl<'a> Window<'a> {
+    /// # Safety
+    /// The state is current, and its instruction has `count` such arguments from `first` on.
+    #[inline(always)]
+    pub(super) unsafe fn new(machine: Machine<'a, impl Successor>, first: Register<'a>, count: usize) -> Self {
+        Window(machine.registers.wrapping_add(first.number()), count)
+    }
+
+    /// The arguments, with whatever is in the receiver's slot.
+    #[inline(always)]
+    pub(super) fn arguments(self) -> Arguments<'a, 'a> {
+        // SAFETY: they are registers of the running frame, which only an ending writes.
+        unsafe { Arguments::of(std::slice::from_raw_parts(self.0, self.1)).with_receiver(self.0.sub(1).read()) }
+    }
+}
+
+/// Enters a Starlark function, which has been admitted.
+pub(super) struct Enter<'a> {
+    function: Function<'a>,
+    registers: *mut Value<'a>,
+    /// The arguments, if they have to be copied to the registers, and the default values that follow them.
+    given: Result<usize, &'a [Value<'a>]>,
+    defaults: &'a [Value<'a>],
+    dst: Register<'a>,
+}
+
+impl<'a> Quick<'a> {
+    /// Enters `callee`, if it is a Starlark function whose parameters are just the arguments.
+    #[inline(always)]
+    pub(super) fn enter_exactly(
+        self,
+        callee: Value<'a>,
+        Window(registers, count): Window<'a>,
+        dst: Register<'a>,
+    ) -> Option<Enter<'a>> {
+        let function = callee.as_function().filter(|function| function.code().parameters.exact_arity == count)?;
+        self.admitted(Enter { function, registers, given: Ok(count), defaults: &[], dst })
+    }
+
+    /// Enters `callee`, if it is a Starlark function that needs only default values after the arguments.
+    #[inline(always)]
+    pub(super) fn enter_with_defaults(
+        self,
+        callee: Value<'a>,
+        Window(registers, count): Window<'a>,
+        dst: Register<'a>,
+    ) -> Option<Enter<'a>> {
+        let function = callee.as_function()?;
+        self.admitted(Enter {
+            function,
+            registers,
+            given: Ok(count),
+            defaults: bind::trailing_defaults(function, count)?,
+            dst,
+        })
+    }
+
+    /// Enters `callee` on the same condition, with arguments that have to be copied to the end of this frame.
+    #[inline(always)]
+    pub(super) fn enter_with_copies(
+        self,
+        callee: Value<'a>,
+        arguments: &'a [Value<'a>],
+        dst: Register<'a>,
+    ) -> Option<Enter<'a>> {
+        let function = callee.as_function()?;
+        // SAFETY: the state is current.
+        let registers = unsafe { self.machine().registers.wrapping_add(self.machine().code().frame_size + 1) };
+        let defaults = bind::trailing_defaults(function, arguments.len())?;
+        self.admitted(Enter { function, registers, given: Err(arguments), defaults, dst })
+    }
+
+    #[inline(always)]
+    fn admitted(self, enter: Enter<'a>) -> Option<Enter<'a>> {
+        // SAFETY: the state is current.
+        unsafe { self.machine().vm().stack.admits(self.machine().frame, enter.function.code(), enter.registers.cast()) }
+            .then_some(enter)
+    }
+}
+
+impl<'a> Ending<'a> for Enter<'a> {
+    #[inline(always)]
+    unsafe fn finish<const IS_GENERAL: bool>(self, m: Machine<'a, impl Successor>) -> Exit {
+        let Enter { function, registers, given, defaults, dst } = self;
+        // SAFETY: the call has been admitted, and nothing else uses those registers. The stores are volatile
+        // only so that these short loops are not made calls.
+        unsafe {
+            let mut len = given.unwrap_or(0);
+            for values in [given.err().unwrap_or_default(), defaults] {
+                for &value in values {
+                    registers.add(len).write_volatile(value);
+                    len += 1;
+                }
+            }
+            unbind_locals(function.code(), registers, len);
+            enter::<IS_GENERAL>(m.cx, m.frame, function, registers, dst.number())
+        }
+    }
+}
+
+/// Calls a native function, and stores its result. Only a method's arguments have a receiver.
+pub(super) struct CallNative<'a>(pub(super) &'a NativeFunction, pub(super) Arguments<'a, 'a>, pub(super) Register<'a>);
+
+impl<'a> Ending<'a> for CallNative<'a> {
+    #[inline(always)]
+    unsafe fn finish<const IS_GENERAL: bool>(self, m: Machine<'a, impl Successor>) -> Exit {
+        let (CallNative(native, arguments, dst), cx) = (self, m.cx);
+        // SAFETY: the state is current, and a native function's body is generic in its lifetime.
+        unsafe {
+            let value = in_native_frame(cx, m.frame, &native.routine, arguments, move |args| native.run(cx, args))?;
+            dst.store(value).finish::<true>(m.reloaded())
+        }
+    }
+}
+
+/// Calls the built-in that an instruction could not run in line.
+#[inline(never)]
+pub(super) fn call_intrinsic<'a>(
+    cx: Context<'a>,
+    builtin: &NativeFunction,
+    positional: &[Value<'a>],
+) -> Result<Value<'a>> {
+    assert!(cx.vm().stack.has_spare_frame());
+    // SAFETY: that has been checked.
+    unsafe { call_native(cx, builtin, Arguments::of(positional)) }
+}
+
+/// Calls anything, with positional arguments, and stores its result.
+pub(super) struct CallAny<'a> {
+    pub(super) callee: Value<'a>,
+    pub(super) arguments: Arguments<'a, 'a>,
+    pub(super) dst: Register<'a>,
+}
+
+/// Calls anything, with the arguments that a site describes, and stores its result.
+pub(super) struct CallAtSite<'a>(pub(super) &'a CallSite<'a>, pub(super) Window<'a>, pub(super) Register<'a>);
+
+/// What a call that was made out of line returns in place of a value, if it has only prepared a
+/// Starlark function's registers.
+const PREPARED: Value<'static> = Value::UNBOUND;
+
+/// Makes a call, unless `callee` is a Starlark function: that is only [prepared](prepare) at `first`.
+///
+/// # Safety
+/// The top frame is a Starlark function's, and no register from `first - 1` on is in use.
+#[inline(always)]
+unsafe fn call_or_prepare<'a>(
+    cx: Context<'a>,
+    callee: Value<'a>,
+    arguments: Arguments<'_, 'a>,
+    star_star: Option<Dict<'a>>,
+    first: usize,
+) -> Result<Value<'a>> {
+    // SAFETY: as the caller promises.
+    unsafe {
+        match callee.as_function() {
+            Some(function) => prepare(cx, function, arguments, star_star, first).map(|_| PREPARED.rebrand()),
+            None => call_other_with(cx, callee, arguments, star_star),
+        }
+    }
+}
+
+/// Ends an instruction that has got `outcome` from [`call_or_prepare`].
+///
+/// # Safety
+/// The state was current before that.
+#[inline(always)]
+unsafe fn store_or_enter<'a>(
+    m: Machine<'a, impl Successor>,
+    callee: Value<'a>,
+    outcome: Value<'a>,
+    first: usize,
+    dst: Register<'a>,
+) -> Exit {
+    let stack = &m.vm().stack;
+    // SAFETY: as the caller promises.
+    unsafe {
+        if !outcome.is(PREPARED) {
+            return dst.store(outcome).finish::<true>(m.reloaded());
+        }
+        enter::<true>(
+            m.cx,
+            stack.top(),
+            callee.as_function().unwrap_unchecked(),
+            stack.register(first).cast(),
+            dst.number(),
         )
     }
 }
 
-/// Binds the arguments in the registers from number `first`, and pushes the function's frame.
-///
+impl<'a> Ending<'a> for CallAny<'a> {
+    #[inline(always)]
+    unsafe fn finish<const IS_GENERAL: bool>(self, m: Machine<'a, impl Successor>) -> Exit {
+        #[inline(never)]
+        unsafe fn call<'a>(
+            cx: Context<'a>,
+            callee: Value<'a>,
+            receiver: Value<'a>,
+            positional: &[Value<'a>],
+            first: usize,
+        ) -> Result<Value<'a>> {
+            // SAFETY: as for `call_or_prepare`.
+            unsafe { call_or_prepare(cx, callee, Arguments::of(positional).with_receiver(receiver), None, first) }
+        }
+        let CallAny { callee, arguments, dst } = self;
+        // SAFETY: the state is current, and the callee's registers start after this frame's.
+        unsafe {
+            let first = m.vm().stack.number_of(m.registers.cast()) + m.code().frame_size + 1;
+            store_or_enter(m, callee, call(m.cx, callee, arguments.receiver, arguments.positional, first)?, first, dst)
+        }
+    }
+}
+
+impl<'a> Ending<'a> for CallAtSite<'a> {
+    #[inline(always)]
+    unsafe fn finish<const IS_GENERAL: bool>(self, m: Machine<'a, impl Successor>) -> Exit {
+        let CallAtSite(site, Window(registers, count), dst) = self;
+        // SAFETY: the state is current. The verifier has checked that the callee's slot is before the
+        // receiver's, and nothing after the arguments is in use.
+        unsafe {
+            let (callee, first) = (registers.sub(2).read(), m.vm().stack.number_of(registers.cast()) + count + 1);
+            store_or_enter(m, callee, call_at_site(m.cx, callee, site, Window(registers, count), first)?, first, dst)
+        }
+    }
+}
+
 /// # Safety
-/// No register from `first - 1` on is in use, not even by `args`.
-#[inline(always)]
-pub(crate) unsafe fn enter<'a>(
+/// As for [`call_or_prepare`].
+#[inline(never)]
+unsafe fn call_at_site<'a>(
     cx: Context<'a>,
-    function: Function<'a>,
-    args: Args<'a>,
-    more: Option<Dict<'a>>,
+    callee: Value<'a>,
+    site: &'a CallSite<'a>,
+    window: Window<'a>,
     first: usize,
-    result: usize,
-) -> Result<()> {
-    let (vm, code) = (cx.vm(), function.code());
-    // SAFETY: the frames are on the stack, and the registers are within the room that is made.
-    unsafe {
-        let is_this_code = |frame: &FrameRecord| frame.routine().is_some_and(|routine| ptr::eq(routine, &code.routine));
-        if !code.may_recurse && FrameRecord::records(vm.stack.top()).any(is_this_code) {
-            return Err(recursion(code));
-        }
-        vm.stack.ensure_room(cx.heap(), first + code.frame_size)?;
-        let registers = vm.stack.register(first);
-        let slots = std::slice::from_raw_parts(registers.cast::<Cell<Value<'a>>>(), code.parameter_count);
-        code.unbind_locals(registers);
-        bind(cx, function, args, more, slots)?;
-        registers.sub(1).write(Value::from(function).rebrand());
-        vm.stack.push(vm.stack.top(), code, registers, result);
-    }
-    if vm.traced.get() {
-        vm.trace(true);
-    }
-    Ok(())
-}
-
-#[cold]
-fn recursion(code: &Code) -> Error {
-    Error::new(format!("function {} called recursively", code.routine.info.name()))
-        .with_help("this dialect does not allow recursion")
-}
-
-/// Makes any call from bytecode, and returns its result or [`ENTERED`].
-///
-/// # Safety
-/// No register from number `free` on is in use.
-#[inline(always)]
-unsafe fn call_any<'a>(
-    cx: Context<'a>,
-    callee: Value<'a>,
-    args: Args<'a>,
-    more: Option<Dict<'a>>,
-    free: usize,
-    dst: Reg,
 ) -> Result<Value<'a>> {
-    match callee.as_function() {
-        // SAFETY: as the caller promises.
-        Some(function) => unsafe {
-            enter(cx, function, args, more, free + 1, dst.0 as usize).map(|()| ENTERED.rebrand())
-        },
-        None => with_keywords(cx, args, more, |args| call_other(cx, callee, args)),
-    }
-}
-
-/// A call with `count` positional arguments at `values`, which the interpreter could not make in line.
-///
-/// # Safety
-/// The arguments are in the top frame, after their receiver's slot, and nothing after them is in use.
-#[inline(never)]
-pub(crate) unsafe fn call_positional<'a>(
-    cx: Context<'a>,
-    callee: Value<'a>,
-    values: *mut Word,
-    count: usize,
-    dst: Reg,
-) -> Result<Value<'a>> {
-    let free = cx.vm().stack.number_of(values) + count;
-    // SAFETY: as the caller promises.
-    unsafe { call_any(cx, callee, Args::in_registers(values, count, Keywords::none()), None, free, dst) }
-}
-
-/// A call with positional arguments that may be anywhere in the top frame.
-#[inline(never)]
-pub(crate) fn call_selected<'a>(
-    cx: Context<'a>,
-    callee: Value<'a>,
-    receiver: Value<'a>,
-    values: &[Value<'a>],
-    dst: Reg,
-) -> Result<Value<'a>> {
-    // SAFETY: the slice outlives the call, and the callee's registers start after the top frame's.
-    unsafe {
-        let args = Args::from_raw(values.as_ptr(), values.len(), Keywords::none()).with_receiver(receiver);
-        call_any(cx, callee, args, None, cx.vm().stack.first_free(), dst)
-    }
-}
-
-/// A call whose arguments, at `values`, `site` describes.
-///
-/// # Safety
-/// As for [`call_positional`], and the callee is in its slot.
-#[inline(never)]
-pub(crate) unsafe fn call_site<'a>(
-    cx: Context<'a>,
-    site: &'a CallSite,
-    values: *mut Word,
-    dst: Reg,
-) -> Result<Value<'a>> {
+    let Arguments { receiver, positional: all, .. } = window.arguments();
+    let (positional, rest) = all.split_at(site.positional);
+    let (values, stars) = rest.split_at(site.names.len());
+    let keywords = Keywords { names: &site.names, values, site: Some(site) };
+    let arguments = Arguments { receiver, positional, keywords: (!values.is_empty()).then_some(&keywords) };
+    let star_star = stars
+        .last()
+        .filter(|_| site.kwargs)
+        .map(|&it| keyed::as_mapping(cx, it)?.ok_or_else(|| not_a_dict(it)))
+        .transpose()?;
     // SAFETY: as the caller promises.
     unsafe {
-        let callee = values.sub(2).read().rebrand();
-        let args = Args::in_registers(values, site.positional, &raw const site.keywords);
-        let star = values.add(args.all().len());
-        let star_star = star.add(site.args.into());
-        let free = cx.vm().stack.number_of(star_star) + usize::from(site.kwargs);
-        let more = site
-            .kwargs
-            .then(|| star_star.read().rebrand())
-            .map(|it| it.as_dict().ok_or_else(|| not_a_dict(it)))
-            .transpose()?;
-        match callee.as_function().filter(|_| !site.args) {
-            Some(function) => enter(cx, function, args, more, free + 1, dst.0 as usize).map(|()| ENTERED.rebrand()),
-            None if more.is_none() && !site.args => call_other(cx, callee, args),
-            None => call_with_stars(cx, callee, args, site.args.then(|| star.read().rebrand()), more, free, dst),
+        match stars.first().filter(|_| site.args) {
+            Some(&star) => {
+                with_spread(cx, arguments, star, |arguments| call_or_prepare(cx, callee, arguments, star_star, first))
+            }
+            None => call_or_prepare(cx, callee, arguments, star_star, first),
         }
-    }
-}
-
-/// A call with `*`, or of a native function with `**`. Kept apart, since it needs much of the native stack.
-///
-/// # Safety
-/// As for [`call_any`].
-#[inline(never)]
-unsafe fn call_with_stars<'a>(
-    cx: Context<'a>,
-    callee: Value<'a>,
-    args: Args<'a>,
-    star: Option<Value<'a>>,
-    more: Option<Dict<'a>>,
-    free: usize,
-    dst: Reg,
-) -> Result<Value<'a>> {
-    match star {
-        // SAFETY: as the caller promises.
-        Some(star) => with_spread(cx, args, star, |args| unsafe { call_any(cx, callee, args, more, free, dst) }),
-        None => with_keywords(cx, args, more, |args| call_other(cx, callee, args)),
     }
 }
 
@@ -307,30 +532,313 @@ fn not_a_dict(value: Value<'_>) -> Error {
     Error::new(format!("the argument after ** must be a dict, not {}", value.type_name()))
 }
 
-/// Calls `call` with `args`, and with the elements of `star` as further positional arguments.
+/// Calls `call` with `arguments`, and with the elements of `star` as further positional ones.
 #[inline(never)]
 fn with_spread<'a>(
     cx: Context<'a>,
-    args: Args<'a>,
+    arguments: Arguments<'_, 'a>,
     star: Value<'a>,
-    call: impl FnOnce(Args<'a>) -> Result<Value<'a>>,
+    call: impl FnOnce(Arguments<'_, 'a>) -> Result<Value<'a>>,
 ) -> Result<Value<'a>> {
     let not_iterable = || Error::new(format!("the argument after * must be iterable, not {}", star.type_name()));
     let items = cx.to_items(star).map_err(|error| if cx.is_iterable(star) { error } else { not_iterable() })?;
-    let (positional, keyword_values) = args.all().split_at(args.positional().len());
-    let (mut spread, len) = (Scratch::new(), args.all().len() + items.len());
+    let (mut spread, len) = (SmallVec::<[Value<'a>; 16]>::new(), arguments.positional.len() + items.len());
     let _reserved;
     if len > spread.capacity() {
-        cx.charge_bytes(len * 8)?;
+        cx.charge_bytes(len * size_of::<Value<'a>>())?;
         spread = cx.vec_with_capacity(len)?.into();
-        _reserved = cx.reserve(len * 8)?;
+        _reserved = cx.reserve(len * size_of::<Value<'a>>())?;
     }
-    spread.extend(positional.iter().chain(&*items).chain(keyword_values).copied());
-    // The callee may change the list that was spread.
-    drop(items);
-    // SAFETY: the copy outlives the call.
-    call(
-        unsafe { Args::from_raw(spread.as_ptr(), len - keyword_values.len(), args.keyword_names()) }
-            .with_receiver(args.receiver()),
+    // A copy, since the callee may change the list that was spread.
+    spread.extend(arguments.positional.iter().copied().chain(items));
+    call(Arguments { positional: &spread, ..arguments })
+}
+
+/// Pops the frame, and gives the value to the caller.
+pub(super) struct Return<'a>(pub(super) Value<'a>);
+
+impl<'a> Ending<'a> for Return<'a> {
+    #[inline(always)]
+    unsafe fn finish<const IS_GENERAL: bool>(self, m: Machine<'a, impl Successor>) -> Exit {
+        // SAFETY: the state is current. The frame below is the caller's, at the instruction that called.
+        unsafe {
+            let (result, frame) = ((*m.frame).result(), m.frame.sub(1));
+            m.vm().stack.set_top(frame);
+            if result == FrameRecord::TO_RUST {
+                m.vm().returned.set(self.0.rebrand());
+                return Ok(());
+            }
+            let caller = Machine::<Unknown>::in_frame(m.cx, frame);
+            caller.set(result, self.0);
+            caller.moved_by(1).check_and_run()
+        }
+    }
+}
+
+// Calls from Rust. Each pins the caller's values, and leaves the stack as it was whatever happens.
+
+/// A callback takes this many levels of [`MAX_NESTING`](crate::runtime::MAX_NESTING).
+const CALLBACK_LEVELS: usize = 10;
+const TOO_DEEP: &str = "stack overflow: too many calls through built-in functions";
+
+impl<'a> Context<'a> {
+    /// Calls `callee` with positional arguments.
+    ///
+    /// Every value that the caller has stays valid, however much the callee allocates.
+    #[inline(never)]
+    pub fn call(self, callee: Value<'a>, args: &[Value<'a>]) -> Result<Value<'a>> {
+        call_from_rust(self, callee, Arguments::of(args), None)
+    }
+
+    /// Calls `callee` with positional and keyword arguments.
+    pub fn call_with(self, callee: Value<'a>, args: &[Value<'a>], keywords: Dict<'a>) -> Result<Value<'a>> {
+        call_from_rust_with_keywords(self, callee, Arguments::of(args), Some(keywords))
+    }
+
+    /// Calls `callee` with the arguments that a native function was given.
+    pub fn forward(self, callee: Value<'a>, args: Args<'a>) -> Result<Value<'a>> {
+        call_from_rust_with_keywords(self, callee, args.0.with_receiver(Value::NONE), None)
+    }
+
+    /// Whether the running native function was called by a loop that will only unpack its result
+    /// into pairs, and so takes [`Pairs`](crate::runtime::Pairs) in place of a list of tuples.
+    #[inline]
+    pub(crate) fn caller_wants_pairs(self) -> bool {
+        let vm = self.vm();
+        // The result would reach a tracer, or through a host's call, which may have no frame of its own, Rust.
+        if vm.meter.is_stepwise() || vm.called_from_rust.get() == vm.stack.depth() || vm.stack.depth() == 0 {
+            return false;
+        }
+        // SAFETY: there is a frame below the top, if only the sentinel.
+        let Some((code, pc)) = (unsafe { (*vm.stack.top().sub(1)).running() }) else { return false };
+        let Some(Instr::IterStartPairs { state, .. }) = code.ops.get(pc + 1).map(|next| next.instr) else {
+            return false;
+        };
+        match code.ops[pc].instr {
+            Instr::Call { dst, .. } | Instr::CallConst { dst, .. } => dst.0 == state.0,
+            Instr::CallMethod { dst, .. } => u32::from(dst.0) == state.0,
+            _ => false,
+        }
+    }
+
+    /// Calls `step` with the state and each element of `iterable`, for the next state.
+    ///
+    /// A value that a native function makes, or gets from a call, otherwise stays until the function
+    /// returns. Here only the state lasts from one step to the next, so it holds all the values that `step`
+    /// needs. `step` borrows nothing, since a borrowed context or value could outlive what it refers to.
+    ///
+    /// ```
+    /// use larkspur::{BinaryOp, Value, native};
+    ///
+    /// native!(fn sum_by(cx, items: Value, key: Value) {
+    ///     let [total, _] = cx.fold(items, [0.into(), key], |cx, [total, key], item| {
+    ///         Ok([cx.binary(BinaryOp::Add, total, cx.call(key, &[item])?)?, key])
+    ///     })?;
+    ///     Ok(total)
+    /// });
+    /// ```
+    #[inline]
+    pub fn fold<const N: usize>(
+        self,
+        iterable: Value<'a>,
+        mut state: [Value<'a>; N],
+        mut step: impl for<'s> FnMut(Context<'s>, [Value<'s>; N], Value<'s>) -> Result<[Value<'s>; N]> + 'static,
+    ) -> Result<[Value<'a>; N]> {
+        let (heap, elements, first) = (self.heap(), self.iterate(iterable)?, self.vm().stack.first_free());
+        heap.above_floor(first, |_| {
+            for element in elements {
+                state = step(self, state, element?)?;
+                if heap.wants_safepoint() && heap.take_safepoint() {
+                    // SAFETY: `step` cannot keep a value of its own lifetime, and being `'static` it has
+                    // no other. So above the floor there is only the state.
+                    state = unsafe { collect_but(self, state, Depth::Due) }?;
+                }
+            }
+            Ok(state)
+        })
+    }
+}
+
+/// Frees all that is above the floor but `kept`.
+///
+/// # Safety
+/// Nothing else there is used again.
+#[cold]
+#[inline(never)]
+unsafe fn collect_but<'a, const N: usize>(
+    cx: Context<'a>,
+    kept: [Value<'a>; N],
+    depth: Depth,
+) -> Result<[Value<'a>; N]> {
+    // SAFETY: as the caller promises.
+    unsafe {
+        let roots = kept.map(|value| Cell::new(value.rebrand()));
+        cx.vm().collect(cx.heap().floor_register(), &roots, depth).map(|()| roots.map(|root| root.get().rebrand()))
+    }
+}
+
+#[inline(never)]
+fn call_from_rust_with_keywords<'a>(
+    cx: Context<'a>,
+    callee: Value<'a>,
+    arguments: Arguments<'_, 'a>,
+    star_star: Option<Dict<'a>>,
+) -> Result<Value<'a>> {
+    call_from_rust(cx, callee, arguments, star_star)
+}
+
+#[inline(always)]
+fn call_from_rust<'a>(
+    cx: Context<'a>,
+    callee: Value<'a>,
+    arguments: Arguments<'_, 'a>,
+    star_star: Option<Dict<'a>>,
+) -> Result<Value<'a>> {
+    cx.nested_by(
+        CALLBACK_LEVELS,
+        TOO_DEEP,
+        #[inline(always)]
+        move || match callee.as_function() {
+            Some(function) => run_function(cx, function, arguments, star_star),
+            None => run_other(cx, callee, arguments, star_star),
+        },
     )
+}
+
+/// Runs anything but a Starlark function.
+#[inline(never)]
+fn run_other<'a>(
+    cx: Context<'a>,
+    callee: Value<'a>,
+    arguments: Arguments<'_, 'a>,
+    star_star: Option<Dict<'a>>,
+) -> Result<Value<'a>> {
+    let (vm, depth) = (cx.vm(), cx.vm().stack.depth());
+    let outer = vm.called_from_rust.replace(depth + 1);
+    let call = || {
+        vm.stack.ensure_room(cx.heap(), 0)?;
+        // SAFETY: there is now room for the frame.
+        unsafe { call_other_with(cx, callee, arguments, star_star) }
+    };
+    // SAFETY: no Starlark function's frame is pushed but by another call from Rust, which unwinds its own.
+    let result = unsafe { guarded(cx, depth, call) };
+    vm.called_from_rust.set(outer);
+    result
+}
+
+/// Runs a Starlark function above a new floor.
+#[inline(always)]
+fn run_function<'a>(
+    cx: Context<'a>,
+    function: Function<'a>,
+    arguments: Arguments<'_, 'a>,
+    star_star: Option<Dict<'a>>,
+) -> Result<Value<'a>> {
+    let (vm, depth) = (cx.vm(), cx.vm().stack.depth());
+    let floor_register = if depth == 0 { 0 } else { vm.stack.callback_floor() };
+    // SAFETY: no frame uses a register above the floor, and the floor protects the caller's values. Of all
+    // that is above it, only the result is used again.
+    cx.heap().above_floor(
+        floor_register,
+        #[inline(always)]
+        |floor| unsafe {
+            let outer_chain = vm.chain_limit.get();
+            let result = guarded(
+                cx,
+                depth,
+                #[inline(always)]
+                move || {
+                    let registers = prepare(cx, function, arguments, star_star, floor_register + 1)?;
+                    run_chains(cx, || enter::<false>(cx, vm.stack.top(), function, registers, FrameRecord::TO_RUST))
+                },
+            );
+            vm.chain_limit.set(outer_chain);
+            match floor.last_collection(depth != 0) {
+                Some(how_much) => collect_but(cx, [result?], how_much).map(|[result]| result),
+                None => result,
+            }
+        },
+    )
+}
+
+/// Runs `body`, which pushes frames, and leaves the stack at its `depth` whatever happens.
+///
+/// # Safety
+/// If `body` pushes a Starlark function's frame, a floor has just been raised for it.
+#[inline(always)]
+unsafe fn guarded<'a>(cx: Context<'a>, depth: usize, body: impl FnOnce() -> Result<Value<'a>>) -> Result<Value<'a>> {
+    let vm = cx.vm();
+    if depth == 0 {
+        notify(move |observer| observer.thread_entered(&ThreadHooks(vm)));
+    }
+    // SAFETY: as the caller promises.
+    let result = catch_panic("a native function", body).map_err(|error| unsafe { unwind(cx, depth, error) });
+    if depth == 0 {
+        notify(move |observer| observer.thread_left(&ThreadHooks(vm)));
+    }
+    result
+}
+
+/// Gives `error` its backtrace, shows it to the host, and pops frames down to `depth`.
+///
+/// # Safety
+/// The frames above `depth` have failed, and a floor was raised before the first Starlark one.
+#[cold]
+unsafe fn unwind(cx: Context<'_>, depth: usize, error: Error) -> Error {
+    let (vm, error) = (cx.vm(), cx.traced(error));
+    let mut handler = vm.on_failure.take().map(|handler| (handler, false));
+    // SAFETY: each frame is on the stack until it is popped, and all that it uses again is in its registers.
+    unsafe {
+        while vm.stack.depth() > depth {
+            // Native frames go first, because nothing may be keeping their functions alive.
+            if let (Some(_), Some((handler, has_run @ false))) = ((*vm.stack.top()).running(), &mut handler) {
+                // Neither a heap that is over its limit nor the handler's panic should hide `error`.
+                _ = vm.collect_at_instruction(Depth::Full);
+                contain(|| handler(cx, &error));
+                *has_run = true;
+            }
+            let frame = vm.stack.top();
+            if let Some((code, pc)) = (*frame).running() {
+                code.loops_at(pc).for_each(|state| (*(*frame).registers().add(state).cast::<LoopState<'_>>()).end());
+            }
+            if vm.is_traced() {
+                vm.trace_exit();
+            }
+            vm.stack.set_top(frame.sub(1));
+        }
+    }
+    vm.on_failure.set(handler.map(|(handler, _)| handler));
+    error
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Globals, Program, Thread, native};
+
+    #[test]
+    fn a_callback_has_few_registers_to_clear_whatever_its_callers_have_used() {
+        let key = native!(fn check(cx, result: crate::Value) {
+            let above = cx.vm().stack.registers_above(cx.heap().floor_register());
+            assert!(above <= 1 << 10, "{above} registers are above the floor");
+            Ok(result)
+        });
+        let globals = Globals::extended().builder().function(key).build().unwrap();
+        let (wide, some) = ("x, ".repeat(20_000), "x, ".repeat(50));
+        let prelude = format!(
+            "x = [0]
+def sort(): return sorted([1, 2, 3], key = lambda n: check([-n])) == [3, 2, 1] or fail('unsorted')
+def deep(n, then): return [{some}deep(n - 1, then)] if n else then()\n"
+        );
+        let uses = [
+            format!("[{wide}]\nsort()"),
+            format!("[{wide}sort(), {wide}]"),
+            format!("[{wide}]\nstruct(sort = sort).sort()"),
+            "deep(200, sort)".to_owned(),
+            "def both(): return len(deep(200, list)) and sort()\ndeep(200, both)".to_owned(),
+        ];
+        for text in uses {
+            let program = Program::compile("wide.star", format!("{prelude}{text}"), &globals).unwrap();
+            Thread::new().execute(&program).unwrap();
+        }
+    }
 }

@@ -1,57 +1,64 @@
-//! Dispatch: the interpreter's state, and how one instruction's handler leads to the next.
+//! Dispatch: the interpreter's state, and how one instruction leads to the next.
 //!
-//! A handler is a function whose four arguments are the state, and it ends by calling the next
-//! handler. An optimiser makes that call a jump, so the state stays in machine registers. Nothing
-//! relies on that. The stack pointer is checked at every step and return, and [`thread`] puts checks
-//! between those. If the native stack has grown, the chain returns to [`run`], which starts another.
+//! **What a handler sees.** It is given its [`Operand`]s, and returns an [`Ending`], such as "store this,
+//! and go on". Only endings write to registers, jump, collect or call. So a handler is safe code, and
+//! cannot hold a value while the collector runs. An instruction has one or more handlers, tried in order:
 //!
-//! That jump costs more than most instructions do. So a handler may also be compiled for one
-//! [`Successor`], which it then runs in line. The instructions, and the pc, are the same either way.
+//! - A *quick* handler returns an `Option`, and gives `None` for what is not its case. It has no [`Context`],
+//!   so it cannot fail, call back into Starlark, or allocate beyond what the nursery has ready.
+//! - A *general* handler returns a `Result`, and may do anything. After it the machine finds the stacks
+//!   again, since a callback may have moved them, and stops at a safepoint if the heap wants one.
 //!
-//! Rules for handlers:
-//! - The verifier has checked every register, id and jump, so none is checked again.
-//! - The pc is stored in the frame before each instruction, so that every reader sees the exact leaf.
-//! - Anything out of line may call back into Starlark, which may move both stacks. Only a
-//!   [`Machine::reloaded`] state may be used after it.
-//! - Objects move only at a safepoint, where no value is held outside the registers.
+//! **How it runs.** Each handler is wrapped in a function whose four arguments are the state, and which ends
+//! by calling the next one. That is a *chain*. An optimiser makes those calls jumps, so the state stays in
+//! machine registers, but nothing relies on it: the stack pointer is checked at every step and return, and
+//! the linker puts checks between those. If the native stack has grown, the chain ends and another starts.
+//!
+//! The jump costs more than most instructions do. So a wrapper may also be compiled for one [`Successor`],
+//! which it then runs in line. Either way, the pc is stored in the frame before each instruction, so that
+//! every reader of the stack sees the exact leaf.
 
 use std::marker::PhantomData;
 use std::ptr::with_exposed_provenance;
-use std::sync::atomic::Ordering::Relaxed;
 
 use cranelift_entity::EntityRef;
-use larkspur_compile::{AttrId, CaptureId, ConstId, GlobalId, Instr, Label, Reference, Reg, Regs, Run, SiteId};
-use smallvec::SmallVec;
+use larkspur_compile::{
+    AttrId, CaptureId, CompareOp, ConstId, Divisor, Form, FunctionId, GlobalId, Label, LoadId, Reg, Regs, Run,
+    ShiftCount, ShortReg, SiteId, UnaryOp,
+};
 
-use super::code::CallSite;
-use super::loops::State;
-use super::{AttrSite, Code, FrameRecord, Keywords, Vm, call, handlers};
 use crate::base::Result;
-use crate::runtime::heap::Depth;
-use crate::runtime::value::object::copy_few;
-use crate::runtime::{Args, Context, Flat, Function, NativeFunction, Value, Word};
+use crate::runtime::{
+    AttrSite, CallSite, Code, Context, Depth, Exit, FrameRecord, Function, LoadStatement, LoopState, NativeFunction,
+    Nursery, Op, Runnable, Value, Vm,
+};
 
-/// How a chain ends. Anything wider than a word would keep the optimiser from making calls jumps.
-pub(crate) type Exit = Result<()>;
-pub(crate) type Handler = for<'a> unsafe fn(Context<'a>, *mut FrameRecord, *mut Value<'a>, *const Op) -> Exit;
+/// The state of the interpreter at one instruction.
+///
+/// Its methods are unsafe for one reason. The state has to be *current*: `frame` is the top frame, the rest
+/// is that frame's, and each operand is the instruction's own. The verifier has checked every register, id and
+/// jump in those, so none is checked again.
+#[derive(Clone, Copy)]
+pub(super) struct Machine<'a, S = Unknown> {
+    pub(super) cx: Context<'a>,
+    pub(super) frame: *mut FrameRecord,
+    pub(super) registers: *mut Value<'a>,
+    pub(super) pc: *const Op,
+    successor: PhantomData<S>,
+}
 
-/// How far a chain may grow the native stack.
-const CHAIN_BYTES: usize = 512;
-/// The most handlers that run between checks. Without optimisation, each has a large frame.
-const CHAIN_LEN: u8 = if cfg!(debug_assertions) { 4 } else { 32 };
-
-/// What a handler knows about the instruction after its own.
-pub(crate) trait Successor: Copy {
+/// What a wrapper knows about the instruction after its own.
+pub(super) trait Successor: Copy {
     /// Runs the instruction at the machine's pc.
     ///
     /// # Safety
-    /// It is this kind of instruction, and the state is a handler's.
+    /// The state is current, and it is this kind of instruction.
     unsafe fn run(machine: Machine<'_>) -> Exit;
 }
 
-/// Any instruction, which its own handler runs.
+/// Any instruction, which its own wrapper runs.
 #[derive(Clone, Copy)]
-pub(crate) struct Unknown;
+pub(super) struct Unknown;
 
 impl Successor for Unknown {
     #[inline(always)]
@@ -61,50 +68,168 @@ impl Successor for Unknown {
     }
 }
 
-/// An instruction that is ready to run.
-#[repr(C)]
-pub(crate) struct Op {
-    handler: Handler,
-    /// Its [`Reference`], looked up: a constant, or the address of what it names.
-    resolved: usize,
-    pub(crate) instr: Instr,
-}
+#[allow(unsafe_op_in_unsafe_fn, reason = "every method relies on the state being current, and on nothing else")]
+impl<'a, S: Successor> Machine<'a, S> {
+    #[inline(always)]
+    pub(super) fn new(cx: Context<'a>, frame: *mut FrameRecord, registers: *mut Value<'a>, pc: *const Op) -> Self {
+        Machine { cx, frame, registers, pc, successor: PhantomData }
+    }
 
-/// Gives each of a function's instructions its handler, and what `resolve` makes of its reference.
-pub(crate) fn thread(code: &[Instr], resolve: impl Fn(Reference) -> usize) -> Box<[Op]> {
-    // For each instruction, the most handlers that can have run since a check when it is jumped to.
-    let mut unchecked = SmallVec::<[u8; 256]>::from_elem(0, code.len());
-    let mut len = 0;
-    let ops = code.iter().enumerate().map(|(pc, instr)| {
-        len = (len.max(unchecked[pc]) + 1) % CHAIN_LEN;
-        let checks = len == 0;
-        if matches!(instr, Instr::IterStart { .. } | Instr::IterStartPairs { .. } | Instr::IterRange { .. }) {
-            // These check, so that a short loop need have no other check in it.
-            len = 0;
-        } else if let Some(Label(offset @ 1..)) = instr.label() {
-            let target = &mut unchecked[pc + offset as usize];
-            *target = len.max(*target);
+    /// The state that `frame` has recorded.
+    #[inline(always)]
+    pub(super) unsafe fn in_frame(cx: Context<'a>, frame: *mut FrameRecord) -> Self {
+        Machine::new(cx, frame, (*frame).registers().cast(), (*frame).pc())
+    }
+
+    #[inline(always)]
+    pub(super) fn vm(self) -> &'a Vm {
+        self.cx.vm()
+    }
+
+    /// The same instruction, wherever the stacks now are. This makes the state current after a callback.
+    #[inline(always)]
+    pub(super) unsafe fn reloaded(self) -> Self {
+        Machine { pc: self.pc, ..Self::in_frame(self.cx, self.vm().stack.top()) }
+    }
+
+    /// Where `state` is now, which was decoded when the machine was `before`.
+    #[inline(always)]
+    pub(super) unsafe fn relocated(self, before: Self, state: &LoopState<'a>) -> &'a LoopState<'a> {
+        &*self.registers.byte_add(std::ptr::from_ref(state).addr() - before.registers.addr()).cast()
+    }
+
+    /// What a quick handler may use.
+    #[inline(always)]
+    pub(super) unsafe fn quick(self) -> Quick<'a> {
+        Quick(Machine::new(self.cx, self.frame, self.registers, self.pc))
+    }
+
+    /// The running function, which a call puts before its registers.
+    #[inline(always)]
+    pub(super) unsafe fn function(self) -> Function<'a> {
+        self.registers.sub(1).read().as_function().unwrap_unchecked()
+    }
+
+    #[inline(always)]
+    pub(super) unsafe fn code(self) -> &'a Code<'a> {
+        (*self.frame).code()
+    }
+
+    /// The values of `count` registers from `first` on.
+    #[inline(always)]
+    pub(super) unsafe fn row(self, first: Register<'a>, count: usize) -> &'a [Value<'a>] {
+        std::slice::from_raw_parts(self.registers.add(first.number()), count)
+    }
+
+    /// The `T` that the linker has found for this instruction.
+    #[inline(always)]
+    unsafe fn resolved<T>(self) -> &'a T {
+        &*with_exposed_provenance((*self.pc).resolved)
+    }
+
+    /// The built-in that this instruction stands for.
+    #[inline(always)]
+    pub(super) unsafe fn intrinsic(self) -> &'a NativeFunction {
+        self.resolved()
+    }
+
+    #[inline(always)]
+    pub(super) unsafe fn set(self, register: usize, value: Value<'a>) {
+        self.registers.add(register).write(value);
+    }
+
+    /// Moves by `offset` instructions, and shows readers of the stack that.
+    #[inline(always)]
+    pub(super) unsafe fn moved_by(self, offset: i32) -> Machine<'a> {
+        let pc = self.pc.offset(offset as isize);
+        (*self.frame).set_pc(pc);
+        Machine::new(self.cx, self.frame, self.registers, pc)
+    }
+
+    /// Runs the next instruction.
+    #[inline(always)]
+    pub(super) unsafe fn next(self) -> Exit {
+        S::run(self.moved_by(1))
+    }
+
+    /// Stops at a safepoint if `IS_GENERAL` and the heap wants one. Neither stack moves.
+    #[inline(always)]
+    pub(super) unsafe fn poll<const IS_GENERAL: bool>(self) -> Result<()> {
+        if IS_GENERAL && self.cx.heap().wants_safepoint() { safepoint(self.cx) } else { Ok(()) }
+    }
+
+    /// Runs the instruction at the pc, unless the native stack has grown, in which case the next chain does.
+    #[inline(always)]
+    pub(super) unsafe fn check_and_run(self) -> Exit {
+        if stack_has_grown(self.cx) {
+            std::hint::cold_path();
+            return Ok(());
         }
-        // A successor that is run in line would miss its check.
-        let successor = code.get(pc + 1).filter(|_| len.max(unchecked[pc + 1]) + 1 < CHAIN_LEN);
-        let handler = if checks { check_and_run } else { handlers::of(instr, successor) };
-        Op { handler, resolved: instr.reference().map_or(0, &resolve), instr: *instr }
-    });
-    ops.collect()
+        Unknown::run(Machine::new(self.cx, self.frame, self.registers, self.pc))
+    }
+
+    /// Counts a step, then runs the instruction `offset` away. A limit is reported at this one.
+    #[inline(always)]
+    pub(super) unsafe fn step_by(self, offset: i32) -> Exit {
+        if self.vm().meter.spend(1) {
+            return refuel_and_run(self.cx, self.frame, self.registers, self.pc.offset(offset as isize));
+        }
+        self.moved_by(offset).check_and_run()
+    }
 }
 
-unsafe fn check_and_run<'a>(
+/// # Safety
+/// The state is current, but for its pc, which is the instruction to go on at.
+#[cold]
+#[inline(never)]
+pub(super) unsafe fn refuel_and_run<'a>(
     cx: Context<'a>,
     frame: *mut FrameRecord,
     registers: *mut Value<'a>,
     pc: *const Op,
 ) -> Exit {
-    // SAFETY: the state is a handler's.
-    if stack_has_grown(cx) { Ok(()) } else { unsafe { handlers::of(&(*pc).instr, None)(cx, frame, registers, pc) } }
+    cx.vm().refuel()?;
+    // SAFETY: as the caller promises.
+    unsafe { Machine::<Unknown>::new(cx, frame, registers, pc).moved_by(0).check_and_run() }
+}
+
+/// Looks at the limits, and collects if that is due.
+///
+/// # Safety
+/// The top frame is a Starlark function's, and every value in use above the floor is in a register.
+#[cold]
+#[inline(never)]
+unsafe fn safepoint(cx: Context<'_>) -> Result<()> {
+    cx.vm().meter.check_interrupted()?;
+    // SAFETY: as the caller promises.
+    if cx.heap().take_safepoint() { unsafe { cx.vm().collect_at_instruction(Depth::Due) } } else { Ok(()) }
+}
+
+/// Runs `first`, which starts a chain in a frame whose result goes to Rust, and more chains until that returns.
+///
+/// # Safety
+/// That frame is above a floor.
+#[inline(always)]
+pub(super) unsafe fn run_chains<'a>(cx: Context<'a>, first: impl FnOnce() -> Exit) -> Result<Value<'a>> {
+    /// How far a chain may grow the native stack.
+    const CHAIN_BYTES: usize = 512;
+    let vm = cx.vm();
+    vm.chain_limit.set(stack_pointer().wrapping_sub(CHAIN_BYTES));
+    first()?;
+    // SAFETY: a chain ends with its frame's pc at the instruction that is to run next. What the function
+    // returns is taken before anything can collect.
+    unsafe {
+        loop {
+            match vm.returned.replace(Value::UNBOUND).bound() {
+                Some(value) => return Ok(value.rebrand()),
+                None => Unknown::run(Machine::in_frame(cx, vm.stack.top()))?,
+            }
+        }
+    }
 }
 
 #[inline(always)]
-fn stack_has_grown(cx: Context<'_>) -> bool {
+pub(super) fn stack_has_grown(cx: Context<'_>) -> bool {
     stack_pointer() <= cx.vm().chain_limit.get()
 }
 
@@ -128,358 +253,285 @@ fn stack_pointer() -> usize {
     }
 }
 
-/// Runs the top frame, and all that it calls, until it returns.
-///
-/// # Safety
-/// `start` is in that frame, which has just been pushed for a call from Rust, above a floor.
-#[inline(always)]
-pub(crate) unsafe fn run(start: Machine<'_>) -> Result<Value<'_>> {
-    let (cx, vm) = (start.cx, start.vm());
-    cx.charge(1)?;
-    vm.chain_limit.set(stack_pointer().wrapping_sub(CHAIN_BYTES));
-    // SAFETY: the top frame is a Starlark function's, and its pc is the next instruction. What it
-    // returns is taken before anything can collect.
-    unsafe {
-        Unknown::run(start)?;
-        loop {
-            if let Some(value) = vm.returned.replace(Value::UNBOUND).bound() {
-                return Ok(value.rebrand());
-            }
-            // Past any check, which might end the chain again before it has begun.
-            let Machine { frame, registers, pc, .. } = Machine::at_top(cx);
-            handlers::of(&(*pc).instr, None)(cx, frame, registers, pc)?;
-        }
+/// What a quick handler has in place of a context.
+#[derive(Clone, Copy)]
+pub(super) struct Quick<'a>(Machine<'a>);
+
+impl<'a> Quick<'a> {
+    #[inline(always)]
+    pub(super) fn nursery(self) -> Nursery<'a> {
+        self.0.cx.nursery()
+    }
+
+    /// `Some` unless a tracer has to see every call, in which case no built-in may be run in line.
+    #[inline(always)]
+    pub(super) fn untraced(self) -> Option<()> {
+        (!self.0.vm().is_traced()).then_some(())
+    }
+
+    /// # Safety
+    /// The caller does nothing with it that a quick handler may not.
+    #[inline(always)]
+    pub(super) unsafe fn machine(self) -> Machine<'a> {
+        self.0
     }
 }
 
-/// The state of the interpreter at one instruction.
-///
-/// Its methods are unsafe for one reason: each operand must be the running instruction's, and the
-/// state must not be stale.
-#[derive(Clone, Copy)]
-pub(crate) struct Machine<'a, S = Unknown> {
-    pub(crate) cx: Context<'a>,
-    pub(crate) frame: *mut FrameRecord,
-    pub(crate) registers: *mut Value<'a>,
-    pub(crate) pc: *const Op,
-    successor: PhantomData<S>,
+/// A field of an instruction, and what a handler gets for it.
+pub(super) trait Operand<'a> {
+    type Decoded;
+
+    /// # Safety
+    /// The state is current, and this is a field of its instruction.
+    unsafe fn decode(&'a self, machine: Machine<'a, impl Successor>) -> Self::Decoded;
 }
 
-/// Declares methods that are inlined, and whose bodies are unsafe for the reason above.
-macro_rules! unchecked {
-    ($($(#[$doc:meta])* fn $name:ident($($parameters:tt)*) $(-> $returns:ty)? $body:block)*) => {$(
-        $(#[$doc])*
-        #[inline(always)]
-        pub(crate) unsafe fn $name($($parameters)*) $(-> $returns)? {
-            // SAFETY: the rules at the top of this file.
-            unsafe { $body }
+macro_rules! operands {
+    ($($field:ty => $decoded:ty, |$this:pat_param, $machine:pat_param| $decode:expr;)*) => {$(
+        impl<'a> Operand<'a> for $field {
+            type Decoded = $decoded;
+
+            #[inline(always)]
+            #[allow(unsafe_op_in_unsafe_fn, reason = "the verifier has checked the field, and the linker has resolved it")]
+            unsafe fn decode(&'a self, $machine: Machine<'a, impl Successor>) -> $decoded {
+                let $this = self;
+                $decode
+            }
         }
     )*};
 }
 
-impl<'a> Machine<'a> {
-    unchecked! {
-        fn at_top(cx: Context<'a>) -> Self {
-            Self::in_frame(cx, cx.vm().stack.top())
-        }
-
-        fn in_frame(cx: Context<'a>, frame: *mut FrameRecord) -> Self {
-            Machine::new(cx, frame, (*frame).registers.get().cast(), (*frame).pc.load(Relaxed))
-        }
-
-        /// Shows readers of the stack that the instruction at `pc` is the one being run.
-        fn published(self) -> Self {
-            (*self.frame).pc.store(self.pc.cast_mut(), Relaxed);
-            self
-        }
-
-        /// Runs the instruction at `pc`.
-        fn go(self) -> Exit {
-            Unknown::run(self.published())
-        }
-
-        /// The same, or leaves that to a new chain.
-        fn check_and_go(self) -> Exit {
-            if stack_has_grown(self.cx) {
-                std::hint::cold_path();
-                self.published();
-                return Ok(());
-            }
-            self.go()
-        }
-
-        /// Counts a step, then runs the instruction at `pc`.
-        fn step(self) -> Exit {
-            if self.vm().meter.spend(1) { refuel_and_go(self.cx, self.frame, self.registers, self.pc) } else { self.check_and_go() }
-        }
-    }
+operands! {
+    Reg => Register<'a>, |Reg(number), m| Register(m.registers, Number::Full(number, 0));
+    ShortReg => Register<'a>, |ShortReg(number), m| Register(m.registers, Number::Short(number));
+    Regs<2> => [Register<'a>; 2], |Regs(first), m| [0, 1].map(|offset| Register(m.registers, Number::Full(first, offset)));
+    Regs<3> => &'a LoopState<'a>, |Regs(first), m| &*m.registers.add(*first as usize).cast();
+    Label => Target<'a>, |Label(offset), _| Target(offset);
+    ConstId => Value<'a>, |_, m| Value::from_bits((*m.pc).resolved);
+    Run => &'a [Value<'a>], |run, m| std::slice::from_raw_parts(m.resolved(), run.len as usize);
+    AttrId => &'a AttrSite<'a>, |_, m| m.resolved();
+    SiteId => &'a CallSite<'a>, |_, m| m.resolved();
+    LoadId => &'a LoadStatement, |_, m| m.resolved();
+    FunctionId => Runnable<'a>, |_, m| Runnable::new(m.resolved());
+    GlobalId => Named<'a>, |id, m| Named { index: id.index(), value: m.function().globals().slots().get_unchecked(id.index()).get() };
+    CaptureId => Named<'a>, |id, m| {
+        let value = *m.function().operands().get_unchecked(m.code().parameters.defaults.len() + id.index());
+        Named { index: id.index(), value }
+    };
+    i32 => Value<'a>, |&n, _| n.into();
+    Divisor => i32, |&Divisor(n), _| { std::hint::assert_unchecked(n > 0); n };
+    ShiftCount => Value<'a>, |&ShiftCount(n), _| { std::hint::assert_unchecked(n < ShiftCount::LIMIT); (n as i32).into() };
+    u8 => usize, |&count, _| count.into();
+    u16 => usize, |&count, _| count.into();
+    u32 => usize, |&count, _| count as usize;
+    bool => bool, |&it, _| it;
+    Form => Form, |&it, _| it;
+    UnaryOp => UnaryOp, |&it, _| it;
+    CompareOp => CompareOp, |&it, _| it;
 }
 
-impl<'a, S: Successor> Machine<'a, S> {
-    #[inline(always)]
-    pub(crate) fn new(cx: Context<'a>, frame: *mut FrameRecord, registers: *mut Value<'a>, pc: *const Op) -> Self {
-        Machine { cx, frame, registers, pc, successor: PhantomData }
-    }
+/// A register of the running frame. Its number is read from the instruction only when it is needed, which
+/// leaves a machine register free until then.
+#[derive(Clone, Copy)]
+pub(super) struct Register<'a>(*const Value<'a>, Number<'a>);
 
-    #[inline(always)]
-    pub(crate) fn vm(self) -> &'a Vm {
-        self.cx.vm()
-    }
+#[derive(Clone, Copy)]
+enum Number<'a> {
+    /// A field, and how far after the register that it names this one is.
+    Full(&'a u32, usize),
+    Short(&'a u16),
+}
 
+impl<'a> Register<'a> {
     #[inline(always)]
-    fn has_room(self, code: &Code, values: *mut Word) -> bool {
-        self.vm().stack.has_room(self.frame, values.wrapping_add(code.frame_size))
+    pub(super) fn number(self) -> usize {
+        match self.1 {
+            Number::Full(&first, offset) => first as usize + offset,
+            Number::Short(&number) => number.into(),
+        }
     }
 
     #[inline(always)]
-    pub(crate) fn address(self, register: Reg) -> *mut Word {
-        self.registers.wrapping_add(register.0 as usize).cast()
+    pub(super) fn get(self) -> Value<'a> {
+        // SAFETY: it was decoded from the running instruction. If the registers have moved since, the
+        // old array is still there, and its values have been pinned.
+        unsafe { self.0.add(self.number()).read() }
     }
 
-    unchecked! {
-        /// The state at another instruction of this function.
-        fn at(self, Label(offset): Label) -> Machine<'a> {
-            Machine::new(self.cx, self.frame, self.registers, self.pc.offset(offset as isize))
-        }
-
-        /// The same instruction, wherever the stacks now are.
-        fn reloaded(self) -> Self {
-            let frame = self.vm().stack.top();
-            Machine { frame, registers: (*frame).registers.get().cast(), ..self }
-        }
-
-        fn get(self, register: Reg) -> Value<'a> {
-            self.registers.add(register.0 as usize).read()
-        }
-
-        fn set(self, register: Reg, value: Value<'a>) {
-            self.registers.add(register.0 as usize).write(value)
-        }
-
-        /// Valid until the next store to one of them.
-        fn slice(self, first: Reg, len: usize) -> &'a [Value<'a>] {
-            std::slice::from_raw_parts(self.registers.add(first.0 as usize), len)
-        }
-
-        fn arguments(self, first: Reg, count: usize) -> Args<'a> {
-            Args::from_raw(self.address(first).cast(), count, Keywords::none())
-        }
-
-        fn state(self, first: Regs<3>) -> &'a State<'a> {
-            &*self.registers.add(first.0 as usize).cast()
-        }
-
-        fn code(self) -> &'a Code {
-            (*self.frame).code()
-        }
-
-        /// A call puts the function before its registers.
-        fn function(self) -> Function<'a> {
-            Function::assume(self.registers.sub(1).read())
-        }
-
-        fn constant(self, _: ConstId) -> Value<'a> {
-            Value::from_bits((*self.pc).resolved)
-        }
-
-        /// A constant that the verifier has found to be a string.
-        fn text(self, id: ConstId) -> Flat<'a> {
-            Flat::assume(self.constant(id))
-        }
-
-        fn constants(self, run: Run) -> &'a [Value<'a>] {
-            std::slice::from_raw_parts(with_exposed_provenance((*self.pc).resolved), run.len as usize)
-        }
-
-        fn site(self, _: SiteId) -> &'a CallSite {
-            &*with_exposed_provenance((*self.pc).resolved)
-        }
-
-        fn global(self, id: GlobalId) -> Value<'a> {
-            self.function().globals().cells().get_unchecked(id.index()).get()
-        }
-
-        fn capture(self, id: CaptureId) -> Value<'a> {
-            *self.function().operands().get_unchecked(self.code().parameters.defaults.len() + id.index())
-        }
-
-        fn attr(self, _: AttrId) -> &'a AttrSite {
-            &*with_exposed_provenance((*self.pc).resolved)
-        }
-
-        fn next(self) -> Exit {
-            S::run(self.at(Label(1)).published())
-        }
-
-        fn jump(self, target: Label) -> Exit {
-            self.at(target).go()
-        }
-
-        /// The fence keeps this a branch: a conditional move would make dispatch wait for the operands.
-        fn jump_if(self, condition: bool, target: Label) -> Exit {
-            if condition {
-                std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
-                return self.jump(target);
-            }
-            self.next()
-        }
-
-        fn enter_loop(self, target: Label) -> Exit {
-            self.at(target).check_and_go()
-        }
-
-        fn jump_back(self, target: Label) -> Exit {
-            self.at(target).step()
-        }
-
-        /// Ends an instruction that has allocated nothing.
-        fn put(self, dst: Reg, value: Value<'a>) -> Exit {
-            self.set(dst, value);
-            self.next()
-        }
-
-        /// Ends an instruction that may have allocated.
-        fn poll(self) -> Exit {
-            if self.vm().heap.wants_safepoint() { safepoint_and_next(self.cx, self.frame, self.registers, self.pc) } else { self.next() }
-        }
-
-        /// Ends an instruction that has made `value` without calling back.
-        fn made(self, dst: Reg, value: impl Into<Value<'a>>) -> Exit {
-            self.set(dst, value.into());
-            self.poll()
-        }
-
-        /// Ends an instruction that has got `value` from out of line.
-        fn finish(self, dst: Reg, value: impl Into<Value<'a>>) -> Exit {
-            self.reloaded().made(dst, value)
-        }
-
-        /// Ends a conditional jump that was decided out of line.
-        fn decided(self, condition: bool, target: Label) -> Exit {
-            safepoint_if_wanted(self.cx)?;
-            self.reloaded().jump_if(condition, target)
-        }
-
-        /// Ends a call that was made out of line: goes into the frame that it pushed, if it did.
-        fn called(self, dst: Reg, result: Value<'a>) -> Exit {
-            if !result.is(call::ENTERED) {
-                return self.finish(dst, result);
-            }
-            safepoint_if_wanted(self.cx)?;
-            Machine::at_top(self.cx).step()
-        }
-
-        /// Pushes a frame for `callee`, if it is a Starlark function whose arguments need no binding.
-        fn enter_directly(self, callee: Value<'a>, count: usize, args: Reg, dst: Reg) -> Option<Machine<'a>> {
-            let (function, values) = (callee.as_function()?, self.address(args));
-            let code = function.code();
-            if count != code.direct_arity || !self.has_room(code, values) {
-                std::hint::cold_path();
-                return None;
-            }
-            Some(self.push(function, code, values, dst))
-        }
-
-        /// The same, if they need only default values after them. Unless they are `in_place`, they are
-        /// copied to the end of this frame.
-        fn enter_plainly(self, callee: Value<'a>, count: usize, args: Reg, in_place: bool, dst: Reg) -> Option<Machine<'a>> {
-            let function = callee.as_function()?;
-            let code = function.code();
-            let values = if in_place { self.address(args) } else { self.registers.wrapping_add(self.code().frame_size + 1).cast() };
-            if !code.plain_arities.contains(&count) || !self.has_room(code, values) {
-                return None;
-            }
-            if !in_place {
-                copy_few(self.slice(args, count), values.cast());
-            }
-            copy_few(function.operands().get_unchecked(count - code.plain_arities.start..code.parameters.defaults.len()), values.add(count).cast());
-            Some(self.push(function, code, values, dst))
-        }
-
-        /// Pushes a frame, for which there is room, over the `values` of all the function's parameters.
-        fn push(self, function: Function<'a>, code: &Code, values: *mut Word, dst: Reg) -> Machine<'a> {
-            values.sub(1).write(Value::from(function).rebrand());
-            code.unbind_few_locals(values);
-            let frame = self.vm().stack.push(self.frame, code, values, dst.0 as usize);
-            Machine::new(self.cx, frame, values.cast(), code.routine.start())
-        }
-
-        /// Ends an instruction by calling a native function, on a thread that has no call tracer. Only a
-        /// method's `args` have a receiver.
-        fn call_native(self, dst: Reg, native: &NativeFunction, args: Args<'a>) -> Exit {
-            let stack = &self.vm().stack;
-            stack.push_native(self.frame, &native.activity.0);
-            let value = native.body.call(self.cx, args).map_err(|error| self.vm().in_top_frame(error))?;
-            let frame = stack.top().sub(1);
-            stack.set_top(frame);
-            Machine { frame, registers: (*frame).registers.get().cast(), ..self }.made(dst, value)
-        }
-
-        /// Pops the frame, and gives `value` to the caller.
-        fn leave(self, value: Value<'a>) -> Exit {
-            let (result, frame) = ((*self.frame).result.get(), self.frame.sub(1));
-            self.vm().stack.set_top(frame);
-            if result == FrameRecord::TO_NATIVE {
-                self.vm().returned.set(value.rebrand());
-                return Ok(());
-            }
-            let caller = Machine::in_frame(self.cx, frame);
-            caller.registers.add(result).write(value);
-            caller.at(Label(1)).check_and_go()
-        }
+    #[inline(always)]
+    pub(super) fn store(self, value: impl Into<Value<'a>>) -> Store<'a> {
+        Store([(self, value.into())])
     }
 }
 
-#[cold]
-#[inline(never)]
-unsafe fn refuel_and_go<'a>(
-    cx: Context<'a>,
-    frame: *mut FrameRecord,
-    registers: *mut Value<'a>,
-    pc: *const Op,
-) -> Exit {
-    cx.vm().meter.refuel()?;
-    // SAFETY: the state is a handler's.
-    unsafe { Machine::<Unknown>::new(cx, frame, registers, pc).check_and_go() }
+/// A global or a captured variable.
+#[derive(Clone, Copy)]
+pub(super) struct Named<'a> {
+    pub(super) index: usize,
+    pub(super) value: Value<'a>,
 }
 
-#[cold]
-#[inline(never)]
-unsafe fn safepoint_and_next<'a>(
-    cx: Context<'a>,
-    frame: *mut FrameRecord,
-    registers: *mut Value<'a>,
-    pc: *const Op,
-) -> Exit {
-    // SAFETY: the state is that of a handler which has stored its result.
-    unsafe {
-        safepoint(cx)?;
-        Machine::<Unknown>::new(cx, frame, registers, pc).next()
+/// Where the running instruction may jump to.
+#[derive(Clone, Copy)]
+pub(super) struct Target<'a>(&'a i32);
+
+/// How an instruction ends.
+pub(super) trait Ending<'a> {
+    /// # Safety
+    /// The state is current, and a handler of its instruction has just returned this.
+    unsafe fn finish<const IS_GENERAL: bool>(self, machine: Machine<'a, impl Successor>) -> Exit;
+}
+
+/// What the last of an instruction's handlers returns, which cannot be "not my case".
+pub(super) trait Conclusion<'a> {
+    /// # Safety
+    /// The state was current when the handler that returned this started.
+    unsafe fn conclude(self, machine: Machine<'a, impl Successor>) -> Exit;
+}
+
+impl<'a, E: Ending<'a>> Conclusion<'a> for E {
+    #[inline(always)]
+    unsafe fn conclude(self, machine: Machine<'a, impl Successor>) -> Exit {
+        // SAFETY: a handler that cannot fail has had no context.
+        unsafe { self.finish::<false>(machine) }
     }
 }
 
-/// # Safety
-/// As for [`safepoint`].
+impl<'a, E: Ending<'a>> Conclusion<'a> for Result<E> {
+    #[inline(always)]
+    unsafe fn conclude(self, machine: Machine<'a, impl Successor>) -> Exit {
+        // SAFETY: the handler has left its own frame on top.
+        unsafe { self?.finish::<true>(machine.reloaded()) }
+    }
+}
+
+/// Stores so many values, in order, and goes on.
+pub(super) struct Store<'a, const N: usize = 1>(pub(super) [(Register<'a>, Value<'a>); N]);
+/// Stores nothing, and goes on.
+pub(super) type Next<'a> = Store<'a, 0>;
+
 #[inline(always)]
-pub(crate) unsafe fn safepoint_if_wanted(cx: Context<'_>) -> Result<()> {
-    // SAFETY: as the caller promises.
-    if cx.heap().wants_safepoint() { unsafe { safepoint(cx) } } else { Ok(()) }
+pub(super) fn next<'a>() -> Next<'a> {
+    Store([])
 }
 
-/// Collects if that is due, and looks at the limits. Neither stack moves.
-///
-/// # Safety
-/// The top frame is a Starlark function's, and every value in use above the floor is in a register.
-#[cold]
-#[inline(never)]
-unsafe fn safepoint(cx: Context<'_>) -> Result<()> {
-    let vm = cx.vm();
-    vm.meter.check_interrupted()?;
-    // SAFETY: as the caller promises.
-    unsafe {
-        let frame = &*vm.stack.top();
-        let Some((code, pc)) = frame.running().filter(|_| vm.heap.take_safepoint()) else { return Ok(()) };
-        let live = code.live_registers(pc);
-        vm.collect(vm.stack.roots(&vm.heap, vm.stack.number_of(frame.registers.get()) + live), &[], Depth::Due)
+/// Stores the elements of a tuple, one to a register, and goes on.
+pub(super) struct Spread<'a>(Register<'a>, &'a [Value<'a>]);
+
+/// So many registers in a row, which the running instruction writes.
+#[derive(Clone, Copy)]
+pub(super) struct Outputs<'a>(Register<'a>, usize);
+
+impl<'a> Outputs<'a> {
+    /// # Safety
+    /// The instruction has that many from `first` on.
+    #[inline(always)]
+    pub(super) unsafe fn new(first: Register<'a>, count: usize) -> Self {
+        Outputs(first, count)
+    }
+
+    #[inline(always)]
+    pub(super) fn count(self) -> usize {
+        self.1
+    }
+
+    /// Stores `values`, if there is one for each register.
+    #[inline(always)]
+    pub(super) fn store(self, values: &'a [Value<'a>]) -> Option<Spread<'a>> {
+        (values.len() == self.1).then_some(Spread(self.0, values))
+    }
+}
+
+/// Jumps forward if the condition holds, and otherwise goes on.
+pub(super) struct Branch<'a>(pub(super) bool, pub(super) Target<'a>);
+/// Jumps back, which costs a step.
+pub(super) struct JumpBack<'a>(pub(super) Target<'a>);
+/// Jumps to the end of a loop whose state has just been set up, where it takes its first element.
+pub(super) struct EnterLoop<'a>(pub(super) Target<'a>);
+
+/// The end of a turn of a loop.
+pub(super) enum Turn<'a, const N: usize> {
+    /// Stores the next element, and jumps back.
+    Again(Store<'a, N>, Target<'a>),
+    /// Ends the loop, and goes on.
+    Done(&'a LoopState<'a>),
+}
+
+#[allow(unsafe_op_in_unsafe_fn, reason = "each ending relies on the state being current, and on nothing else")]
+mod endings {
+    use super::*;
+
+    impl<'a, const N: usize> Store<'a, N> {
+        #[inline(always)]
+        unsafe fn write(self, m: Machine<'a, impl Successor>) {
+            for (register, value) in self.0 {
+                m.set(register.number(), value);
+            }
+        }
+    }
+
+    impl<'a, const N: usize> Ending<'a> for Store<'a, N> {
+        #[inline(always)]
+        unsafe fn finish<const IS_GENERAL: bool>(self, m: Machine<'a, impl Successor>) -> Exit {
+            self.write(m);
+            m.poll::<IS_GENERAL>()?;
+            m.next()
+        }
+    }
+
+    impl<'a> Ending<'a> for Spread<'a> {
+        #[inline(always)]
+        unsafe fn finish<const IS_GENERAL: bool>(self, m: Machine<'a, impl Successor>) -> Exit {
+            // Volatile only so that this short loop is not made a call.
+            (self.0.number()..).zip(self.1).for_each(|(to, &value)| m.registers.add(to).write_volatile(value));
+            next().finish::<IS_GENERAL>(m)
+        }
+    }
+
+    impl<'a> Ending<'a> for Branch<'a> {
+        #[inline(always)]
+        unsafe fn finish<const IS_GENERAL: bool>(self, m: Machine<'a, impl Successor>) -> Exit {
+            m.poll::<IS_GENERAL>()?;
+            if self.0 {
+                // The fence keeps this a branch: a conditional move would make dispatch wait for the operands.
+                std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+                return Unknown::run(m.moved_by(*self.1.0));
+            }
+            m.next()
+        }
+    }
+
+    impl<'a> Ending<'a> for JumpBack<'a> {
+        #[inline(always)]
+        unsafe fn finish<const IS_GENERAL: bool>(self, m: Machine<'a, impl Successor>) -> Exit {
+            m.poll::<IS_GENERAL>()?;
+            m.step_by(*self.0.0)
+        }
+    }
+
+    impl<'a> Ending<'a> for EnterLoop<'a> {
+        #[inline(always)]
+        unsafe fn finish<const IS_GENERAL: bool>(self, m: Machine<'a, impl Successor>) -> Exit {
+            // The pc is moved first, since an error ends only the loops that it is in.
+            let m = m.moved_by(*self.0.0);
+            m.poll::<IS_GENERAL>()?;
+            m.check_and_run()
+        }
+    }
+
+    impl<'a, const N: usize> Ending<'a> for Turn<'a, N> {
+        #[inline(always)]
+        unsafe fn finish<const IS_GENERAL: bool>(self, m: Machine<'a, impl Successor>) -> Exit {
+            match self {
+                Turn::Again(store, body) => {
+                    store.write(m);
+                    JumpBack(body).finish::<IS_GENERAL>(m)
+                }
+                Turn::Done(state) => {
+                    state.end();
+                    next().finish::<IS_GENERAL>(m)
+                }
+            }
+        }
     }
 }

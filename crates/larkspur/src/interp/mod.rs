@@ -1,17 +1,16 @@
 //! The interpreter.
+//!
+//! [`link`] gives each instruction a *handler*. [`handlers`] has what each instruction does, in safe code.
+//! [`machine`] goes from one instruction to the next, [`call`] goes into functions and out of them, and
+//! [`bind`] matches arguments to parameters.
 
-#![allow(unsafe_code)]
-
-mod bind;
+pub(crate) mod bind;
+#[allow(unsafe_code)]
 mod call;
-mod entry;
-mod fold;
 mod handlers;
-mod loops;
-pub(crate) mod machine;
-pub(crate) mod variables;
+#[allow(unsafe_code)]
+mod link;
+#[allow(unsafe_code)]
+mod machine;
 
-use crate::runtime::code;
-use crate::runtime::code::{AttrSite, Code, Keywords, Routine};
-use crate::runtime::stack::FrameRecord;
-use crate::runtime::vm::{FailureHandler, MAX_LOAD_DEPTH, Vm};
+pub(crate) use self::link::Linked;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, Hash};
 
 use crate::base::{Error, Result};
-use crate::ops::int;
+use crate::number::int;
 use crate::runtime::{
     Builtin, Bytes, Context, Dict, Frozen, Handle, Host, HostType, List, NativeFunction, Range, Set, Str, Struct,
     Tuple, Value,
@@ -32,6 +32,14 @@ pub trait IntoArgs<'a> {
 /// Reads any value as nothing, such as the result of a call that is made for its effects.
 #[derive(Clone, Copy, Debug)]
 pub struct Ignored;
+
+impl<'a> Context<'a> {
+    /// Converts a Rust value to a Starlark one.
+    #[inline]
+    pub fn alloc(self, value: impl IntoValue<'a>) -> Result<Value<'a>> {
+        value.into_value(self)
+    }
+}
 
 impl<'a> Value<'a> {
     /// Converts the value to a Rust one.
@@ -85,34 +93,12 @@ views! {
 
 macro_rules! integers {
     ($($type:ty)*) => {
-        from_value! {$(
-            $type => |_, value| match value.as_small_int().map(<$type>::try_from) {
-                Some(Ok(n)) => Ok(n),
-                // Without a way back from the call, a native function need save nothing for it.
-                _ if <$type>::BITS < 64 => Err(not_within(value, <$type>::MIN as i128, <$type>::MAX as i128)),
-                _ => wide_int(value, <$type>::MIN as i128, <$type>::MAX as i128),
-            };
-        )*}
+        from_value! { $($type => |_, value| value.to_int_within(<$type>::MIN as i128, <$type>::MAX as i128);)* }
         into_value! { $($type => |cx, n| Value::i128_in(cx, n as i128);)* }
     };
 }
 
 integers!(i8 i16 i32 i64 i128 isize u8 u16 u32 u64 usize);
-
-#[cold]
-fn wide_int<T: TryFrom<i128>>(value: Value<'_>, min: i128, max: i128) -> Result<T> {
-    value.as_i128().and_then(|n| n.try_into().ok()).ok_or_else(|| not_within(value, min, max))
-}
-
-#[cold]
-#[inline(never)]
-fn not_within(value: Value<'_>, min: i128, max: i128) -> Error {
-    match value.as_i128() {
-        Some(n) => Error::new(format!("got {n}, want an int from {min} to {max}")),
-        None if value.is_int() => Error::new(format!("got a huge int, want one from {min} to {max}")),
-        None => Error::wrong_type(value, "int"),
-    }
-}
 
 from_value! {
     Value<'a> => |_, value| Ok(value);
@@ -147,8 +133,7 @@ into_value! {
 impl<'a, T: HostType> FromValue<'a> for &'a T {
     #[inline]
     fn from_value(_: Context<'a>, value: Value<'a>) -> Result<Self> {
-        let name = || std::any::type_name::<T>().split('<').next().and_then(|path| path.rsplit("::").next());
-        value.downcast().ok_or_else(|| Error::wrong_type(value, name().unwrap_or_default()))
+        value.downcast().ok_or_else(|| Error::wrong_type(value, T::wanted_name()))
     }
 }
 

@@ -1,10 +1,12 @@
 //! Matches the arguments of a call to the parameters of a native function.
 
+use super::convert::FromValue;
 use crate::base::{Error, Result, search};
-use crate::native::FromValue;
-use crate::runtime::{Args, Context, Dict, Keywords, Str, Struct, Value};
+use crate::interp::bind;
+use crate::runtime::{Args, Context, Dict, Key, Str, Struct, Value};
 
 /// The parameters of a native function. [`native!`](crate::native) writes one of these.
+#[derive(Debug)]
 pub struct Signature<const N: usize> {
     /// The names, in order.
     pub names: [&'static str; N],
@@ -19,6 +21,7 @@ pub struct Signature<const N: usize> {
 }
 
 /// The arguments of a call, by parameter.
+#[derive(Debug)]
 pub struct Bound<'a, const N: usize> {
     /// The argument for each parameter, if there is one.
     pub values: [Option<Value<'a>>; N],
@@ -32,48 +35,28 @@ impl<const N: usize> Signature<N> {
     /// Sorts `args` by parameter. Fails if there are too many, or an unknown or repeated keyword.
     #[inline(always)]
     pub fn bind<'a>(&'static self, args: Args<'a>) -> Result<Bound<'a, N>> {
-        let (given, surplus) = args.positional().split_at(args.positional().len().min(self.positional));
-        if !surplus.is_empty() && !self.args {
-            return Err(Error::too_many_arguments(args.positional().len(), self.positional));
-        }
+        let (given, surplus) = bind::split_positional(args.positional(), self.positional, self.args)?;
         let mut values = std::array::from_fn(|position| given.get(position).copied());
         let named = &self.names[self.positional_only..];
-        if named.is_empty() {
-            if let Some((name, _)) = args.keywords().next().filter(|_| !self.kwargs) {
-                return Err(Error::unexpected_keyword(name, []));
-            }
-        } else if args.keywords().len() != 0 {
-            // A copy, so that the usual call keeps its arguments in machine registers.
-            let mut all: [Option<Value<'a>>; N] = values;
-            bind_keywords(
-                args.keyword_names(),
-                args.keyword_values(),
-                named,
-                self.kwargs,
-                &mut all[self.positional_only..],
-            )?;
-            values = all;
+        if args.0.keywords.is_some() && !(named.is_empty() && self.kwargs) {
+            // In a copy, so that the usual call keeps its arguments in machine registers.
+            let mut slots: [Value<'a>; N] = values.map(|value| value.unwrap_or(Value::UNBOUND));
+            bind_keywords(args, named, self.kwargs, &mut slots[self.positional_only..])?;
+            values = slots.map(Value::bound);
         }
         Ok(Bound { values, args: surplus, kwargs: Kwargs { args, named } })
     }
 }
 
+/// Gives each keyword argument to the one of `slots` that has its place in `names`.
 #[inline(never)]
-fn bind_keywords<'a>(
-    keywords: &'a Keywords,
-    given: &[Value<'a>],
-    names: &[&str],
-    kwargs: bool,
-    values: &mut [Option<Value<'a>>],
-) -> Result<()> {
-    for (name, &value) in keywords.names().zip(given) {
-        match names.iter().position(|known| search::is_equal(known.as_bytes(), name.as_bytes())) {
-            Some(position) if values[position].replace(value).is_some() => return Err(Error::repeated_argument(name)),
-            None if !kwargs => return Err(Error::unexpected_keyword(name, names.iter().copied())),
-            _ => {}
-        }
-    }
-    Ok(())
+fn bind_keywords<'a>(args: Args<'a>, names: &[&str], kwargs: bool, slots: &mut [Value<'a>]) -> Result<()> {
+    let position = |key: Key<'a>| {
+        let name = key.value.as_text()?;
+        names.iter().position(|known| search::is_equal(known.as_bytes(), name))
+    };
+    let unknown = |key, _| if kwargs { Ok(()) } else { Err(bind::unexpected_keyword(key, names.iter().copied())) };
+    bind::place_keywords(args.0.keyed(), position, slots, unknown)
 }
 
 impl Signature<0> {
@@ -87,7 +70,7 @@ impl Signature<0> {
     ) -> Result<T> {
         match value {
             Some(value) => T::from_value(cx, value).map_err(|error| in_parameter(error, name)),
-            None => default().ok_or_else(|| Error::missing_arguments(&[name])),
+            None => default().ok_or_else(|| bind::missing_arguments(&[name])),
         }
     }
 
@@ -108,6 +91,12 @@ fn in_parameter(error: Error, name: &str) -> Error {
 pub struct Kwargs<'a> {
     args: Args<'a>,
     named: &'static [&'static str],
+}
+
+impl std::fmt::Debug for Kwargs<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_map().entries(self.iter()).finish()
+    }
 }
 
 impl<'a> Kwargs<'a> {
@@ -141,7 +130,7 @@ impl<'a> Kwargs<'a> {
     #[inline]
     pub fn to_dict(self, cx: Context<'a>) -> Result<Dict<'a>> {
         if self.named.is_empty() {
-            return Dict::of_distinct(cx, self.args.keyed());
+            return Dict::of_distinct(cx, self.args.0.keyed());
         }
         let dict = Dict::with_capacity(cx, self.len())?;
         self.iter().try_for_each(|(name, value)| dict.table().insert_new(cx, name.into(), value)).map(|()| dict)

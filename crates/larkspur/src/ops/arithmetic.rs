@@ -2,10 +2,10 @@
 
 use larkspur_compile::{BinaryOp, Form, UnaryOp};
 
-use super::{fast, int, iterate, sets};
-use crate::base::{Error, Result};
-use crate::runtime::{Bytes, Context, Dict, Filler, List, Side, Str, Struct, Tuple, Typed, Value};
-use crate::text::percent;
+use super::{index, iterate, percent, sets};
+use crate::base::{Error, Filler, Result};
+use crate::number::{int, machine};
+use crate::runtime::{Bytes, Context, List, Side, Str, Struct, Tuple, Typed, Value};
 
 /// The most times, and the most bytes in all, for [`repeat_short`].
 const SHORT_REPEAT: (i64, usize) = (16, 256);
@@ -62,7 +62,7 @@ fn add_to_list<'a>(cx: Context<'a>, form: Form, list: List<'a>, rhs: Value<'a>) 
             return iterate::extend(cx, list, rhs).map(|()| list.into());
         }
     } else if let Some(second) = rhs.as_list() {
-        return list.plus(cx, second).map(Value::from);
+        return List::concat(cx, &list.items(), &second.items()).map(Value::from);
     }
     uncommon(cx, BinaryOp::Add, form == Form::InPlace, list.into(), rhs)
 }
@@ -83,7 +83,7 @@ pub(crate) fn binary<'a>(
 fn general<'a>(cx: Context<'a>, op: BinaryOp, form: Form, lhs: Value<'a>, rhs: Value<'a>) -> Result<Value<'a>> {
     if let Some(a) = lhs.as_i128()
         && let Some(b) = rhs.as_i128()
-        && let Some(n) = int::binary_i128(op, a, b)
+        && let Some(n) = machine::on_i128(op, a, b)
     {
         Value::i128_in(cx, n)
     } else if op != BinaryOp::Div && lhs.is_int() && rhs.is_int() {
@@ -103,7 +103,7 @@ fn general<'a>(cx: Context<'a>, op: BinaryOp, form: Form, lhs: Value<'a>, rhs: V
         && let Some(count) = rhs.as_small_int()
     {
         fill(cx, only, count.max(0) as usize)
-    } else if let Some((x, y)) = fast::floats(lhs, rhs).filter(|_| applies_to_floats(op)) {
+    } else if let Some((x, y)) = lhs.quick_floats(rhs).filter(|_| machine::applies_to_floats(op)) {
         floats(cx, op, x, y)
     } else {
         uncommon(cx, op, form == Form::InPlace, lhs, rhs)
@@ -116,7 +116,8 @@ fn uncommon<'a>(cx: Context<'a>, op: BinaryOp, in_place: bool, lhs: Value<'a>, r
     use Typed::{BigInt, Float, Int};
     let result = match (op, lhs.typed(), rhs.typed()) {
         (_, Int(_) | BigInt | Float(_), Int(_) | BigInt | Float(_)) => {
-            applies_to_floats(op).then(|| floats(cx, op, lhs.unpack(cx)?, rhs.unpack(cx)?)).transpose()?
+            let operands = int::to_float(lhs).zip(int::to_float(rhs)).filter(|_| machine::applies_to_floats(op));
+            operands.map(|(x, y)| floats(cx, op, x?, y?)).transpose()?
         }
         (Add, Typed::Bytes(a), Typed::Bytes(b)) => Some(Bytes::concat(cx, a, b)?.into()),
         (Add, Typed::Struct(a), Typed::Struct(b)) => {
@@ -133,7 +134,7 @@ fn uncommon<'a>(cx: Context<'a>, op: BinaryOp, in_place: bool, lhs: Value<'a>, r
         (Mul, Int(_) | BigInt, _) => repeat(cx, rhs, lhs)?,
         (Or, Typed::Dict(a), Typed::Dict(b)) => {
             let union = if in_place { a } else { a.copy(cx, b.len())? };
-            Some(merge(cx, union, b).map(|()| union)?.into())
+            Some(union.merge(cx, b).map(|()| union)?.into())
         }
         (Or | And | Sub | Xor, Typed::Set(a), Typed::Set(b)) if in_place => {
             Some(sets::update(cx, op, a, b).map(|()| a)?.into())
@@ -146,81 +147,62 @@ fn uncommon<'a>(cx: Context<'a>, op: BinaryOp, in_place: bool, lhs: Value<'a>, r
     }
     for (this, side, other) in [(lhs, Side::Left, rhs), (rhs, Side::Right, lhs)] {
         if let Some(host) = this.as_host()
-            && let Some(result) = cx.nested(|| host.data().binary(cx, host, op, side, other))?
+            && let Some(result) = host.ask(cx, |data| data.binary(cx, host, op, side, other))?
         {
             return Ok(result);
         }
     }
     match lhs.as_list() {
         Some(list) if op == Add && in_place && cx.is_iterable(rhs) => iterate::extend(cx, list, rhs).map(|()| lhs),
-        _ => Err(unsupported(lhs, op.symbol(), rhs)),
+        _ => Err(Error::unsupported(lhs, op.symbol(), rhs)),
     }
 }
 
-#[cold]
-pub(crate) fn unsupported(lhs: Value<'_>, symbol: &str, rhs: Value<'_>) -> Error {
-    Error::new(format!("unsupported operation: {} {symbol} {}", lhs.type_name(), rhs.type_name()))
-}
-
-/// Puts the entries of `from` in `into`.
-pub(crate) fn merge<'a>(cx: Context<'a>, into: Dict<'a>, from: Dict<'a>) -> Result<()> {
-    let table = into.table();
-    table.check_mutable(cx, "insert into")?;
-    if Value::from(into).is(from.into()) {
-        return Ok(());
-    }
-    table.reserve(cx, from.len().saturating_sub(into.len()))?;
-    from.table().iter().try_for_each(|(key, value)| cx.charge(1).and_then(|()| table.insert(cx, key, value)).map(drop))
-}
-
-#[inline(always)]
-fn applies_to_floats(op: BinaryOp) -> bool {
-    !matches!(op, BinaryOp::And | BinaryOp::Or | BinaryOp::Xor | BinaryOp::Shl | BinaryOp::Shr)
-}
-
+/// `x op y`, for an operator that applies to floats.
 #[inline(always)]
 fn floats(cx: Context<'_>, op: BinaryOp, x: f64, y: f64) -> Result<Value<'_>> {
-    let result = match op {
-        BinaryOp::Add => x + y,
-        BinaryOp::Sub => x - y,
-        BinaryOp::Mul => x * y,
-        _ if y == 0.0 => return Err(int::division_by_zero()),
-        BinaryOp::Div => x / y,
-        BinaryOp::FloorDiv => (x / y).floor(),
-        _ => match x % y {
-            remainder if remainder != 0.0 && (remainder < 0.0) != (y < 0.0) => remainder + y,
-            remainder => remainder,
-        },
-    };
-    cx.alloc(result)
+    Value::float_in(cx, machine::on_floats(op, x, y).ok_or_else(int::division_by_zero)?)
 }
 
 /// `[element] * count`
 #[inline(never)]
 fn fill<'a>(cx: Context<'a>, element: Value<'a>, count: usize) -> Result<Value<'a>> {
-    List::from_fn(cx, count, move |_| element).map(Value::from)
+    List::of_exactly(cx, count, std::iter::repeat(element)).map(Value::from)
 }
 
 /// Indentation and padding, which are not worth doubling.
 #[inline(never)]
 fn repeat_short<'a>(cx: Context<'a>, text: Str<'a>, count: usize) -> Result<Value<'a>> {
-    let fill = |to: &mut Filler| {
+    let fill = |to: &mut Filler<u8>| {
         (0..count).for_each(|_| to.push_padded(text.padded()));
         Ok(())
     };
     Str::build(cx, text.len() * count, fill).map(Value::from)
 }
 
+/// Repeats what has been written, which is not nothing, until there are `len` bytes.
+fn repeat_until(cx: Context<'_>, to: &mut Filler<u8>, len: usize) -> Result<()> {
+    // A whole number of repetitions, which stops doubling while it still fits the cache.
+    let mut unit = to.len();
+    while to.len() < len {
+        let more = unit.min(len - to.len());
+        cx.charge_bytes(more)?;
+        to.push_again(more);
+        unit = if unit < 16 << 10 { to.len() } else { unit };
+    }
+    Ok(())
+}
+
 /// `sequence * count`, if that is a sequence.
 fn repeat<'a>(cx: Context<'a>, sequence: Value<'a>, count: Value<'a>) -> Result<Option<Value<'a>>> {
-    let count = super::index::clamped(count).unwrap_or(0).clamp(0, usize::MAX as i128) as usize;
+    let count = index::clamped(count).unwrap_or(0).clamp(0, usize::MAX as i128) as usize;
     let text = |text: &'a [u8]| {
-        let fill = move |to: &mut Filler| {
+        let fill = move |to: &mut Filler<u8>| {
             if count == 0 || text.is_empty() {
                 return Ok(());
             }
             to.push(text);
-            to.repeat(cx)
+            repeat_until(cx, to, text.len() * count)
         };
         (text.len().saturating_mul(count), fill)
     };
@@ -255,12 +237,12 @@ pub(crate) fn unary<'a>(cx: Context<'a>, op: UnaryOp, operand: Value<'a>) -> Res
             cx.charge_bytes(size_of_val(big.limbs()))?;
             Some(Value::limbs_in(cx, !big.is_negative(), big.limbs())?)
         }
-        (UnaryOp::Minus, Typed::Float(x)) => Some(cx.alloc(-x)?),
+        (UnaryOp::Minus, Typed::Float(x)) => Some(Value::float_in(cx, -x)?),
         (_, Typed::Int(_) | Typed::BigInt) => {
             let from = Value::from(if op == UnaryOp::Minus { 0 } else { -1 });
-            Some(fast::unary(op, operand).map_or_else(|| cx.binary(BinaryOp::Sub, from, operand), Ok)?)
+            Some(cx.binary(BinaryOp::Sub, from, operand)?)
         }
-        (_, Typed::Host(host)) => cx.nested(|| host.data().unary(cx, host, op))?,
+        (_, Typed::Host(host)) => host.ask(cx, |data| data.unary(cx, host, op))?,
         _ => None,
     };
     result.ok_or_else(|| Error::new(format!("unsupported operation: {}{}", op.symbol(), operand.type_name())))

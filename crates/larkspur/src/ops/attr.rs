@@ -1,11 +1,7 @@
 //! Dot expressions: fields, methods and the attributes of host values.
 
-use std::sync::atomic::Ordering::Relaxed;
-
-use crate::base::{Error, Result};
-use crate::runtime::{AttrSite, BoundMethod, Builtin, Context, Methods, Shape, Str, Struct, Value, hash_bytes};
-use crate::stdlib;
-use crate::text::clipped;
+use crate::base::{Error, Result, clipped, contain};
+use crate::runtime::{AttrSite, BoundMethod, Builtin, Context, Methods, Str, Struct, Value, hash_bytes};
 
 /// What a name selects.
 enum Member<'a> {
@@ -33,9 +29,11 @@ impl<'a> Context<'a> {
     /// `dir(object)`
     pub fn attr_names(self, object: Value<'a>) -> Vec<&'a str> {
         let fields = fields_of(object).into_iter().flat_map(Struct::fields).filter_map(|(name, _)| name.to_str());
-        let methods = methods_of(object).into_iter().flat_map(Methods::iter).map(|(name, _)| name);
-        let mut names: Vec<_> =
-            fields.chain(methods).chain(object.as_host().into_iter().flat_map(|it| it.data().attr_names())).collect();
+        let methods = methods_of(self, object).into_iter().flat_map(Methods::iter).map(|(name, _)| name);
+        let mut names: Vec<_> = fields
+            .chain(methods)
+            .chain(object.as_host().and_then(|host| contain(|| host.data().attr_names())).into_iter().flatten())
+            .collect();
         names.sort_unstable();
         names.dedup();
         names
@@ -47,8 +45,8 @@ fn fields_of(object: Value<'_>) -> Option<Struct<'_>> {
     object.as_struct().or_else(|| object.as_host()?.fields())
 }
 
-fn methods_of(object: Value<'_>) -> Option<&'static Methods> {
-    object.as_host().map_or_else(|| stdlib::methods_of(object), |host| host.data().methods())
+fn methods_of<'a>(cx: Context<'a>, object: Value<'a>) -> Option<&'static Methods> {
+    object.as_host().map_or_else(|| cx.builtins()?.methods_of(object), |host| contain(|| host.data().methods())?)
 }
 
 #[inline(always)]
@@ -61,13 +59,13 @@ fn find<'a>(cx: Context<'a>, object: Value<'a>, name: &[u8], hash: u32) -> Resul
 
 #[inline(never)]
 fn find_beyond_fields<'a>(cx: Context<'a>, object: Value<'a>, name: &[u8], hash: u32) -> Result<Option<Member<'a>>> {
-    if let Some(method) = methods_of(object).and_then(|methods| methods.find(name, hash)) {
+    if let Some(method) = methods_of(cx, object).and_then(|methods| methods.find(name, hash)) {
         return Ok(Some(Member::Method(method)));
     }
     if let Some(host) = object.as_host()
         && let Ok(name) = str::from_utf8(name)
     {
-        return Ok(cx.nested(|| host.data().attr(cx, host, name))?.map(Member::Field));
+        return Ok(host.ask(cx, |data| data.attr(cx, host, name))?.map(Member::Field));
     }
     Ok(None)
 }
@@ -101,59 +99,32 @@ fn missing<'a>(cx: Context<'a>, object: Value<'a>, name: Str<'_>) -> Error {
     error.with_suggestion(&name, cx.attr_names(object))
 }
 
+/// The field of a struct or a host value, if its shape is the one last seen at `site`.
 #[inline(always)]
-fn cached_in<'a>(site: &AttrSite, fields: Struct<'a>) -> Option<Value<'a>> {
-    let cached = site.field.load(Relaxed);
-    if cached >> 16 == fields.shape().id() { fields.values().get(usize::from(cached as u16)).copied() } else { None }
-}
-
-/// The field of a struct whose shape is the one last seen at `site`.
-#[inline(always)]
-pub(crate) fn cached_field<'a>(site: &AttrSite, object: Value<'a>) -> Option<Value<'a>> {
-    cached_in(site, object.as_struct()?)
-}
-
-/// The same, for a host value's fields too.
-#[inline(always)]
-pub(crate) fn cached_member<'a>(site: &AttrSite, object: Value<'a>) -> Option<Value<'a>> {
-    cached_in(site, fields_of(object)?)
+pub(crate) fn quick_field<'a>(site: &AttrSite<'a>, object: Value<'a>) -> Option<Value<'a>> {
+    site.remembered_field(fields_of(object)?)
 }
 
 #[inline(always)]
-fn find_at<'a>(cx: Context<'a>, site: &'a AttrSite, object: Value<'a>) -> Result<Member<'a>> {
-    let name = site.name();
-    if let Some(fields) = fields_of(object) {
-        if let Some(value) = cached_in(site, fields) {
-            return Ok(Member::Field(value));
-        }
-        if let Some(index) = fields.shape().find(name.as_bytes(), name.hash()) {
-            if fields.shape().id() != Shape::UNCACHED && index < 1 << 16 {
-                site.field.store(fields.shape().id() << 16 | index as u64, Relaxed);
-            }
-            return Ok(Member::Field(fields.values()[index]));
-        }
+fn find_at<'a>(cx: Context<'a>, site: &AttrSite<'a>, object: Value<'a>) -> Result<Member<'a>> {
+    if let Some(field) =
+        fields_of(object).and_then(|fields| site.remembered_field(fields).or_else(|| site.find_field(fields)))
+    {
+        return Ok(Member::Field(field));
     }
-    if let Some(method) = site.cached_method(object) {
-        return Ok(Member::Method(method));
-    }
-    let member =
-        find_beyond_fields(cx, object, name.as_bytes(), name.hash())?.ok_or_else(|| missing(cx, object, name))?;
-    // The cache goes by the object's kind, which for these two does not decide the methods.
-    if let (Member::Method(method), None, None) = (&member, object.as_host(), object.as_elements()) {
-        site.cache_method(object, (*method).into());
-    }
-    Ok(member)
+    find_beyond_fields(cx, object, site.name.as_bytes(), site.name.hash())?
+        .ok_or_else(|| missing(cx, object, site.name))
 }
 
 /// `object.name`
 #[inline(never)]
-pub(crate) fn get_at<'a>(cx: Context<'a>, site: &'a AttrSite, object: Value<'a>) -> Result<Value<'a>> {
+pub(crate) fn get_at<'a>(cx: Context<'a>, site: &AttrSite<'a>, object: Value<'a>) -> Result<Value<'a>> {
     find_at(cx, site, object)?.bind(cx, object)
 }
 
 /// The callee of `object.name(...)`. A method is left unbound, since the call passes the receiver.
 #[inline(never)]
-pub(crate) fn method_at<'a>(cx: Context<'a>, site: &'a AttrSite, object: Value<'a>) -> Result<Value<'a>> {
+pub(crate) fn method_at<'a>(cx: Context<'a>, site: &AttrSite<'a>, object: Value<'a>) -> Result<Value<'a>> {
     match find_at(cx, site, object)? {
         Member::Field(value) => Ok(value),
         Member::Method(method) => Ok(method.into()),
@@ -164,7 +135,7 @@ pub(crate) fn method_at<'a>(cx: Context<'a>, site: &'a AttrSite, object: Value<'
 #[inline(never)]
 pub(crate) fn set<'a>(cx: Context<'a>, object: Value<'a>, name: Str<'_>, value: Value<'a>) -> Result<()> {
     let done = match (object.as_host(), name.to_str()) {
-        (Some(host), Some(name)) => cx.nested(|| host.data().set_attr(cx, host, name, value))?,
+        (Some(host), Some(name)) => host.ask(cx, |data| data.set_attr(cx, host, name, value))?,
         _ => None,
     };
     done.ok_or_else(|| Error::new(format!("cannot assign to field {name} of a {}", object.type_name())))

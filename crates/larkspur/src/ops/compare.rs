@@ -1,16 +1,13 @@
-//! Equality, order and membership.
+//! Equality and order.
 
 use std::cmp::Ordering;
 
 use larkspur_compile::CompareOp;
 
-use super::arithmetic::unsupported;
-use super::{fast, int, iterate};
-use crate::base::{Error, Padded, Result, search};
-use crate::runtime::{Context, Table, Typed, Value};
+use crate::base::{Error, Result};
+use crate::number::int;
+use crate::runtime::{Context, Struct, Table, Typed, Value, all_equal};
 
-/// Elements that are compared between looks at the limits.
-const BATCH: usize = 1024;
 /// Elements that are first compared as words, all together.
 const RUN: usize = 16;
 
@@ -18,18 +15,35 @@ impl<'a> Context<'a> {
     /// `lhs == rhs`
     #[inline(always)]
     pub fn equals(self, lhs: Value<'a>, rhs: Value<'a>) -> Result<bool> {
-        fast::equals(lhs, rhs).map_or_else(|| equals_by_call(self, lhs, rhs), Ok)
+        lhs.quick_equals(rhs).map_or_else(|| equals_by_call(self, lhs, rhs), Ok)
     }
 
     /// How `lhs` is ordered against `rhs`. Fails if they have no order.
     #[inline(always)]
     pub fn compare(self, lhs: Value<'a>, rhs: Value<'a>) -> Result<Ordering> {
-        fast::order(lhs, rhs).map_or_else(|| order(self, CompareOp::Lt, lhs, rhs), Ok)
+        lhs.quick_order(rhs).map_or_else(|| order(self, CompareOp::Lt, lhs, rhs), Ok)
     }
+}
 
-    /// `item in container`
-    pub fn contains(self, container: Value<'a>, item: Value<'a>) -> Result<bool> {
-        contains(self, container, item)
+/// Whether `op`, which is `<`, `<=`, `>` or `>=`, holds of operands in this order.
+#[inline(always)]
+fn holds(op: CompareOp, order: Ordering) -> bool {
+    // A `match` on outcomes would be an indirect jump.
+    let less_equal_greater = match op {
+        CompareOp::Lt => 0b100,
+        CompareOp::Le => 0b110,
+        CompareOp::Ge => 0b011,
+        _ => 0b001,
+    };
+    less_equal_greater >> (1 - order as i8) & 1 != 0
+}
+
+/// `lhs op rhs`, for any operator but `in` and `not in`.
+#[inline(always)]
+pub(crate) fn quick_test<'a>(op: CompareOp, lhs: Value<'a>, rhs: Value<'a>) -> Option<bool> {
+    match op {
+        CompareOp::Eq | CompareOp::Ne => lhs.quick_equals(rhs).map(|equal| equal == (op == CompareOp::Eq)),
+        _ => lhs.quick_order(rhs).map(|order| holds(op, order)),
     }
 }
 
@@ -38,17 +52,17 @@ impl<'a> Context<'a> {
 pub(crate) fn test<'a>(cx: Context<'a>, op: CompareOp, lhs: Value<'a>, rhs: Value<'a>) -> Result<bool> {
     Ok(match op {
         CompareOp::Eq | CompareOp::Ne => equals(cx, lhs, rhs)? == (op == CompareOp::Eq),
-        _ => fast::holds(op, order(cx, op, lhs, rhs)?),
+        _ => holds(op, order(cx, op, lhs, rhs)?),
     })
 }
 
 #[inline(always)]
 fn equals<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Result<bool> {
     // Below this magnitude, no integer has been rounded.
-    if let Some((x, y)) = fast::floats(lhs, rhs).filter(|(x, _)| x.abs() < 2f64.powi(53)) {
+    if let Some((x, y)) = lhs.quick_floats(rhs).filter(|(x, _)| x.abs() < 2f64.powi(53)) {
         Ok(x == y)
     } else {
-        fast::equal_sequences(lhs, rhs).map_or_else(|| equals_by_call(cx, lhs, rhs), Ok)
+        lhs.quick_equals_sequence(rhs).map_or_else(|| equals_by_call(cx, lhs, rhs), Ok)
     }
 }
 
@@ -82,10 +96,9 @@ fn equals_of_others<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Resu
         (Typed::Set(a), Typed::Set(b)) => equal_tables(cx, a.table(), b.table()),
         (Typed::Range(a), Typed::Range(b)) => Ok(a == b),
         (Typed::Struct(a), Typed::Struct(b)) => {
-            let same_names = a.shape() == b.shape() || equal_slices(cx, a.shape().names(), b.shape().names())?;
-            Ok(same_names && equal_slices(cx, a.values(), b.values())?)
+            Ok(have_equal_names(cx, a, b)? && equal_slices(cx, a.values(), b.values())?)
         }
-        (Typed::Host(a), Typed::Host(b)) => cx.charge(1).and_then(|()| cx.nested(|| a.data().equals(cx, a, b))),
+        (Typed::Host(a), Typed::Host(b)) => cx.charge(1).and_then(|()| a.ask(cx, |data| data.equals(cx, a, b))),
         _ => match lhs.as_elements().zip(rhs.as_elements()) {
             Some((a, b)) => Ok(a.kind() == b.kind() && cx.equals(a.source(), b.source())?),
             None => Ok(false),
@@ -93,9 +106,18 @@ fn equals_of_others<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Resu
     }
 }
 
+fn have_equal_names<'a>(cx: Context<'a>, lhs: Struct<'a>, rhs: Struct<'a>) -> Result<bool> {
+    let (a, b) = (lhs.shape().names(), rhs.shape().names());
+    if std::ptr::eq(a, b) || a.len() != b.len() {
+        return Ok(a.len() == b.len());
+    }
+    cx.charge(a.len())?;
+    all_equal(a.iter().zip(b).map(|(&a, &b)| (a.into(), b.into())), |a, b| cx.equals(a, b))
+}
+
 #[inline(always)]
 fn equal_elements<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Result<bool> {
-    fast::equals(lhs, rhs).map_or_else(|| equal_nested(cx, lhs, rhs), Ok)
+    lhs.quick_equals(rhs).map_or_else(|| equal_nested(cx, lhs, rhs), Ok)
 }
 
 #[inline(never)]
@@ -114,12 +136,7 @@ fn equal_slices<'a>(cx: Context<'a>, lhs: &[Value<'a>], rhs: &[Value<'a>]) -> Re
 #[inline(always)]
 fn equal_runs<'a>(cx: Context<'a>, lhs: &[Value<'a>], rhs: &[Value<'a>]) -> Result<bool> {
     cx.charge(lhs.len())?;
-    for (&a, &b) in lhs.iter().zip(rhs) {
-        if !equal_elements(cx, a, b)? {
-            return Ok(false);
-        }
-    }
-    Ok(true)
+    all_equal(lhs.iter().copied().zip(rhs.iter().copied()), |a, b| equal_elements(cx, a, b))
 }
 
 #[inline(never)]
@@ -143,7 +160,10 @@ fn equal_tables<'a>(cx: Context<'a>, lhs: Table<'a>, rhs: Table<'a>) -> Result<b
         for (number, (key, value)) in lhs.iter().enumerate() {
             cx.charge(1)?;
             // Equal tables are often in the same order.
-            let other = rhs.value_at(number, key.value).map_or_else(|| rhs.get(cx, key), |other| Ok(Some(other)))?;
+            let other = match rhs.value_at(number, key.value) {
+                None => rhs.find_with(key, |a, b| cx.equals(a, b))?.map(|(_, other)| other),
+                other => other,
+            };
             if !other.map_or(Ok(false), |other| cx.equals(value, other))? {
                 return Ok(false);
             }
@@ -174,7 +194,7 @@ pub(crate) fn order<'a>(cx: Context<'a>, op: CompareOp, lhs: Value<'a>, rhs: Val
     {
         return order_of_slices(cx, op, a.items(), b.items());
     }
-    partial_order(cx, op, lhs, rhs)?.ok_or_else(|| unsupported(lhs, op.symbol(), rhs))
+    partial_order(cx, op, lhs, rhs)?.ok_or_else(|| Error::unsupported(lhs, op.symbol(), rhs))
 }
 
 fn order_of_text(cx: Context<'_>, lhs: &[u8], rhs: &[u8]) -> Result<Ordering> {
@@ -183,7 +203,7 @@ fn order_of_text(cx: Context<'_>, lhs: &[u8], rhs: &[u8]) -> Result<Ordering> {
 
 #[inline(always)]
 fn partial_order<'a>(cx: Context<'a>, op: CompareOp, lhs: Value<'a>, rhs: Value<'a>) -> Result<Option<Ordering>> {
-    if let Some(order) = fast::order(lhs, rhs) {
+    if let Some(order) = lhs.quick_order(rhs) {
         Ok(Some(order))
     } else if let Some(a) = lhs.as_tuple()
         && let Some(b) = rhs.as_tuple()
@@ -209,7 +229,7 @@ fn order_of_others<'a>(cx: Context<'a>, op: CompareOp, lhs: Value<'a>, rhs: Valu
         (Typed::String(a), Typed::String(b)) => order_of_text(cx, a.as_bytes(), b.as_bytes()).map(Some),
         (Typed::Bool(a), Typed::Bool(b)) => Ok(Some(a.cmp(&b))),
         (Typed::Bytes(a), Typed::Bytes(b)) => order_of_text(cx, a.as_slice(), b.as_slice()).map(Some),
-        (Typed::Host(a), Typed::Host(b)) => cx.nested(|| a.data().compare(cx, a, b)),
+        (Typed::Host(a), Typed::Host(b)) => a.ask(cx, |data| data.compare(cx, a, b)),
         _ => Ok(None),
     }
 }
@@ -223,70 +243,8 @@ fn order_of_slices<'a>(cx: Context<'a>, op: CompareOp, lhs: &[Value<'a>], rhs: &
             Some(Ordering::Equal) => {}
             Some(order) => return Ok(order),
             None if equals_by_call(cx, a, b)? => {}
-            None => return Err(unsupported(a, op.symbol(), b)),
+            None => return Err(Error::unsupported(a, op.symbol(), b)),
         }
     }
     Ok(lhs.len().cmp(&rhs.len()))
-}
-
-/// The index of the first of `items` that equals `wanted`.
-#[inline]
-pub(crate) fn position<'a>(cx: Context<'a>, items: &[Value<'a>], wanted: Value<'a>) -> Result<Option<usize>> {
-    for (number, batch) in items.chunks(BATCH).enumerate() {
-        let mut found = None;
-        for (index, &item) in batch.iter().enumerate() {
-            if cx.equals(item, wanted)? {
-                found = Some(index);
-                break;
-            }
-        }
-        cx.charge(found.unwrap_or(batch.len()))?;
-        if let Some(index) = found {
-            return Ok(Some(number * BATCH + index));
-        }
-    }
-    Ok(None)
-}
-
-/// `item in container`
-#[inline(never)]
-pub(crate) fn contains<'a>(cx: Context<'a>, container: Value<'a>, item: Value<'a>) -> Result<bool> {
-    if let Some(table) = container.as_table() {
-        Ok(table.find(cx, cx.key(item)?)?.is_some())
-    } else if let Some(items) = container.as_items() {
-        Ok(position(cx, &items, item)?.is_some())
-    } else if let Some(text) = container.as_string()
-        && let Some(part) = item.as_string()
-    {
-        has_part(cx, text.padded(), part.as_bytes())
-    } else {
-        contains_in_others(cx, container, item)
-    }
-}
-
-#[inline]
-fn has_part(cx: Context<'_>, text: Padded<'_>, part: &[u8]) -> Result<bool> {
-    cx.charge_bytes(text.len()).map(|()| search::find(text, part).is_some())
-}
-
-#[inline(never)]
-fn contains_in_others<'a>(cx: Context<'a>, container: Value<'a>, item: Value<'a>) -> Result<bool> {
-    let found = match (container.typed(), item.typed()) {
-        (Typed::Bytes(bytes), Typed::Bytes(part)) => Some(has_part(cx, bytes.padded(), part.as_slice())?),
-        (Typed::Bytes(bytes), Typed::Int(_) | Typed::BigInt) => Some(has_part(
-            cx,
-            bytes.padded(),
-            &[item.unpack(cx).map_err(|error: Error| error.context("int in bytes"))?],
-        )?),
-        (Typed::Range(range), Typed::Int(_) | Typed::BigInt) => Some(item.unpack(cx).is_ok_and(|n| range.contains(n))),
-        (Typed::Range(range), Typed::Float(x)) => {
-            Some(x.fract() == 0.0 && i64::try_from(x as i128).is_ok_and(|n| range.contains(n)))
-        }
-        (Typed::Elements, _) if iterate::is_list_like(container) => {
-            Some(contains(cx, cx.to_list(container)?.into(), item)?)
-        }
-        (Typed::Host(host), _) => cx.nested(|| host.data().contains(cx, host, item))?,
-        _ => None,
-    };
-    found.ok_or_else(|| unsupported(item, "in", container))
 }

@@ -1,17 +1,10 @@
 //! Hashes for dict keys and set elements. Equal values hash alike, whatever their types.
 
-use super::{fast, int};
 use crate::base::{Error, Result};
-use crate::runtime::{BoundMethod, Context, Function, Key, Table, Typed, Value};
-
-const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
-
-/// Spreads every bit of `word` over the result.
-#[inline(always)]
-pub(super) fn mix(word: u64) -> u32 {
-    let half = word.wrapping_mul(ODD);
-    ((half ^ half >> 32).wrapping_mul(ODD) >> 32) as u32
-}
+use crate::number::int;
+use crate::runtime::{
+    BoundMethod, Context, Function, Key, SHORT_SEQUENCE, Table, Tuple, Typed, Value, combine_hashes, mix,
+};
 
 #[inline(always)]
 fn combine(hash: u32, next: u32) -> u32 {
@@ -26,14 +19,15 @@ impl<'a> Context<'a> {
 
     #[inline(always)]
     pub(crate) fn key(self, value: Value<'a>) -> Result<Key<'a>> {
-        Ok(Key { value, hash: fast::hash(value).map_or_else(|| hash_of_others(self, value), Ok)? })
+        Ok(Key { value, hash: value.quick_hash().map_or_else(|| hash_of_others(self, value), Ok)? })
     }
 }
 
 /// Kept apart from the rest, so that the usual tuple saves no registers.
 #[inline(never)]
 fn hash_of_others<'a>(cx: Context<'a>, value: Value<'a>) -> Result<u32> {
-    let flat = fast::short_tuple(value).and_then(|items| fold_hashes(items, |item| fast::hash(item).ok_or(())).ok());
+    let short = value.as_tuple().map(Tuple::items).filter(|items| items.len() <= SHORT_SEQUENCE);
+    let flat = short.and_then(|items| combine_hashes(items, |item| item.quick_hash().ok_or(())).ok());
     flat.map_or_else(|| hash_of_any(cx, value), Ok)
 }
 
@@ -67,13 +61,13 @@ fn hash_of_uncommon<'a>(cx: Context<'a>, value: Value<'a>) -> Result<u32> {
             value.as_table().map(|it| hash_of_table(cx, it)).transpose()?
         }
         Typed::Function => {
-            let native = value.as_builtin().map(|builtin| builtin.native().activity.0.info.id());
+            let native = value.as_builtin().map(|builtin| builtin.native().routine.info.id());
             native
                 .or(value.as_function().map(Function::serial))
                 .or(value.as_bound_method().map(BoundMethod::serial))
                 .map(mix)
         }
-        Typed::Host(host) => cx.charge(1).and_then(|()| cx.nested(|| host.data().hash(cx, host)))?.map(mix),
+        Typed::Host(host) => cx.charge(1).and_then(|()| host.ask(cx, |data| data.hash(cx, host)))?.map(mix),
         _ => None,
     };
     hash.ok_or_else(|| Error::new(format!("unhashable type: {}", value.type_name())))
@@ -82,16 +76,7 @@ fn hash_of_uncommon<'a>(cx: Context<'a>, value: Value<'a>) -> Result<u32> {
 #[inline(always)]
 fn hash_of_slice<'a>(cx: Context<'a>, items: &[Value<'a>]) -> Result<u32> {
     cx.charge(items.len())?;
-    fold_hashes(items, |item| fast::hash(item).map_or_else(|| hash_of_nested(cx, item), Ok))
-}
-
-#[inline(always)]
-fn fold_hashes<'a, E>(items: &[Value<'a>], hash: impl Fn(Value<'a>) -> Result<u32, E>) -> Result<u32, E> {
-    let mut state = items.len() as u64;
-    for &item in items {
-        state = (state ^ u64::from(hash(item)?)).wrapping_mul(ODD).rotate_left(32);
-    }
-    Ok(state as u32)
+    combine_hashes(items, |item| item.quick_hash().map_or_else(|| hash_of_nested(cx, item), Ok))
 }
 
 #[inline(never)]

@@ -1,8 +1,8 @@
 //! Indexing, slicing and `len`.
 
-use super::{fast, iterate};
-use crate::base::{Error, Result};
-use crate::runtime::{Bytes, Context, Dict, Filler, List, Range, Str, Tuple, Typed, Value};
+use super::iterate::{self, known_len};
+use crate::base::{Error, Filler, Result};
+use crate::runtime::{Bytes, Context, Dict, List, Range, Str, Tuple, Typed, Value};
 use crate::text;
 
 impl<'a> Context<'a> {
@@ -19,19 +19,11 @@ impl<'a> Context<'a> {
     /// `len(value)`
     pub fn len(self, value: Value<'a>) -> Result<usize> {
         let len = match value.as_host() {
-            Some(host) => self.nested(|| host.data().length(self, host))?,
+            Some(host) => host.ask(self, |data| data.length(self, host))?,
             None => known_len(value),
         };
         len.ok_or_else(|| Error::new(format!("{} has no length", value.type_name())))
     }
-}
-
-/// The length of a built-in value that has one.
-#[inline]
-pub(crate) fn known_len(value: Value<'_>) -> Option<usize> {
-    let elements = || value.as_elements().filter(|it| it.is_bytewise());
-    let collection = fast::len(value).and_then(Value::as_small_int).map(|len| len as usize);
-    collection.or_else(|| value.as_range().map(Range::len)).or_else(|| elements().map(|it| it.text().len()))
 }
 
 /// An integer, brought within a range that is still beyond every length.
@@ -81,21 +73,31 @@ fn far_bound(value: Value<'_>, len: usize) -> Result<usize> {
     bound(value, len, 0, (0, len as i128)).map(|at| at as usize)
 }
 
-#[inline(never)]
-pub(crate) fn get<'a>(cx: Context<'a>, object: Value<'a>, key: Value<'a>) -> Result<Value<'a>> {
-    match object.as_dict() {
-        Some(dict) => dict.get(cx, key)?.ok_or_else(|| missing_key(cx, dict, key)),
-        None => get_from_others(cx, object, key),
+/// An element of a list, a tuple or a string.
+#[inline(always)]
+pub(crate) fn quick_element(object: Value<'_>, index: i64) -> Option<Value<'_>> {
+    // A negative index that is still negative, once counted from the end, becomes too large.
+    let position = |len: usize| if index < 0 { len.wrapping_add(index as usize) } else { index as usize };
+    if let Some(list) = object.as_list() {
+        return list.get(index as usize).or_else(|| {
+            std::hint::cold_path();
+            list.get(position(list.len()))
+        });
+    }
+    if let Some(tuple) = object.as_tuple() {
+        tuple.items().get(position(tuple.items().len())).copied()
+    } else {
+        let text = object.as_string()?.as_bytes();
+        text.get(position(text.len())).map(|&byte| Str::of_byte(byte).into())
     }
 }
 
-#[cold]
-pub(crate) fn missing_key<'a>(cx: Context<'a>, dict: Dict<'a>, key: Value<'a>) -> Error {
-    let error = Error::new(format!("key {} is not in the dict", text::brief(cx, key)));
-    let keys = dict.entries().take(1000).filter_map(|(key, _)| key.as_string()?.to_str());
-    match key.as_string().and_then(Str::to_str) {
-        Some(name) => error.with_suggestion(name, keys),
-        None => error,
+/// `object[key]`
+#[inline(never)]
+pub(crate) fn get<'a>(cx: Context<'a>, object: Value<'a>, key: Value<'a>) -> Result<Value<'a>> {
+    match object.as_dict() {
+        Some(dict) => dict.get(cx, key)?.ok_or_else(|| dict.missing_key(cx, key)),
+        None => get_from_others(cx, object, key),
     }
 }
 
@@ -104,20 +106,21 @@ fn get_from_others<'a>(cx: Context<'a>, object: Value<'a>, key: Value<'a>) -> Re
     if let Some(range) = object.as_range()
         && let Some(at) = key.as_small_int().and_then(|at| usize::try_from(at).ok()).filter(|&at| at < range.len())
     {
-        return cx.alloc(range.at(at));
+        return Value::i128_in(cx, range.at(at).into());
     }
     let at = || position(cx, object, known_len(object).unwrap_or(0), key);
     let element = match object.typed() {
-        Typed::List(_) | Typed::Tuple(_) | Typed::String(_) => fast::element(object, at()? as i64),
+        Typed::List(_) | Typed::Tuple(_) | Typed::String(_) => quick_element(object, at()? as i64),
         Typed::Bytes(bytes) => Some(i32::from(bytes.as_slice()[at()?]).into()),
-        Typed::Range(range) => Some(cx.alloc(range.at(at()?))?),
+        Typed::Range(range) => Some(Value::i128_in(cx, range.at(at()?).into())?),
         Typed::Elements if known_len(object).is_some() => iterate::next(cx, object, &mut at()?)?,
-        Typed::Host(host) => cx.nested(|| host.data().index(cx, host, key))?,
+        Typed::Host(host) => host.ask(cx, |data| data.index(cx, host, key))?,
         _ => None,
     };
     element.ok_or_else(|| Error::new(format!("{} cannot be indexed", object.type_name())))
 }
 
+/// `object[key] = value`
 #[inline(never)]
 pub(crate) fn set<'a>(cx: Context<'a>, object: Value<'a>, key: Value<'a>, value: Value<'a>) -> Result<()> {
     match object.as_dict() {
@@ -130,7 +133,7 @@ pub(crate) fn set<'a>(cx: Context<'a>, object: Value<'a>, key: Value<'a>, value:
 fn set_in_others<'a>(cx: Context<'a>, object: Value<'a>, key: Value<'a>, value: Value<'a>) -> Result<()> {
     let done = match object.typed() {
         Typed::List(list) => Some(list.set(cx, position(cx, object, list.len(), key)?, value)?),
-        Typed::Host(host) => cx.nested(|| host.data().set_index(cx, host, key, value))?,
+        Typed::Host(host) => host.ask(cx, |data| data.set_index(cx, host, key, value))?,
         _ => None,
     };
     done.ok_or_else(|| Error::new(format!("cannot assign to an element of a {}", object.type_name())))
@@ -191,19 +194,19 @@ fn strided_slice<'a>(
     let count = (((end - first) * step.signum()).max(0) as u128).div_ceil(step.unsigned_abs()) as usize;
     let at = |index: usize| (first as usize).wrapping_add(index.wrapping_mul(step as usize));
     let fill = |text: &'a [u8]| {
-        move |to: &mut Filler| cx.in_batches(count, |batch| batch.for_each(|index| to.push(&[text[at(index)]])))
+        move |to: &mut Filler<u8>| cx.in_batches(count, |batch| batch.for_each(|index| to.push(&[text[at(index)]])))
     };
     Ok(match object.typed() {
         Typed::String(text) => Str::build(cx, count, fill(text.as_bytes()))?.into(),
         Typed::Bytes(bytes) => Bytes::build(cx, count, fill(bytes.as_slice()))?.into(),
-        Typed::Tuple(tuple) => Tuple::from_fn(cx, count, |index| tuple.items()[at(index)])?.into(),
-        Typed::Range(range) => cx.alloc(slice_of_range(range, first, end, step, count)?)?,
+        Typed::Tuple(tuple) => Tuple::of_exactly(cx, count, (0..count).map(|index| tuple.items()[at(index)]))?.into(),
+        Typed::Range(range) => slice_of_range(range, first, end, step, count)?.allocate(cx)?,
         _ => {
             let items = cx.to_items(object)?;
             if step == -1 && count != 0 {
-                List::reversed(cx, &items[at(count - 1)..][..count])?.into()
+                List::of_exactly(cx, count, items[at(count - 1)..][..count].iter().rev().copied())?.into()
             } else {
-                List::from_fn(cx, count, |index| items[at(index)])?.into()
+                List::of_exactly(cx, count, (0..count).map(|index| items[at(index)]))?.into()
             }
         }
     })

@@ -1,17 +1,17 @@
 //! Iteration, and unpacking.
 
-use super::index::known_len;
 use crate::base::{Error, Result};
-use crate::runtime::{Context, ElementKind, Items, List, Lock, Table, Tuple, Typed, Value};
+use crate::runtime::{Context, ElementKind, Elements, Items, List, Lock, Range, Str, Table, Tuple, Typed, Value};
 use crate::text::unicode;
 
 /// The elements of an iterable, which cannot change meanwhile. Each counts as a step.
+#[derive(Debug)]
 pub struct Iter<'a> {
     cx: Context<'a>,
     source: Value<'a>,
     cursor: usize,
     left: usize,
-    _lock: Option<Lock<'a>>,
+    _lock: Lock<'a>,
 }
 
 impl<'a> Iterator for Iter<'a> {
@@ -19,12 +19,12 @@ impl<'a> Iterator for Iter<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        let element = if let Some(elements) = self.source.peek_elements() {
+        let element = if let Some(elements) = self.source.as_sequence() {
             self.cursor += 1;
-            Ok(elements.get(self.cursor - 1)?.get())
+            Ok(elements.get(self.cursor - 1)?)
         } else if let Some(range) = self.source.as_range() {
             self.cursor += 1;
-            self.cx.alloc((self.left != 0).then(|| range.at(self.cursor - 1))?)
+            Value::i128_in(self.cx, (self.left != 0).then(|| range.at(self.cursor - 1))?.into())
         } else {
             next(self.cx, self.source, &mut self.cursor).transpose()?
         };
@@ -43,13 +43,14 @@ impl<'a> Context<'a> {
     pub fn iterate(self, iterable: Value<'a>) -> Result<Iter<'a>> {
         let source = source_of(self, iterable)?;
         let (cursor, left) = (source.as_table().map_or(0, Table::first), known_len(source).unwrap_or(0));
-        Ok(Iter { cx: self, source, cursor, left, _lock: source.object().map(|object| object.lock()) })
+        Ok(Iter { cx: self, source, cursor, left, _lock: source.lock() })
     }
 
     /// Whether a `for` loop could go over `value`.
     #[inline]
     pub fn is_iterable(self, value: Value<'a>) -> bool {
-        is_source(value) || value.as_host().is_some_and(|host| !matches!(host.data().elements(self, host), Ok(None)))
+        is_source(value)
+            || value.as_host().is_some_and(|host| !matches!(host.ask(self, |data| data.elements(self, host)), Ok(None)))
     }
 
     /// `list(iterable)`
@@ -59,16 +60,14 @@ impl<'a> Context<'a> {
             List::concat(self, &items, &[])
         } else if let Some(range) = source.as_range().filter(|range| range.is_small()) {
             let (start, _, step) = range.bounds();
-            let mut next = start.wrapping_sub(step).wrapping_mul(2);
-            List::from_fn(self, range.len(), |_| {
-                next = next.wrapping_add(step.wrapping_mul(2));
-                Value::from_doubled(next)
-            })
+            let doubled =
+                (0..range.len() as i64).map(|index| step.wrapping_mul(index).wrapping_add(start).wrapping_mul(2));
+            List::of_exactly(self, range.len(), doubled.map(Value::from_doubled))
         } else if let Some(table) = source.as_table() {
             table.column::<0>(self)
         } else if let Some(elements) = source.as_elements().filter(|it| it.is_bytewise() || it.text().is_ascii()) {
             let (text, kind) = (elements.text(), elements.kind());
-            List::from_fn(self, text.len(), |index| kind.of_byte(text[index]))
+            List::of_exactly(self, text.len(), text.iter().map(|&byte| kind.of_byte(byte)))
         } else {
             let mut elements = self.iterate(source)?;
             let list = List::with_capacity(self, elements.left)?;
@@ -83,6 +82,14 @@ impl<'a> Context<'a> {
     }
 }
 
+/// The length of a built-in value that has one.
+#[inline]
+pub(crate) fn known_len(value: Value<'_>) -> Option<usize> {
+    let elements = || value.as_elements().filter(|it| it.is_bytewise());
+    value.collection_len().or_else(|| value.as_range().map(Range::len)).or_else(|| elements().map(|it| it.text().len()))
+}
+
+/// Whether this is a *source*: a built-in value that can be iterated over.
 #[inline(always)]
 fn is_source(value: Value<'_>) -> bool {
     matches!(
@@ -93,7 +100,7 @@ fn is_source(value: Value<'_>) -> bool {
 
 /// Whether this is a `string.elems`, which Bazel makes a list, and which so works as one.
 pub(crate) fn is_list_like(value: Value<'_>) -> bool {
-    value.as_elements().is_some_and(|it| matches!(it.kind(), ElementKind::Elems | ElementKind::ElemOrds))
+    value.as_elements().is_some_and(Elements::is_list_like)
 }
 
 /// The built-in value whose elements are those of `iterable`.
@@ -104,12 +111,14 @@ pub(crate) fn source_of<'a>(cx: Context<'a>, iterable: Value<'a>) -> Result<Valu
 
 #[inline(never)]
 fn source_of_host<'a>(cx: Context<'a>, iterable: Value<'a>) -> Result<Value<'a>> {
-    cx.nested(|| match iterable.as_host().map(|host| host.data().elements(cx, host)).transpose()?.flatten() {
-        Some(elements) => source_of(cx, elements),
-        None => {
-            let error = Error::new(format!("{} is not iterable", iterable.type_name()));
-            let is_text = iterable.as_string().is_some() || iterable.as_bytes().is_some();
-            Err(if is_text { error.with_help("use `.elems()` to iterate over its elements") } else { error })
+    cx.nested(|| {
+        match iterable.as_host().map(|host| host.ask(cx, |data| data.elements(cx, host))).transpose()?.flatten() {
+            Some(elements) => source_of(cx, elements),
+            None => {
+                let error = Error::new(format!("{} is not iterable", iterable.type_name()));
+                let is_text = iterable.as_string().is_some() || iterable.as_bytes().is_some();
+                Err(if is_text { error.with_help("use `.elems()` to iterate over its elements") } else { error })
+            }
         }
     })
 }
@@ -128,7 +137,7 @@ pub(crate) fn next<'a>(cx: Context<'a>, source: Value<'a>, cursor: &mut usize) -
         return match source.typed() {
             Typed::List(list) => Ok(list.get(at)),
             Typed::Tuple(tuple) => Ok(tuple.items().get(at).copied()),
-            Typed::Range(range) if at < range.len() => cx.alloc(range.at(at)).map(Some),
+            Typed::Range(range) if at < range.len() => Value::i128_in(cx, range.at(at).into()).map(Some),
             _ => Ok(None),
         };
     };
@@ -141,7 +150,7 @@ pub(crate) fn next<'a>(cx: Context<'a>, source: Value<'a>, cursor: &mut usize) -
     if elements.kind() == ElementKind::CodepointOrds {
         return Ok(Some((character as i32).into()));
     }
-    cx.alloc(&*character.encode_utf8(&mut [0; 4])).map(Some)
+    Str::new(cx, character.encode_utf8(&mut [0; 4])).map(|text| Some(text.into()))
 }
 
 /// `list.extend(iterable)`

@@ -1,12 +1,15 @@
-//! What the language's operators mean, for every type. The interpreter tries `fast` first.
+//! What the language's operators mean, for every type.
+//!
+//! A function whose name starts with `quick_` is the common case of the one beside it. It needs no
+//! context, cannot fail, and gives `None` for whatever it leaves to the general one.
 
 pub(crate) mod arithmetic;
 pub(crate) mod attr;
 pub(crate) mod compare;
-pub(crate) mod fast;
 mod hash;
 pub(crate) mod index;
-pub(crate) mod int;
 pub(crate) mod iterate;
-pub(crate) mod limbs;
+pub(crate) mod keyed;
+pub(crate) mod membership;
+pub(crate) mod percent;
 pub(crate) mod sets;

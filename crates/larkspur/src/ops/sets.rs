@@ -52,11 +52,11 @@ fn is_far_smaller(set: Set<'_>, other: Set<'_>) -> bool {
 /// `lhs & rhs`, in the order of `lhs` but without going over it.
 fn pick_from<'a>(cx: Context<'a>, lhs: Set<'a>, rhs: Set<'a>) -> Result<Set<'a>> {
     // A host's comparison must not renumber the entries.
-    let (table, _lock) = (lhs.table(), Value::from(lhs).object().map(|object| object.lock()));
+    let (table, _lock) = (lhs.table(), Value::from(lhs).lock());
     let mut found = cx.vec_with_capacity(rhs.len())?;
     for (key, _) in rhs.table().iter() {
         cx.charge(1)?;
-        let entry = table.find(cx, key)?.and_then(|number| table.entry_from(number));
+        let entry = table.find(cx, key)?.and_then(|(number, _)| table.entry_from(number));
         found.extend(entry.map(|(number, value, _)| (number, Key { value, ..key })));
     }
     cx.sort_by(&mut found, 1 << 20, |a, b| a.0.cmp(&b.0))?;
@@ -69,7 +69,7 @@ fn pick_from<'a>(cx: Context<'a>, lhs: Set<'a>, rhs: Set<'a>) -> Result<Set<'a>>
 pub(crate) fn combine<'a>(cx: Context<'a>, op: BinaryOp, lhs: Set<'a>, rhs: Set<'a>) -> Result<Set<'a>> {
     if op == BinaryOp::Or {
         let union = lhs.copy(cx, rhs.len())?;
-        return update(cx, op, union, rhs).map(|()| union);
+        return add_filtered(cx, union, rhs, union, false).map(|()| union);
     }
     if op == BinaryOp::And && is_far_smaller(rhs, lhs) {
         return pick_from(cx, lhs, rhs);
@@ -83,25 +83,21 @@ pub(crate) fn combine<'a>(cx: Context<'a>, op: BinaryOp, lhs: Set<'a>, rhs: Set<
     Ok(result)
 }
 
-/// `lhs op= rhs`
+/// `lhs op= rhs`. If it fails, `lhs` is as it was.
 pub(crate) fn update<'a>(cx: Context<'a>, op: BinaryOp, lhs: Set<'a>, rhs: Set<'a>) -> Result<()> {
     let table = lhs.table();
     table.check_mutable(cx, "update")?;
     if Value::from(lhs).is(rhs.into()) {
         return if matches!(op, BinaryOp::Or | BinaryOp::And) { Ok(()) } else { lhs.clear(cx) };
     }
-    if op == BinaryOp::And {
-        return update(cx, BinaryOp::Sub, lhs, combine(cx, BinaryOp::Sub, lhs, rhs)?);
-    }
-    let rhs = if op == BinaryOp::Sub && is_far_smaller(lhs, rhs) { combine(cx, BinaryOp::And, lhs, rhs)? } else { rhs };
     if op == BinaryOp::Or {
-        return add_filtered(cx, lhs, rhs, lhs, false);
+        return table.add_all_or_none(cx, || add_filtered(cx, lhs, rhs, lhs, false));
     }
-    for (key, _) in rhs.table().iter() {
-        cx.charge(1)?;
-        if table.remove(cx, key)?.is_none() && op == BinaryOp::Xor {
-            table.insert_new(cx, key, Value::NONE)?;
-        }
+    // Removing cannot be undone, so all that can fail comes first. `doomed` has the very words of `lhs`.
+    let doomed = combine(cx, if op == BinaryOp::And { BinaryOp::Sub } else { BinaryOp::And }, lhs, rhs)?;
+    if op == BinaryOp::Xor {
+        table.add_all_or_none(cx, || add_filtered(cx, lhs, rhs, doomed, false))?;
     }
-    Ok(())
+    let mut numbers = doomed.table().iter().filter_map(|(key, _)| table.number_of_word(key));
+    numbers.try_for_each(|number| table.remove_entry(cx, number)).map(|()| table.close_gaps(cx))
 }

@@ -5,20 +5,19 @@ use std::cell::Cell;
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use crate::base::{Budget, Error, Limits, Result};
-use crate::native::IntoValue;
-use crate::ops::fast;
-use crate::runtime::{Context, Str, Value};
+use larkspur_syntax::Dialect;
+
+use super::os_thread::Frame;
+use super::{Builtins, Context, Str, Value};
+use crate::base::{Budget, Error, Filler, Limits, Location, Result};
 
 /// Bytes of simple work, such as copying, that count as a step.
 const BYTES_PER_STEP: usize = 64;
 /// Elements that are handled between looks at the limits.
 const BATCH: usize = 1 << 16;
 
-/// Bytes that are copied between looks at the limits. Fresh memory takes about a second a gigabyte.
-pub(crate) const COPY_BATCH: usize = 1 << 20;
-
 /// Memory outside the heap that counts towards the limit until this is dropped.
+#[derive(Debug)]
 #[must_use = "the memory counts only while this is held"]
 pub struct Reservation<'a> {
     total: &'a Cell<usize>,
@@ -33,11 +32,8 @@ impl Drop for Reservation<'_> {
 }
 
 impl<'a> Context<'a> {
-    /// Converts a Rust value to a Starlark one.
-    #[inline]
-    pub fn alloc(self, value: impl IntoValue<'a>) -> Result<Value<'a>> {
-        value.into_value(self)
-    }
+    /// Bytes that are copied between looks at the limits. Fresh memory takes about a second a gigabyte.
+    pub(crate) const COPY_BATCH: usize = 1 << 20;
 
     /// The `T` that the host gave to [`Thread::set_state`](crate::Thread::set_state).
     #[inline]
@@ -57,15 +53,46 @@ impl<'a> Context<'a> {
         self.vm().meter.budget()
     }
 
+    /// The table of built-ins.
+    pub(crate) fn builtins(self) -> Option<&'static Builtins> {
+        self.vm().builtins
+    }
+
+    /// Calls `read` with the calls under way on this thread, innermost first. Costs only as many as it reads.
+    pub fn with_frames<R>(self, read: impl FnOnce(&mut dyn Iterator<Item = Frame<'_>>) -> R) -> R {
+        read(&mut self.frames().map(|view| view.frame))
+    }
+
+    /// The innermost place in Starlark source: for a native function, where it was called.
+    pub fn location(self) -> Option<Location> {
+        self.frames()
+            .find_map(|view| view.frame.function.position(view.frame.pc))
+            .map(|(source, pos)| Location::new(source, pos))
+    }
+
+    /// The dialect of the innermost Starlark function that is running, or the default one if none is.
+    pub fn dialect(self) -> Dialect {
+        self.frames()
+            .find_map(|view| view.running)
+            .map_or(Dialect::DEFAULT, |(function, ..)| function.code().file.dialect)
+    }
+
+    /// Gives `error` the backtrace that it would have if it were returned now, for a host that
+    /// reports it and goes on.
+    pub fn traced(self, mut error: Error) -> Error {
+        error.trace(self.vm().scope_id.get(), self.frames().map(|view| view.frame.site()));
+        error
+    }
+
     /// Counts work. Fails if that is too much, or the evaluation has been cancelled or is out of time.
     ///
     /// A native function that can run long should call this as it goes.
     #[inline(always)]
     pub fn charge(self, steps: usize) -> Result<()> {
-        let meter = &self.vm().meter;
-        if meter.spend(steps.min(u32::MAX as usize) as i64) { meter.refuel() } else { Ok(()) }
+        if self.vm().meter.spend(steps.min(u32::MAX as usize) as i64) { self.vm().refuel() } else { Ok(()) }
     }
 
+    /// Counts simple work on `bytes` bytes.
     #[inline(always)]
     pub(crate) fn charge_bytes(self, bytes: usize) -> Result<()> {
         if bytes < BYTES_PER_STEP { Ok(()) } else { self.charge(bytes / BYTES_PER_STEP) }
@@ -84,14 +111,28 @@ impl<'a> Context<'a> {
         Ok(())
     }
 
+    /// Writes the first `len` of `items` to a new object, and counts the work.
+    #[inline(always)]
+    pub(super) fn fill_counted<T: Copy>(
+        self,
+        to: &mut Filler<T>,
+        len: usize,
+        mut items: impl Iterator<Item = T>,
+    ) -> Result<()> {
+        if len <= BATCH {
+            return self.charge_bytes(len * size_of::<T>()).map(|()| to.extend(items));
+        }
+        self.in_batches(len, |batch| to.extend(items.by_ref().take(batch.len())))
+    }
+
     /// Fails if the thread could not have `bytes` more. Call it before a large allocation of the
     /// host's whose size the script chooses.
     pub fn check_memory(self, bytes: usize) -> Result<()> {
         self.heap().check_memory(bytes.saturating_add(self.vm().reserved.get()))
     }
 
-    /// The same, for an allocation that is held across a callback, from which a script could ask for
-    /// another, and another.
+    /// Counts `bytes` of the host's towards the limit until the result is dropped. Use it for an allocation
+    /// that is held across a callback, from which a script could ask for another, and another.
     #[inline]
     pub fn reserve(self, bytes: usize) -> Result<Reservation<'a>> {
         self.check_memory(bytes)?;
@@ -124,7 +165,7 @@ impl<'a> Context<'a> {
     pub(crate) fn sort_by_name(self, members: &mut [(Str<'a>, Value<'a>)]) -> Result<()> {
         self.charge_bytes(members.iter().map(|(name, _)| name.len()).sum())?;
         self.sort_by(members, BATCH, |&(a, _), &(b, _)| {
-            fast::order(a.into(), b.into()).unwrap_or_else(|| a.as_bytes().cmp(b.as_bytes()))
+            Value::from(a).quick_order(b.into()).unwrap_or_else(|| a.as_bytes().cmp(b.as_bytes()))
         })
     }
 

@@ -2,13 +2,11 @@
 
 use std::any::Any;
 use std::cmp::Ordering;
-use std::ops::Deref;
 
 use larkspur_syntax::{BinaryOp, UnaryOp};
 
+use super::{Activity, Args, Context, Dict, Host, Methods, Value};
 use crate::base::{Error, Result};
-use crate::native::{FromValue, IntoValue};
-use crate::runtime::{Activity, Args, Context, Host, Methods, Str, Struct, Value};
 
 /// Which operand of a binary operator a host value is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +29,23 @@ pub enum Side {
 pub trait HostType: Any + Send + Sync {
     /// What `type` returns.
     fn type_name(&self) -> &str;
+
+    /// What an error says is wanted, when a parameter of this type gets something else. By default it is
+    /// the Rust type's name in snake case, so that a `Rule` is `want rule`.
+    fn wanted_name() -> String
+    where
+        Self: Sized,
+    {
+        let path = std::any::type_name::<Self>().split('<').next().unwrap_or_default();
+        let mut name = String::new();
+        for letter in path.rsplit("::").next().unwrap_or_default().chars() {
+            if letter.is_uppercase() && !name.is_empty() {
+                name.push('_');
+            }
+            name.extend(letter.to_lowercase());
+        }
+        name
+    }
 
     /// What `repr` returns.
     fn repr<'a>(&self, cx: Context<'a>, this: Host<'a>) -> Result<String> {
@@ -124,6 +139,12 @@ pub trait HostType: Any + Send + Sync {
         Ok(None)
     }
 
+    /// For a type that is a mapping, a dict of its entries. `dict(this)`, `update`, `**this` and
+    /// `json.encode` use it.
+    fn entries<'a>(&self, cx: Context<'a>, this: Host<'a>) -> Result<Option<Dict<'a>>> {
+        Ok(None)
+    }
+
     /// `this == other`, for another value of any host type. A value always equals itself.
     fn equals<'a>(&self, cx: Context<'a>, this: Host<'a>, other: Host<'a>) -> Result<bool> {
         Ok(false)
@@ -142,59 +163,5 @@ pub trait HostType: Any + Send + Sync {
     /// The value has been assigned to the global `name`, for the first time. A rule gets its name so.
     fn assigned<'a>(&self, cx: Context<'a>, this: Host<'a>, name: &str) -> Result<()> {
         Ok(())
-    }
-}
-
-/// A parameter's type that gives both a host value's `T`, through `Deref`, and its slots.
-pub struct Instance<'a, T> {
-    /// The value as the VM has it.
-    pub host: Host<'a>,
-    data: &'a T,
-}
-
-impl<T> Deref for Instance<'_, T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        self.data
-    }
-}
-
-impl<'a, T: HostType> FromValue<'a> for Instance<'a, T> {
-    #[inline]
-    fn from_value(cx: Context<'a>, value: Value<'a>) -> Result<Self> {
-        Ok(Instance { data: value.unpack(cx)?, host: value.unpack(cx)? })
-    }
-}
-
-impl<'a, T> IntoValue<'a> for Instance<'a, T> {
-    fn into_value(self, _: Context<'a>) -> Result<Value<'a>> {
-        Ok(self.host.into())
-    }
-}
-
-/// A named group of values, like `json` and `math`.
-pub struct Namespace(Box<str>);
-
-impl Namespace {
-    /// A value of type `module` whose attributes are `members`.
-    pub fn alloc<'a, 'n>(
-        cx: Context<'a>,
-        name: &str,
-        members: impl IntoIterator<Item = (&'n str, Value<'a>)>,
-    ) -> Result<Value<'a>> {
-        let members: Vec<_> =
-            members.into_iter().map(|(name, value)| Ok((Str::new(cx, name)?, value))).collect::<Result<_>>()?;
-        Host::with_fields(cx, Namespace(name.into()), Struct::new_shared(cx, members)?, &[]).map(Value::from)
-    }
-}
-
-impl HostType for Namespace {
-    fn type_name(&self) -> &str {
-        "module"
-    }
-
-    fn repr<'a>(&self, _: Context<'a>, _: Host<'a>) -> Result<String> {
-        Ok(format!("<module {:?}>", self.0))
     }
 }

@@ -1,31 +1,44 @@
 //! Values, heaps, linked code, the stack and a thread's state.
+//!
+//! This is the one layer whose files need each other: a function value holds code, code holds values,
+//! and a host's value is handed the thread that it lives on.
 
-#![allow(unsafe_code)]
-
-pub(crate) mod args;
-pub(crate) mod code;
-pub(crate) mod context;
+mod args;
+mod builtins;
+mod code;
+mod context;
 mod errors;
-pub(crate) mod heap;
-pub(crate) mod host_type;
+mod exports;
+#[allow(unsafe_code)]
+mod heap;
+mod host_type;
+mod liveness;
+mod native_function;
 pub(crate) mod observer;
+#[allow(unsafe_code)]
 pub(crate) mod os_thread;
-pub(crate) mod roots;
-pub(crate) mod stack;
-pub(crate) mod value;
-pub(crate) mod vm;
+#[allow(unsafe_code)]
+mod scope;
+#[allow(unsafe_code)]
+mod stack;
+mod value;
+mod vm;
 
 pub use self::args::Args;
-pub(crate) use self::code::{AttrSite, Keywords, Linked};
-pub(crate) use self::context::COPY_BATCH;
+pub(crate) use self::args::{Arguments, Keywords};
+pub(crate) use self::builtins::{Builtins, MethodsByKind, type_name};
+pub(crate) use self::code::{AttrSite, CallSite, Code, File, LoadStatement, Parameters, Routine, Variable};
 pub use self::context::Reservation;
-pub(crate) use self::heap::FrozenHeap;
+pub use self::exports::Load;
+pub(crate) use self::exports::{Exports, GlobalNames};
+pub(crate) use self::heap::{Depth, FrozenBuilder, FrozenHeap, Nursery};
 pub use self::host_type::{HostType, Side};
+pub(crate) use self::liveness::falls_through;
+pub use self::native_function::{Methods, NativeFunction};
 pub use self::os_thread::Activity;
-pub use self::roots::{Frozen, Handle};
-pub(crate) use self::value::object::{Allocate, Kind, Lock};
+pub(crate) use self::scope::Borrowed;
+pub use self::scope::{Context, Frozen, Handle};
+pub(crate) use self::stack::{Exit, FrameRecord, FrameView, Handler, LoopState, Op, Runnable};
 pub use self::value::*;
+pub use self::vm::MAX_NESTING;
 pub(crate) use self::vm::Vm;
-pub use self::vm::{Context, MAX_NESTING};
-pub(crate) use crate::embed::module::GlobalNames;
-pub use crate::native::{Methods, NativeFunction};

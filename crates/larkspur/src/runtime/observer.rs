@@ -2,8 +2,10 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::Vm;
+use larkspur_compile::Instr;
+
 use super::os_thread::OsThread;
+use super::{Value, Vm};
 use crate::base::{FunctionInfo, contain};
 
 /// Is told of events on every thread, by a call on the thread concerned.
@@ -24,11 +26,20 @@ pub trait Observer: Sync {
     /// A Starlark thread has popped its last frame.
     fn thread_left(&self, thread: &ThreadHooks<'_>) {}
 
-    /// An [`Activity`], such as `<parse>` or `<gc>`, starts.
+    /// An [`Activity`](super::Activity), such as `<parse>` or `<gc>`, starts.
     fn activity_started(&self, activity: &Arc<FunctionInfo>) {}
 
-    /// It ends.
+    /// An [`Activity`](super::Activity) ends.
     fn activity_ended(&self, activity: &Arc<FunctionInfo>) {}
+
+    /// A program is about to run. These are all its functions, the top level included.
+    fn program_started(&self, functions: &[Arc<FunctionInfo>]) {}
+
+    /// Whether a program that is being compiled should get *probes*, which report each of its
+    /// instructions to [`CallTracer::instruction`] and make it several times slower.
+    fn wants_probes(&self) -> bool {
+        false
+    }
 }
 
 struct Registered {
@@ -64,10 +75,16 @@ pub(crate) fn notify(event: impl Fn(&dyn Observer)) {
 /// A Starlark thread that has no frames, on which an [`Observer`] may install hooks.
 pub struct ThreadHooks<'t>(pub(crate) &'t Vm);
 
+impl std::fmt::Debug for ThreadHooks<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("ThreadHooks").field(&self.id()).finish()
+    }
+}
+
 impl ThreadHooks<'_> {
     /// A number that no other Starlark thread has had.
     pub fn id(&self) -> u64 {
-        self.0.id()
+        self.0.id
     }
 
     /// Installs or removes the thread's call tracer, and returns the one that it had.
@@ -87,21 +104,57 @@ impl ThreadHooks<'_> {
 }
 
 /// Sees every call on a thread, of built-ins too. Each `enter` gets its `leave`, even after an error.
+#[expect(unused_variables, reason = "the names document the parameters")]
 pub trait CallTracer {
     /// A frame has been pushed.
     fn enter(&mut self, function: &Arc<FunctionInfo>);
 
-    /// It is about to be popped.
+    /// A frame has been pushed by the instruction `caller_pc` of the frame below. The VM calls this, and
+    /// by default this calls [`enter`](Self::enter).
+    fn enter_from(&mut self, function: &Arc<FunctionInfo>, caller_pc: u32) {
+        self.enter(function);
+    }
+
+    /// A frame is about to be popped.
     fn leave(&mut self, function: &Arc<FunctionInfo>);
+
+    /// Whether to call [`steps`](Self::steps) and [`native_returned`](Self::native_returned). It is
+    /// asked once, when the tracer is installed.
+    fn counts_steps(&self) -> bool {
+        false
+    }
+
+    /// The top frame has taken `count` steps, at instruction `pc`, which is 0 in a native function.
+    fn steps(&mut self, count: u64, pc: u32) {}
+
+    /// The native function in the top frame has succeeded. `positional` starts with a method's receiver,
+    /// and `keywords` is how many keyword arguments there were.
+    fn native_returned(&mut self, positional: &[Value<'_>], keywords: usize, result: Value<'_>) {}
+
+    /// A function that has [probes](Observer::wants_probes) is about to run an instruction. The `operands`
+    /// are the left and right ones of a `+`, or the item and the container of an `in`.
+    fn instruction(&mut self, pc: u32, instr: &Instr, operands: Option<[Value<'_>; 2]>) {}
 }
 
 /// Picks allocations in a thread's heap.
+#[expect(unused_variables, reason = "the names document the parameters")]
 pub trait AllocationSampler {
     /// How many bytes to pass over. The allocation that goes beyond them is sampled, so 0 takes the next.
     fn next_interval(&mut self) -> usize;
 
     /// An object, or a buffer that belongs to one, has been allocated at the current stack.
     fn sample(&mut self, type_name: &str, bytes: usize) -> Option<Box<dyn Sample>>;
+
+    /// Whether the next safepoint should collect, though none is due. It is asked after each sample.
+    fn wants_collection(&mut self) -> bool {
+        false
+    }
+
+    /// Garbage has been freed, and its samples dropped. Unless `all` of it has been, the answer `true`
+    /// asks for the rest to be freed at once.
+    fn collected(&mut self, all: bool) -> bool {
+        false
+    }
 }
 
 /// Stands for a sampled object, through collections and freezing, and is dropped when that is freed.

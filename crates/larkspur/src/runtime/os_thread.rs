@@ -11,14 +11,14 @@ use std::mem::ManuallyDrop;
 use std::ptr;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicPtr, AtomicU64, compiler_fence};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use super::observer::notify;
-use super::{code::Routine, stack::FrameRecord};
-use crate::base::{FunctionInfo, Site};
+use super::{FrameRecord, Routine};
+use crate::base::{FunctionInfo, Site, as_vm_allocation};
 
 /// The VM's record of an OS thread. It is never freed, so a timer may be given its address.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct OsThread {
     innermost: AtomicPtr<Link>,
     labels: AtomicPtr<LabelSet>,
@@ -35,10 +35,15 @@ struct Link {
 struct Registry {
     attached: Vec<&'static OsThread>,
     unused: Vec<&'static OsThread>,
+    /// The threads that [`OsThread::for_each`] is visiting, which have to wait if they end.
+    visited: Vec<&'static OsThread>,
 }
 
+static VISIT_ENDED: Condvar = Condvar::new();
+
 fn registry() -> MutexGuard<'static, Registry> {
-    static REGISTRY: Mutex<Registry> = Mutex::new(Registry { attached: Vec::new(), unused: Vec::new() });
+    static REGISTRY: Mutex<Registry> =
+        Mutex::new(Registry { attached: Vec::new(), unused: Vec::new(), visited: Vec::new() });
     REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -52,7 +57,9 @@ thread_local! {
 impl Drop for Detacher {
     fn drop(&mut self) {
         if let Some(thread) = CURRENT.take() {
-            registry().attached.retain(|&other| !ptr::eq(other, thread));
+            let mut listed = registry();
+            listed.attached.retain(|&other| !ptr::eq(other, thread));
+            drop(VISIT_ENDED.wait_while(listed, |listed| thread.is_among(&listed.visited)));
             notify(|observer| observer.os_thread_detached(thread));
             registry().unused.push(thread);
         }
@@ -70,6 +77,40 @@ fn system_id() -> u64 {
     return 0;
 }
 
+/// A forked child has only the thread that forked, under a new id.
+#[cfg(unix)]
+mod fork {
+    use std::sync::Once;
+
+    use super::*;
+
+    thread_local! {
+        /// The registry's lock is held across a fork, or the child might find it held by a thread that it has not.
+        static HELD: Cell<Option<ManuallyDrop<MutexGuard<'static, Registry>>>> = const { Cell::new(None) };
+    }
+
+    pub(super) fn prepare() {
+        static PREPARED: Once = Once::new();
+        // SAFETY: the three functions take no arguments, and live for ever.
+        PREPARED.call_once(|| _ = unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) });
+    }
+
+    extern "C" fn before() {
+        HELD.set(Some(ManuallyDrop::new(registry())));
+    }
+
+    extern "C" fn in_parent() {
+        HELD.take().map(ManuallyDrop::into_inner);
+    }
+
+    extern "C" fn in_child() {
+        let (Some(mut listed), current) = (HELD.take().map(ManuallyDrop::into_inner), CURRENT.get()) else { return };
+        listed.attached.retain(|thread| thread.is_among(current.as_slice()));
+        listed.visited.clear();
+        current.inspect(|thread| thread.system_id.store(system_id(), Relaxed));
+    }
+}
+
 impl OsThread {
     /// The current thread's record, which is made on first use.
     #[inline]
@@ -79,6 +120,8 @@ impl OsThread {
 
     #[cold]
     fn attach() -> &'static OsThread {
+        #[cfg(unix)]
+        fork::prepare();
         let thread = registry().unused.pop().unwrap_or_else(|| Box::leak(Box::default()));
         thread.system_id.store(system_id(), Relaxed);
         CURRENT.set(Some(thread));
@@ -90,12 +133,30 @@ impl OsThread {
         thread
     }
 
-    /// Calls `visit` with every living thread that has used the VM. None can end meanwhile.
+    /// Calls `visit` with every living thread that has used the VM. The one that is being visited cannot end
+    /// meanwhile. No lock is held, so `visit` may use the VM, or start and join other threads.
     ///
     /// A thread is listed before observers hear that it is attached, and taken off the list before
     /// they hear that it is detached.
-    pub fn for_each(visit: impl FnMut(&'static OsThread)) {
-        registry().attached.iter().copied().for_each(visit);
+    pub fn for_each(mut visit: impl FnMut(&'static OsThread)) {
+        struct Visit(&'static OsThread);
+        impl Drop for Visit {
+            fn drop(&mut self) {
+                let visited = &mut registry().visited;
+                visited.iter().position(|&thread| ptr::eq(thread, self.0)).map(|at| visited.swap_remove(at));
+                VISIT_ENDED.notify_all();
+            }
+        }
+        let start = |thread: &'static OsThread| {
+            let mut listed = registry();
+            thread.is_among(&listed.attached).then(|| listed.visited.push(thread)).map(|()| Visit(thread))
+        };
+        let threads = registry().attached.clone();
+        threads.into_iter().filter_map(start).for_each(|visiting| visit(visiting.0));
+    }
+
+    fn is_among(&self, threads: &[&OsThread]) -> bool {
+        threads.iter().any(|&other| ptr::eq(other, self))
     }
 
     /// The kernel's id for the thread on Linux, its `pthread_t` on other Unix systems, else 0.
@@ -103,7 +164,7 @@ impl OsThread {
         self.system_id.load(Relaxed)
     }
 
-    /// Like [`with_current_stack`], without touching thread-local storage.
+    /// Calls `read` with what this thread is running. Unlike [`with_current_stack`], it touches no thread-local storage.
     ///
     /// # Safety
     /// The caller is running on this thread, perhaps in a signal handler.
@@ -150,7 +211,7 @@ impl<T> Drop for Published<'_, T> {
 /// Runs `body` with the frames that end at `top` as the innermost on this OS thread. It is told how
 /// many threads and activities are then nested.
 #[inline(always)]
-pub(crate) fn link<R>(top: &AtomicPtr<FrameRecord>, body: impl FnOnce(usize) -> R) -> R {
+pub(super) fn link<R>(top: &AtomicPtr<FrameRecord>, body: impl FnOnce(usize) -> R) -> R {
     let thread = OsThread::current();
     let outer = thread.innermost.load(Relaxed);
     // SAFETY: a link is published only while it is alive.
@@ -160,7 +221,7 @@ pub(crate) fn link<R>(top: &AtomicPtr<FrameRecord>, body: impl FnOnce(usize) -> 
 }
 
 /// All that an OS thread is running. Nothing on it takes a lock or allocates.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Stack<'s> {
     link: *const Link,
     labels: *const LabelSet,
@@ -168,7 +229,7 @@ pub struct Stack<'s> {
 }
 
 /// A frame on a [`Stack`].
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Frame<'s> {
     /// The function.
     pub function: &'s Arc<FunctionInfo>,
@@ -192,6 +253,11 @@ impl<'s> Stack<'s> {
             std::iter::successors(self.link.as_ref(), |link| link.outer.as_ref())
                 .flat_map(|link| FrameRecord::walk((*link.top).load(Relaxed)))
         }
+    }
+
+    /// Whether the labels in force are these very ones, which is quicker to find out than what they are.
+    pub fn has_labels(self, labels: Option<&Labels>) -> bool {
+        self.labels == labels.map_or(ptr::null(), |labels| Arc::as_ptr(&labels.0))
     }
 
     /// The labels in force.
@@ -239,25 +305,28 @@ impl Labels {
 }
 
 /// Work of the host's, such as `<glob>`, that shows as a frame.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Activity(pub(crate) Routine);
 
 impl Activity {
     /// An activity with this name.
     pub fn new(name: &str) -> Self {
-        Activity(Routine::native(FunctionInfo::native(name)))
+        Activity(Routine::without_code(FunctionInfo::native(name).into(), 0))
     }
 
     /// One of the VM's own, which is made on first use and which no memory profile is charged for.
     pub(crate) fn permanent(name: &str) -> Self {
-        crate::base::as_vm_allocation(|| Self::new(name))
+        as_vm_allocation(|| Self::new(name))
     }
 
     /// An activity with a value that [`FunctionInfo::tag`] gives to profilers.
     pub fn tagged(name: &str, tag: impl Any + Send + Sync) -> Self {
-        let mut info = FunctionInfo::native(name);
-        info.tag = Some(Arc::new(tag));
-        Activity(Routine::native(info))
+        Activity(Routine::without_code(FunctionInfo::native(name).with_tag(Some(Arc::new(tag))).into(), 0))
+    }
+
+    /// An activity that shows as a frame at `site`, for work that is done later on behalf of that line.
+    pub fn at(site: &Site) -> Self {
+        Activity(Routine::without_code(site.function.clone(), site.pc))
     }
 
     /// Runs `body` in a frame of this activity, on top of whatever this OS thread is running.

@@ -1,11 +1,11 @@
 //! `dict`, and the methods of dicts.
 
-use super::Given;
+use super::parameters::Given;
 use super::sequences::list_of_pairs;
 use crate::base::{Error, Result};
 use crate::methods;
 use crate::native::Kwargs;
-use crate::ops::{arithmetic, index, iterate};
+use crate::ops::{iterate, keyed};
 use crate::runtime::{Context, Dict, Methods, Value};
 
 pub(super) fn methods() -> &'static Methods {
@@ -13,14 +13,12 @@ pub(super) fn methods() -> &'static Methods {
         fn clear(cx, this: Dict) { this.clear(cx) }
         fn get(cx, this: Dict, key: Value, /, default: Value = Value::NONE) { Ok(this.get(cx, key)?.unwrap_or(default)) }
         fn items(cx, this: Dict) {
-            match this.table().pairs() {
-                Some(pairs) => list_of_pairs(cx, pairs.len(), pairs.iter().copied()),
-                None => list_of_pairs(cx, this.len(), this.table().live_entries().map(|(key, value)| [key.value, value])),
-            }
+            let dense = this.table().with_pairs(|pairs| list_of_pairs(cx, pairs.len(), pairs.iter().copied()));
+            dense.unwrap_or_else(|| list_of_pairs(cx, this.len(), this.entries().map(|(key, value)| [key, value])))
         }
         fn keys(cx, this: Dict) { this.table().column::<0>(cx) }
         fn pop(cx, this: Dict, key: Value, /, default: Given<Value> = Given(None)) {
-            this.remove(cx, key)?.or(default.0).ok_or_else(|| index::missing_key(cx, this, key))
+            this.remove(cx, key)?.or(default.0).ok_or_else(|| this.missing_key(cx, key))
         }
         fn popitem(cx, this: Dict) { this.table().remove_first(cx)?.ok_or_else(|| Error::new("the dict is empty")) }
         fn setdefault(cx, this: Dict, key: Value, /, default: Value = Value::NONE) { set_default(cx, this, key, default) }
@@ -31,11 +29,16 @@ pub(super) fn methods() -> &'static Methods {
 
 pub(super) fn new<'a>(cx: Context<'a>, pairs: Option<Value<'a>>, kwargs: Kwargs<'a>) -> Result<Dict<'a>> {
     let Some(pairs) = pairs else { return kwargs.to_dict(cx) };
-    let (dict, rest) = match pairs.as_dict() {
+    let (dict, rest) = match keyed::as_mapping(cx, pairs)? {
         Some(original) => (original.copy(cx, kwargs.len())?, None),
         None => (Dict::with_capacity(cx, pairs.as_items().map_or(0, |items| items.len()) + kwargs.len())?, Some(pairs)),
     };
-    update(cx, dict, rest, kwargs).map(|()| dict)
+    if rest.is_some() {
+        update(cx, dict, rest, kwargs)?;
+    } else {
+        kwargs.iter().try_for_each(|(name, value)| dict.table().insert(cx, name.into(), value).map(drop))?;
+    }
+    Ok(dict)
 }
 
 #[inline(always)]
@@ -45,16 +48,21 @@ fn set_default<'a>(cx: Context<'a>, dict: Dict<'a>, key: Value<'a>, default: Val
     table.get(cx, key)?.map_or_else(|| table.insert_new(cx, key, default).map(|()| default), Ok)
 }
 
+/// `dict.update(pairs, **kwargs)`. If it fails, the dict is as it was.
 fn update<'a>(cx: Context<'a>, dict: Dict<'a>, pairs: Option<Value<'a>>, kwargs: Kwargs<'a>) -> Result<()> {
     dict.table().check_mutable(cx, "insert into")?;
-    if let Some(other) = pairs.and_then(Value::as_dict) {
-        arithmetic::merge(cx, dict, other)?;
-    } else if let Some(pairs) = pairs {
-        for (number, pair) in cx.iterate(pairs)?.enumerate() {
-            let [key, value] =
-                iterate::unpack_pair(cx, pair?).map_err(|error| error.context(format_args!("element {number}")))?;
-            dict.insert(cx, key, value)?;
+    let named = kwargs.iter().map(|(name, value)| Ok((name.into(), value)));
+    let Some(pairs) = pairs else { return dict.table().insert_all(cx, named) };
+    match keyed::as_mapping(cx, pairs)? {
+        Some(other) if kwargs.is_empty() => dict.merge(cx, other),
+        Some(_) => dict.merge(cx, new(cx, Some(pairs), kwargs)?),
+        None => {
+            let entry = |(number, pair): (usize, Result<Value<'a>>)| {
+                let [key, value] =
+                    iterate::unpack_pair(cx, pair?).map_err(|error| error.context(format_args!("element {number}")))?;
+                Ok((cx.key(key)?, value))
+            };
+            dict.table().insert_all(cx, cx.iterate(pairs)?.enumerate().map(entry).chain(named))
         }
     }
-    kwargs.iter().try_for_each(|(name, value)| dict.table().insert(cx, name.into(), value).map(drop))
 }

@@ -1,9 +1,9 @@
 //! The methods of lists.
 
-use super::Clamped;
+use super::parameters::Clamped;
 use crate::base::{Error, Result};
 use crate::methods;
-use crate::ops::{compare, index, iterate};
+use crate::ops::{index, iterate, membership};
 use crate::runtime::{Context, List, Methods, Value};
 use crate::text::brief;
 
@@ -41,7 +41,7 @@ fn pop<'a>(cx: Context<'a>, list: List<'a>, index: Value<'a>) -> Result<Value<'a
 
 fn find<'a>(cx: Context<'a>, list: List<'a>, wanted: Value<'a>, start: Value<'a>, end: Value<'a>) -> Result<usize> {
     let (items, span) = (list.items(), index::span(list.len(), start, end)?);
-    let found = compare::position(cx, items.get(span.clone()).unwrap_or_default(), wanted)?;
+    let found = membership::position(cx, items.get(span.clone()).unwrap_or_default(), wanted)?;
     found
         .map(|offset| span.start + offset)
         .ok_or_else(|| Error::new(format!("{} is not in the list", brief(cx, wanted))))

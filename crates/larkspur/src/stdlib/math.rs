@@ -2,9 +2,9 @@
 
 use std::f64::consts;
 
-use super::Given;
+use super::parameters::Given;
 use crate::base::{Error, Result};
-use crate::ops::int;
+use crate::number::int;
 use crate::runtime::{Context, NativeFunction, Value};
 use crate::{functions, native};
 

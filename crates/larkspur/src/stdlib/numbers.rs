@@ -3,7 +3,7 @@
 use larkspur_syntax::UnaryOp;
 
 use crate::base::{Error, Result};
-use crate::ops::int;
+use crate::number::int;
 use crate::runtime::{Context, Str, Typed, Value};
 use crate::text::brief;
 

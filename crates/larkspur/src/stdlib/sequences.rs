@@ -7,8 +7,7 @@ use smallvec::SmallVec;
 use larkspur_syntax::BinaryOp;
 
 use crate::base::{Error, Result};
-use crate::ops::index::known_len;
-use crate::ops::iterate;
+use crate::ops::iterate::{self, known_len};
 use crate::runtime::{Context, List, Pairs, Tuple, Value};
 
 /// Whether the truth of some element is `truth`.
@@ -82,7 +81,8 @@ pub(super) fn zip<'a>(cx: Context<'a>, iterables: &[Value<'a>]) -> Result<Value<
 }
 
 pub(super) fn reversed<'a>(cx: Context<'a>, iterable: Value<'a>) -> Result<List<'a>> {
-    List::reversed(cx, &cx.to_items(iterable)?)
+    let items = cx.to_items(iterable)?;
+    List::of_exactly(cx, items.len(), items.iter().rev().copied())
 }
 
 /// The first element that nothing is `beyond`: `min` or `max`.
@@ -96,7 +96,7 @@ pub(super) fn extreme<'a>(
     if let Some(key) = key.filter(|_| !args.is_empty()) {
         let iterable = if let [iterable] = *args { iterable } else { Tuple::new(cx, args)?.into() };
         let [_, best, _] =
-            cx.fold(iterable, [key, Value::UNBOUND, Value::NONE], |cx, [key, best, rank], element| {
+            cx.fold(iterable, [key, Value::UNBOUND, Value::NONE], move |cx, [key, best, rank], element| {
                 let new = cx.call(key, &[element])?;
                 Ok(if best.is_unbound() || cx.compare(new, rank)? == beyond {
                     [key, element, new]

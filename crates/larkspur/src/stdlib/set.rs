@@ -39,21 +39,31 @@ fn combine<'a>(cx: Context<'a>, op: BinaryOp, set: Set<'a>, others: &[Value<'a>]
     let Some((&first, rest)) = others.split_first() else { return set.copy(cx, 0) };
     if op == Or && first.as_set().is_none() {
         let union = set.copy(cx, 0)?;
-        return update(cx, op, union, others).map(|()| union);
+        return update_with_each(cx, op, union, others).map(|()| union);
     }
     let result = sets::combine(cx, op, set, sets::coerce(cx, first)?)?;
-    update(cx, op, result, rest).map(|()| result)
+    update_with_each(cx, op, result, rest).map(|()| result)
 }
 
+/// `set op= other` for each of `others`. If it fails, the set is as it was.
 fn update<'a>(cx: Context<'a>, op: BinaryOp, set: Set<'a>, others: &[Value<'a>]) -> Result<()> {
     set.table().check_mutable(cx, "update")?;
+    match (op, others) {
+        (Or, _) => set.table().add_all_or_none(cx, || update_with_each(cx, op, set, others)),
+        (Sub, [_, _, ..]) => sets::update(cx, op, set, combine(cx, Or, Set::with_capacity(cx, 0)?, others)?),
+        (And, [_, _, ..]) => sets::update(cx, op, set, combine(cx, op, set, others)?),
+        _ => update_with_each(cx, op, set, others),
+    }
+}
+
+fn update_with_each<'a>(cx: Context<'a>, op: BinaryOp, set: Set<'a>, others: &[Value<'a>]) -> Result<()> {
     match *others {
         [] => Ok(()),
         [other] => update_with(cx, op, set, other),
         // Each may be made into a set, which is garbage before the next.
         _ => {
             let others = Tuple::new(cx, others)?.into();
-            cx.fold(others, [set.into()], |cx, [set], other| {
+            cx.fold(others, [set.into()], move |cx, [set], other| {
                 update_with(cx, op, set.unpack(cx)?, other).map(|()| [set])
             })
             .map(drop)

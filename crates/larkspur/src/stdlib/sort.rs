@@ -7,7 +7,7 @@
 
 use std::cmp::Ordering;
 
-use crate::base::Result;
+use crate::base::{Result, search};
 use crate::runtime::{Context, List, Value};
 
 /// Up to this many keys are sorted by insertion.
@@ -28,71 +28,41 @@ pub(super) fn sorted<'a>(
     key: Option<Value<'a>>,
     reverse: bool,
 ) -> Result<List<'a>> {
-    let list = cx.to_list(iterable)?;
-    let Some(key) = key else {
-        return list.rearrange(cx, "sort", |items| sort_in_place(cx, items, None, reverse))?.map(|()| list);
-    };
     // The input stays locked while the key function runs, as in any other iteration.
-    let _lock = iterable.object().map(|object| object.lock());
-    if list.len() <= FEW {
-        let pairs = &mut [(Value::NONE, Value::NONE); FEW][..list.len()];
-        for (pair, &item) in pairs.iter_mut().zip(&*list.items()) {
-            *pair = (cx.call(key, &[item])?, item);
+    let (elements, _lock) = (cx.to_items(iterable)?, iterable.lock());
+    if elements.len() <= FEW {
+        let pairs = &mut [(Value::NONE, Value::NONE); FEW][..elements.len()];
+        for (pair, &item) in pairs.iter_mut().zip(&elements) {
+            *pair = (key.map_or(Ok(item), |key| cx.call(key, &[item]))?, item);
         }
-        sort_few(cx, pairs, |pair| pair.0, reverse)?;
-        return list
-            .rearrange(cx, "sort", |items| items.iter_mut().zip(pairs).for_each(|(item, pair)| *item = pair.1))
-            .map(|()| list);
+        let first = if reverse { Ordering::Greater } else { Ordering::Less };
+        insertion_sort(pairs, |a, b| Ok(cx.compare(a.0, b.0)? == first))?;
+        return List::of_exactly(cx, pairs.len(), pairs.iter().map(|pair| pair.1));
     }
-    let mut keys = cx.vec_with_capacity(list.len())?;
-    let _keys = cx.reserve(list.len() * size_of::<Value<'a>>())?;
-    for &item in list.items().iter() {
-        cx.charge(1)?;
-        keys.push(cx.call(key, &[item])?);
+    let (mut keys, _keys) = (cx.vec_with_capacity(elements.len())?, cx.reserve(size_of_val(&*elements))?);
+    match key {
+        Some(key) => elements
+            .iter()
+            .try_for_each(|&item| cx.charge(1).and_then(|()| cx.call(key, &[item])).map(|it| keys.push(it)))?,
+        None => keys.extend_from_slice(&elements),
     }
-    list.rearrange(cx, "sort", |items| sort_in_place(cx, items, Some(keys), reverse))?.map(|()| list)
-}
-
-fn sort_in_place<'a>(
-    cx: Context<'a>,
-    items: &mut [Value<'a>],
-    keys: Option<Vec<Value<'a>>>,
-    reverse: bool,
-) -> Result<()> {
     // Equal integers cannot be told apart, so they need no positions.
-    if keys.is_none() && items.iter().fold(0, |bits, item| bits | item.bits()) & 1 == 0 {
-        sort_words(cx, items, |item| item.bits() as i64)?;
-        if reverse {
-            items.reverse();
-        }
-        return Ok(());
+    if key.is_none() && keys.iter().fold(0, |bits, key| bits | key.bits()) & 1 == 0 {
+        sort_words(cx, &mut keys, |key| if reverse { !key.bits() as i64 } else { key.bits() as i64 })?;
+        return List::concat(cx, &keys, &[]);
     }
-    if items.len() <= FEW {
-        return sort_few(cx, items, |item| item, reverse);
-    }
-    let mut originals = cx.vec_with_capacity(items.len())?;
-    let _originals = cx.reserve(size_of_val(items))?;
-    originals.extend_from_slice(items);
-    let mut keys = keys;
     // Reversing before and after keeps equal elements in their first order.
     if reverse {
-        originals.reverse();
-        keys.iter_mut().for_each(|keys| keys.reverse());
+        keys.reverse();
     }
-    let mut entries = cx.vec_with_capacity(items.len())?;
-    let _entries = cx.reserve(items.len() * size_of::<Entry>())?;
-    entries.extend(0..items.len() as Entry);
-    Sorter { cx, keys: keys.as_deref().unwrap_or(&originals) }.sort(&mut entries, None, 0)?;
+    let (mut entries, _entries) = (cx.vec_with_capacity(keys.len())?, cx.reserve(keys.len() * size_of::<Entry>())?);
+    entries.extend(0..keys.len() as Entry);
+    Sorter { cx, keys: &keys }.sort(&mut entries, None, 0)?;
     if reverse {
         entries.reverse();
     }
-    items.iter_mut().zip(entries).for_each(|(item, entry)| *item = originals[position(entry)]);
-    Ok(())
-}
-
-fn sort_few<'a, T: Copy>(cx: Context<'a>, items: &mut [T], key: impl Fn(T) -> Value<'a>, reverse: bool) -> Result<()> {
-    let first = if reverse { Ordering::Greater } else { Ordering::Less };
-    insertion_sort(items, |a, b| Ok(cx.compare(key(a), key(b))? == first))
+    let element = |&entry: &Entry| elements[if reverse { keys.len() - 1 - position(entry) } else { position(entry) }];
+    List::of_exactly(cx, entries.len(), entries.iter().map(element))
 }
 
 fn insertion_sort<T: Copy>(items: &mut [T], is_less: impl Fn(T, T) -> Result<bool>) -> Result<()> {
@@ -189,7 +159,7 @@ impl<'a> Sorter<'_, 'a> {
         let (mut common, mut longest) = (first.as_bytes(), 0);
         for &entry in entries.iter() {
             let Some(text) = text(entry) else { return Ok(None) };
-            if !crate::base::search::starts_with(text, common) {
+            if !search::starts_with(text, common) {
                 common = &common[..common.iter().zip(text).take_while(|(a, b)| a == b).count()];
             }
             longest = longest.max(text.len());

@@ -1,7 +1,7 @@
 //! The string methods that cut a string up, and those that put one together.
 
 use crate::base::{Error, Padded, Result, search};
-use crate::runtime::{COPY_BATCH, Context, List, Str, Tuple, Value};
+use crate::runtime::{Context, List, Str, Tuple, Value};
 use crate::text::Text;
 use crate::text::unicode::{self, ASCII_SPACES, ASCII_WORDS, Chars};
 
@@ -27,7 +27,7 @@ impl End {
         if self == End::Left { text.from(len) } else { text.before(text.len() - len) }
     }
 
-    /// Only those bytes.
+    /// The `len` bytes at this end of `text`.
     #[inline(always)]
     fn take(self, text: Padded<'_>, len: usize) -> Padded<'_> {
         if self == End::Left { text.before(len) } else { text.from(text.len() - len) }
@@ -38,7 +38,7 @@ impl End {
         if self == End::Left { text.first() } else { text.last() }.copied()
     }
 
-    /// `text` without the code points at this end that `cut` picks. `ascii` is the same, for ASCII.
+    /// `text` without the code points at this end that `cut` picks. `ascii` picks those of ASCII, more quickly.
     #[inline(always)]
     fn trim<'t>(
         self,
@@ -189,7 +189,7 @@ fn split_from<'a, const LEFT: bool>(
     }
     let list = pieces.flush()?;
     if from == End::Right {
-        list.rearrange(cx, "reverse", <[_]>::reverse)?;
+        list.reverse(cx)?;
     }
     Ok(list)
 }
@@ -259,7 +259,7 @@ pub(super) fn join<'a>(cx: Context<'a>, separator: Str<'a>, iterable: Value<'a>)
     if first.len() == len {
         return Ok(first);
     }
-    let is_long = len > COPY_BATCH;
+    let is_long = len > Context::COPY_BATCH;
     cx.charge_bytes(if is_long { first.len() } else { len })?;
     Str::build(
         cx,

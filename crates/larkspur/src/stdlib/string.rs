@@ -1,13 +1,14 @@
 //! The methods of strings and bytes.
 
+use super::parameters::Clamped;
 use super::split::{self, End};
-use super::{Clamped, case};
+use super::{case, format};
 use crate::base::{Class, Error, Padded, Result, search};
 use crate::methods;
 use crate::ops::index;
 use crate::runtime::{Context, ElementKind, Elements, Methods, Str, Value};
+use crate::text::brief;
 use crate::text::unicode::{self, ASCII_SPACES, Chars, DIGITS, LOWER, UPPER};
-use crate::text::{braces, brief};
 
 pub(super) fn methods() -> &'static Methods {
     methods! { "string";
@@ -25,7 +26,7 @@ pub(super) fn methods() -> &'static Methods {
         fn find(cx, this: Str, sub: Str, start: Value = Value::NONE, end: Value = Value::NONE, /) {
             Ok(find(cx, this, sub, start, end, End::Left)?.map_or(-1, |at| at as i32))
         }
-        fn format(cx, this: Str, *args, **kwargs) { braces::format(cx, this, args, kwargs) }
+        fn format(cx, this: Str, *args, **kwargs) { format::format(cx, this, args, kwargs) }
         fn index(cx, this: Str, sub: Str, start: Value = Value::NONE, end: Value = Value::NONE, /) {
             find(cx, this, sub, start, end, End::Left)?.ok_or_else(|| not_found(cx, sub))
         }

@@ -3,12 +3,13 @@
 use std::cmp::Ordering;
 use std::io::Write as _;
 
-use super::{Given, dict, numbers, sequences, sort, type_name};
-use crate::base::{Error, ErrorKind, Result};
+use super::parameters::Given;
+use super::{dict, numbers, sequences, sort};
+use crate::base::{Error, ErrorKind, Result, clipped, clipped_at};
 use crate::functions;
-use crate::ops::{attr, fast, sets};
-use crate::runtime::{Bytes, Context, List, NativeFunction, Range, Set, Str, Tuple, Typed, Value};
-use crate::text::{Text, clipped, clipped_at, unicode};
+use crate::ops::{attr, sets};
+use crate::runtime::{Bytes, Context, List, NativeFunction, Range, Set, Str, Tuple, Typed, Value, type_name};
+use crate::text::{Text, unicode};
 
 /// An error is outside the memory limit, and is copied several times on its way to the user.
 const MAX_FAIL_LEN: usize = 1 << 20;
@@ -23,7 +24,7 @@ pub(super) fn functions() -> impl IntoIterator<Item = NativeFunction> {
         fn chr(cx, i: i64, /) { chr(cx, i) }
         fn dict(cx, pairs: Given<Value> = Given(None), /, **kwargs) { dict::new(cx, pairs.0, kwargs) }
         fn dir(cx, x: Value, /) {
-            x.as_struct().map_or_else(|| List::collect(cx, cx.attr_names(x)), |it| List::concat(cx, it.shape().names(), &[]))
+            x.as_struct().map_or_else(|| List::collect(cx, cx.attr_names(x)), |it| List::of_exactly(cx, it.values().len(), it.fields().map(|(name, _)| name.into())))
         }
         fn enumerate(cx, list: Value, start: Value = Value::ZERO) { sequences::enumerate(cx, list, start) }
         fn fail(cx, *args, sep: Given<Str> = Given(None), msg: Option<Value> = None, attr: Option<Str> = None) {
@@ -34,7 +35,7 @@ pub(super) fn functions() -> impl IntoIterator<Item = NativeFunction> {
         fn hasattr(cx, x: Value, name: Str, /) { attr::has(cx, x, name) }
         fn hash(cx, x: Value, /) { hash(cx, x) }
         fn int(cx, x: Value, /, base: Given<i64> = Given(None)) { numbers::int(cx, x, base.0) }
-        fn len(cx, x: Value, /) { fast::len(x).map_or_else(|| cx.alloc(cx.len(x)?), Ok) }
+        fn len(cx, x: Value, /) { x.collection_len().map_or_else(|| cx.len(x), Ok) }
         fn list(cx, x: Given<Value> = Given(None), /) { x.0.map_or_else(|| List::new(cx, &[]), |x| cx.to_list(x)) }
         fn max(cx, *args, key: Option<Value> = None) { sequences::extreme(cx, args, key, Ordering::Greater) }
         fn min(cx, *args, key: Option<Value> = None) { sequences::extreme(cx, args, key, Ordering::Less) }

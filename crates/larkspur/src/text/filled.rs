@@ -1,6 +1,6 @@
 //! The result of filling in a template.
 
-use super::Text;
+use super::buffer::Text;
 use crate::base::Result;
 use crate::runtime::{Context, Str, Value};
 
@@ -8,21 +8,21 @@ use crate::runtime::{Context, Str, Value};
 const LONG_ARGUMENT: usize = 1 << 10;
 
 /// Text in which one long argument is held back, and copied only into the finished string.
-pub(super) struct Filled<'a> {
-    pub(super) text: Text<'a>,
+pub(crate) struct Filled<'a> {
+    pub(crate) text: Text<'a>,
     /// That argument, and its place in `text`.
     long: Option<(Str<'a>, usize)>,
 }
 
 impl<'a> Filled<'a> {
     #[inline(always)]
-    pub(super) fn new(cx: Context<'a>) -> Self {
+    pub(crate) fn new(cx: Context<'a>) -> Self {
         Filled { text: Text::new(cx), long: None }
     }
 
     /// Writes the `str` of an argument.
     #[inline(always)]
-    pub(super) fn push_str(&mut self, value: Value<'a>) -> Result<()> {
+    pub(crate) fn push_str(&mut self, value: Value<'a>) -> Result<()> {
         let Some(long) = value.as_string().filter(|text| text.len() >= LONG_ARGUMENT && self.long.is_none()) else {
             return self.text.push_str(value);
         };
@@ -31,7 +31,7 @@ impl<'a> Filled<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn finish(self) -> Result<Str<'a>> {
+    pub(crate) fn finish(self) -> Result<Str<'a>> {
         let Some((long, at)) = self.long else { return self.text.finish() };
         let around = self.text.as_bytes();
         Str::concat(self.text.cx, &[&around[..at], long.as_bytes(), &around[at..]])

@@ -2,9 +2,9 @@
 
 use std::io::Write as _;
 
-use super::Text;
+use super::buffer::Text;
 use crate::base::Result;
-use crate::ops::{int, limbs};
+use crate::number::{int, limbs};
 use crate::runtime::Value;
 
 /// Formats without allocating. The longest is a float in full: 309 digits, and six after the point.
@@ -22,17 +22,17 @@ fn millionths(x: f64) -> Option<u64> {
     Some(((scaled + (1 << (shift - 1)) - 1 + (scaled >> shift & 1)) >> shift) as u64)
 }
 
-impl<'a> Text<'a> {
+impl Text<'_> {
     /// An integer in base 8, 10 or 16.
     #[inline(always)]
-    pub(crate) fn push_int(&mut self, value: Value<'a>, radix: u8, upper_case: bool) -> Result<()> {
+    pub(crate) fn push_int(&mut self, value: Value<'_>, radix: u8, upper_case: bool) -> Result<()> {
         match value.as_small_int() {
             Some(n) if radix == 10 => self.push(itoa::Buffer::new().format(n)),
             _ => self.push_uncommon_int(value, radix, upper_case),
         }
     }
 
-    fn push_uncommon_int(&mut self, value: Value<'a>, radix: u8, upper_case: bool) -> Result<()> {
+    fn push_uncommon_int(&mut self, value: Value<'_>, radix: u8, upper_case: bool) -> Result<()> {
         if let Some(n) = value.as_i128() {
             if radix == 10 {
                 return self.push(itoa::Buffer::new().format(n));

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use foldhash::fast::FixedState;
 
-use super::Text;
+use super::buffer::Text;
 use super::unicode::{self, Chars};
 use crate::base::search;
 use crate::base::{Padded, Result};
-use crate::runtime::{Context, ElementKind, Typed, Value};
+use crate::runtime::{Context, ElementKind, Str, Typed, Value};
 
 /// The containers that are being written, so that one inside itself is shown as `[...]`.
 #[derive(Default)]
@@ -43,13 +43,21 @@ impl Path {
 #[cold]
 pub(crate) fn brief<'a>(cx: Context<'a>, value: Value<'a>) -> String {
     let mut text = Text::new(cx);
-    let mut writer = Writer { text: &mut text, path: Path::default(), max_len: 200 };
+    let mut writer = Writer { text: &mut text, cx: Some(cx), path: Path::default(), max_len: 200 };
     if writer.value(value).is_err() {
         return format!("<{}>", value.type_name());
     }
     let mut characters = Chars(text.as_bytes()).map(|(character, _)| character);
     let start: String = characters.by_ref().take(100).collect();
     if characters.next().is_some() { start + "..." } else { start }
+}
+
+/// About `max_len` bytes of the `repr` of a value from another context than `cx`.
+pub(super) fn write_without_host(cx: Context<'_>, value: Value<'_>, max_len: usize) -> String {
+    let mut text = Text::new(cx);
+    let is_whole = Writer { text: &mut text, cx: None, path: Path::default(), max_len }.value(value).is_ok();
+    let dots = if is_whole && text.as_bytes().len() <= max_len { "" } else { "..." };
+    format!("{}{dots}", bstr::BStr::new(text.as_bytes()))
 }
 
 impl<'a> Text<'a> {
@@ -65,7 +73,7 @@ impl<'a> Text<'a> {
         match value.typed() {
             Typed::Int(_) => self.push_int(value, 10, false),
             Typed::Bytes(bytes) => self.push_valid(bytes.as_slice()),
-            Typed::Host(host) => self.push(self.cx.nested(|| host.data().to_str(self.cx, host))?),
+            Typed::Host(host) => self.push(host.ask(self.cx, |data| data.to_str(self.cx, host))?),
             _ => self.push_repr(value),
         }
     }
@@ -83,7 +91,7 @@ impl<'a> Text<'a> {
         match value.as_string() {
             Some(text) => self.push_quoted(text.padded()),
             None if value.is_int() => self.push_int(value, 10, false),
-            None => Writer { text: self, path: Path::default(), max_len: usize::MAX }.value(value),
+            None => Writer { cx: Some(self.cx), text: self, path: Path::default(), max_len: usize::MAX }.value(value),
         }
     }
 
@@ -110,14 +118,17 @@ impl<'a> Text<'a> {
     }
 }
 
-struct Writer<'t, 'a> {
-    text: &'t mut Text<'a>,
+/// Writes a value of the lifetime `'a`, which need not be the text's.
+struct Writer<'t, 'c, 'a> {
+    text: &'t mut Text<'c>,
+    /// The value's context, in which a host's value can be asked for its `repr`.
+    cx: Option<Context<'a>>,
     path: Path,
     /// Beyond this length, the rest may be left out.
     max_len: usize,
 }
 
-impl<'a> Writer<'_, 'a> {
+impl<'a> Writer<'_, '_, 'a> {
     fn value(&mut self, value: Value<'a>) -> Result<()> {
         let (cx, text) = (self.text.cx, &mut *self.text);
         cx.charge(1)?;
@@ -135,7 +146,10 @@ impl<'a> Writer<'_, 'a> {
                 (start, stop, step) => format!("range({start}, {stop}, {step})"),
             }),
             Typed::Function => text.push(function(value)),
-            Typed::Host(host) => text.push(cx.nested(|| host.data().repr(cx, host))?),
+            Typed::Host(host) => match self.cx {
+                Some(cx) => text.push(host.ask(cx, |data| data.repr(cx, host))?),
+                None => text.push(format!("{value:?}")),
+            },
             Typed::Tuple(tuple) => {
                 let close = if tuple.items().len() == 1 { ",)" } else { ")" };
                 self.sequence("(", tuple.items().iter().copied(), Self::value, close)
@@ -194,7 +208,7 @@ impl<'a> Writer<'_, 'a> {
         self.value(value)
     }
 
-    fn field(&mut self, (name, value): (crate::Str<'a>, Value<'a>)) -> Result<()> {
+    fn field(&mut self, (name, value): (Str<'a>, Value<'a>)) -> Result<()> {
         self.text.push(name)?;
         self.text.push(" = ")?;
         self.value(value)

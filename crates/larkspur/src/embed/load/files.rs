@@ -18,7 +18,8 @@ use larkspur_syntax::{Dialect, Source};
 use super::read::{Fault, read_file, require_regular};
 use super::roots::{OutsideRoots, Roots};
 use crate::base::{Budget, Error, ErrorKind, Limits, Result};
-use crate::embed::{Globals, Load, Loader, Module, ModuleCache, Program, Thread};
+use crate::embed::{Globals, Loader, Module, ModuleCache, Program, Thread};
+use crate::runtime::Load;
 
 /// The longest path that a `load` may name, which is the most that Linux takes.
 const LONGEST_PATH: usize = 4096;

@@ -15,23 +15,9 @@ pub use self::cache::ModuleCache;
 pub use self::files::FileLoader;
 pub use self::read::{read_source, read_source_from};
 pub use self::roots::OutsideRoots;
-use crate::base::{Budget, Error, ErrorKind, Limits, Result};
-use crate::embed::Module;
-
-/// A `load` statement that is being run.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Load<'l> {
-    /// The module, as written.
-    pub module: &'l str,
-    /// The name of the file that the statement is in.
-    pub from: &'l str,
-    /// The loading thread's limits, for the thread that evaluates the module.
-    pub limits: &'l Limits,
-    /// The job's budget. It is the [current](Budget::current) one while the loader runs, so only a
-    /// loader that hands its work to another OS thread has to pass it on.
-    pub budget: &'l Budget,
-}
+use super::module::Module;
+use crate::base::{Error, ErrorKind, Result};
+use crate::runtime::Load;
 
 /// Supplies modules. A map of modules that the host has resolved beforehand is one, as is a closure.
 pub trait Loader {

@@ -11,7 +11,7 @@ use super::nested;
 use super::path::{Failure, Step};
 use crate::Iter;
 use crate::base::Error;
-use crate::ops::int;
+use crate::number::int;
 use crate::runtime::{Context, Struct, Typed, Value};
 use crate::text::brief;
 

@@ -6,7 +6,7 @@ use serde_core::ser::{self, Serialize, Serializer};
 use super::nested;
 use super::path::{Failure, Step};
 use crate::native::IntoValue;
-use crate::ops::int;
+use crate::number::int;
 use crate::runtime::{Bytes, Context, Dict, List, Str, Struct, Tuple, Value};
 
 type Result<T> = std::result::Result<T, Failure>;

@@ -1,26 +1,31 @@
-//! The copying collector. Minor collection, major collection and freezing are the same traversal,
-//! and differ in what stays in place and where the rest goes. It is depth first, with a stack of its
-//! own, so an object ends up beside what it holds, and one that holds nothing is looked at only once.
+//! The copying collector. [The parent module](super) defines its terms.
+//!
+//! A collection copies every object that the *roots* (registers and handles) lead to, and then frees all
+//! of the space that it copied from. A copied object's header is overwritten with its new address, which
+//! is how a second reference finds the same copy. Three things are done in that one way:
+//!
+//! | | Copies | To | Leaves in place |
+//! |---|---|---|---|
+//! | minor collection | young objects | the end of the old space | old, pinned and large objects |
+//! | major collection | young and old objects | a new old space | pinned and large objects |
+//! | freezing | every object | a frozen heap | nothing |
+//!
+//! What stays in place may refer to what moves. So pinned and remembered objects are roots too.
+//!
+//! **The invariant:** between collections, an old object is either clean or remembered. So a minor
+//! collection finds every reference to a young object without reading the rest of the old space.
 
 use std::cell::Cell;
+use std::sync::Arc;
 
-use super::space::{Block, SLACK, Space, Spare};
-use super::{Companion, FrozenBuilder, FrozenSet, Heap, MIN_BUDGET, MIN_MATURE, Payload, Promoted, State};
-use crate::base::{Error, Result, as_vm_allocation, contain};
+use super::policy::{self, MIN_INTERVAL, Policy};
+use super::space::{Access, Block, CHUNK, Space, Spare, tell_valgrind};
+use super::{Companion, Floor, FrozenBuilder, FrozenHeap, FrozenSet, Heap, OldUntil, Payload, State};
+use crate::base::{Error, Result, SLACK, contain};
 use crate::runtime::value::object::{Header, Object, flag};
-use crate::runtime::{Kind, Value, Word};
+use crate::runtime::value::{Kind, TextObject, Value, Word};
 
-/// The most that a high rate of survival enlarges the nursery to.
-const MAX_SURVIVAL_BUDGET: usize = 8 << 20;
-/// Below this size, a collection is not preceded by a check that the system has the memory for it.
-const MIN_PROBED: usize = 8 << 20;
-
-/// The most entries in a traversal's stack, which no limit on memory counts.
-const MAX_PENDING: usize = 1 << 10;
-
-/// Groups of slots, all different, that hold the values in use above the floor.
-pub(crate) type Roots<'r> = [&'r [Cell<Word>]];
-
+/// Places that hold values.
 type Slots<'s> = &'s [Cell<Word>];
 
 /// How much to collect.
@@ -32,16 +37,273 @@ pub(crate) enum Depth {
     Full,
 }
 
-/// Where survivors go.
+impl Heap {
+    /// Frees what is above the floor and cannot be reached from below it or from `roots`. Fails if more
+    /// is left than the memory limit allows.
+    ///
+    /// # Safety
+    /// Every value above the floor that is used again can be reached in that way. No slot is among the roots twice.
+    pub(in crate::runtime) unsafe fn collect(&self, roots: &[Slots<'_>], depth: Depth) -> Result<()> {
+        let pinned = self.floor().get().size();
+        let is_over_limit = |state: &State| {
+            let allowance = state.account.allowance();
+            self.size() > allowance.saturating_add(policy::pinned_leeway(pinned, allowance))
+        };
+        let mut is_major = {
+            let state = &mut *self.state.borrow_mut();
+            let old = state.old.position() + state.old_until.nursery + state.old_until.outside;
+            state.policy.wants_major(old, pinned) || depth == Depth::Full
+        };
+        if !is_major {
+            // SAFETY: as the caller promises. The dead companions are dropped once the heap is in order.
+            drop(self.with_nursery(|state| unsafe { self.minor(state, roots) })?);
+            let state = &mut *self.state.borrow_mut();
+            state.account.set_size(self.size());
+            is_major = state.tell_sampler(false) || is_over_limit(state) || state.account.is_in_doubt();
+        }
+        if is_major {
+            check_system_has(self.size() - self.outside.get())?;
+            // SAFETY: as the caller promises.
+            drop(self.with_nursery(|state| unsafe { self.major(state, roots) }));
+        }
+
+        let state = &mut *self.state.borrow_mut();
+        let (size, allowance) = (self.size(), state.account.allowance());
+        let kept_much =
+            policy::is_worth_freeing(size.saturating_sub(pinned), size - self.outside.get(), size, allowance);
+        self.floor().update(|floor| Floor { volume: self.volume(), kept_much, ..floor });
+        if is_major {
+            state.tell_sampler(true);
+            if is_over_limit(state) {
+                // The thread is about to stop, and should not take the rest of the job with it.
+                return Err(state.account.over_limit());
+            }
+            state.account.set_alive(size.saturating_sub(policy::pinned_leeway(pinned, allowance)));
+            state.account.set_size(size);
+        }
+        Ok(())
+    }
+
+    /// Returns the companions of the objects that have died.
+    ///
+    /// # Safety
+    /// As for [`Self::collect`].
+    unsafe fn minor(&self, state: &mut State, roots: &[Slots<'_>]) -> Result<Vec<Companion>> {
+        let (floor, old_until, old_before) = (self.floor().get(), state.old_until, state.old.position());
+        let nursery_kept = floor.nursery.max(old_until.nursery);
+        check_system_has(state.nursery.position() - nursery_kept)?;
+        let State { nursery, old, spare, large, remembered, retained, .. } = state;
+        let mut rescanned: usize = roots.iter().map(|group| size_of_val(*group)).sum();
+
+        // SAFETY: the positions are ones that the nursery has had, and pinned objects never move. All
+        // that is left in place is flagged as old before anything is copied.
+        let dead = unsafe {
+            let pinned_large = large.get(old_until.large..floor.extent.large).unwrap_or_default();
+            let for_each_young_and_pinned = |visit: &mut dyn FnMut(Object<'static>)| {
+                nursery.for_each(old_until.nursery, nursery_kept, &mut *visit);
+                pinned_large.iter().for_each(|block| visit(Object::at(block.start())));
+            };
+            for_each_young_and_pinned(&mut |object| object.set_flags(flag::OLD | flag::CLEAN));
+            let mut copier = Copier::<_, false>::new(OldSpace::new(old, spare), retained);
+            for_each_young_and_pinned(&mut |object| _ = copier.copy_from_within(object));
+            for object in remembered.drain(..) {
+                object.set_flags(flag::CLEAN);
+                rescanned += copier.copy_from_within(object);
+            }
+            copier.copy_from_roots(roots);
+
+            let dead = self.sweep(state, old_until, flag::OLD);
+            state.nursery.truncate(nursery_kept, &mut state.spare);
+            dead
+        };
+        state.old_until.nursery = nursery_kept;
+        let survived = state.old.position() - old_before + self.outside.get().saturating_sub(old_until.outside);
+        self.interval.update(|last| state.policy.next_interval(last, survived, rescanned, state.account.allowance()));
+        Ok(dead)
+    }
+
+    /// Returns the companions of the objects that have died.
+    ///
+    /// # Safety
+    /// As for [`Self::collect`].
+    unsafe fn major(&self, state: &mut State, roots: &[Slots<'_>]) -> Vec<Companion> {
+        let floor = self.floor().get();
+        let size_before = state.nursery.position() + state.old.position() + self.outside.get();
+        let (mut survivors, mut reached) = (Space::default(), FrozenSet::default());
+        let State { nursery, old, spare, large, remembered, .. } = state;
+        remembered.clear();
+
+        // SAFETY: the positions are ones that the spaces have had, and pinned objects never move. They
+        // are all marked before anything is copied.
+        let dead = unsafe {
+            let for_each_pinned = |visit: &mut dyn FnMut(Object<'static>)| {
+                nursery.for_each(0, floor.nursery, &mut *visit);
+                old.for_each(0, floor.extent.old, &mut *visit);
+                large[..floor.extent.large].iter().for_each(|block| visit(Object::at(block.start())));
+            };
+            for_each_pinned(&mut |object| object.set_flags(flag::MARKED | flag::OLD | flag::CLEAN));
+            let mut copier = Copier::<_, true>::new(OldSpace::new(&mut survivors, spare), &mut reached);
+            for_each_pinned(&mut |object| _ = copier.copy_from_within(object));
+            copier.copy_from_roots(roots);
+
+            let dead = self.sweep(state, OldUntil::default(), flag::MARKED);
+            let unmark = |object: Object<'static>| object.clear_flags(flag::MARKED);
+            state.nursery.for_each(0, floor.nursery, unmark);
+            state.old.for_each(0, floor.extent.old, unmark);
+            state.large.iter().for_each(|block| unmark(Object::at(block.start())));
+            state.nursery.truncate(floor.nursery, &mut state.spare);
+            state.old.replace_from(floor.extent.old, survivors, &mut state.spare);
+            dead
+        };
+        state.retained.replace_from(floor.extent.retained, &reached);
+        state.old_until.nursery = floor.nursery;
+        state.policy.record_major(size_before, state.old.position() + floor.nursery + self.outside.get(), floor.size());
+        dead
+    }
+
+    /// Goes over the companions and large objects after `from`, to free those whose objects have neither
+    /// been copied nor have the flag `stays`. Returns the dead companions.
+    ///
+    /// # Safety
+    /// The copying is done, and the space that was copied from has not been freed yet.
+    unsafe fn sweep(&self, state: &mut State, from: OldUntil, stays: u8) -> Vec<Companion> {
+        // SAFETY: as the caller promises.
+        unsafe {
+            let is_dead = |companion: &mut Companion| !companion.follow() && !Object::at(companion.object).has(stays);
+            let dead: Vec<_> = state.companions.extract_if(from.companions.., is_dead).collect();
+            let mut freed: usize = dead.iter().map(Companion::bytes).sum();
+            let is_unused = |object| copy_of(object).is_some() || !object.has(stays);
+            for block in state.large.extract_if(from.large.., |block| is_unused(Object::at(block.start()))) {
+                freed += block.size();
+                state.spare.give_large(block);
+            }
+            self.outside.update(|outside| outside - freed);
+            let (large, companions) = (state.large.len(), state.companions.len());
+            state.old_until = OldUntil { large, companions, outside: self.outside.get(), ..state.old_until };
+            state.remembered_values = 0;
+            dead
+        }
+    }
+
+    /// Copies all that `root` can reach to a frozen heap, and returns that. Then it frees all that
+    /// `others` cannot reach, and those among them that have been frozen are updated too.
+    ///
+    /// # Safety
+    /// There is no floor, and nothing else refers to an object in this heap.
+    pub(in crate::runtime) unsafe fn freeze(&self, root: &Cell<Word>, others: Slots<'_>) -> Result<Arc<FrozenHeap>> {
+        let keeps_others = others.iter().any(|slot| slot.get().object().is_some());
+        check_system_has(self.size() * if keeps_others { 2 } else { 1 })?;
+        let (builder, mut reached) = (FrozenBuilder::for_freezing(self.size()), FrozenSet::default());
+        // SAFETY: as the caller promises. The major collection follows the copies that freezing has made.
+        unsafe {
+            let (frozen, dead) = self.with_nursery(|state| {
+                Copier::<_, true>::new(&builder, &mut reached).copy_from_roots(&[std::slice::from_ref(root)]);
+                let companions: Vec<_> = state.companions.extract_if(.., |companion| companion.follow()).collect();
+                let bytes = companions.iter().map(Companion::bytes).sum::<usize>();
+                self.outside.update(|outside| outside - bytes);
+                state.account.set_alive(0);
+                let charge = state.account.charge_frozen(builder.size() + bytes);
+                let frozen = builder.finish_freezing(reached, companions);
+                let dead = if keeps_others { self.major(state, &[others]) } else { self.free_all(state) };
+                (charge.map(|charge| frozen.paid_with(charge)), dead)
+            });
+            drop(dead);
+            self.no_floor.take();
+            self.finish_emptying();
+            frozen
+        }
+    }
+
+    /// Frees every object.
+    ///
+    /// # Safety
+    /// Nothing refers to any of them, or relies on this heap to keep a frozen one alive.
+    #[inline]
+    pub(in crate::runtime) unsafe fn reset(&self) {
+        let holds_more = |state: &State| state.old.has_chunks() || state.retained.len() + state.companions.len() != 0;
+        if self.volume() != 0 || holds_more(&self.state.borrow()) {
+            // SAFETY: as the caller promises.
+            drop(self.with_nursery(|state| unsafe { self.free_all(state) }));
+            self.finish_emptying();
+        }
+    }
+
+    /// Returns all the companions.
+    ///
+    /// # Safety
+    /// As for [`Self::reset`].
+    unsafe fn free_all(&self, state: &mut State) -> Vec<Companion> {
+        // SAFETY: as the caller promises.
+        unsafe {
+            state.nursery.truncate(0, &mut state.spare);
+            state.old.replace_from(0, Space::default(), &mut state.spare);
+        }
+        state.large.clear();
+        state.spare.release_large();
+        state.remembered.clear();
+        state.retained.replace_from(0, &FrozenSet::default());
+        (state.remembered_values, state.old_until) = (0, OldUntil::default());
+        state.policy = Policy::new(state.policy.stress);
+        self.outside.set(0);
+        self.interval.set(MIN_INTERVAL);
+        self.no_floor.take();
+        std::mem::take(&mut state.companions)
+    }
+
+    /// Reports that no garbage is left, now that the dead companions have been dropped.
+    fn finish_emptying(&self) {
+        let state = &mut *self.state.borrow_mut();
+        state.account.set_alive(self.size());
+        state.tell_sampler(true);
+    }
+}
+
+impl State {
+    /// Tells the sampler of a collection, and says whether it asks for a major one.
+    fn tell_sampler(&mut self, was_major: bool) -> bool {
+        self.sampler.as_mut().and_then(|sampler| contain(|| sampler.collected(was_major))) == Some(true)
+    }
+}
+
+impl Companion {
+    fn bytes(&self) -> usize {
+        if let Some(Payload::Owned(_, bytes)) = self.payload { bytes } else { 0 }
+    }
+
+    /// If the object has been copied, goes with the copy, and says so.
+    ///
+    /// # Safety
+    /// The object's memory has not been freed.
+    unsafe fn follow(&mut self) -> bool {
+        // SAFETY: as the caller promises.
+        let Some(copy) = copy_of(unsafe { Object::at(self.object) }) else { return false };
+        self.object = copy.address();
+        if let Some(Payload::Sample(sample)) = &mut self.payload {
+            contain(|| sample.moved(copy.size()));
+        }
+        true
+    }
+}
+
+/// Checks that the system has `bytes` for the copies. Once objects are half moved, failing is not possible.
+fn check_system_has(bytes: usize) -> Result<()> {
+    const TAKEN_FOR_GRANTED: usize = 8 << 20;
+    let has_them = bytes < TAKEN_FOR_GRANTED || std::hint::black_box(Block::new(bytes)).is_some();
+    if has_them { Ok(()) } else { Err(Error::out_of_memory()) }
+}
+
+/// Ends the process, when the system has not the memory that [`check_system_has`] found.
+pub(super) fn out_of_memory_while_copying() -> ! {
+    std::alloc::handle_alloc_error(std::alloc::Layout::new::<[u8; CHUNK]>())
+}
+
+/// Where the copies go.
 pub(super) trait Destination {
     /// Whether the copies are frozen, in which case large objects are copied too.
     const FREEZES: bool;
 
-    /// The address of `size` free bytes, after those given before.
-    fn reserve(&mut self, size: usize) -> usize;
-
-    /// The header of the copy that has just been given room at `address`, from the original's.
-    fn header(&self, original: usize, address: usize) -> usize;
+    /// Takes `size` bytes. Returns their address, and the header of a copy there, given the original's.
+    fn place(&mut self, size: usize, header: usize) -> (usize, usize);
 }
 
 /// The end of an old space.
@@ -55,23 +317,26 @@ struct OldSpace<'s> {
 impl<'s> OldSpace<'s> {
     fn new(space: &'s mut Space, spare: &'s mut Spare) -> Self {
         let (cursor, end) = space.room();
+        tell_valgrind(Access::Uninitialised, cursor, end - cursor);
         OldSpace { space, spare, cursor, end }
+    }
+
+    fn record_end(&mut self) {
+        // SAFETY: the copier has filled all that `place` has given.
+        unsafe { self.space.set_end(self.cursor) };
     }
 
     #[cold]
     fn add_chunk(&mut self) {
-        self.space.set_end(self.cursor);
-        if self.space.add_chunk(self.spare).is_none() {
-            // Half-moved objects cannot be put back. `probe` has made this as unlikely as it can be.
-            std::alloc::handle_alloc_error(std::alloc::Layout::new::<[u8; super::CHUNK]>());
-        }
+        self.record_end();
+        self.space.add_chunk(self.spare).unwrap_or_else(|| out_of_memory_while_copying());
         (self.cursor, self.end) = self.space.room();
     }
 }
 
 impl Drop for OldSpace<'_> {
     fn drop(&mut self) {
-        self.space.set_end(self.cursor);
+        self.record_end();
     }
 }
 
@@ -79,134 +344,73 @@ impl Destination for OldSpace<'_> {
     const FREEZES: bool = false;
 
     #[inline(always)]
-    fn reserve(&mut self, size: usize) -> usize {
+    fn place(&mut self, size: usize, header: usize) -> (usize, usize) {
         if self.cursor + size > self.end {
             self.add_chunk();
         }
         self.cursor += size;
-        self.cursor - size
-    }
-
-    #[inline(always)]
-    fn header(&self, original: usize, _: usize) -> usize {
-        original | Header::bits(flag::OLD | flag::CLEAN, 0)
+        (self.cursor - size, header | Header::bits(flag::OLD | flag::CLEAN, 0))
     }
 }
 
-/// What `object`'s header says that it has been moved to.
+/// The copy of `object`, if one has been made.
 #[inline(always)]
-pub(super) fn forwarded(object: Object<'static>) -> Option<Word> {
-    // SAFETY: the first word is a header, which is even, or the value that the object has become.
+fn copy_of(object: Object<'static>) -> Option<Object<'static>> {
+    // SAFETY: the first word is a header, which is even, or else the copy's value, which is odd.
     unsafe {
         let word = object.field::<usize>(0).read();
-        (word & 1 != 0).then(|| Value::from_bits(word))
+        (word & 1 != 0).then(|| Object::assume(Value::from_bits(word)))
     }
 }
 
-/// One traversal. If `FULL`, it copies old objects too, and notes the frozen heaps that it reaches.
-pub(super) struct Copier<'r, D, const FULL: bool> {
+/// Copies all that some roots lead to. If `COPIES_OLD`, that includes old objects, and it also notes
+/// the frozen heaps that it reaches.
+///
+/// It goes depth first, so an object ends up beside what it holds, and one that holds nothing is looked
+/// at only once.
+struct Copier<'r, D, const COPIES_OLD: bool> {
     to: D,
-    /// What is left of each object on the way to the one being visited.
+    /// The slots that are left in each object on the way to the one being visited.
     pending: Vec<Slots<'r>>,
-    /// The last object whose copy was too deep to visit. Its second word, which is dead, names the one before.
+    /// When `pending` is full, further copies wait in a list. This is the original of the last one, and
+    /// its second word, which is no longer needed, names the original of the one before.
     deferred: Option<Object<'static>>,
     reached: &'r mut FrozenSet,
 }
 
-impl<'r, D: Destination, const FULL: bool> Copier<'r, D, FULL> {
+impl<'r, D: Destination, const COPIES_OLD: bool> Copier<'r, D, COPIES_OLD> {
+    /// The most entries in `pending`, which no memory limit counts.
+    const MAX_PENDING: usize = 1 << 10;
+
     /// The flag of an object that is known to survive where it is.
-    const STAYS: u8 = match (D::FREEZES, FULL) {
+    const STAYS: u8 = match (D::FREEZES, COPIES_OLD) {
         (true, _) => 0,
         (false, true) => flag::MARKED,
         (false, false) => flag::OLD,
     };
+    /// The flags of an object that is not to be copied.
+    const IMMOVABLE: u8 = flag::FROZEN | Self::STAYS | if D::FREEZES { 0 } else { flag::LARGE };
 
-    pub(super) fn new(to: D, reached: &'r mut FrozenSet) -> Self {
+    /// # Safety
+    /// Every pinned object has the flag `STAYS`, and the caller gives the copier every root.
+    unsafe fn new(to: D, reached: &'r mut FrozenSet) -> Self {
         Copier { to, pending: Vec::new(), deferred: None, reached }
     }
 
-    /// Updates `slot`. If its object is reached for the first time, returns the slots in that.
-    #[inline(always)]
-    fn visit(&mut self, slot: &Cell<Word>) -> Slots<'r> {
-        let Some(object) = slot.get().object() else { return &[] };
-        if let Some(copy) = forwarded(object) {
-            // In the collection after a freeze, the copy is in a heap that has yet to be noted.
-            if FULL && !D::FREEZES {
-                copy.object().filter(|copy| copy.is_frozen()).inspect(|&copy| self.reached.insert_heap_of(copy));
-            }
-            slot.set(copy);
-        } else if !object.has(flag::FROZEN | Self::STAYS | if D::FREEZES { 0 } else { flag::LARGE }) {
-            let kind = object.kind();
-            if kind == Kind::String {
-                slot.set(self.copy(object, Kind::String, object.len()).value());
-                return &[];
-            }
-            let copy = self.copy(object, kind, object.len());
-            slot.set(copy.value());
-            return self.open(copy, kind);
-        } else if object.is_frozen() {
-            if FULL {
-                self.reached.insert_heap_of(object);
-            }
-        } else if !object.has(Self::STAYS) {
-            object.set_flags(Self::STAYS | flag::OLD | flag::CLEAN);
-            return self.open(object, object.kind());
-        }
-        &[]
+    /// Copies all that `roots` lead to, and ends the copying.
+    fn copy_from_roots(mut self, roots: &[Slots<'r>]) {
+        roots.iter().for_each(|group| self.visit_all(group));
     }
 
-    /// The slots of an object that is where it will stay.
-    #[inline(always)]
-    fn open(&mut self, object: Object<'static>, kind: Kind) -> Slots<'r> {
-        if kind.owns_buffer() {
-            self.visit_buffer(object);
-            return past_scalars(object.buffered_values());
+    /// Treats an object that stays in place as a root. Returns how many bytes of slots that has.
+    fn copy_from_within(&mut self, object: Object<'static>) -> usize {
+        let slots = self.open(object, object.kind());
+        if !slots.is_empty() {
+            self.visit_all(slots);
         }
-        if FULL && let Some(function) = object.value().as_function() {
-            self.reached.insert_owner_of(function.code());
-        }
-        object.values()
+        object.reference_count() * size_of::<Word>()
     }
 
-    /// Moves a list's or table's buffer, which is thus next to it.
-    #[inline(always)]
-    fn visit_buffer(&mut self, owner: Object<'static>) {
-        let slot = owner.buffer_slot();
-        // A buffer has one owner, so it has not been forwarded; and it is static if it is frozen.
-        let Some(buffer) = slot.get().object().filter(|buffer| !buffer.has(flag::FROZEN | Self::STAYS)) else { return };
-        if buffer.has(flag::LARGE) && !D::FREEZES {
-            return buffer.set_flags(Self::STAYS | flag::OLD);
-        }
-        let len = if owner.kind() == Kind::List { owner.len() } else { buffer.len() };
-        slot.set(self.copy(buffer, Kind::ListBuffer, len).value());
-    }
-
-    /// Moves an object that has the layout of `kind`, and gives it the length `len`, which is no greater.
-    #[inline(always)]
-    fn copy(&mut self, object: Object<'static>, kind: Kind, len: usize) -> Object<'static> {
-        let size = kind.size(len);
-        // SAFETY: the destination has room for `size` bytes, every block has slack after its end,
-        // and the original is not looked at again but for the value that replaces its header.
-        unsafe {
-            let copy = Object::at(self.to.reserve(size));
-            let (from, to) = (object.field::<u8>(0), copy.field::<u8>(0));
-            if size <= SLACK {
-                to.copy_from(from, SLACK)
-            } else {
-                to.copy_from_nonoverlapping(from, size)
-            }
-            // Nothing is written in part, or before the copy: the next wider read would wait for it.
-            copy.init(0, self.to.header(Header::with_len(*object.get(0), len), copy.address()));
-            // A prefix may be read through its old buffer, of which copying overwrites only the header.
-            if D::FREEZES && kind.has_hash() {
-                copy.init(8, object.known_or_new_hash());
-            }
-            object.init(0, copy.value());
-            copy
-        }
-    }
-
-    /// Copies all that `slots` can reach.
     #[inline(never)]
     fn visit_all(&mut self, mut slots: Slots<'r>) {
         loop {
@@ -215,7 +419,7 @@ impl<'r, D: Destination, const FULL: bool> Copier<'r, D, FULL> {
                 slots = match self.visit(slot) {
                     [] => rest,
                     inner if rest.is_empty() => inner,
-                    _ if self.pending.len() >= MAX_PENDING && self.defer(original) => rest,
+                    _ if self.pending.len() >= Self::MAX_PENDING && self.defer(original) => rest,
                     inner => {
                         self.pending.push(rest);
                         inner
@@ -227,318 +431,124 @@ impl<'r, D: Destination, const FULL: bool> Copier<'r, D, FULL> {
         }
     }
 
+    /// Makes `slot` name its object's new place. If the object is met for the first time, returns the slots in it.
+    #[inline(always)]
+    fn visit(&mut self, slot: &Cell<Word>) -> Slots<'r> {
+        let Some(object) = slot.get().object() else { return &[] };
+        if let Some(copy) = copy_of(object) {
+            // In the collection after a freeze, the copy is in a heap that has yet to be noted.
+            if COPIES_OLD && !D::FREEZES && copy.is_frozen() {
+                self.reached.insert_heap_of(copy);
+            }
+            slot.set(copy.value());
+        } else if !object.has(Self::IMMOVABLE) {
+            let kind = object.kind();
+            // Strings are the commonest by far, and with a known kind the size needs no table.
+            if kind == Kind::String {
+                slot.set(self.copy(object, Kind::String, object.len()).value());
+                return &[];
+            }
+            let copy = self.copy(object, kind, object.len());
+            slot.set(copy.value());
+            return self.open(copy, kind);
+        } else if object.is_frozen() {
+            if COPIES_OLD {
+                self.reached.insert_heap_of(object);
+            }
+        } else if !object.has(Self::STAYS) {
+            // SAFETY: a large object survives where it is, and what it holds is about to be made old too.
+            unsafe { object.set_flags(Self::STAYS | flag::OLD | flag::CLEAN) };
+            return self.open(object, object.kind());
+        }
+        &[]
+    }
+
+    /// The slots of an object that is where it will stay.
+    #[inline(always)]
+    fn open(&mut self, object: Object<'static>, kind: Kind) -> Slots<'r> {
+        if COPIES_OLD && let Some(function) = object.value().as_function() {
+            self.reached.insert_owner_of(function);
+        }
+        // SAFETY: `visit` only replaces a value by its copy.
+        unsafe {
+            if !kind.owns_buffer() {
+                return object.own_slots();
+            }
+            self.visit_buffer(object, kind);
+            without_leading_numbers(object.slots())
+        }
+    }
+
+    /// Copies the buffer of a list or a table, which thus ends up next to it. A list's loses its spare room.
+    ///
+    /// # Safety
+    /// `owner` is one of those.
+    #[inline(always)]
+    unsafe fn visit_buffer(&mut self, owner: Object<'static>, kind: Kind) {
+        // SAFETY: a buffer has one owner, so it has not been copied yet. If it is frozen, it is static.
+        unsafe {
+            let buffer = owner.buffer();
+            if !buffer.has(Self::IMMOVABLE) {
+                let len = if kind == Kind::List { owner.len() } else { buffer.len() };
+                owner.buffer_slot().set(self.copy(buffer, Kind::ListBuffer, len).value());
+            } else if !buffer.is_frozen() {
+                buffer.set_flags(Self::STAYS | flag::OLD);
+            }
+        }
+    }
+
+    /// Copies an object that has the layout of `kind`, and gives it the length `len`, which is no greater.
+    #[inline(always)]
+    fn copy(&mut self, object: Object<'static>, kind: Kind, len: usize) -> Object<'static> {
+        let size = kind.size(len);
+        // SAFETY: the destination has room for `size` bytes, every block has slack after its end, and
+        // the original is not looked at again but for the value that replaces its header.
+        unsafe {
+            // Frozen text has to have its hash, and a prefix can still be read through its old buffer.
+            let hash = TextObject::of(object).filter(|_| D::FREEZES).map(TextObject::hash_without_keeping);
+            let (address, header) = self.to.place(size, Header::with_len(*object.get(0), len));
+            let (from, copy) = (object.field::<u8>(0), Object::at(address));
+            if size <= SLACK {
+                copy.field::<u8>(0).copy_from(from, SLACK);
+            } else {
+                copy.field::<u8>(0).copy_from_nonoverlapping(from, size);
+            }
+            // The header is written whole and after the copy, or the next read of it would stall.
+            copy.init(0, header);
+            hash.into_iter().for_each(|hash| copy.init(size_of::<Header>(), hash));
+            object.init(0, copy);
+            copy
+        }
+    }
+
     /// Leaves the slots of an object for later, if it has just been copied. One that stays in place
     /// is so large that its entry in `pending` is nothing beside it.
     #[cold]
     fn defer(&mut self, original: Word) -> bool {
-        let Some(original) = original.object().filter(|&original| forwarded(original).is_some()) else { return false };
+        let Some(original) = original.object().filter(|&original| copy_of(original).is_some()) else { return false };
         // SAFETY: an object with slots has a second word, and only its first is read again.
-        unsafe { original.init(8, self.deferred.replace(original)) };
+        unsafe { original.init(size_of::<Header>(), self.deferred.replace(original)) };
         true
     }
 
     #[inline(always)]
     fn take_deferred(&mut self) -> Option<Slots<'r>> {
         let original = self.deferred?;
-        // SAFETY: `defer` has written it.
-        self.deferred = unsafe { *original.get(8) };
-        forwarded(original)?.object().map(Object::slots)
-    }
-
-    /// Treats an object that stays in place as a root, and returns how many bytes that took reading.
-    fn scan_in_place(&mut self, object: Object<'static>) -> usize {
-        let slots = self.open(object, object.kind());
-        if !slots.is_empty() {
-            self.visit_all(slots);
+        // SAFETY: `defer` has written the link, and `visit` only replaces a value by its copy.
+        unsafe {
+            self.deferred = *original.get(size_of::<Header>());
+            Some(copy_of(original)?.slots())
         }
-        size_of_val(object.slots())
-    }
-
-    /// Copies all that `roots` can reach.
-    pub(super) fn finish(mut self, roots: &Roots<'r>) -> D {
-        roots.iter().for_each(|group| self.visit_all(group));
-        self.to
     }
 }
 
-/// `slots` without some at the start that name no object, as in a long list of numbers.
+/// Passes quickly over a start of `slots` that has no objects in it, as in a long list of numbers.
 #[inline(always)]
-fn past_scalars(mut slots: Slots<'_>) -> Slots<'_> {
+fn without_leading_numbers(mut slots: Slots<'_>) -> Slots<'_> {
     while let Some((run, rest)) = slots.split_first_chunk::<16>()
         && !Value::any_is_object(run)
     {
         slots = rest;
     }
     slots
-}
-
-/// The object in a large object's block.
-fn large_object(block: &Block) -> Object<'static> {
-    // SAFETY: the block holds that object and nothing else.
-    unsafe { Object::at(block.start) }
-}
-
-/// Checks that the system has `bytes` for the copies, while failing is still possible.
-fn probe(bytes: usize) -> Result<()> {
-    if bytes < MIN_PROBED || std::hint::black_box(Block::new(bytes)).is_some() {
-        Ok(())
-    } else {
-        Err(Error::out_of_memory())
-    }
-}
-
-impl Heap {
-    /// Frees what is above the floor and cannot be reached from below it or from `roots`. Fails if
-    /// more than the memory limit is left, allowing for what is pinned.
-    ///
-    /// # Safety
-    /// Every value above the floor that is used again is reachable in that way.
-    pub(crate) unsafe fn collect(&self, roots: &Roots<'_>, depth: Depth) -> Result<()> {
-        let mut dead = Vec::new();
-        let state = &mut *self.state.borrow_mut();
-        self.pause(state);
-        let mature = state.old.position() + state.promoted.nursery + state.promoted.outside;
-        // What is pinned may be garbage, which only the caller's next collection can tell.
-        let allowed = state
-            .account
-            .allowance()
-            .saturating_add(self.floor().get().size().min((state.account.allowance() / 2).max(2 * MIN_BUDGET)));
-        let over = |state: &State| state.nursery.position() + state.old.position() + self.outside.get() > allowed;
-        let stressed = state.stress.as_mut().is_some_and(|count| std::mem::replace(count, *count + 1) % 4 == 3);
-        let mut result = Ok(());
-        // If the last major collection fell in a callback, it put off the next without freeing much.
-        let owed = state.unexamined.saturating_sub(self.floor().get().size()) > state.major_at / 4;
-        let full = depth == Depth::Full || mature > state.major_at || owed || state.account.is_in_doubt() || stressed;
-        if !full {
-            // SAFETY: as the caller promises.
-            result = unsafe { self.minor(state, roots, &mut dead) };
-        }
-        if result.is_ok() && (full || over(state)) {
-            // SAFETY: as the caller promises.
-            result = unsafe { self.major(state, roots, &mut dead) };
-        }
-        if result.is_ok() && over(state) {
-            result = Err(state.account.over_limit());
-        }
-        self.resume(state);
-        let small = state.nursery.position() + state.old.position();
-        let size = small + self.outside.get();
-        if full {
-            state.account.set_alive(size - self.floor().get().size().min(size))
-        }
-        state.account.set_size(size);
-        let kept = size.saturating_sub(self.floor().get().size());
-        let kept_much = kept > MIN_BUDGET / 16 && (kept > small / 16 || size > state.account.allowance() / 2);
-        self.floor().update(|floor| super::Floor { volume: self.volume(), kept_much, ..floor });
-        drop(dead);
-        result
-    }
-
-    /// # Safety
-    /// As for [`Self::collect`].
-    unsafe fn minor(&self, state: &mut State, roots: &Roots<'_>, dead: &mut Vec<Companion>) -> Result<()> {
-        let (floor, promoted, old_before) = (self.floor().get(), state.promoted, state.old.position());
-        let keep = floor.nursery.max(promoted.nursery);
-        probe(state.nursery.position() - keep)?;
-        let State { nursery, old, spare, large, remembered, retained, .. } = state;
-        let pinned_large = large.get(promoted.large..floor.extent.large).unwrap_or_default();
-        let for_each_pinned = |visit: &mut dyn FnMut(Object<'static>)| {
-            // SAFETY: both are positions that the nursery has had, and pinned objects never move.
-            unsafe { nursery.for_each(promoted.nursery, keep, &mut *visit) };
-            pinned_large.iter().map(large_object).for_each(visit);
-        };
-        for_each_pinned(&mut |object| object.set_flags(flag::OLD | flag::CLEAN));
-        let mut copier = Copier::<_, false>::new(OldSpace::new(old, spare), retained);
-        for_each_pinned(&mut |object| _ = copier.scan_in_place(object));
-        let mut rescanned: usize = roots.iter().map(|group| size_of_val(*group)).sum();
-        for object in remembered.drain(..) {
-            object.set_flags(flag::CLEAN);
-            rescanned += copier.scan_in_place(object);
-        }
-        drop(copier.finish(roots));
-
-        self.sweep(state, promoted, flag::OLD, dead);
-        state.nursery.truncate(keep, &mut state.spare);
-        state.promoted.nursery = keep;
-        // Work that every collection repeats has to be paid for by allocation.
-        let survived = state.old.position() - old_before + self.outside.get().saturating_sub(promoted.outside);
-        // Survivors that turn out to die soon after are worth a larger nursery than those that have to be copied anyway.
-        let budget = (survived * if state.is_building { 4 } else { 16 })
-            .min(MAX_SURVIVAL_BUDGET)
-            .max(rescanned * 2)
-            .max(self.budget.get() / 2);
-        self.budget.set(budget.min(state.account.allowance() / 8).max(MIN_BUDGET));
-        Ok(())
-    }
-
-    /// # Safety
-    /// As for [`Self::collect`].
-    pub(super) unsafe fn major(&self, state: &mut State, roots: &Roots<'_>, dead: &mut Vec<Companion>) -> Result<()> {
-        let floor = self.floor().get();
-        let size_before = state.nursery.position() + state.old.position() + self.outside.get();
-        probe(state.nursery.position() + state.old.position())?;
-        let State { nursery, old, spare, large, remembered, .. } = state;
-        let for_each_pinned = |visit: &mut dyn FnMut(Object<'static>)| {
-            // SAFETY: these are positions that the spaces have had, and pinned objects never move.
-            unsafe {
-                nursery.for_each(0, floor.nursery, &mut *visit);
-                old.for_each(0, floor.extent.old, &mut *visit);
-            }
-            large[..floor.extent.large].iter().map(large_object).for_each(visit);
-        };
-        remembered.clear();
-        let (mut survivors, mut reached) = (Space::default(), FrozenSet::default());
-        for_each_pinned(&mut |object| object.set_flags(flag::MARKED | flag::OLD | flag::CLEAN));
-        let mut copier = Copier::<_, true>::new(OldSpace::new(&mut survivors, spare), &mut reached);
-        for_each_pinned(&mut |object| _ = copier.scan_in_place(object));
-        drop(copier.finish(roots));
-
-        self.sweep(state, Promoted::default(), flag::MARKED, dead);
-        state.nursery.truncate(floor.nursery, &mut state.spare);
-        state.old.truncate(floor.extent.old, &mut state.spare);
-        let unmark = |object: Object<'static>| object.clear_flags(flag::MARKED);
-        // SAFETY: as above.
-        unsafe {
-            state.nursery.for_each(0, floor.nursery, unmark);
-            state.old.for_each(0, floor.extent.old, unmark);
-        }
-        state.large.iter().map(large_object).for_each(unmark);
-        state.old.chunks.truncate(floor.extent.old.div_ceil(super::CHUNK));
-        state.old.chunks.append(&mut survivors.chunks);
-        state.retained.truncate(floor.extent.retained);
-        reached.iter().for_each(|frozen| state.retained.insert(frozen));
-        state.promoted.nursery = floor.nursery;
-        state.unexamined = floor.size();
-        let size = state.old.position() + floor.nursery + self.outside.get();
-        state.is_building = size > size_before / 4 * 3;
-        // A heap that is being built up is left alone for longer.
-        state.major_at = (size * if state.is_building { 3 } else { 2 }).max(MIN_MATURE);
-        Ok(())
-    }
-
-    /// Of the companions and large objects after `from`, drops those of objects that neither moved
-    /// nor have the flag `stays`.
-    fn sweep(&self, state: &mut State, from: Promoted, stays: u8, dead: &mut Vec<Companion>) {
-        state.remembered_values = 0;
-        let mut freed = 0;
-        dead.extend(state.companions.extract_if(from.companions.., |companion| {
-            let survives = companion.follow() || companion.object().has(stays);
-            freed += if survives { 0 } else { companion.bytes() };
-            !survives
-        }));
-        let is_dead = |block: &mut Block| forwarded(large_object(block)).is_some() || !large_object(block).has(stays);
-        for block in state.large.extract_if(from.large.., is_dead) {
-            freed += block.size;
-            state.spare.give_large(block);
-        }
-        self.outside.update(|outside| outside - freed);
-        let (large, companions) = (state.large.len(), state.companions.len());
-        state.promoted = Promoted { large, companions, outside: self.outside.get(), ..state.promoted };
-    }
-
-    /// Copies all that `values` can reach to a frozen heap, and returns it. `others` are the only
-    /// other values that are used again, and those among them that were frozen are updated too.
-    ///
-    /// # Safety
-    /// There is no floor, and nothing else refers to an object in this heap.
-    pub(crate) unsafe fn freeze(
-        &self,
-        values: &[Cell<Word>],
-        others: &[Cell<Word>],
-    ) -> Result<std::sync::Arc<super::FrozenHeap>> {
-        let mut dead = Vec::new();
-        let mut borrowed = self.state.borrow_mut();
-        let state = &mut *borrowed;
-        let keeps_others = others.iter().any(|slot| slot.get().object().is_some());
-        if keeps_others {
-            probe(2 * (self.volume() + state.old.position()))?;
-        }
-        let size = as_vm_allocation(|| mark(values, true));
-        let Some(builder) = FrozenBuilder::for_freezing(size) else {
-            mark(values, false);
-            return Err(Error::out_of_memory());
-        };
-        let mut reached = FrozenSet::default();
-        as_vm_allocation(|| Copier::<_, true>::new(&builder, &mut reached).finish(&[values]));
-        let companions: Vec<_> = as_vm_allocation(|| state.companions.extract_if(.., Companion::follow).collect());
-        self.outside.update(|outside| outside - companions.iter().map(Companion::bytes).sum::<usize>());
-        let bytes = size + companions.iter().map(Companion::bytes).sum::<usize>();
-        state.account.set_alive(0);
-        let frozen = builder.finish(reached, companions);
-        if keeps_others {
-            self.pause(state);
-            // SAFETY: as the caller promises. The collection follows the forwarding left above.
-            let collected = as_vm_allocation(|| unsafe { self.major(state, &[others], &mut dead) });
-            // Only the probe can fail, and a larger one has just succeeded.
-            collected.unwrap_or_else(|_| std::alloc::handle_alloc_error(std::alloc::Layout::new::<usize>()));
-            self.resume(state);
-            self.ground.take();
-            drop(borrowed);
-        } else {
-            drop(borrowed);
-            // SAFETY: as the caller promises.
-            unsafe { self.reset() };
-        }
-        frozen.pay(self.state.borrow().account.charge_frozen(bytes)?);
-        Ok(frozen)
-    }
-}
-
-/// Sets or clears the mark of every unfrozen object that `values` can reach. Returns the size that
-/// their frozen copies will have.
-fn mark(mut slots: Slots<'_>, marked: bool) -> usize {
-    let (mut size, mut pending) = (0, Vec::new());
-    loop {
-        while let [slot, rest @ ..] = slots {
-            slots = rest;
-            let Some(object) = slot.get().object() else { continue };
-            if object.is_frozen() || object.has(flag::MARKED) == marked {
-                continue;
-            }
-            object.header().flags.update(|flags| flags ^ flag::MARKED);
-            let inner = if object.kind() == Kind::String {
-                size += Kind::String.size(object.len());
-                continue;
-            } else if object.kind().owns_buffer() {
-                let buffer = object.buffer_slot().get().object().filter(|buffer| !buffer.is_frozen());
-                let trimmed =
-                    |buffer: Object<'_>| if object.kind() == Kind::List { object.len() } else { buffer.len() };
-                size += buffer.map_or(0, |buffer| Kind::ListBuffer.size(trimmed(buffer)));
-                object.buffered_values()
-            } else {
-                object.values()
-            };
-            size += object.size();
-            if !rest.is_empty() {
-                pending.push(rest);
-            }
-            slots = inner;
-        }
-        let Some(rest) = pending.pop() else { return size };
-        slots = rest;
-    }
-}
-
-impl Companion {
-    fn object(&self) -> Object<'static> {
-        // SAFETY: a companion is dropped or updated before its object's memory is freed.
-        unsafe { Object::at(self.object) }
-    }
-
-    fn bytes(&self) -> usize {
-        match self.payload {
-            Payload::Owner(_, bytes) => bytes,
-            Payload::Sample(_) | Payload::Dropped => 0,
-        }
-    }
-
-    /// If the object has moved, goes with it.
-    fn follow(&mut self) -> bool {
-        let Some(copy) = forwarded(self.object()).and_then(Value::object) else { return false };
-        self.object = copy.address();
-        if let Payload::Sample(sample) = &mut self.payload {
-            contain(|| sample.moved(copy.size()));
-        }
-        true
-    }
 }

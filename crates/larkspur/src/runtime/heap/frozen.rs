@@ -1,66 +1,73 @@
-//! Frozen heaps: one exact-sized block that is never written again, shared by counting references.
+//! Frozen heaps, whose objects never change again. Threads share one by counting references to it.
 //!
-//! Any frozen object leads to its heap. Its header has the distance back to a signpost, which holds
-//! the heap's address. So a collection or a freeze learns exactly which heaps it depends on.
+//! Any frozen object leads to its heap. Each block starts with a *signpost*, which holds the heap's address,
+//! and an object's header has the distance back to that. So a collection learns exactly which frozen
+//! heaps a thread's values are in, and a frozen heap is freed with its last user.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
+use std::mem::ManuallyDrop;
 use std::ptr;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::fast::FixedState;
 
-use super::collect::Destination;
-use super::space::Block;
+use super::collect::{Destination, out_of_memory_while_copying};
+use super::space::{Block, CHUNK, walk};
 use super::{Companion, Payload};
-use crate::base::{Error, Result};
-use crate::runtime::code::Code;
-use crate::runtime::value::object::{Header, Object, flag};
-use crate::runtime::{Allocate, Kind, MAX_LEN};
+use crate::base::{Charge, Error, Result};
+use crate::runtime::value::object::{Allocate, Header, Object, flag};
+use crate::runtime::value::{Function, Kind, MAX_LEN, TextObject, Value};
 
-/// The farthest that an object can start from its signpost.
-const REACH: usize = u16::MAX as usize * 8;
 const SIGNPOST: usize = Kind::Signpost.size(0);
+/// The size of the first block, unless the heap is known to need less.
+const FIRST_BLOCK: usize = 1 << 10;
 
+#[derive(Default)]
 pub(crate) struct FrozenHeap {
-    block: Block,
+    /// They are set last, since the signposts need the heap's address.
     contents: OnceLock<Contents>,
-    charge: OnceLock<crate::base::Charge>,
+    charge: OnceLock<Charge>,
 }
 
 struct Contents {
-    /// The heaps that its objects refer to.
-    dependencies: Vec<Arc<FrozenHeap>>,
+    /// The bytes in its objects.
+    size: usize,
     _companions: Vec<Companion>,
+    _blocks: Vec<Block>,
+    /// The heaps that its objects refer to.
+    _dependencies: FrozenSet,
 }
 
 impl FrozenHeap {
-    pub(crate) fn pay(&self, charge: crate::base::Charge) {
-        _ = self.charge.set(charge);
-    }
-
-    /// The size of the block.
+    /// The bytes in its objects.
     pub(crate) fn size(&self) -> usize {
-        self.block.size
+        self.contents.get().map_or(0, |contents| contents.size)
     }
 
-    /// The heap that a frozen object is in, unless it is static.
+    /// Keeps `charge` until the heap is freed.
+    pub(crate) fn paid_with(self: Arc<Self>, charge: Charge) -> Arc<Self> {
+        _ = self.charge.set(charge);
+        self
+    }
+
+    /// The heap that `object` is in, unless it is static or not frozen.
     #[inline(always)]
     fn address_of(object: Object<'_>) -> Option<*const FrozenHeap> {
-        let distance = usize::from(object.header().locks.get()) * 8;
+        let distance = Some(object.signpost_distance()).filter(|&distance| distance != 0 && object.is_frozen())?;
         // SAFETY: a signpost is that far before the object, and the heap's address follows its header.
-        (distance != 0).then(|| unsafe { *Object::at(object.address() - distance).get(8) })
+        Some(unsafe { *Object::at(object.address() - distance).get(size_of::<Header>()) })
     }
 
-    /// A new reference to the heap that a frozen object is in, unless it is static.
-    pub(crate) fn of(object: Object<'_>) -> Option<Arc<FrozenHeap>> {
+    /// A new reference to the heap that `object` is in, unless it is static or not frozen.
+    pub(in crate::runtime) fn of(object: Object<'_>) -> Option<Arc<FrozenHeap>> {
         // SAFETY: the object is alive, so its heap is.
         Self::address_of(object).map(|heap| unsafe { Self::share(heap) })
     }
 
     /// # Safety
     /// `heap` came from `Arc::as_ptr`, and is alive.
-    pub(crate) unsafe fn share(heap: *const FrozenHeap) -> Arc<FrozenHeap> {
+    unsafe fn share(heap: *const FrozenHeap) -> Arc<FrozenHeap> {
         // SAFETY: as the caller promises.
         unsafe {
             Arc::increment_strong_count(heap);
@@ -69,23 +76,36 @@ impl FrozenHeap {
     }
 }
 
-/// Frees a chain of modules, however long, without recursion.
+thread_local! {
+    /// While a frozen heap is being freed on this OS thread, the others that have become unused. It is
+    /// `None` whenever the thread ends, and without a destructor it can be used even then.
+    static UNUSED: ManuallyDrop<RefCell<Option<Vec<Contents>>>> = const { ManuallyDrop::new(RefCell::new(None)) };
+}
+
+/// One heap may be the last user of another, directly or through a host's value. Such a chain, however
+/// long, is freed in a loop and not by recursion.
 impl Drop for FrozenHeap {
     fn drop(&mut self) {
-        let take =
-            |heap: &mut FrozenHeap| heap.contents.take().map(|contents| contents.dependencies).unwrap_or_default();
-        let mut pending = take(self);
-        while let Some(heap) = pending.pop() {
-            if let Some(mut heap) = Arc::into_inner(heap) {
-                pending.append(&mut take(&mut heap));
+        let first = UNUSED.with(|unused| match &mut *unused.borrow_mut() {
+            Some(waiting) => {
+                waiting.extend(self.contents.take());
+                false
             }
+            idle => idle.replace(Vec::new()).is_none(),
+        });
+        if first {
+            drop(self.contents.take());
+            while let Some(contents) = UNUSED.with(|unused| unused.borrow_mut().as_mut()?.pop()) {
+                drop(contents);
+            }
+            UNUSED.with(|unused| unused.take());
         }
     }
 }
 
 /// Some frozen heaps, each once, in the order in which they were added.
 #[derive(Default)]
-pub(crate) struct FrozenSet {
+pub(super) struct FrozenSet {
     heaps: Vec<Arc<FrozenHeap>>,
     /// The addresses of all but the first few, which are quicker to search.
     index: HashSet<usize, FixedState>,
@@ -97,34 +117,31 @@ impl FrozenSet {
     const UNINDEXED: usize = 8;
 
     #[inline(always)]
-    pub(crate) fn len(&self) -> usize {
+    pub(super) fn len(&self) -> usize {
         self.heaps.len()
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &Arc<FrozenHeap>> {
-        self.heaps.iter()
-    }
-
-    pub(crate) fn insert(&mut self, heap: &Arc<FrozenHeap>) {
+    pub(super) fn insert(&mut self, heap: &Arc<FrozenHeap>) {
         // SAFETY: the caller has a reference.
         unsafe { self.insert_address(Arc::as_ptr(heap)) }
     }
 
     #[inline(always)]
-    pub(crate) fn insert_heap_of(&mut self, object: Object<'_>) {
+    pub(super) fn insert_heap_of(&mut self, object: Object<'_>) {
         if let Some(heap) = FrozenHeap::address_of(object) {
             // SAFETY: the object is alive, so its heap is.
             unsafe { self.insert_address(heap) }
         }
     }
 
-    pub(super) fn insert_owner_of(&mut self, code: &Code) {
-        // SAFETY: the code is alive, so its owner is.
-        unsafe { self.insert_address(code.program().owner) }
+    /// Adds the heap that keeps a function's code alive.
+    pub(super) fn insert_owner_of(&mut self, function: Function<'_>) {
+        // SAFETY: `Runnable` promises that this is the address of that heap, which the function keeps alive.
+        unsafe { self.insert_address(ptr::with_exposed_provenance(function.code().file.owner)) }
     }
 
     /// # Safety
-    /// As for [`FrozenHeap::share`].
+    /// `heap` came from `Arc::as_ptr`, and is alive.
     #[inline(always)]
     unsafe fn insert_address(&mut self, heap: *const FrozenHeap) {
         if std::mem::replace(&mut self.recent, heap.addr()) != heap.addr() && self.claim(heap) {
@@ -140,88 +157,149 @@ impl FrozenSet {
             && (self.heaps.len() < Self::UNINDEXED || self.index.insert(heap.addr()))
     }
 
-    pub(super) fn truncate(&mut self, len: usize) {
+    /// Keeps the first `len` heaps, and adds those of `others`.
+    pub(super) fn replace_from(&mut self, len: usize, others: &FrozenSet) {
         self.recent = 0;
         for heap in self.heaps.iter().skip(len.max(Self::UNINDEXED)) {
             self.index.remove(&Arc::as_ptr(heap).addr());
         }
         self.heaps.truncate(len);
+        others.heaps.iter().for_each(|heap| self.insert(heap));
     }
 }
 
 /// A frozen heap that is being filled.
 pub(crate) struct FrozenBuilder {
     heap: Arc<FrozenHeap>,
-    cursor: Cell<usize>,
-    /// The last one, or 0.
+    /// Each block, and the end of its objects as of when it was left.
+    blocks: RefCell<Vec<(Block, usize)>>,
+    /// The block being filled: its place in `blocks`, its start, its free part and its end.
+    current: Cell<usize>,
     signpost: Cell<usize>,
+    cursor: Cell<usize>,
+    end: Cell<usize>,
+    /// The bytes of objects so far, and the most that there are expected to be.
+    size: Cell<usize>,
+    expected: usize,
+    new_block: fn(usize) -> Option<Block>,
+    dependencies: RefCell<FrozenSet>,
 }
 
 impl FrozenBuilder {
-    /// Room for objects of `size` bytes in all, which were not first made in a thread's heap.
-    pub(crate) fn new(size: usize) -> Result<Self> {
-        Block::new_visible(Self::with_signposts(size)).map(Self::in_block).ok_or_else(Error::out_of_memory)
+    /// For objects that are made in it, which are `expected` to take no more than so many bytes.
+    pub(crate) fn new(expected: usize) -> Self {
+        FrozenBuilder {
+            heap: Arc::default(),
+            blocks: RefCell::default(),
+            current: Cell::new(0),
+            signpost: Cell::new(0),
+            cursor: Cell::new(0),
+            end: Cell::new(0),
+            size: Cell::new(0),
+            expected,
+            new_block: Block::new_visible,
+            dependencies: RefCell::default(),
+        }
     }
 
-    pub(super) fn for_freezing(size: usize) -> Option<Self> {
-        Block::new(Self::with_signposts(size)).map(Self::in_block)
-    }
-
-    fn with_signposts(size: usize) -> usize {
-        size + size.div_ceil(REACH - SIGNPOST) * SIGNPOST
-    }
-
-    fn in_block(block: Block) -> Self {
-        let cursor = Cell::new(block.start);
-        let heap = Arc::new(FrozenHeap { block, contents: OnceLock::new(), charge: OnceLock::new() });
-        FrozenBuilder { heap, cursor, signpost: Cell::new(0) }
+    /// For objects that are copied to it, which a memory profile has already seen.
+    pub(super) fn for_freezing(expected: usize) -> Self {
+        FrozenBuilder { new_block: Block::new, ..Self::new(expected) }
     }
 
     /// The address that the finished heap will have.
-    pub(crate) fn address(&self) -> *const FrozenHeap {
-        Arc::as_ptr(&self.heap)
+    pub(crate) fn address(&self) -> usize {
+        Arc::as_ptr(&self.heap).expose_provenance()
     }
 
-    #[inline(always)]
-    fn take(&self, size: usize) -> usize {
-        let start = self.cursor.replace(self.cursor.get() + size);
-        assert!(start + size <= self.heap.block.start + self.heap.block.size, "a frozen heap was measured wrongly");
-        start
+    /// The bytes in its objects.
+    pub(super) fn size(&self) -> usize {
+        self.size.get()
     }
 
+    /// Makes the heap depend on the one that `value` is in, so that its objects may refer to that.
+    ///
+    /// # Panics
+    /// If the value is not frozen.
+    pub(crate) fn adopt<'b>(&'b self, value: Value<'_>) -> Value<'b> {
+        assert!(value.is_frozen());
+        let foreign = value.object().filter(|&object| FrozenHeap::address_of(object) != Some(Arc::as_ptr(&self.heap)));
+        foreign.into_iter().for_each(|object| self.dependencies.borrow_mut().insert_heap_of(object));
+        // SAFETY: the builder now keeps the value alive.
+        unsafe { value.rebrand() }
+    }
+
+    /// Makes the heap keep `other` alive.
+    pub(crate) fn depend_on(&self, other: &Arc<FrozenHeap>) {
+        self.dependencies.borrow_mut().insert(other);
+    }
+
+    /// Takes `size` bytes. Returns their address, and the frozen form of `header` for an object there.
     #[inline(always)]
-    fn place(&self, size: usize) -> usize {
-        if self.cursor.get() - self.signpost.get() > REACH || self.signpost.get() == 0 {
-            std::hint::cold_path();
-            self.signpost.set(self.take(SIGNPOST));
-            // SAFETY: the memory has just been taken, and the address is all that follows the header.
-            unsafe {
-                let signpost = Object::at(self.signpost.get());
-                signpost.init(0, Header::word(Kind::Signpost, flag::FROZEN, 0));
-                signpost.init(8, self.address());
+    fn try_place(&self, size: usize, header: usize) -> Option<(usize, usize)> {
+        let (signpost, start) = match self.cursor.get() {
+            start if start + size <= self.end.get() => {
+                self.cursor.set(start + size);
+                (self.signpost.get(), start)
             }
+            _ => self.place_in_new_block(size).map(|signpost| (signpost, signpost + SIGNPOST))?,
+        };
+        self.size.update(|total| total + size);
+        let frozen = Header::bits(flag::FROZEN, ((start - signpost) / 8) as u16);
+        Some((start, header & !Header::bits(!flag::VARIANT, u16::MAX) | frozen))
+    }
+
+    /// Starts a block with an object of `size` bytes, and returns the address of its signpost.
+    ///
+    /// Blocks grow with the heap, so that at most a fifth of it is spare. They stop at the size of a
+    /// chunk, well within the distance that a header can hold.
+    #[cold]
+    fn place_in_new_block(&self, size: usize) -> Option<usize> {
+        let usual = (self.size.get() / 4).clamp(FIRST_BLOCK, CHUNK).min(self.expected.saturating_sub(self.size.get()));
+        let is_alone = size > FIRST_BLOCK.max(usual / 4);
+        let block = (self.new_block)(SIGNPOST + if is_alone { size } else { size.max(usual) })?;
+        let (signpost, end, blocks) = (block.start(), block.start() + block.size(), &mut *self.blocks.borrow_mut());
+        // SAFETY: the block is new, and the address is all that follows a signpost's header.
+        unsafe {
+            Object::create(signpost, Header::word(Kind::Signpost, flag::FROZEN, 0))
+                .init(size_of::<Header>(), self.address())
+        };
+        if !is_alone {
+            self.record_end(blocks);
+            self.current.set(blocks.len());
+            self.signpost.set(signpost);
+            self.cursor.set(signpost + SIGNPOST + size);
+            self.end.set(end);
         }
-        self.take(size)
+        blocks.push((block, signpost + SIGNPOST + size));
+        Some(signpost)
     }
 
-    /// Ends a heap that keeps `dependencies` and `owned` alive.
-    pub(crate) fn finish_with(self, dependencies: FrozenSet, owned: Option<Arc<dyn Send + Sync>>) -> Arc<FrozenHeap> {
-        // SAFETY: objects fill the block up to the cursor, and no other thread has seen them yet.
-        unsafe { super::space::walk(self.heap.block.start, self.cursor.get(), hash_text) };
-        let companions = owned.map(|owned| Companion { object: 0, payload: Payload::Owner(owned, 0) });
-        self.finish(dependencies, companions.into_iter().collect())
+    fn record_end(&self, blocks: &mut [(Block, usize)]) {
+        if self.cursor.get() != 0 {
+            blocks[self.current.get()].1 = self.cursor.get();
+        }
     }
 
-    pub(super) fn finish(self, dependencies: FrozenSet, companions: Vec<Companion>) -> Arc<FrozenHeap> {
-        _ = self.heap.contents.set(Contents { dependencies: dependencies.heaps, _companions: companions });
+    /// Ends a heap whose objects were made in it, and which also keeps `owned` alive.
+    pub(crate) fn finish(self, owned: Option<Arc<dyn Send + Sync>>) -> Arc<FrozenHeap> {
+        self.record_end(&mut self.blocks.borrow_mut());
+        for (block, end) in self.blocks.borrow().iter() {
+            // SAFETY: objects fill the block that far. No other thread has seen them, so text can still be hashed.
+            unsafe { walk(block.start(), *end, |object| _ = TextObject::of(object).map(TextObject::hash)) };
+        }
+        let companion = owned.map(|owned| Companion { object: 0, payload: Some(Payload::Owned(owned, 0)) });
+        let dependencies = self.dependencies.take();
+        self.finish_freezing(dependencies, companion.into_iter().collect())
+    }
+
+    /// Ends a heap whose objects were copied to it.
+    pub(super) fn finish_freezing(self, dependencies: FrozenSet, companions: Vec<Companion>) -> Arc<FrozenHeap> {
+        let blocks = self.blocks.into_inner().into_iter().map(|(block, _)| block).collect();
+        let contents =
+            Contents { size: self.size.get(), _companions: companions, _blocks: blocks, _dependencies: dependencies };
+        _ = self.heap.contents.set(contents);
         self.heap
-    }
-}
-
-/// Fills in a string's hash while it can still be written.
-fn hash_text(object: Object<'_>) {
-    if object.kind().has_hash() {
-        object.text_hash();
     }
 }
 
@@ -231,11 +309,10 @@ impl<'a> Allocate<'a> for &'a FrozenBuilder {
         if len > MAX_LEN {
             return Err(Error::too_large(kind.type_name()));
         }
-        // SAFETY: `place` gives free memory of this size, which lives as long as the builder.
-        let object = unsafe { Object::at(self.place(kind.size(len))) };
-        // SAFETY: likewise.
-        unsafe { object.init(0, self.header(Header::word(kind, 0, len), object.address())) };
-        Ok(object)
+        let (address, header) =
+            self.try_place(kind.size(len), Header::word(kind, 0, len)).ok_or_else(Error::out_of_memory)?;
+        // SAFETY: the memory is free, and lives as long as the builder. The caller fills in the rest.
+        Ok(unsafe { Object::create(address, header) })
     }
 }
 
@@ -243,14 +320,7 @@ impl Destination for &FrozenBuilder {
     const FREEZES: bool = true;
 
     #[inline(always)]
-    fn reserve(&mut self, size: usize) -> usize {
-        self.place(size)
-    }
-
-    /// Frozen, with the distance back to the signpost.
-    #[inline(always)]
-    fn header(&self, original: usize, address: usize) -> usize {
-        let distance = ((address - self.signpost.get()) / 8) as u16;
-        original & !Header::bits(!flag::VARIANT, u16::MAX) | Header::bits(flag::FROZEN, distance)
+    fn place(&mut self, size: usize, header: usize) -> (usize, usize) {
+        self.try_place(size, header).unwrap_or_else(|| out_of_memory_while_copying())
     }
 }

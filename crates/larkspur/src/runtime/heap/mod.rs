@@ -1,245 +1,289 @@
-//! A thread's heap: bump allocation, and the policy for collecting.
+//! A thread's heap, and how objects are allocated in it.
 //!
-//! Objects are born in the nursery, which is kept small enough to stay in cache. A minor collection
-//! copies its survivors to the old space, and a major one copies all that is alive. Large objects
-//! have their own blocks and never move.
+//! | Term | Meaning |
+//! |---|---|
+//! | nursery | Where objects are born. It is kept small enough to stay in the processor's cache. |
+//! | young, old | An object is young until it has survived a collection. |
+//! | minor collection | Copies the young survivors to the old space, and takes every old object for alive. |
+//! | major collection | Copies all that is alive. |
+//! | large | An object with a block of its own. It is never copied, except to be frozen. |
+//! | clean, remembered | An old object is clean if it holds no young value. Otherwise it is on the list of remembered objects, which a minor collection reads. |
+//! | safepoint | A moment between two instructions, at which every value in use is in a register. |
+//! | floor, pinned | When Rust code calls back into Starlark, it raises a floor. All that exists then is pinned: it stays alive and in place until the call returns. |
+//! | companion | Something outside the heap, such as a host's Rust value, that is dropped when its object dies. |
+//! | volume | The bytes in the nursery, in large objects and in companions. It grows with every allocation. |
 //!
-//! Allocating never collects: it only asks for a safepoint, which the interpreter reaches after the
-//! instruction. So Rust code needs no rooting, unless it calls back into Starlark. Then it sets a
-//! [`Floor`]: all that exists at that moment stays alive and in place until the call returns.
+//! **The invariant:** a value that Rust code holds never moves or dies. Allocating never collects: it only
+//! asks for a safepoint. And the only safepoints that can come while Rust code holds a value are in a
+//! callback, above a floor. So Rust code never has to tell the collector what it holds.
 //!
-//! The lists that a heap keeps grow at moments that no line of a script is to blame for, and some with
-//! the rate of sampling. So they count as the VM's own allocations, which memory profiles leave out.
+//! [`collect`] copies, [`policy`] says when, and [`frozen`] has the heaps that threads share.
+//!
+//! The lists that a heap keeps grow at moments that no line of a script is to blame for. So they count
+//! as the VM's own allocations, which memory profiles leave out.
 
 mod collect;
-mod floor;
 mod frozen;
+#[deny(unsafe_code)]
+mod policy;
 mod space;
 
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 pub(crate) use self::collect::Depth;
-use self::floor::{Extent, Floor};
-pub(crate) use self::frozen::{FrozenBuilder, FrozenHeap, FrozenSet};
-pub(crate) use self::space::{Block, SLACK};
-use self::space::{CHUNK, Space, Spare};
-use crate::base::{Error, HeapAccount, Result, as_vm_allocation, contain};
-use crate::hooks::{AllocationSampler, Sample};
-use crate::runtime::value::object::{Header, Object, flag};
-use crate::runtime::{Kind, MAX_LEN};
+use self::frozen::FrozenSet;
+pub(crate) use self::frozen::{FrozenBuilder, FrozenHeap};
+use self::policy::{MIN_INTERVAL, Policy};
+pub(super) use self::space::Block;
+use self::space::{Access, CHUNK, Space, Spare, tell_valgrind};
+use super::observer::{AllocationSampler, Sample};
+use super::value::object::{Header, Object, flag};
+use super::value::{Brand, Kind, MAX_LEN};
+use crate::base::{Error, Filler, HeapAccount, Result, SLACK, as_vm_allocation, contain};
 
 /// The largest object that goes in a chunk.
 const MAX_SMALL: usize = 8 << 10;
-/// The least that is allocated between collections.
-const MIN_BUDGET: usize = 1 << 20;
-/// The least that is promoted before a major collection.
-const MIN_MATURE: usize = 4 << 20;
+/// Under stress, the most that is allocated without asking for a safepoint.
+const STRESS_ROOM: usize = 256;
+/// The `limit` of a heap in which nothing may be allocated, because its newest object is being filled.
+const CLOSED: usize = 1;
 
 pub(crate) struct Heap {
+    /// The address of the nursery's free part.
     cursor: Cell<usize>,
     /// The end of the chunk or the next allocation sample, whichever comes first.
     limit: Cell<usize>,
     wants_safepoint: Cell<bool>,
-    /// Added to `cursor`, gives the nursery's position.
-    origin: Cell<usize>,
-    /// Bytes in large objects and in host values.
+    /// Added to `cursor`, gives the position in the nursery.
+    cursor_to_position: Cell<usize>,
+    /// Bytes in large objects and in companions.
     outside: Cell<usize>,
     /// The volume that may be allocated between collections.
-    budget: Cell<usize>,
-    /// The innermost callback's floor, which is on the native stack, or null for `ground`.
+    interval: Cell<usize>,
+    /// The innermost callback's floor, which is on the native stack, or null if there is none.
     floor: Cell<*const Cell<Floor>>,
-    ground: Cell<Floor>,
+    /// Stands for the floor when there is no callback. It pins nothing.
+    no_floor: Cell<Floor>,
     /// A copy of what `state` says, since every callback needs it.
     extent: Cell<Extent>,
     serial: Cell<u64>,
     state: RefCell<State>,
 }
 
+/// What only the slow paths use.
 struct State {
     nursery: Space,
     old: Space,
     spare: Spare,
     large: Vec<Block>,
     companions: Vec<Companion>,
-    /// Old objects that may hold young values.
     remembered: Vec<Object<'static>>,
-    /// About how many values those hold.
+    /// About how many values the remembered objects hold.
     remembered_values: usize,
     /// The frozen heaps that values here may be in.
     retained: FrozenSet,
-    /// Everything before these marks is old.
-    promoted: Promoted,
-    /// The size of what is old at which the next collection is a major one.
-    major_at: usize,
-    /// Whether the last major collection found that what had been promoted was nearly all alive.
-    is_building: bool,
-    /// The bytes that were pinned during the last major collection, which had to take them all for alive.
-    unexamined: usize,
+    old_until: OldUntil,
+    policy: Policy,
     account: HeapAccount,
-    /// In stress mode, the number of collections so far.
-    stress: Option<usize>,
     sampler: Option<Box<dyn AllocationSampler>>,
     /// Bytes from `limit` to the next sample.
     until_sample: usize,
+    /// Whether the sampler has asked for the next safepoint to collect.
+    sampler_wants_collection: bool,
 }
 
+/// Where the old part of each list ends. The nursery has one too: what was pinned there during a collection.
 #[derive(Clone, Copy, Default)]
-struct Promoted {
+struct OldUntil {
     nursery: usize,
     large: usize,
     companions: usize,
     outside: usize,
 }
 
+/// The ends of the lists that only the slow paths add to.
+#[derive(Clone, Copy, Default)]
+struct Extent {
+    old: usize,
+    large: usize,
+    retained: usize,
+}
+
+/// What existed when Rust code called back into Starlark.
+#[derive(Clone, Copy, Default)]
+struct Floor {
+    nursery: usize,
+    outside: usize,
+    extent: Extent,
+    /// The number of the first register that is not pinned.
+    registers: usize,
+    /// The heap's volume when the callback began, or when it last collected.
+    volume: usize,
+    /// Whether that collection kept enough to be worth freeing before the callback's caller pins it.
+    kept_much: bool,
+}
+
+impl Floor {
+    /// The bytes that are pinned.
+    fn size(self) -> usize {
+        self.nursery + self.outside + self.extent.old
+    }
+}
+
 /// Something that is dropped when its object dies.
-pub(crate) struct Companion {
+struct Companion {
     object: usize,
-    payload: Payload,
+    payload: Option<Payload>,
 }
 
 enum Payload {
     /// The Rust value that the object points to, and its size.
-    Owner(#[expect(dead_code, reason = "held only to be dropped")] Arc<dyn Send + Sync>, usize),
+    Owned(#[expect(dead_code, reason = "held only to be dropped")] Arc<dyn Send + Sync>, usize),
     Sample(Box<dyn Sample>),
-    Dropped,
 }
 
 impl Drop for Companion {
     fn drop(&mut self) {
-        let payload = std::mem::replace(&mut self.payload, Payload::Dropped);
-        contain(|| drop(payload));
+        contain(|| self.payload = None);
     }
 }
 
+/// The part of a heap from which small objects can be taken with no check but one, and no safepoint.
+#[derive(Clone, Copy)]
+pub(crate) struct Nursery<'a>(&'a Heap, Brand<'a>);
+
+impl<'a> Nursery<'a> {
+    /// # Safety
+    /// `'a` is the lifetime of a context of this heap's thread.
+    #[inline(always)]
+    pub(super) unsafe fn of(heap: &'a Heap) -> Self {
+        Nursery(heap, std::marker::PhantomData)
+    }
+
+    /// The address of the next object, if there is room for `size` bytes there.
+    #[inline(always)]
+    pub(super) fn peek(self, size: usize) -> Option<usize> {
+        if self.0.cursor.get() + size > self.0.limit.get() {
+            std::hint::cold_path();
+            return None;
+        }
+        Some(self.0.cursor.get())
+    }
+
+    /// Takes `size` bytes if there is room, and returns their address.
+    ///
+    /// # Safety
+    /// The caller fills them with small objects before anything else can look at the heap.
+    #[inline(always)]
+    pub(super) unsafe fn take(self, size: usize) -> Option<usize> {
+        self.peek(size).inspect(|start| self.0.cursor.set(start + size))
+    }
+
+    /// Runs `body`, during which allocating or collecting panics.
+    #[inline(always)]
+    pub(super) fn without_allocating<R>(self, body: impl FnOnce() -> R) -> R {
+        struct Reopen<'h>(&'h Cell<usize>, usize);
+        impl Drop for Reopen<'_> {
+            #[inline(always)]
+            fn drop(&mut self) {
+                self.0.set(self.1);
+            }
+        }
+        let _reopen = Reopen(&self.0.limit, self.0.limit.replace(CLOSED));
+        body()
+    }
+}
+
+/// Allocating.
 impl Heap {
-    pub(crate) fn new(account: HeapAccount) -> Self {
+    pub(super) fn new(account: HeapAccount) -> Self {
+        let state = State {
+            nursery: Space::default(),
+            old: Space::default(),
+            spare: Spare::default(),
+            large: Vec::new(),
+            companions: Vec::new(),
+            remembered: Vec::new(),
+            remembered_values: 0,
+            retained: FrozenSet::default(),
+            old_until: OldUntil::default(),
+            policy: Policy::new(None),
+            account,
+            sampler: None,
+            until_sample: usize::MAX,
+            sampler_wants_collection: false,
+        };
         Heap {
             cursor: Cell::new(0),
             limit: Cell::new(0),
             wants_safepoint: Cell::new(false),
-            origin: Cell::new(0),
+            cursor_to_position: Cell::new(0),
             outside: Cell::new(0),
-            budget: Cell::new(MIN_BUDGET),
+            interval: Cell::new(MIN_INTERVAL),
             floor: Cell::default(),
-            ground: Cell::default(),
+            no_floor: Cell::default(),
             extent: Cell::default(),
             serial: Cell::new(0),
-            state: RefCell::new(State {
-                nursery: Space::default(),
-                old: Space::default(),
-                spare: Spare::default(),
-                large: Vec::new(),
-                companions: Vec::new(),
-                remembered: Vec::new(),
-                remembered_values: 0,
-                retained: FrozenSet::default(),
-                promoted: Promoted::default(),
-                major_at: MIN_MATURE,
-                is_building: true,
-                unexamined: 0,
-                account,
-                stress: None,
-                sampler: None,
-                until_sample: usize::MAX,
-            }),
+            state: RefCell::new(state),
         }
     }
 
-    /// Makes room for an object and writes its header. `name` is its type, for a sample.
+    /// Makes room for an object and writes its header. `type_name` is for errors and samples.
     ///
     /// # Safety
-    /// The caller fills in the rest before anything else can look at the heap, and `'a` ends before
-    /// the next collection whose floor is not above the object.
+    /// `'a` is the lifetime of a context of this heap's thread, and the caller fills in the rest before
+    /// anything else can look at the heap.
     #[inline(always)]
-    pub(crate) unsafe fn allocate_named<'a, 'n>(
-        &self,
-        kind: Kind,
-        len: usize,
-        name: impl FnOnce() -> &'n str,
-    ) -> Result<Object<'a>> {
-        // SAFETY: as the caller promises, and `bump` gives free memory of the right size.
+    pub(super) unsafe fn allocate<'a>(&'a self, kind: Kind, len: usize, type_name: &str) -> Result<Object<'a>> {
+        // SAFETY: as the caller promises.
         unsafe {
             if len <= kind.max_len(MAX_SMALL)
-                && let Some(start) = self.bump(kind.size(len))
+                && let Some(start) = Nursery::of(self).take(kind.size(len))
             {
-                return Ok(Object::create(start, kind, len));
+                return Ok(Object::create(start, Header::word(kind, 0, len)));
             }
-            match self.allocate_slowly(kind, len, name()) {
-                Ok(object) => Ok(object),
-                Err(error) => {
-                    // Keeps the two outcomes apart, so that the fast path does not test for this one.
-                    std::hint::cold_path();
-                    Err(error)
-                }
-            }
+            // The hint keeps the two outcomes apart, so that the fast path does not test for an error.
+            self.allocate_slowly(kind, len, type_name).inspect_err(|_| std::hint::cold_path())
         }
-    }
-
-    /// The address of `size` bytes for small objects, if that takes no more than moving the cursor.
-    #[inline(always)]
-    pub(crate) fn bump(&self, size: usize) -> Option<usize> {
-        let start = self.peek(size)?;
-        self.cursor.set(start + size);
-        Some(start)
-    }
-
-    /// What [`Self::bump`] would give, without taking it.
-    #[inline(always)]
-    pub(crate) fn peek(&self, size: usize) -> Option<usize> {
-        if self.cursor.get() + size > self.limit.get() {
-            std::hint::cold_path();
-            return None;
-        }
-        Some(self.cursor.get())
     }
 
     /// # Safety
-    /// As for [`Self::allocate_named`].
+    /// As for [`Self::allocate`].
     #[cold]
     #[inline(never)]
-    unsafe fn allocate_slowly<'a>(&self, kind: Kind, len: usize, name: &str) -> Result<Object<'a>> {
+    unsafe fn allocate_slowly<'a>(&self, kind: Kind, len: usize, type_name: &str) -> Result<Object<'a>> {
         if len > MAX_LEN {
-            return Err(Error::too_large(name));
+            return Err(Error::too_large(type_name));
         }
-        let size = kind.size(len);
-        let state = &mut *self.state.borrow_mut();
-        self.pause(state);
-        let placed = as_vm_allocation(|| self.place(state, size)).map(|(start, flags)| {
-            // SAFETY: `place` found free memory of this size.
-            let object = unsafe { Object::at(start) };
-            // SAFETY: likewise.
-            unsafe { object.init(0, Header::word(kind, flags, len)) };
-            match &mut state.sampler {
-                Some(sampler) if size > state.until_sample => {
-                    let sample = contain(|| sampler.sample(name, size)).flatten();
-                    state.until_sample = contain(|| sampler.next_interval()).unwrap_or(usize::MAX);
-                    let companion = sample.map(|sample| Companion { object: start, payload: Payload::Sample(sample) });
-                    as_vm_allocation(|| state.companions.extend(companion));
-                }
-                Some(_) => state.until_sample -= size,
-                None => {}
-            }
-            object
-        });
-        self.resume(state);
-        placed
+        self.with_nursery(|state| {
+            let size = kind.size(len);
+            // SAFETY: `place` finds free memory of this size, and the caller fills it.
+            let object = unsafe {
+                let (start, flags) = as_vm_allocation(|| self.place(state, size))?;
+                Object::create(start, Header::word(kind, flags, len))
+            };
+            self.sample(state, object.address(), size, type_name);
+            Ok(object)
+        })
     }
 
-    /// Finds room for `size` bytes: the address, and the flags that an object there has.
-    fn place(&self, state: &mut State, size: usize) -> Result<(usize, u8)> {
+    /// Takes room for `size` bytes. Returns the address, and the flags that an object there has.
+    ///
+    /// # Safety
+    /// The caller puts an object there.
+    unsafe fn place(&self, state: &mut State, size: usize) -> Result<(usize, u8)> {
         if size > MAX_SMALL {
             self.check_room(state, size)?;
             let block = state.spare.take_large(size).ok_or_else(Error::out_of_memory)?;
-            let start = block.start;
-            self.grow_outside(block.size);
+            let start = block.start();
+            self.grow_outside(block.size());
             state.large.push(block);
             return Ok((start, flag::LARGE));
         }
         let (start, end) = state.nursery.room();
         if start + size > end {
-            // Small objects take twice their size while they are copied, so they get less leeway.
-            if (state.nursery.position() + state.old.position()) / 3 > (state.account.allowance() / 2).max(MIN_BUDGET) {
+            if state.nursery.position() + state.old.position() > policy::ceiling_for_small(state.account.allowance()) {
                 return Err(state.account.over_limit());
             }
             self.check_room(state, 0)?;
@@ -247,113 +291,96 @@ impl Heap {
             self.wants_safepoint.set(true);
         }
         let start = state.nursery.room().0;
-        state.nursery.set_end(start + size);
+        tell_valgrind(Access::Uninitialised, start, size + SLACK);
+        // SAFETY: as the caller promises.
+        unsafe { state.nursery.set_end(start + size) };
         Ok((start, 0))
+    }
+
+    /// Tells the sampler, if there is one, of the new object at `address` if that is its turn.
+    fn sample(&self, state: &mut State, address: usize, size: usize, type_name: &str) {
+        let Some(sampler) = &mut state.sampler else { return };
+        if size <= state.until_sample {
+            state.until_sample -= size;
+            return;
+        }
+        let sample = contain(|| sampler.sample(type_name, size)).flatten();
+        state.until_sample = contain(|| sampler.next_interval()).unwrap_or(usize::MAX);
+        if contain(|| sampler.wants_collection()) == Some(true) {
+            state.sampler_wants_collection = true;
+            self.wants_safepoint.set(true);
+        }
+        let companion = sample.map(|sample| Companion { object: address, payload: Some(Payload::Sample(sample)) });
+        as_vm_allocation(|| state.companions.extend(companion));
+    }
+
+    /// Runs `body` with the nursery's cursor handed over to `state`, and then takes it back.
+    fn with_nursery<R>(&self, body: impl FnOnce(&mut State) -> R) -> R {
+        assert!(self.limit.get() != CLOSED, "the heap is used while an object is being filled");
+        let state = &mut *self.state.borrow_mut();
+        // SAFETY: the fast path has filled the chunk up to the cursor.
+        unsafe { state.nursery.set_end(self.cursor.get()) };
+        state.until_sample = state.until_sample.saturating_add(self.limit.get() - self.cursor.get());
+        let result = body(state);
+
+        let (cursor, end) = state.nursery.room();
+        let mut room = (end - cursor).min(state.until_sample);
+        if state.policy.stress.is_some() && cursor != 0 {
+            room = room.min(STRESS_ROOM);
+            tell_valgrind(Access::Uninitialised, cursor, room + SLACK);
+        }
+        state.until_sample -= room;
+        self.cursor.set(cursor);
+        self.limit.set(cursor + room);
+        self.cursor_to_position.set(state.nursery.position().wrapping_sub(cursor));
+        self.note_extent(state);
+        result
+    }
+
+    /// Has `fill` write all `len` items of the newest object, which start at `start`.
+    ///
+    /// # Safety
+    /// They are there, and the object is the newest.
+    #[inline(always)]
+    pub(super) unsafe fn fill_newest<T: Copy>(
+        &self,
+        start: *mut T,
+        len: usize,
+        fill: impl FnOnce(&mut Filler<T>) -> Result<()>,
+    ) -> Result<()> {
+        // SAFETY: the slack after the newest object is free for as long as nothing else is allocated.
+        let (mut filler, nursery) = unsafe { (Filler::new(start, len), Nursery::of(self)) };
+        nursery.without_allocating(
+            #[inline(always)]
+            || fill(&mut filler),
+        )?;
+        assert!(filler.len() == len, "an object is not filled to its length");
+        Ok(())
+    }
+
+    /// A number for an object's identity hash.
+    #[inline(always)]
+    pub(super) fn next_serial(&self) -> u64 {
+        // The heap's address tells apart values from threads that run side by side.
+        self.serial.replace(self.serial.get() + 1) ^ (std::ptr::from_ref(self).addr() as u64) << 16
+    }
+}
+
+/// What the collector has to be told.
+impl Heap {
+    /// Keeps `owned`, which takes `bytes`, alive for as long as `object` is.
+    ///
+    /// # Safety
+    /// The object is in this heap, and is young.
+    pub(super) unsafe fn attach(&self, object: Object<'_>, owned: Arc<dyn Send + Sync>, bytes: usize) {
+        let companion = Companion { object: object.address(), payload: Some(Payload::Owned(owned, bytes)) };
+        as_vm_allocation(|| self.state.borrow_mut().companions.push(companion));
+        self.grow_outside(bytes);
     }
 
     fn grow_outside(&self, bytes: usize) {
         self.outside.update(|outside| outside + bytes);
         self.wants_safepoint.set(true);
-    }
-
-    /// Hands the nursery from the fast path to `state`.
-    fn pause(&self, state: &mut State) {
-        state.nursery.set_end(self.cursor.get());
-        state.until_sample = state.until_sample.saturating_add(self.limit.get() - self.cursor.get());
-    }
-
-    /// Hands the nursery back to the fast path.
-    fn resume(&self, state: &mut State) {
-        let (cursor, end) = state.nursery.room();
-        let room = (end - cursor).min(state.until_sample);
-        state.until_sample -= room;
-        self.cursor.set(cursor);
-        self.limit.set(cursor + room);
-        self.origin.set(state.nursery.position().wrapping_sub(cursor));
-        self.note_extent(state);
-    }
-
-    fn note_extent(&self, state: &State) {
-        self.extent.set(Extent { old: state.old.position(), large: state.large.len(), retained: state.retained.len() });
-    }
-
-    #[inline]
-    fn nursery_position(&self) -> usize {
-        self.cursor.get().wrapping_add(self.origin.get())
-    }
-
-    /// Grows with every allocation, and shrinks only in a collection.
-    #[inline]
-    fn volume(&self) -> usize {
-        self.nursery_position() + self.outside.get()
-    }
-
-    /// The bytes in use, garbage included.
-    pub(crate) fn size(&self) -> usize {
-        self.volume() + self.state.borrow().old.position()
-    }
-
-    /// Fails if `bytes` more would be too many even if all that might be garbage is.
-    #[inline]
-    pub(crate) fn check_memory(&self, bytes: usize) -> Result<()> {
-        if bytes <= MAX_SMALL { Ok(()) } else { self.check_room(&self.state.borrow(), bytes) }
-    }
-
-    fn check_room(&self, state: &State, bytes: usize) -> Result<()> {
-        // A safepoint leaves at most the limit and a budget in use, and all of that may be dead.
-        let ceiling = state.account.allowance().saturating_add(self.budget.get() + CHUNK).saturating_mul(2);
-        let size = self.volume() + state.old.position();
-        if bytes > state.account.allowance() || size.saturating_add(bytes) > ceiling {
-            Err(state.account.over_limit())
-        } else {
-            Ok(())
-        }
-    }
-
-    pub(crate) fn set_account(&self, account: HeapAccount) {
-        self.state.borrow_mut().account = account;
-    }
-
-    pub(crate) fn report_as_alive(&self) {
-        let size = self.size();
-        let account = &mut self.state.borrow_mut().account;
-        if account.is_limited() {
-            account.set_alive(size);
-        }
-    }
-
-    /// In stress mode every safepoint collects, and freed memory is overwritten.
-    pub(crate) fn set_stress(&self, stress: bool) {
-        let state = &mut *self.state.borrow_mut();
-        state.stress = stress.then_some(0);
-        state.spare.poison = stress;
-        self.wants_safepoint.set(stress);
-    }
-
-    pub(crate) fn has_sampler(&self) -> bool {
-        self.state.borrow().sampler.is_some()
-    }
-
-    pub(crate) fn set_sampler(&self, mut sampler: Option<Box<dyn AllocationSampler>>) {
-        let until_sample = sampler.as_mut().map_or(usize::MAX, |sampler| sampler.next_interval());
-        let state = &mut *self.state.borrow_mut();
-        self.pause(state);
-        (state.sampler, state.until_sample) = (sampler, until_sample);
-        self.resume(state);
-    }
-
-    /// A number for an object's identity hash.
-    #[inline(always)]
-    pub(crate) fn next_serial(&self) -> u64 {
-        // The heap's address tells apart values from threads that run side by side.
-        self.serial.replace(self.serial.get() + 1) ^ (std::ptr::from_ref(self).addr() as u64) << 16
-    }
-
-    /// Keeps `owner`, which takes `bytes`, alive for as long as `object` is.
-    pub(crate) fn attach(&self, object: Object<'_>, owner: Arc<dyn Send + Sync>, bytes: usize) {
-        let companion = Companion { object: object.address(), payload: Payload::Owner(owner, bytes) };
-        as_vm_allocation(|| self.state.borrow_mut().companions.push(companion));
-        self.grow_outside(bytes);
     }
 
     /// Keeps a frozen heap alive until a collection finds no value in it.
@@ -363,14 +390,97 @@ impl Heap {
         self.note_extent(state);
     }
 
-    /// Notes that a clean object is about to be given a value that may be young.
-    pub(crate) fn remember(&self, object: Object<'_>) {
-        object.clear_flags(flag::CLEAN);
+    fn note_extent(&self, state: &State) {
+        self.extent.set(Extent { old: state.old.position(), large: state.large.len(), retained: state.retained.len() });
+    }
+
+    /// Notes that `object` is about to be given a value that may be young.
+    ///
+    /// # Safety
+    /// It is in this heap, and is clean.
+    pub(super) unsafe fn remember(&self, object: Object<'_>) {
         // SAFETY: the object is old, so only a major collection moves it, which empties the list.
-        let object = unsafe { Object::at(object.address()) };
+        let object = unsafe {
+            object.clear_flags(flag::CLEAN);
+            Object::at(object.address())
+        };
         let state = &mut *self.state.borrow_mut();
         state.remembered_values += object.len();
         as_vm_allocation(|| state.remembered.push(object));
+    }
+}
+
+/// Sizes, limits and safepoints.
+impl Heap {
+    #[inline]
+    fn nursery_position(&self) -> usize {
+        self.cursor.get().wrapping_add(self.cursor_to_position.get())
+    }
+
+    #[inline]
+    fn volume(&self) -> usize {
+        self.nursery_position() + self.outside.get()
+    }
+
+    /// The bytes in use, garbage included.
+    pub(crate) fn size(&self) -> usize {
+        self.volume() + self.extent.get().old
+    }
+
+    /// Fails if `bytes` more would be too many even if all that might be garbage is.
+    #[inline]
+    pub(super) fn check_memory(&self, bytes: usize) -> Result<()> {
+        if bytes <= MAX_SMALL { Ok(()) } else { self.check_room(&self.state.borrow(), bytes) }
+    }
+
+    fn check_room(&self, state: &State, bytes: usize) -> Result<()> {
+        let allowance = state.account.allowance();
+        let ceiling = policy::ceiling(allowance, self.interval.get() + CHUNK);
+        if bytes > allowance || self.size().saturating_add(bytes) > ceiling {
+            Err(state.account.over_limit())
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(super) fn set_account(&self, account: HeapAccount) {
+        account.set_size(self.size());
+        self.state.borrow_mut().account = account;
+    }
+
+    pub(crate) fn has_memory_limit(&self) -> bool {
+        self.state.borrow().account.is_limited()
+    }
+
+    /// Counts all that the heap holds as alive, for the other threads of the job to allow for.
+    pub(crate) fn report_as_alive(&self) {
+        self.state.borrow_mut().account.set_alive(self.size());
+    }
+
+    /// Under stress every safepoint collects, and freed memory is poisoned.
+    pub(crate) fn set_stress(&self, stress: bool) {
+        self.with_nursery(|state| {
+            (state.policy.stress, state.spare.poisons) = (stress.then_some(0), stress);
+            let (start, end) = state.nursery.room();
+            tell_valgrind(Access::Uninitialised, start, end - start);
+        });
+        self.wants_safepoint.set(stress);
+    }
+
+    pub(super) fn is_stressed(&self) -> bool {
+        self.state.borrow().policy.stress.is_some()
+    }
+
+    pub(super) fn has_sampler(&self) -> bool {
+        self.state.borrow().sampler.is_some()
+    }
+
+    pub(super) fn set_sampler(&self, mut sampler: Option<Box<dyn AllocationSampler>>) {
+        let until_sample = sampler.as_mut().map_or(usize::MAX, |sampler| sampler.next_interval());
+        self.with_nursery(|state| {
+            state.until_sample = until_sample;
+            std::mem::swap(&mut state.sampler, &mut sampler);
+        });
     }
 
     #[inline(always)]
@@ -378,54 +488,80 @@ impl Heap {
         self.wants_safepoint.get()
     }
 
-    #[inline(always)]
-    fn has_spent_budgets(&self, since_volume: usize, budgets: usize) -> bool {
-        self.volume() >= since_volume + budgets * self.budget.get()
-    }
-
     /// Answers a request for a safepoint: whether to collect now.
     pub(crate) fn take_safepoint(&self) -> bool {
-        let state = self.state.borrow();
-        self.wants_safepoint.set(state.stress.is_some());
-        state.stress.is_some() || self.has_spent_budgets(self.floor().get().volume, 1)
+        let state = &mut *self.state.borrow_mut();
+        let is_stressed = state.policy.stress.is_some();
+        self.wants_safepoint.set(is_stressed);
+        std::mem::take(&mut state.sampler_wants_collection)
+            || is_stressed
+            || self.has_grown_by(1, self.floor().get().volume)
     }
 
-    /// Frees every object.
-    ///
-    /// # Safety
-    /// Nothing refers to any of them, or relies on this heap to keep a frozen one alive.
-    #[inline]
-    pub(crate) unsafe fn reset(&self) {
-        let held = |state: &State| state.old.chunks.len() + state.retained.len() + state.companions.len();
-        if self.volume() + held(&self.state.borrow()) != 0 {
-            // SAFETY: as the caller promises.
-            unsafe { self.free_all() }
+    /// Whether so many intervals have been allocated since the volume was `since`.
+    #[inline(always)]
+    fn has_grown_by(&self, intervals: usize, since: usize) -> bool {
+        self.volume() >= since + intervals * self.interval.get()
+    }
+}
+
+/// Floors.
+impl Heap {
+    #[inline(always)]
+    fn floor(&self) -> &Cell<Floor> {
+        // SAFETY: `above_floor` takes its floor away before that is gone, and every use of the reference is nested in that.
+        unsafe { self.floor.get().as_ref() }.unwrap_or(&self.no_floor)
+    }
+
+    /// Pins everything that exists while `body` runs, and the registers before number `registers`.
+    #[inline(always)]
+    pub(crate) fn above_floor<R>(&self, registers: usize, body: impl FnOnce(&RaisedFloor<'_>) -> R) -> R {
+        let (nursery, outside, extent) = (self.nursery_position(), self.outside.get(), self.extent.get());
+        let floor = Cell::new(Floor { nursery, outside, extent, registers, volume: self.volume(), kept_much: false });
+        let outer_volume = self.floor().get().volume;
+        body(&RaisedFloor { heap: self, floor: &floor, outer: self.floor.replace(&floor), outer_volume })
+    }
+
+    /// The number of the first register that is not pinned.
+    pub(crate) fn floor_register(&self) -> usize {
+        self.floor().get().registers
+    }
+
+    /// A collection reads every remembered object, which the callback's own allocation has to pay for.
+    #[cold]
+    fn callback_pays_for_collection(&self) -> bool {
+        const MIN_VOLUME: usize = 256;
+        self.volume() >= self.floor().get().volume + MIN_VOLUME.max(self.state.borrow().remembered_values)
+    }
+}
+
+/// The innermost floor, which is taken away when this is dropped.
+pub(crate) struct RaisedFloor<'h> {
+    heap: &'h Heap,
+    floor: &'h Cell<Floor>,
+    outer: *const Cell<Floor>,
+    outer_volume: usize,
+}
+
+impl RaisedFloor<'_> {
+    /// The collection, if any, that a callback should end with, before its caller's next one pins its garbage.
+    #[inline(always)]
+    pub(crate) fn last_collection(&self, has_caller: bool) -> Option<Depth> {
+        // What the callback has made old, only a major collection can free.
+        if self.floor.get().kept_much && has_caller {
+            return Some(Depth::Full);
         }
+        // Collecting makes all that is pinned old, so a native function that may end soon gets twice the interval.
+        (self.heap.has_grown_by(2, self.outer_volume) && self.heap.callback_pays_for_collection()).then_some(Depth::Due)
     }
+}
 
-    /// # Safety
-    /// As for [`Self::reset`].
-    unsafe fn free_all(&self) {
-        let companions = {
-            let state = &mut *self.state.borrow_mut();
-            self.pause(state);
-            state.nursery.truncate(0, &mut state.spare);
-            state.old.truncate(0, &mut state.spare);
-            state.old.chunks.clear();
-            state.large.clear();
-            state.spare.release_large();
-            state.remembered.clear();
-            state.remembered_values = 0;
-            state.retained.truncate(0);
-            (state.promoted, state.major_at, state.unexamined) = (Promoted::default(), MIN_MATURE, 0);
-            state.is_building = true;
-            state.account.set_alive(0);
-            self.outside.set(0);
-            self.budget.set(MIN_BUDGET);
-            self.ground.take();
-            self.resume(state);
-            std::mem::take(&mut state.companions)
-        };
-        drop(companions);
+impl Drop for RaisedFloor<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.heap.floor.set(self.outer);
+        if self.heap.has_grown_by(1, self.outer_volume) {
+            self.heap.wants_safepoint.set(true);
+        }
     }
 }

@@ -1,22 +1,23 @@
-//! Dicts and sets, as hosts see them. Both are a [`Table`].
+//! Dicts and sets, as hosts see them. Both are a [`Table`]. The methods that hash and compare keys are in `ops`.
 
-use super::object::Kind;
-use super::table::{Key, KeyedEntries, Table};
-use super::{Value, view};
+use super::kind::Kind;
+use super::table::{KeyedEntries, Table};
+use super::{Key, Value, view};
 use crate::base::Result;
 use crate::runtime::Context;
 
 view! {
     /// A dict.
-    pub struct Dict: Kind::Dict => as_dict
+    pub struct Dict(Table<'a>) = as_dict(|value| Table::of_kind(value, Kind::Dict))
 }
 
 view! {
     /// A set.
-    pub struct Set: Kind::Set => as_set
+    pub struct Set(Table<'a>) = as_set(|value| Table::of_kind(value, Kind::Set))
 }
 
 /// The keys and values of a dict, which cannot change while they are borrowed.
+#[derive(Debug)]
 pub struct Entries<'a>(KeyedEntries<'a>);
 
 impl<'a> Iterator for Entries<'a> {
@@ -40,18 +41,18 @@ macro_rules! table_methods {
             /// An empty one, with room for `capacity` entries.
             #[inline]
             pub fn with_capacity(cx: Context<'a>, capacity: usize) -> Result<Self> {
-                Table::new(cx, Kind::$name, capacity).map(|table| $name(table.0))
+                Table::new(cx, Kind::$name, capacity).map($name)
             }
 
             #[inline(always)]
             pub(crate) fn table(self) -> Table<'a> {
-                Table(self.0)
+                self.0
             }
 
             /// A copy that may be changed, with room for `more` entries.
             #[inline]
             pub fn copy(self, cx: Context<'a>, more: usize) -> Result<Self> {
-                self.table().copy(cx, more).map(|table| $name(table.0))
+                self.0.copy(cx, more).map($name)
             }
 
             /// The number of entries.
@@ -66,15 +67,9 @@ macro_rules! table_methods {
                 self.len() == 0
             }
 
-            /// Whether `key` is present.
-            #[inline]
-            pub fn contains(self, cx: Context<'a>, key: Value<'a>) -> Result<bool> {
-                Ok(self.table().find(cx, cx.key(key)?)?.is_some())
-            }
-
             /// Removes all entries.
             pub fn clear(self, cx: Context<'a>) -> Result<()> {
-                self.table().clear(cx)
+                self.0.clear(cx)
             }
         }
     };
@@ -90,55 +85,43 @@ impl<'a> Dict<'a> {
         cx: Context<'a>,
         entries: impl ExactSizeIterator<Item = (Key<'a>, Value<'a>)>,
     ) -> Result<Self> {
-        let table = Table::new(cx, Kind::Dict, entries.len())?;
-        table.fill(entries);
-        Ok(Dict(table.0))
-    }
-
-    /// The value of `key`.
-    #[inline]
-    pub fn get(self, cx: Context<'a>, key: Value<'a>) -> Result<Option<Value<'a>>> {
-        self.table().get(cx, cx.key(key)?)
+        Table::of_distinct(cx, Kind::Dict, entries.len(), entries).map(Dict)
     }
 
     /// The value of a key that is a string.
     pub fn get_str(self, key: &str) -> Option<Value<'a>> {
-        self.table().get_str(key)
-    }
-
-    /// Sets the value of `key`, and returns the one that it had.
-    #[inline]
-    pub fn insert(self, cx: Context<'a>, key: Value<'a>, value: Value<'a>) -> Result<Option<Value<'a>>> {
-        self.table().insert(cx, cx.key(key)?, value)
-    }
-
-    /// Removes `key`, and returns its value.
-    pub fn remove(self, cx: Context<'a>, key: Value<'a>) -> Result<Option<Value<'a>>> {
-        self.table().remove(cx, cx.key(key)?)
+        self.0.get_text(key.as_bytes(), super::hash_bytes(key.as_bytes()))
     }
 
     /// The keys and values, in the order of insertion.
     #[inline]
     pub fn entries(self) -> Entries<'a> {
-        Entries(self.table().iter())
+        Entries(self.0.iter())
+    }
+}
+
+impl<'a> IntoIterator for Dict<'a> {
+    type Item = (Value<'a>, Value<'a>);
+    type IntoIter = Entries<'a>;
+
+    fn into_iter(self) -> Entries<'a> {
+        self.entries()
     }
 }
 
 impl<'a> Set<'a> {
-    /// Adds `element`, and says whether it is new.
-    #[inline]
-    pub fn insert(self, cx: Context<'a>, element: Value<'a>) -> Result<bool> {
-        Ok(self.table().insert(cx, cx.key(element)?, Value::NONE)?.is_none())
-    }
-
-    /// Removes `element`, and says whether it was there.
-    pub fn remove(self, cx: Context<'a>, element: Value<'a>) -> Result<bool> {
-        Ok(self.table().remove(cx, cx.key(element)?)?.is_some())
-    }
-
     /// The elements, in the order of insertion. The set cannot change meanwhile.
     #[inline]
     pub fn elements(self) -> impl ExactSizeIterator<Item = Value<'a>> {
-        self.table().iter().map(|(key, _)| key.value)
+        self.0.iter().map(|(key, _)| key.value)
+    }
+}
+
+impl<'a> IntoIterator for Set<'a> {
+    type Item = Value<'a>;
+    type IntoIter = std::iter::Map<Entries<'a>, fn((Value<'a>, Value<'a>)) -> Value<'a>>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        Entries(self.0.iter()).map(|(element, _)| element)
     }
 }

@@ -1,17 +1,19 @@
 //! The views that iterate over strings and bytes.
 
-use super::object::{Allocate, Kind, Object};
+use super::kind::layout;
+use super::object::Parts;
 use super::{Str, Value, view};
 use crate::base::Result;
 use crate::runtime::Context;
 
 view! {
-    /// What `elems()` and its kin return. The header's length holds the [`ElementKind`].
-    pub(crate) struct Elements: Kind::Elements => as_elements
+    /// What `elems()`, `codepoints()` and their `_ords` forms return.
+    pub(crate) struct Elements(Parts<'a, layout::Elements>) = as_elements(Parts::of)
 }
 
 /// What an [`Elements`] yields.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u64)]
 pub(crate) enum ElementKind {
     /// `string.elems()`: strings of one byte.
     Elems,
@@ -26,8 +28,6 @@ pub(crate) enum ElementKind {
 }
 
 impl ElementKind {
-    const ALL: [Self; 5] = [Self::Elems, Self::ElemOrds, Self::Codepoints, Self::CodepointOrds, Self::BytesElems];
-
     /// The element for a byte that stands alone.
     #[inline(always)]
     pub(crate) fn of_byte<'a>(self, byte: u8) -> Value<'a> {
@@ -46,18 +46,12 @@ impl ElementKind {
 impl<'a> Elements<'a> {
     /// A view of `source`, which is a string or bytes.
     pub(crate) fn new(cx: Context<'a>, source: Value<'a>, kind: ElementKind) -> Result<Self> {
-        assert!(source.as_string().is_some() || source.as_bytes().is_some());
-        // SAFETY: the source is all that follows the header.
-        unsafe {
-            let object = cx.allocate(Kind::Elements, kind as usize)?;
-            object.init(8, source);
-            Ok(Elements(object))
-        }
+        Parts::new::<()>(cx, kind, source, &[]).map(Elements)
     }
 
     #[inline]
     pub(crate) fn kind(self) -> ElementKind {
-        ElementKind::ALL[self.0.len()]
+        *self.0.raw()
     }
 
     /// Whether every byte is an element.
@@ -66,15 +60,19 @@ impl<'a> Elements<'a> {
         !matches!(self.kind(), ElementKind::Codepoints | ElementKind::CodepointOrds)
     }
 
+    /// Whether this is a `string.elems`, which Bazel makes a list, and which so works as one.
+    pub(crate) fn is_list_like(self) -> bool {
+        matches!(self.kind(), ElementKind::Elems | ElementKind::ElemOrds)
+    }
+
     /// The string or bytes.
     #[inline]
     pub(crate) fn source(self) -> Value<'a> {
-        // SAFETY: the source follows the header.
-        unsafe { *self.0.get(8) }
+        self.0.refs()
     }
 
     #[inline]
     pub(crate) fn text(self) -> &'a [u8] {
-        self.source().object().map_or(&[], Object::text)
+        self.source().as_text().unwrap_or_default()
     }
 }

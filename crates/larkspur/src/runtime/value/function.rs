@@ -1,202 +1,161 @@
 //! Functions, and the objects that hold their variables.
-//!
-//! ```text
-//! Function      | header | code | serial | globals | defaults ... | captures ... |
-//! Builtin       | header | native function |
-//! BoundMethod   | header | serial | builtin | receiver |
-//! ```
 
-use std::sync::Arc;
-
-use super::object::{Allocate, Kind, Object};
+use super::kind::{Kind, layout};
+use super::object::{Parts, Slot};
 use super::{Value, view};
 use crate::base::Result;
-use crate::runtime::code::Code;
-use crate::runtime::{Context, NativeFunction};
+use crate::runtime::{Code, Context, NativeFunction, Runnable};
 
 view! {
     /// A function that is written in Starlark.
-    pub(crate) struct Function: Kind::Function => as_function
+    pub(crate) struct Function(Parts<'a, layout::Function>) = as_function(Parts::of)
+}
+
+pub(crate) struct FunctionHead<'a> {
+    code: Runnable<'a>,
+    serial: u64,
 }
 
 impl<'a> Function<'a> {
-    /// `operands` are the default values, then the captures, as many as `code` has of each.
+    /// `operands` are the default values, then the captured variables.
+    ///
+    /// # Panics
+    /// If there are fewer globals or operands than the code uses, which it does without checking.
     #[inline(always)]
     pub(crate) fn new(
         cx: Context<'a>,
-        code: &'a Code,
+        code: Runnable<'a>,
         globals: GlobalSlots<'a>,
         operands: &[Value<'a>],
     ) -> Result<Self> {
-        // SAFETY: this is the layout above. The collector keeps a live function's code alive.
-        unsafe {
-            let object = cx.allocate(Kind::Function, operands.len())?;
-            object.init(8, code);
-            object.init(16, cx.heap().next_serial());
-            object.init(24, Value::from(globals));
-            object.init_values(32, operands);
-            Ok(Function(object))
-        }
-    }
-
-    /// # Safety
-    /// `value` is a function.
-    #[inline(always)]
-    pub(crate) unsafe fn assume(value: Value<'a>) -> Self {
-        debug_assert!(value.as_function().is_some());
-        // SAFETY: as the caller promises.
-        Function(unsafe { Object::assume(value) })
+        assert!(operands.len() == code.get().operand_count() && globals.slots().len() >= code.get().file.globals.len());
+        Parts::new(cx, FunctionHead { code, serial: cx.heap().next_serial() }, globals, operands).map(Function)
     }
 
     #[inline(always)]
-    pub(crate) fn code(self) -> &'a Code {
-        // SAFETY: this is the layout above.
-        unsafe { self.0.get::<&Code>(8) }
+    pub(crate) fn code(self) -> &'a Code<'a> {
+        self.0.raw().code.get()
     }
 
     /// Tells the function apart from most others, for hashing.
     pub(crate) fn serial(self) -> u64 {
-        // SAFETY: this is the layout above.
-        unsafe { *self.0.get(16) }
+        self.0.raw().serial
     }
 
     #[inline(always)]
     pub(crate) fn globals(self) -> GlobalSlots<'a> {
-        // SAFETY: this is the layout above.
-        GlobalSlots(unsafe { Object::assume(*self.0.get::<Value<'a>>(24)) })
+        self.0.refs()
     }
 
-    /// The default values, then the captures.
+    /// The default values, then the captured variables.
     #[inline(always)]
     pub(crate) fn operands(self) -> &'a [Value<'a>] {
-        // SAFETY: this is the layout above, and they stay as they are, like a tuple's elements.
-        unsafe { self.0.slice(32, self.0.len()) }
+        self.0.items()
+    }
+}
+
+impl Value<'_> {
+    /// The parameters of a function that is written in Starlark: those that can be passed by name, then
+    /// `*args` and `**kwargs` with their stars.
+    pub fn parameter_names(self) -> Option<Vec<String>> {
+        let code = self.as_function()?.code();
+        let (parameters, mut names) = (&code.parameters, code.locals.iter().map(|local| local.name.to_string()));
+        let mut all: Vec<String> = names.by_ref().take(parameters.names.len()).collect();
+        for (stars, is_present) in [("*", parameters.args), ("**", parameters.kwargs)] {
+            if is_present {
+                all.push(format!("{stars}{}", names.next()?));
+            }
+        }
+        Some(all)
     }
 }
 
 view! {
     /// A function that is written in Rust.
-    pub(crate) struct Builtin: Kind::Builtin => as_builtin
+    pub(crate) struct Builtin(Parts<'a, layout::Builtin>) = as_builtin(Parts::of)
 }
 
 impl<'a> Builtin<'a> {
     pub(crate) fn new(cx: Context<'a>, function: NativeFunction) -> Result<Self> {
-        let function = Arc::new(function);
-        // SAFETY: the pointer is all that follows the header, and the heap keeps its target alive.
-        let object = unsafe {
-            let object = cx.allocate(Kind::Builtin, 0)?;
-            object.init(8, Arc::as_ptr(&function));
-            object
-        };
-        cx.heap().attach(object, function, size_of::<NativeFunction>());
-        Ok(Builtin(object))
-    }
-
-    /// # Safety
-    /// `value` is a builtin.
-    #[inline(always)]
-    pub(crate) unsafe fn assume(value: Value<'a>) -> Self {
-        debug_assert!(value.as_builtin().is_some());
-        // SAFETY: as the caller promises.
-        Builtin(unsafe { Object::assume(value) })
+        let (owned, name) = ((function, size_of::<NativeFunction>()), (Kind::Builtin.type_name(), false));
+        Parts::new_owning::<_, ()>(cx, owned, |function| function, name, &[]).map(Builtin)
     }
 
     #[inline(always)]
     pub(crate) fn native(self) -> &'a NativeFunction {
-        // SAFETY: the pointer follows the header, and its target lives as long as the object.
-        unsafe { self.0.get::<&NativeFunction>(8) }
+        self.0.raw().get()
     }
 }
 
 view! {
     /// A method together with its receiver.
-    pub(crate) struct BoundMethod: Kind::BoundMethod => as_bound_method
+    pub(crate) struct BoundMethod(Parts<'a, layout::BoundMethod>) = as_bound_method(Parts::of)
 }
 
 impl<'a> BoundMethod<'a> {
     pub(crate) fn new(cx: Context<'a>, method: Builtin<'a>, receiver: Value<'a>) -> Result<Self> {
-        // SAFETY: this is the layout above.
-        unsafe {
-            let object = cx.allocate(Kind::BoundMethod, 0)?;
-            object.init(8, cx.heap().next_serial());
-            object.init_values(16, &[method.into(), receiver]);
-            Ok(BoundMethod(object))
-        }
+        Parts::new::<()>(cx, cx.heap().next_serial(), (method, receiver), &[]).map(BoundMethod)
     }
 
     /// Tells the value, which equals only itself, apart from most others.
     pub(crate) fn serial(self) -> u64 {
-        // SAFETY: this is the layout above.
-        unsafe { *self.0.get(8) }
+        *self.0.raw()
     }
 
     pub(crate) fn method(self) -> Builtin<'a> {
-        // SAFETY: the first value is a builtin.
-        unsafe { Builtin::assume(self.0.values()[0].get()) }
+        self.0.refs().0
     }
 
     pub(crate) fn receiver(self) -> Value<'a> {
-        self.0.values()[1].get()
+        self.0.refs().1
     }
 }
 
 view! {
-    /// Holds a variable that an inner function uses.
-    pub(crate) struct Cell: Kind::Cell => as_cell
+    /// A *cell*, which holds a variable that an inner function uses, so that both see its changes.
+    pub(crate) struct CellVariable(Parts<'a, layout::Cell>) = as_cell(Parts::of)
 }
 
-impl<'a> Cell<'a> {
+impl<'a> CellVariable<'a> {
     #[inline(always)]
     pub(crate) fn new(cx: Context<'a>, value: Value<'a>) -> Result<Self> {
-        // SAFETY: the value is all that follows the header.
-        unsafe {
-            let object = cx.allocate(Kind::Cell, 0)?;
-            object.init(8, value);
-            Ok(Cell(object))
-        }
+        Parts::new(cx, (), (), &[value]).map(CellVariable)
     }
 
+    /// The variable's value, unless it is unbound.
     #[inline(always)]
-    fn slot(self) -> &'a std::cell::Cell<Value<'a>> {
-        // SAFETY: the value follows the header.
-        unsafe { self.0.get(8) }
-    }
-
-    #[inline(always)]
-    pub(crate) fn get(self) -> Value<'a> {
-        self.slot().get()
+    pub(crate) fn get(self) -> Option<Value<'a>> {
+        self.0.items().first()?.get().bound()
     }
 
     #[inline(always)]
     pub(crate) fn set(self, cx: Context<'a>, value: Value<'a>) -> Result<()> {
-        self.0.prepare_write(cx.heap(), "assign to").map(|()| self.slot().set(value))
+        self.0.set(cx, 0, value, "assign to")
     }
 }
 
 view! {
     /// The values of a module's variables.
-    pub(crate) struct GlobalSlots: Kind::GlobalSlots => as_global_slots
+    pub(crate) struct GlobalSlots(Parts<'a, layout::GlobalSlots>) = as_global_slots(Parts::of)
 }
 
 impl<'a> GlobalSlots<'a> {
     /// `len` variables, all unbound.
     pub(crate) fn new(cx: Context<'a>, len: usize) -> Result<Self> {
-        // SAFETY: the values are all that follows the header.
-        unsafe {
-            let object = cx.allocate(Kind::GlobalSlots, len)?;
-            (0..len).for_each(|index| object.init(8 + index * 8, Value::UNBOUND));
-            Ok(GlobalSlots(object))
-        }
+        let slots = Parts::build(cx, (), (), len, |slots| {
+            slots.extend(std::iter::repeat(Value::UNBOUND));
+            Ok(())
+        });
+        slots.map(GlobalSlots)
     }
 
     #[inline(always)]
-    pub(crate) fn cells(self) -> &'a [std::cell::Cell<Value<'a>>] {
-        // SAFETY: the values follow the header.
-        unsafe { self.0.slice(8, self.0.len()) }
+    pub(crate) fn slots(self) -> &'a [Slot<'a>] {
+        self.0.items()
     }
 
     #[inline]
     pub(crate) fn set(self, cx: Context<'a>, index: usize, value: Value<'a>) -> Result<()> {
-        self.0.prepare_write(cx.heap(), "assign to a variable of").map(|()| self.cells()[index].set(value))
+        self.0.set(cx, index, value, "assign to a variable of")
     }
 }

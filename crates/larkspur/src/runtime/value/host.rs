@@ -1,21 +1,18 @@
-//! Values of host types.
-//!
-//! ```text
-//! | header | pointer to the Rust value, with its vtable | serial | fields, if any | slots ... |
-//! ```
+//! Values of host types. The items are the value's fields, if it has any, and then its slots.
 
 use std::any::Any;
-use std::cell::Cell;
-use std::sync::Arc;
 
-use super::object::{Kind, flag};
+use smallvec::SmallVec;
+
+use super::kind::{Kind, layout};
+use super::object::{Parts, Slot};
 use super::{Struct, Value, view};
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, catch_panic, contain};
 use crate::runtime::{Context, HostType};
 
 view! {
     /// A Rust value of a [`HostType`], with the slots in which it holds Starlark values.
-    pub struct Host: Kind::Host => as_host
+    pub struct Host(Parts<'a, layout::Host>) = as_host(Parts::of)
 }
 
 impl<'a> Value<'a> {
@@ -32,37 +29,38 @@ impl<'a> Host<'a> {
         Self::create(cx, data, None, slots)
     }
 
-    /// The same, and the fields of `fields` become attributes, as quick to read as a struct's.
+    /// Moves `data` into the heap, with one slot for each of `slots`. The fields of `fields` become its
+    /// attributes, which are as quick to read as a struct's.
     pub fn with_fields<T: HostType>(cx: Context<'a>, data: T, fields: Struct<'a>, slots: &[Value<'a>]) -> Result<Self> {
         Self::create(cx, data, Some(fields.into()), slots)
     }
 
     fn create<T: HostType>(cx: Context<'a>, data: T, fields: Option<Value<'a>>, slots: &[Value<'a>]) -> Result<Self> {
-        let bytes = size_of::<T>().saturating_add(data.heap_size());
+        let (bytes, type_name) = catch_panic("a host type", || {
+            // Only an allocation sampler looks at the name.
+            let type_name = if cx.heap().has_sampler() { data.type_name().to_owned() } else { String::new() };
+            Ok((size_of::<T>().saturating_add(data.heap_size()), type_name))
+        })?;
         cx.check_memory(bytes)?;
-        let data = Arc::new(data);
-        let (fields, heap) = (fields.as_slice(), cx.heap());
-        // SAFETY: this is the layout above, and the heap keeps the pointer's target alive.
-        let object = unsafe {
-            let object = heap.allocate_named(Kind::Host, fields.len() + slots.len(), || data.type_name())?;
-            object.init::<*const dyn HostType>(8, Arc::<T>::as_ptr(&data));
-            object.init(24, heap.next_serial());
-            object.init_values(32, fields);
-            object.init_values(32 + fields.len() * 8, slots);
-            object
-        };
-        if !fields.is_empty() {
-            object.set_flags(flag::VARIANT);
-        }
-        heap.attach(object, data, bytes);
-        Ok(Host(object))
+        let items: SmallVec<[_; 8]> = fields.iter().chain(slots).copied().collect();
+        let view: fn(&T) -> &(dyn HostType + 'static) = |data| data;
+        Parts::new_owning(cx, (data, bytes), view, (&type_name, fields.is_some()), &items).map(Host)
     }
 
     /// The Rust value.
     #[inline]
     pub fn data(self) -> &'a dyn HostType {
-        // SAFETY: the pointer follows the header, and its target lives as long as the object.
-        unsafe { *self.0.get::<&dyn HostType>(8) }
+        self.0.raw().get()
+    }
+
+    /// Calls a method of the Rust value. It may recurse through the VM or panic, and both become errors.
+    #[inline(always)]
+    pub(crate) fn ask<R>(self, cx: Context<'a>, method: impl FnOnce(&'a dyn HostType) -> Result<R>) -> Result<R> {
+        cx.nested(|| catch_panic("a host type", || method(self.data())))
+    }
+
+    pub(super) fn type_name(self) -> &'a str {
+        contain(|| self.data().type_name()).unwrap_or(Kind::Host.type_name())
     }
 
     /// The Rust value, if it is a `T`.
@@ -73,23 +71,22 @@ impl<'a> Host<'a> {
 
     /// A hash of the value's identity, which stays the same when it moves or is frozen.
     pub fn identity_hash(self) -> u64 {
-        // SAFETY: this is the layout above.
-        unsafe { *self.0.get(24) }
+        self.0.raw().serial
     }
 
     /// What [`Host::with_fields`] was given.
     #[inline]
     pub fn fields(self) -> Option<Struct<'a>> {
-        if self.0.has(flag::VARIANT) { self.0.values()[0].get().as_struct() } else { None }
+        self.0.items().first().filter(|_| self.0.is_variant())?.get().as_struct()
     }
 
-    fn slot_cells(self) -> &'a [Cell<Value<'a>>] {
-        &self.0.values()[usize::from(self.0.has(flag::VARIANT))..]
+    fn first_slot(self) -> usize {
+        self.0.is_variant().into()
     }
 
     /// The values in the slots.
     pub fn slots(self) -> impl ExactSizeIterator<Item = Value<'a>> {
-        self.slot_cells().iter().map(Cell::get)
+        self.0.items()[self.first_slot()..].iter().map(Slot::get)
     }
 
     /// The value in a slot.
@@ -97,27 +94,25 @@ impl<'a> Host<'a> {
     /// # Panics
     /// If the value was made with no such slot.
     pub fn slot(self, index: usize) -> Value<'a> {
-        self.slot_cells()[index].get()
+        self.0.items()[self.first_slot()..][index].get()
     }
 
     /// Stores `value` in a slot, unless the host value is frozen.
     pub fn set_slot(self, cx: Context<'a>, index: usize, value: Value<'a>) -> Result<()> {
         self.check_mutable(cx)?;
-        let slots = self.slot_cells();
-        slots.get(index).map(|slot| slot.set(value)).ok_or_else(|| Error::out_of_range(index, self.into(), slots.len()))
+        if index >= self.slots().len() {
+            return Err(Error::out_of_range(index, self.into(), self.slots().len()));
+        }
+        self.0.set(cx, self.first_slot() + index, value, "change")
     }
 
     /// Whether this is the first assignment of the value to a global.
     pub(crate) fn claim_name(self) -> bool {
-        let first = !self.0.has(flag::FROZEN | flag::NAMED);
-        if first {
-            self.0.set_flags(flag::NAMED);
-        }
-        first
+        self.0.object().claim_name()
     }
 
     /// Fails if the value is frozen. Call it before changing the Rust value.
     pub fn check_mutable(self, cx: Context<'a>) -> Result<()> {
-        self.0.prepare_write(cx.heap(), "change")
+        self.0.object().prepare_write(cx, "change")
     }
 }

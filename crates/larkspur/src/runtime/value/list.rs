@@ -1,28 +1,42 @@
-//! Lists: a header with the length, and a buffer whose own length is the capacity.
+//! Lists. A list's header has its length, and its one value is a buffer, whose own length is the capacity.
+//!
+//! The buffer is initialised up to the list's length, and the collector follows only that much of it.
+//! So a slice of it may be lent out only while the list is locked.
 
 use std::cell::Cell;
 use std::ops::Deref;
 
-use super::object::{Allocate, Header, Kind, Lock, Object, SHORT, flag};
+use super::kind::Kind;
+use super::object::{Allocate, Header, Lock, Object, flag};
 use super::{MAX_LEN, Tuple, Value, view};
-use crate::base::{Error, Result};
-use crate::runtime::{COPY_BATCH, Context};
+use crate::base::{Error, FEW_WORDS, Filler, Result, copy_few};
+use crate::runtime::{Context, Nursery};
 
 view! {
     /// A list.
-    pub struct List: Kind::List => as_list
+    pub struct List(Object<'a>) = as_list(|value| Value::object_of(value, Kind::List))
 }
+
+/// Where a list has its buffer, and where a buffer has its first element.
+const BUFFER: usize = Kind::List.refs_offset();
+const ELEMENTS: usize = Kind::ListBuffer.items_offset();
 
 /// Copying this many elements is no more work than an instruction.
 const UNCOUNTED: usize = 12;
-const PAIRS_AT_ONCE: usize = 64;
 
-static NO_BUFFER: [usize; 1] = [Header::word(Kind::ListBuffer, flag::FROZEN, 0)];
+/// The buffer of every list that has no capacity.
+#[inline(always)]
+fn no_buffer<'a>() -> Object<'a> {
+    static EMPTY: [usize; 1] = [Header::word(Kind::ListBuffer, flag::FROZEN, 0)];
+    // SAFETY: a buffer of no elements is only a header.
+    unsafe { Object::of_static(&EMPTY) }
+}
 
 /// The elements of a list or tuple. A list cannot change while they are borrowed.
+#[derive(Debug)]
 pub struct Items<'a> {
     items: &'a [Value<'a>],
-    _lock: Option<Lock<'a>>,
+    _lock: Lock<'a>,
 }
 
 impl<'a> Deref for Items<'a> {
@@ -34,11 +48,86 @@ impl<'a> Deref for Items<'a> {
     }
 }
 
-impl<'a> Value<'a> {
-    /// The elements of a list or tuple, for a caller that only reads them, and runs nothing meanwhile.
+impl<'i, 'a> IntoIterator for &'i Items<'a> {
+    type Item = &'i Value<'a>;
+    type IntoIter = std::slice::Iter<'i, Value<'a>>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
+
+/// The elements of a list or tuple, one by one. A list cannot change meanwhile.
+#[derive(Debug)]
+pub struct IntoItems<'a>(Items<'a>);
+
+impl<'a> Iterator for IntoItems<'a> {
+    type Item = Value<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Value<'a>> {
+        self.0.items.split_off_first().copied()
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.0.len(), Some(self.0.len()))
+    }
+}
+
+impl DoubleEndedIterator for IntoItems<'_> {
+    fn next_back(&mut self) -> Option<Self::Item> {
+        self.0.items.split_off_last().copied()
+    }
+}
+
+impl ExactSizeIterator for IntoItems<'_> {}
+
+impl<'a> IntoIterator for Items<'a> {
+    type Item = Value<'a>;
+    type IntoIter = IntoItems<'a>;
+
+    fn into_iter(self) -> IntoItems<'a> {
+        IntoItems(self)
+    }
+}
+
+impl<'a> IntoIterator for List<'a> {
+    type Item = Value<'a>;
+    type IntoIter = IntoItems<'a>;
+
+    fn into_iter(self) -> IntoItems<'a> {
+        self.items().into_iter()
+    }
+}
+
+/// A list or a tuple, which is read an element at a time and so needs no lock.
+#[derive(Clone, Copy)]
+pub(crate) struct Sequence<'a>(Object<'a>);
+
+impl<'a> Sequence<'a> {
     #[inline(always)]
-    pub(crate) fn peek_elements(self) -> Option<&'a [Cell<Value<'a>>]> {
-        self.as_tuple().map(|tuple| tuple.0.values()).or_else(|| self.as_list().map(List::cells))
+    pub(crate) fn len(self) -> usize {
+        self.0.len()
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(self, index: usize) -> Option<Value<'a>> {
+        const _: () = assert!(Kind::Tuple.items_offset() == ELEMENTS);
+        let holder = if self.0.kind() == Kind::List { List(self.0).buffer() } else { self.0 };
+        // SAFETY: a tuple and a list's buffer both have that many elements there.
+        (index < self.len()).then(|| unsafe { *holder.get(ELEMENTS + index * 8) })
+    }
+
+    #[inline(always)]
+    pub(crate) fn iter(self) -> impl Iterator<Item = Value<'a>> {
+        (0..).map_while(move |index| self.get(index))
+    }
+}
+
+impl<'a> Value<'a> {
+    #[inline(always)]
+    pub(crate) fn as_sequence(self) -> Option<Sequence<'a>> {
+        self.object().filter(|object| matches!(object.kind(), Kind::Tuple | Kind::List)).map(Sequence)
     }
 
     /// The elements, if this is a list or a tuple.
@@ -46,117 +135,93 @@ impl<'a> Value<'a> {
     pub fn as_items(self) -> Option<Items<'a>> {
         match self.as_list() {
             Some(list) => Some(list.items()),
-            None => self.as_tuple().map(|tuple| Items { items: tuple.items(), _lock: None }),
+            None => self.as_tuple().map(|tuple| Items { items: tuple.items(), _lock: Lock::default() }),
         }
     }
 }
 
+/// Making lists.
 impl<'a> List<'a> {
     /// A list of `items`.
     #[inline(always)]
     pub fn new(cx: Context<'a>, items: &[Value<'a>]) -> Result<Self> {
         let list = Self::with_capacity(cx, items.len())?;
-        // SAFETY: the buffer is new, and has room.
-        unsafe { list.buffer().init_values(8, items) };
-        list.set_len(items.len());
+        // SAFETY: the list is new, and has room.
+        unsafe { list.append_unchecked(items) };
         Ok(list)
-    }
-
-    /// The same, if there are few and the chunk has room. An empty list gets room for a few.
-    #[inline(always)]
-    pub(crate) fn try_new(cx: Context<'a>, items: &[Value<'a>]) -> Option<Self> {
-        let capacity = if items.is_empty() { SHORT } else { items.len() };
-        // SAFETY: the buffer is new, and has room.
-        unsafe {
-            let list = Self::try_allocate(cx, (capacity <= SHORT).then_some(capacity)?, items.len())?;
-            list.buffer().init_values(8, items);
-            Some(list)
-        }
-    }
-
-    /// A list and its buffer at once, if the chunk has room.
-    ///
-    /// # Safety
-    /// The capacity is small, and the caller writes `len` elements.
-    #[inline(always)]
-    unsafe fn try_allocate(cx: Context<'a>, capacity: usize, len: usize) -> Option<Self> {
-        let buffer_size = Kind::ListBuffer.size(capacity);
-        let start = cx.heap().bump(buffer_size + Kind::List.size(0))?;
-        // SAFETY: the memory has room for both, and they are filled in as `with_capacity` does.
-        unsafe {
-            let list = Object::create(start + buffer_size, Kind::List, len);
-            list.init(8, Object::create(start, Kind::ListBuffer, capacity).value());
-            Some(List(list))
-        }
     }
 
     /// An empty list with room for `capacity` elements.
     #[inline(always)]
     pub fn with_capacity(cx: Context<'a>, capacity: usize) -> Result<Self> {
-        // SAFETY: a buffer's contents are read only up to its list's length, and the buffer is
-        // all that follows a list's header.
+        // SAFETY: an empty list reads nothing of its buffer, which is all that follows its header.
         unsafe {
-            let buffer =
-                if capacity == 0 { Object::of_static(&NO_BUFFER) } else { cx.allocate(Kind::ListBuffer, capacity)? };
-            let object = cx.allocate(Kind::List, 0)?;
-            object.init(8, buffer.value());
-            Ok(List(object))
+            let buffer = if capacity == 0 { no_buffer() } else { cx.allocate(Kind::ListBuffer, capacity)? };
+            let list = cx.allocate(Kind::List, 0)?;
+            list.init(BUFFER, buffer);
+            Ok(List(list))
         }
     }
 
-    /// `self + other`, if that is short and the chunk has room.
+    /// An empty list with room for a few elements, if the nursery has room for it.
     #[inline(always)]
-    pub(crate) fn try_plus(self, cx: Context<'a>, other: Self) -> Option<Self> {
-        let len = Some(self.len() + other.len()).filter(|&len| len <= UNCOUNTED)?;
-        // SAFETY: there is room for both, all of which are written. Volatile only so that these
-        // short loops are not made long ones.
+    fn try_with_capacity(nursery: Nursery<'a>, capacity: usize) -> Option<Self> {
+        let buffer_size = Kind::ListBuffer.size(Some(capacity).filter(|&capacity| capacity <= UNCOUNTED)?);
+        // SAFETY: the two objects fill the memory that is taken.
         unsafe {
-            let list = Self::try_allocate(cx, len, len)?;
-            let mut to = list.buffer().field::<Value<'a>>(8);
-            for cells in [self.cells(), other.cells()] {
-                for cell in cells {
-                    to.write_volatile(cell.get());
+            let start = nursery.take(buffer_size + Kind::List.size(0))?;
+            let list = Object::create(start + buffer_size, Header::word(Kind::List, 0, 0));
+            list.init(BUFFER, Object::create(start, Header::word(Kind::ListBuffer, 0, capacity)));
+            Some(List(list))
+        }
+    }
+
+    /// A list of `items`, if they are few and the nursery has room. An empty list gets room for a few.
+    #[inline(always)]
+    pub(crate) fn try_new(nursery: Nursery<'a>, items: &[Value<'a>]) -> Option<Self> {
+        let capacity = if items.is_empty() { FEW_WORDS } else { items.len() };
+        let list = Self::try_with_capacity(nursery, (capacity <= FEW_WORDS).then_some(capacity)?)?;
+        // SAFETY: the list is new, and has room.
+        unsafe { list.append_unchecked(items) };
+        Some(list)
+    }
+
+    /// `self + other`, if that is short and the nursery has room.
+    #[inline(always)]
+    pub(crate) fn try_plus(self, nursery: Nursery<'a>, other: Self) -> Option<Self> {
+        let len = self.len() + other.len();
+        let list = Self::try_with_capacity(nursery, len)?;
+        // SAFETY: there is room for both, and nothing changes them meanwhile. The stores are volatile
+        // only so that the optimiser does not turn these short loops into long ones.
+        unsafe {
+            let mut to = list.buffer().field::<Value<'a>>(ELEMENTS);
+            for slots in [self.slots(), other.slots()] {
+                for slot in slots {
+                    to.write_volatile(slot.get());
                     to = to.add(1);
                 }
             }
-            Some(list)
+            list.set_len(len);
         }
+        Some(list)
     }
 
-    /// `self + other`
-    #[inline(always)]
-    pub(crate) fn plus(self, cx: Context<'a>, other: Self) -> Result<Self> {
-        // SAFETY: the buffers are initialised up to the lengths, and nothing here can change them.
-        unsafe { Self::concat(cx, self.buffer().slice(8, self.len()), other.buffer().slice(8, other.len())) }
-    }
-
-    /// A list of `first`, then `second`, counting the work.
+    /// A list of `first`, then `second`. The work is counted.
     #[inline(always)]
     pub(crate) fn concat(cx: Context<'a>, first: &[Value<'a>], second: &[Value<'a>]) -> Result<Self> {
-        let bytes = size_of_val(first) + size_of_val(second);
-        if bytes > COPY_BATCH {
-            return Self::concat_in_batches(cx, first, second);
+        let (list, len) = (Self::with_capacity(cx, first.len() + second.len())?, first.len() + second.len());
+        if len > Context::COPY_BATCH / 8 {
+            return [first, second].into_iter().try_for_each(|part| list.extend_counted(cx, part)).map(|()| list);
         }
-        if first.len() + second.len() > UNCOUNTED {
-            cx.charge_bytes(bytes)?;
-        }
-        let list = Self::with_capacity(cx, first.len() + second.len())?;
-        // SAFETY: the buffer is new, and has room for both.
+        // SAFETY: the list is new, and has room for both.
         unsafe {
-            list.buffer().init_values(8, first);
-            list.buffer().init_values(8 + first.len() * 8, second);
+            list.append_unchecked(first);
+            list.append_unchecked(second);
         }
-        list.set_len(first.len() + second.len());
-        Ok(list)
+        cx.charge_bytes(if len > UNCOUNTED { len * 8 } else { 0 }).map(|()| list)
     }
 
-    #[cold]
-    fn concat_in_batches(cx: Context<'a>, first: &[Value<'a>], second: &[Value<'a>]) -> Result<Self> {
-        let list = Self::with_capacity(cx, first.len() + second.len())?;
-        [first, second].into_iter().try_for_each(|part| list.extend_counted(cx, part)).map(|()| list)
-    }
-
-    /// A list of `items`, `count` times over.
+    /// A list of `items`, `count` times over. The work is counted.
     pub(crate) fn repeat(cx: Context<'a>, items: &[Value<'a>], count: usize) -> Result<Self> {
         let list = Self::with_capacity(cx, items.len().saturating_mul(count))?;
         for _ in 0..if items.is_empty() { 0 } else { count } {
@@ -166,87 +231,65 @@ impl<'a> List<'a> {
         Ok(list)
     }
 
-    /// A list of `len` elements, where `item` gives each from its index without running Starlark.
+    /// A list of the first `len` of `items`. The work is counted.
     #[inline(always)]
-    pub(crate) fn from_fn(cx: Context<'a>, len: usize, mut item: impl FnMut(usize) -> Value<'a>) -> Result<Self> {
+    pub(crate) fn of_exactly(cx: Context<'a>, len: usize, items: impl Iterator<Item = Value<'a>>) -> Result<Self> {
         let list = Self::with_capacity(cx, len)?;
-        let buffer = list.buffer();
-        cx.in_batches(len, |batch| {
-            // SAFETY: the buffer is new, and has room.
-            batch.for_each(|index| unsafe { buffer.init(8 + index * 8, item(index)) });
-        })?;
-        list.set_len(len);
-        Ok(list)
-    }
-
-    /// The same, where `item` gives an element for each of `source`.
-    #[inline(always)]
-    pub(crate) fn from_slice<T>(cx: Context<'a>, source: &[T], item: impl Fn(&T) -> Value<'a>) -> Result<Self> {
-        // SAFETY: the index is below the length.
-        Self::from_fn(cx, source.len(), move |index| item(unsafe { source.get_unchecked(index) }))
-    }
-
-    /// A list of `items`, last first.
-    pub(crate) fn reversed(cx: Context<'a>, items: &[Value<'a>]) -> Result<Self> {
-        // SAFETY: the index is below the length.
-        Self::from_fn(cx, items.len(), move |index| unsafe { *items.get_unchecked(items.len() - 1 - index) })
-    }
-
-    /// A list of a tuple for each of the first `count` of `pairs`, which runs no Starlark.
-    #[inline(always)]
-    pub(crate) fn of_pairs(
-        cx: Context<'a>,
-        count: usize,
-        mut pairs: impl Iterator<Item = [Value<'a>; 2]>,
-    ) -> Result<Self> {
-        const SIZE: usize = Kind::Tuple.size(2);
-        let list = Self::with_capacity(cx, count)?;
-        let (buffer, mut next) = (list.buffer(), || pairs.next().unwrap_or([Value::NONE; 2]));
-        for start in (0..count).step_by(PAIRS_AT_ONCE) {
-            let batch = start..count.min(start + PAIRS_AT_ONCE);
-            cx.charge(batch.len())?;
-            // SAFETY: the buffer is new and has room, and the tuples fill the memory that is taken for them.
-            unsafe {
-                let Some(mut address) = cx.heap().bump(batch.len() * SIZE) else {
-                    for index in batch {
-                        buffer.init(8 + index * 8, Tuple::new(cx, &next())?.0.value());
-                    }
-                    continue;
-                };
-                for index in batch {
-                    let tuple = Object::create(address, Kind::Tuple, 2);
-                    tuple.init(8, next());
-                    buffer.init(8 + index * 8, tuple.value());
-                    address += SIZE;
-                }
-            }
+        // SAFETY: the buffer has room, and nothing else can reach the list. Pushing values uses no slack.
+        // The length is set only to what has been written.
+        unsafe {
+            let mut to = Filler::new(list.buffer().field(ELEMENTS), len);
+            cx.fill_counted(&mut to, len, items)?;
+            list.finish_filling(cx, to.len())
         }
-        list.set_len(count);
-        Ok(list)
     }
 
+    /// # Safety
+    /// The list is new, and its first `len` elements have been written.
     #[inline(always)]
-    fn buffer_slot(self) -> &'a Cell<Value<'a>> {
-        // SAFETY: the buffer follows the header.
-        unsafe { self.0.get(8) }
+    unsafe fn finish_filling(self, cx: Context<'a>, len: usize) -> Result<Self> {
+        // Had the elements come from a callback, the list might be old by now.
+        self.0.prepare_write(cx, "fill")?;
+        // SAFETY: as the caller promises.
+        unsafe { self.set_len(len) };
+        Ok(self)
     }
 
+    /// A list of a tuple for each of the first `count` of `pairs`. Each is a step.
+    #[inline(always)]
+    pub(crate) fn of_pairs(cx: Context<'a>, count: usize, pairs: impl Iterator<Item = [Value<'a>; 2]>) -> Result<Self> {
+        const BATCH: usize = 64;
+        let list = Self::with_capacity(cx, count)?;
+        let mut len = 0;
+        for (index, pair) in (0..count).zip(pairs) {
+            if index % BATCH == 0 {
+                cx.charge(BATCH.min(count - index))?;
+            }
+            // SAFETY: the index is below the capacity, and nothing else can reach the list.
+            unsafe { list.buffer().init(ELEMENTS + index * 8, Tuple::new(cx, &pair)?) };
+            len = index + 1;
+        }
+        // SAFETY: that many have been written.
+        unsafe { list.finish_filling(cx, len) }
+    }
+}
+
+/// Reading lists.
+impl<'a> List<'a> {
     #[inline(always)]
     fn buffer(self) -> Object<'a> {
-        // SAFETY: the slot always names an object.
-        unsafe { Object::assume(self.buffer_slot().get()) }
+        // SAFETY: every list has one there.
+        unsafe { *self.0.get(BUFFER) }
     }
 
+    /// The places of the elements.
+    ///
+    /// # Safety
+    /// The list keeps its buffer and its length while they are used.
     #[inline(always)]
-    fn set_len(self, len: usize) {
-        self.0.header().len.set(len as u32);
-    }
-
-    /// The elements in use. The caller lets nothing change the list while it holds them.
-    #[inline(always)]
-    pub(super) fn cells(self) -> &'a [Cell<Value<'a>>] {
+    pub(super) unsafe fn slots(self) -> &'a [Cell<Value<'a>>] {
         // SAFETY: the buffer is initialised up to the list's length.
-        unsafe { self.buffer().slice(8, self.len()) }
+        unsafe { self.buffer().slice(ELEMENTS, self.len()) }
     }
 
     /// The number of elements.
@@ -264,7 +307,8 @@ impl<'a> List<'a> {
     /// The element at `index`.
     #[inline(always)]
     pub fn get(self, index: usize) -> Option<Value<'a>> {
-        self.cells().get(index).map(Cell::get)
+        // SAFETY: one is read at once.
+        unsafe { self.slots() }.get(index).map(Cell::get)
     }
 
     /// Borrows the elements.
@@ -272,126 +316,165 @@ impl<'a> List<'a> {
     pub fn items(self) -> Items<'a> {
         // SAFETY: the buffer is initialised up to the length, and the lock keeps it unchanged for
         // as long as `Items` lends it out.
-        Items { items: unsafe { self.buffer().slice(8, self.len()) }, _lock: Some(self.0.lock()) }
+        Items { items: unsafe { self.buffer().slice(ELEMENTS, self.len()) }, _lock: self.0.lock() }
+    }
+}
+
+/// Changing lists. A change that fails leaves the list as it was.
+impl<'a> List<'a> {
+    /// # Safety
+    /// The list is writable, and its buffer is initialised that far.
+    #[inline(always)]
+    unsafe fn set_len(self, len: usize) {
+        // SAFETY: as the caller promises.
+        unsafe { self.0.header() }.len.set(len as u32);
+    }
+
+    /// # Safety
+    /// The list is writable, and has room for `values`.
+    #[inline(always)]
+    unsafe fn append_unchecked(self, values: &[Value<'a>]) {
+        let len = self.len();
+        // SAFETY: as the caller promises. A writable list is not locked, so `values` are not part of it.
+        unsafe {
+            copy_few(values, self.buffer().field(ELEMENTS + len * 8));
+            self.set_len(len + values.len());
+        }
+    }
+
+    /// Lends the elements to `change`, which only moves them about.
+    ///
+    /// # Safety
+    /// The list is writable, and `change` runs nothing that could reach it or collect.
+    #[inline(always)]
+    unsafe fn rearrange(self, change: impl FnOnce(&mut [Value<'a>])) {
+        // SAFETY: a writable list is not locked, so nobody else has borrowed the elements.
+        change(unsafe { std::slice::from_raw_parts_mut(self.buffer().field(ELEMENTS), self.len()) });
     }
 
     /// Replaces an element if that is possible and needs no more than the store.
     #[inline(always)]
-    pub(crate) fn try_set(self, index: usize, value: Value<'a>) -> bool {
-        self.0.is_writable() && self.cells().get(index).map(|cell| cell.set(value)).is_some()
+    pub(crate) fn try_set(self, index: usize, value: Value<'a>) -> Option<()> {
+        // SAFETY: one is written at once, and the collector need not hear of it.
+        self.0.is_writable().then(|| unsafe { self.slots() }.get(index))?.map(|slot| slot.set(value))
     }
 
     /// Replaces the element at `index`.
     pub fn set(self, cx: Context<'a>, index: usize, value: Value<'a>) -> Result<()> {
-        self.0.prepare_write(cx.heap(), "assign to an element of")?;
-        if self.try_set(index, value) { Ok(()) } else { Err(Error::out_of_range(index, self.into(), self.len())) }
+        self.0.prepare_write(cx, "assign to an element of")?;
+        self.try_set(index, value).ok_or_else(|| Error::out_of_range(index, self.into(), self.len()))
     }
 
     /// Appends if that is possible and needs no more than the store.
     #[inline(always)]
-    pub(crate) fn try_push(self, value: Value<'a>) -> bool {
-        let (len, buffer) = (self.len(), self.buffer());
-        let ready = self.0.is_writable() && len < buffer.len();
-        if ready {
-            // SAFETY: the slot is within the capacity, and past all that anyone has borrowed.
-            unsafe { buffer.init(8 + len * 8, value) };
-            self.set_len(len + 1);
-        }
-        ready
+    pub(crate) fn try_push(self, value: Value<'a>) -> Option<()> {
+        // SAFETY: both conditions are checked.
+        (self.0.is_writable() && self.len() < self.buffer().len()).then(|| unsafe { self.append_unchecked(&[value]) })
     }
 
     /// Appends `value`.
     #[inline(always)]
     pub fn push(self, cx: Context<'a>, value: Value<'a>) -> Result<()> {
-        if self.try_push(value) { Ok(()) } else { self.grow_and_push(cx, value) }
+        self.try_push(value).map_or_else(|| self.grow_and_push(cx, value), Ok)
     }
 
     #[inline(never)]
     fn grow_and_push(self, cx: Context<'a>, value: Value<'a>) -> Result<()> {
-        self.append_all(cx, &[value], "append to")
+        self.append(cx, &[value], "append to")
     }
 
     /// Appends all of `values`.
     pub fn extend_from_slice(self, cx: Context<'a>, values: &[Value<'a>]) -> Result<()> {
-        self.append_all(cx, values, "extend")
+        self.append(cx, values, "extend")
     }
 
-    /// The same, counting the work. Fails part of the way through if a limit is reached.
+    /// Appends all of `values`, and counts the work.
     #[inline]
-    pub(crate) fn extend_counted(self, cx: Context<'a>, mut values: &[Value<'a>]) -> Result<()> {
-        loop {
-            let batch;
-            (batch, values) = values.split_at(values.len().min(COPY_BATCH / 8));
-            cx.charge_bytes(size_of_val(batch))?;
-            self.extend_from_slice(cx, batch)?;
-            if values.is_empty() {
-                return Ok(());
-            }
+    pub(crate) fn extend_counted(self, cx: Context<'a>, values: &[Value<'a>]) -> Result<()> {
+        if size_of_val(values) > Context::COPY_BATCH {
+            return self.extend_in_batches(cx, values);
         }
+        cx.charge_bytes(size_of_val(values))?;
+        self.extend_from_slice(cx, values)
+    }
+
+    #[cold]
+    fn extend_in_batches(self, cx: Context<'a>, values: &[Value<'a>]) -> Result<()> {
+        self.reserve(cx, values.len(), "extend")?;
+        let before = self.len();
+        let copied = values.chunks(Context::COPY_BATCH / 8).try_for_each(|batch| self.extend_counted(cx, batch));
+        // SAFETY: the list is still writable, and only gets shorter.
+        copied.inspect_err(|_| unsafe { self.set_len(before) })
     }
 
     #[inline(always)]
-    fn append_all(self, cx: Context<'a>, values: &[Value<'a>], action: &str) -> Result<()> {
-        self.0.prepare_write(cx.heap(), action)?;
-        let (len, wanted) = (self.len(), self.len() + values.len());
-        if wanted > self.buffer().len() {
-            let capacity = wanted.max((len * if len < 64 { 4 } else { 2 }).clamp(SHORT, MAX_LEN));
-            // SAFETY: a buffer's contents are read only up to its list's length, which are copied.
-            unsafe {
-                let buffer = cx.allocate(Kind::ListBuffer, capacity)?;
-                buffer.init_values(8, self.buffer().slice(8, len));
-                self.buffer_slot().set(buffer.value());
-            }
-        }
-        // SAFETY: there is room, and `values` is not part of this list, which is not locked.
-        unsafe { self.buffer().init_values(8 + len * 8, values) };
-        self.set_len(wanted);
-        Ok(())
+    fn append(self, cx: Context<'a>, values: &[Value<'a>], action: &str) -> Result<()> {
+        // SAFETY: `reserve` makes both conditions true.
+        self.reserve(cx, values.len(), action).map(|()| unsafe { self.append_unchecked(values) })
     }
 
-    /// Lends the elements to `change`, which cannot otherwise reach the list meanwhile.
-    #[inline]
-    pub(crate) fn rearrange<R>(
-        self,
-        cx: Context<'a>,
-        action: &str,
-        change: impl FnOnce(&mut [Value<'a>]) -> R,
-    ) -> Result<R> {
-        self.0.prepare_write(cx.heap(), action)?;
-        let (buffer, len) = (self.buffer(), self.len());
-        let _lock = self.0.lock();
-        // SAFETY: the list was not locked, so nobody has borrowed the elements. Callers either run
-        // no Starlark in `change`, or have just made the list, so that no script can read it.
-        Ok(change(unsafe { std::slice::from_raw_parts_mut(buffer.field(8), len) }))
+    /// Makes the list writable, with room for `more` elements.
+    #[inline(always)]
+    fn reserve(self, cx: Context<'a>, more: usize, action: &str) -> Result<()> {
+        self.0.prepare_write(cx, action)?;
+        let len = self.len();
+        if len + more > self.buffer().len() {
+            // Short lists grow faster, since their spare room costs little.
+            let capacity = (len + more).max((len * if len < 64 { 4 } else { 2 }).clamp(FEW_WORDS, MAX_LEN));
+            // SAFETY: the list is writable, and its elements are copied to the new buffer.
+            unsafe {
+                let buffer = cx.allocate(Kind::ListBuffer, capacity)?;
+                copy_few::<Value<'a>>(self.buffer().slice(ELEMENTS, len), buffer.field(ELEMENTS));
+                self.0.init(BUFFER, buffer);
+            }
+        }
+        Ok(())
     }
 
     /// Inserts `value` before `index`, or at the end if the list is shorter than that.
     pub fn insert(self, cx: Context<'a>, index: usize, value: Value<'a>) -> Result<()> {
         let index = index.min(self.len());
-        self.append_all(cx, &[value], "insert into")?;
-        cx.charge_bytes((self.len() - index) * 8)?;
-        self.rearrange(cx, "insert into", |items| items[index..].rotate_right(1))
+        self.reserve(cx, 1, "insert into")?;
+        cx.charge_bytes((self.len() + 1 - index) * 8)?;
+        // SAFETY: the list is writable, and has room.
+        unsafe {
+            self.append_unchecked(&[value]);
+            self.rearrange(|items| items[index..].rotate_right(1));
+        }
+        Ok(())
     }
 
     /// Takes out the element at `index`.
     #[inline]
     pub fn remove(self, cx: Context<'a>, index: usize) -> Result<Value<'a>> {
-        self.0.prepare_write(cx.heap(), "remove from")?;
+        self.0.prepare_write(cx, "remove from")?;
         let len = self.len();
         let removed = self.get(index).ok_or_else(|| Error::out_of_range(index, self.into(), len))?;
-        if index + 1 < len {
-            cx.charge_bytes((len - index) * 8)?;
-            self.rearrange(cx, "remove from", |items| items.copy_within(index + 1.., index))?;
+        // SAFETY: the list is writable, and only gets shorter.
+        unsafe {
+            if index + 1 < len {
+                cx.charge_bytes((len - index) * 8)?;
+                self.rearrange(|items| items.copy_within(index + 1.., index));
+            }
+            self.set_len(len - 1);
         }
-        self.set_len(len - 1);
         Ok(removed)
+    }
+
+    /// Puts the elements in the opposite order.
+    pub(crate) fn reverse(self, cx: Context<'a>) -> Result<()> {
+        // SAFETY: the list is writable.
+        self.0.prepare_write(cx, "reverse").map(|()| unsafe { self.rearrange(<[_]>::reverse) })
     }
 
     /// Removes all elements.
     pub fn clear(self, cx: Context<'a>) -> Result<()> {
-        self.0.prepare_write(cx.heap(), "clear")?;
-        self.set_len(0);
-        self.buffer_slot().set(Object::of_static(&NO_BUFFER).value());
+        self.0.prepare_write(cx, "clear")?;
+        // SAFETY: the list is writable, and an empty one needs no buffer.
+        unsafe {
+            self.set_len(0);
+            self.0.init(BUFFER, no_buffer());
+        }
         Ok(())
     }
 }

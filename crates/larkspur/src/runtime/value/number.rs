@@ -1,30 +1,23 @@
-//! Numbers that do not fit a word: boxed floats, and big integers as a sign and 64-bit limbs.
+//! Numbers that do not fit a word: boxed floats, and big integers as a sign and *limbs*, which are
+//! digits of 64 bits.
 //!
 //! An integer that fits a word is never big, so equal integers have equal representations.
 
-use super::object::{Allocate, Kind, flag};
+use super::kind::{Kind, layout};
+use super::object::{Allocate, Parts};
 use super::{Value, view};
-use crate::base::Result;
+use crate::base::{Error, Result};
 
 impl<'a> Value<'a> {
     #[inline(always)]
     pub(crate) fn float_in(heap: impl Allocate<'a>, x: f64) -> Result<Self> {
-        if let Some(value) = Value::inline_float(x) {
-            return Ok(value);
-        }
-        // SAFETY: the float is all that follows the header.
-        unsafe {
-            let object = heap.allocate(Kind::Float, 0)?;
-            object.init(8, x);
-            Ok(object.value())
-        }
+        Value::inline_float(x).map_or_else(|| Parts::<layout::Float>::new::<()>(heap, x, (), &[]).map(Parts::value), Ok)
     }
 
     /// The value of a float. An integer is not converted.
     #[inline]
     pub fn as_float(self) -> Option<f64> {
-        // SAFETY: the float follows the header.
-        self.as_inline_float().or_else(|| self.object_of(Kind::Float).map(|object| unsafe { *object.get(8) }))
+        self.as_inline_float().or_else(|| Parts::<layout::Float>::of(self).map(|boxed| *boxed.raw()))
     }
 
     #[inline(always)]
@@ -47,15 +40,7 @@ impl<'a> Value<'a> {
 
     #[inline(always)]
     fn big_in(heap: impl Allocate<'a>, negative: bool, limbs: &[u64]) -> Result<Self> {
-        // SAFETY: the limbs are all that follows the header.
-        unsafe {
-            let object = heap.allocate(Kind::BigInt, limbs.len())?;
-            object.field::<u64>(8).copy_from_nonoverlapping(limbs.as_ptr(), limbs.len());
-            if negative {
-                object.header().flags.update(|flags| flags | flag::VARIANT);
-            }
-            Ok(object.value())
-        }
+        Parts::<layout::BigInt>::new_variant(heap, negative, (), (), limbs).map(Parts::value)
     }
 
     /// The value of an integer that fits 128 bits.
@@ -73,6 +58,45 @@ impl<'a> Value<'a> {
         Some(if big.is_negative() { -magnitude } else { magnitude })
     }
 
+    /// The value of an integer from `min` to `max`, which are the bounds of `T`.
+    #[inline(always)]
+    pub(crate) fn to_int_within<T: TryFrom<i64> + TryFrom<i128>>(self, min: i128, max: i128) -> Result<T> {
+        match self.as_small_int().map(T::try_from) {
+            Some(Ok(n)) => Ok(n),
+            // Without a way back from the call, a native function need save nothing for it.
+            _ if size_of::<T>() < 8 => Err(self.not_within(min, max)),
+            _ => self.to_wide_int(min, max),
+        }
+    }
+
+    #[cold]
+    fn to_wide_int<T: TryFrom<i128>>(self, min: i128, max: i128) -> Result<T> {
+        self.as_i128().and_then(|n| n.try_into().ok()).ok_or_else(|| self.not_within(min, max))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn not_within(self, min: i128, max: i128) -> Error {
+        match self.as_i128() {
+            Some(n) => Error::new(format!("got {n}, want an int from {min} to {max}")),
+            None if self.is_int() => Error::new(format!("got a huge int, want one from {min} to {max}")),
+            None => Error::wrong_type(self, "int"),
+        }
+    }
+
+    /// Two inline floats, or one and a small integer, as floats.
+    #[inline(always)]
+    pub(crate) fn quick_floats(self, other: Self) -> Option<(f64, f64)> {
+        if let Some(both) = self.both_inline_floats(other) {
+            return Some(both);
+        }
+        std::hint::cold_path();
+        match self.as_inline_float() {
+            Some(x) => Some((x, other.as_small_int()? as f64)),
+            None => Some((self.as_small_int()? as f64, other.as_inline_float()?)),
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn is_number(self) -> bool {
         self.object().map_or(!self.is_special(), |object| matches!(object.kind(), Kind::Float | Kind::BigInt))
@@ -87,19 +111,18 @@ impl<'a> Value<'a> {
 
 view! {
     /// An integer that does not fit a word.
-    pub(crate) struct BigInt: Kind::BigInt => as_big_int
+    pub(crate) struct BigInt(Parts<'a, layout::BigInt>) = as_big_int(Parts::of)
 }
 
 impl<'a> BigInt<'a> {
     #[inline(always)]
     pub(crate) fn is_negative(self) -> bool {
-        self.0.has(flag::VARIANT)
+        self.0.is_variant()
     }
 
     /// The magnitude, least significant first.
     #[inline(always)]
     pub(crate) fn limbs(self) -> &'a [u64] {
-        // SAFETY: the limbs follow the header.
-        unsafe { self.0.slice(8, self.0.len()) }
+        self.0.items()
     }
 }

@@ -1,7 +1,8 @@
 //! Ranges: three integers, and the arithmetic on them.
 
 use super::Value;
-use super::object::{Allocate, Kind};
+use super::kind::layout;
+use super::object::Parts;
 use crate::base::Result;
 use crate::runtime::Context;
 
@@ -17,8 +18,7 @@ impl Value<'_> {
     /// The value as a [`Range`], if it is one.
     #[inline]
     pub fn as_range(self) -> Option<Range> {
-        // SAFETY: the range follows the header.
-        self.object_of(Kind::Range).map(|object| unsafe { *object.get(8) })
+        Parts::<layout::Range>::of(self).map(|range| *range.raw())
     }
 }
 
@@ -30,12 +30,7 @@ impl Range {
 
     #[inline(always)]
     pub(crate) fn allocate(self, cx: Context<'_>) -> Result<Value<'_>> {
-        // SAFETY: the range is all that follows the header.
-        unsafe {
-            let object = cx.allocate(Kind::Range, 0)?;
-            object.init(8, self);
-            Ok(object.value())
-        }
+        Parts::<layout::Range>::new::<()>(cx, self, (), &[]).map(Parts::value)
     }
 
     /// The start, stop and step.

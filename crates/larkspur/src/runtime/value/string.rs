@@ -1,13 +1,16 @@
 //! Strings and bytes.
 //!
 //! ```text
-//! String, Bytes   | header | hash: u32 | bytes ..., padded with zeros |
+//! String, Bytes   | header | hash: u32 | text ..., then zeros up to a whole word |
 //! Prefix          | header | hash: u32 | buffer |
-//! TextBuffer      | header | bytes in use | bytes ... |
+//! TextBuffer      | header | bytes in use | text ... |
 //! ```
 //!
-//! A hash of 0 has not been computed yet; frozen strings always have theirs. A prefix makes
-//! `s += piece` linear: if `s` is all that its buffer holds, the piece is written after it.
+//! A hash of 0 has not been computed yet. Frozen strings always have theirs.
+//!
+//! Most strings are *flat*: their text follows their header. A *prefix* is a long string that is the
+//! start of a buffer. It makes `s += piece` linear: if `s` is all that its buffer holds, the piece is
+//! written after it, and the sum is a longer prefix of the same buffer.
 
 use std::cell::Cell;
 use std::cmp::Ordering;
@@ -16,26 +19,42 @@ use std::hash::Hasher;
 use foldhash::SharedSeed;
 use foldhash::fast::FoldHasher;
 
-use super::copying::{Filler, Padded, copy_bytes, copy_counted};
-use super::object::{Allocate, Header, Kind, Object, flag};
-use super::{Key, MAX_LEN, Value, view};
-use crate::base::{Result, SLACK};
-use crate::runtime::Context;
-
-/// Below this length, copying a string to append to it is cheaper than keeping a buffer.
-const MIN_PREFIX: usize = 192;
-/// Making or comparing a string shorter than this is no more work than an instruction, and is not counted.
-pub(super) const UNCOUNTED: usize = MIN_PREFIX;
+use super::kind::{HEADER_SIZE, Kind};
+use super::object::{Allocate, Header, Object, flag};
+use super::{MAX_LEN, Value, view};
+use crate::base::{Filler, Padded, Result, SLACK};
+use crate::runtime::{Context, Nursery};
 
 view! {
     /// A string: a sequence of bytes that is usually, but need not be, UTF-8.
-    pub struct Str: Kind::String | Kind::Prefix => as_string
+    pub struct Str(Object<'a>) = as_string(|value: Value<'a>| {
+        value.object().filter(|object| matches!(object.kind(), Kind::String | Kind::Prefix))
+    })
+}
+
+view! {
+    /// A flat string. None of its methods makes a call.
+    pub(crate) struct Flat(Object<'a>) = as_flat_string(|value| Value::object_of(value, Kind::String))
 }
 
 view! {
     /// A `bytes`.
-    pub struct Bytes: Kind::Bytes => as_bytes
+    pub struct Bytes(Object<'a>) = as_bytes(|value| Value::object_of(value, Kind::Bytes))
 }
+
+/// Offsets in the layouts above.
+const HASH: usize = HEADER_SIZE;
+const TEXT: usize = Kind::String.items_offset();
+const BUFFER: usize = Kind::Prefix.refs_offset();
+const BUFFER_IN_USE: usize = HEADER_SIZE;
+const BUFFER_TEXT: usize = Kind::TextBuffer.items_offset();
+/// The first word of a flat string that is all text.
+const WHOLE_WORDS: usize = TEXT.next_multiple_of(8);
+
+/// Below this length, copying a string to append to it is cheaper than keeping a buffer.
+const MIN_PREFIX: usize = 192;
+/// Making or comparing a string shorter than this is no more work than an instruction, and is not counted.
+const UNCOUNTED: usize = MIN_PREFIX;
 
 const fn hash_of_tiny(byte_plus_one: usize) -> u32 {
     (byte_plus_one as u32 + 1).wrapping_mul(0x9e37_79b1)
@@ -67,137 +86,128 @@ pub(crate) fn hash_bytes(bytes: &[u8]) -> u32 {
     }
 }
 
-/// Makes a flat string or bytes of `len` bytes, which `fill` writes at the pointer that it is given.
+/// Writes the hash and the zeros of a flat object whose text is in place.
 ///
 /// # Safety
-/// `fill` writes `len` bytes, and at most the slack after them.
+/// `object` is the newest in its heap, and has this length.
 #[inline(always)]
-unsafe fn new_flat<'a>(
-    heap: impl Allocate<'a>,
-    kind: Kind,
-    len: usize,
-    fill: impl FnOnce(*mut u8),
-) -> Result<Object<'a>> {
-    // SAFETY: as the caller promises.
+unsafe fn finish_flat(object: Object<'_>, len: usize) -> Object<'_> {
+    // SAFETY: what follows the newest object is free, or is the block's slack.
     unsafe {
-        let object = heap.allocate(kind, len)?;
-        fill_flat(object, len, fill);
-        Ok(object)
+        object.init(HASH, 0u32);
+        object.field::<u64>(TEXT + len).write_unaligned(0);
     }
+    object
 }
 
-/// # Safety
-/// As for [`new_flat`], and `object` is the newest in its heap.
-#[inline(always)]
-unsafe fn fill_flat(object: Object<'_>, len: usize, fill: impl FnOnce(*mut u8)) {
-    // SAFETY: the hash, the text and the padding are all that follows the header. What follows the
-    // newest object is free, or is the block's slack.
-    unsafe {
-        object.init(8, 0u32);
-        fill(object.field(12));
-        object.field::<u64>(12 + len).write_unaligned(0);
-    }
-}
-
+/// Makes a flat string or a `bytes`, whose `len` bytes `fill` writes without allocating.
 #[inline(always)]
 fn build_flat<'a>(
     cx: Context<'a>,
     kind: Kind,
     len: usize,
-    fill: impl FnOnce(&mut Filler) -> Result<()>,
+    fill: impl FnOnce(&mut Filler<u8>) -> Result<()>,
 ) -> Result<Object<'a>> {
-    let mut filled = Ok(());
-    // SAFETY: unless every byte has been written, the object is garbage whose text is never read.
-    let object = unsafe {
-        new_flat(
-            cx,
-            kind,
-            len,
-            #[inline(always)]
-            |to| {
-                let mut filler = Filler::new(to, len);
-                filled = fill(&mut filler);
-                assert!(filled.is_err() || filler.is_full(), "a string is not filled to its length");
-            },
-        )?
-    };
-    filled.map(|()| object)
+    // SAFETY: unless every byte is written, the object is garbage, of which only the header is read.
+    unsafe {
+        let object = cx.allocate(kind, len)?;
+        cx.heap().fill_newest(object.field(TEXT), len, fill).map(|()| finish_flat(object, len))
+    }
 }
 
+/// Makes a flat string or a `bytes` of `len` bytes, in any heap.
+///
+/// # Safety
+/// `fill` writes all the bytes, and does nothing else.
 #[inline(always)]
-fn concat_flat<'a>(heap: impl Allocate<'a>, kind: Kind, parts: &[&[u8]]) -> Result<Object<'a>> {
+unsafe fn copy_flat<'a>(
+    heap: impl Allocate<'a>,
+    kind: Kind,
+    len: usize,
+    fill: impl FnOnce(&mut Filler<u8>),
+) -> Result<Object<'a>> {
+    // SAFETY: as the caller promises.
+    unsafe {
+        let object = heap.allocate(kind, len)?;
+        fill(&mut Filler::new(object.field(TEXT), len));
+        Ok(finish_flat(object, len))
+    }
+}
+
+/// Makes a flat string or a `bytes` of `parts`, and counts the work.
+#[inline(always)]
+fn concat_flat<'a>(cx: Context<'a>, kind: Kind, parts: &[&[u8]]) -> Result<Object<'a>> {
     let len = parts.iter().map(|part| part.len()).sum();
-    // SAFETY: the parts add up to `len`, and the object is new.
-    unsafe {
-        new_flat(heap, kind, len, |mut to| {
-            for part in parts {
-                copy_bytes(part, to);
-                to = to.add(part.len());
-            }
-        })
-    }
+    build_flat(cx, kind, len, |to| parts.iter().try_for_each(|part| push_counted(cx, to, part)))
 }
 
-/// The same, counting the work.
 #[inline(always)]
-fn concat_counted<'a>(cx: Context<'a>, kind: Kind, parts: &[&[u8]]) -> Result<Object<'a>> {
-    // SAFETY: the parts add up to the length. Unless all are copied, the object is garbage whose text is never read.
-    unsafe {
-        let len = parts.iter().map(|part| part.len()).sum();
-        let (object, mut at) = (new_flat(cx, kind, len, |_| {})?, 12);
-        for part in parts {
-            copy_counted(cx, part, object.field(at))?;
-            at += part.len();
-        }
-        Ok(object)
+fn push_counted(cx: Context<'_>, to: &mut Filler<u8>, text: &[u8]) -> Result<()> {
+    #[cold]
+    fn in_batches(cx: Context<'_>, to: &mut Filler<u8>, text: &[u8]) -> Result<()> {
+        text.chunks(Context::COPY_BATCH).try_for_each(|batch| cx.charge_bytes(batch.len()).map(|()| to.push(batch)))
     }
+    if text.len() > Context::COPY_BATCH {
+        return in_batches(cx, to, text);
+    }
+    cx.charge_bytes(text.len()).map(|()| to.push(text))
 }
 
-impl<'a> Object<'a> {
-    /// The contents of a string or bytes.
+/// The methods of an object that [has a hash](Kind::has_hash).
+#[derive(Clone, Copy)]
+pub(in crate::runtime) struct TextObject<'a>(Object<'a>);
+
+impl<'a> TextObject<'a> {
     #[inline(always)]
-    pub(super) fn text(self) -> &'a [u8] {
+    pub(in crate::runtime) fn of(object: Object<'a>) -> Option<Self> {
+        object.kind().has_hash().then_some(TextObject(object))
+    }
+
+    #[inline(always)]
+    fn text(self) -> &'a [u8] {
         // SAFETY: these are the layouts above. A buffer's bytes never change once written.
         unsafe {
-            if self.kind() == Kind::Prefix {
-                self.text_buffer().slice(16, self.len())
+            if self.0.kind() == Kind::Prefix {
+                self.0.get::<Object<'a>>(BUFFER).slice(BUFFER_TEXT, self.0.len())
             } else {
-                self.slice(12, self.len())
+                self.0.slice(TEXT, self.0.len())
             }
         }
     }
 
-    /// # Safety
-    /// This is a prefix.
     #[inline(always)]
-    unsafe fn text_buffer(self) -> Object<'a> {
-        // SAFETY: as the caller promises.
-        unsafe { Object::assume(*self.get::<Value<'a>>(16)) }
+    fn hash_slot(self) -> &'a Cell<u32> {
+        // SAFETY: all three kinds have it there. A frozen one's is not 0, and so is never written.
+        unsafe { self.0.get(HASH) }
     }
 
-    /// The hash of a string or bytes, without keeping it.
+    /// The hash, which is kept once it has been computed.
     #[inline(always)]
-    pub(crate) fn known_or_new_hash(self) -> u32 {
-        match Str(self).cached_hash() {
-            0 => hash_bytes(self.text()),
+    pub(in crate::runtime) fn hash(self) -> u32 {
+        match self.hash_slot().get() {
+            0 => self.compute_hash(),
             known => known,
         }
     }
 
-    /// The same, and keeps it.
+    /// The hash, without a store that a copy of the object would have to wait for.
     #[inline(always)]
-    pub(crate) fn text_hash(self) -> u32 {
-        // SAFETY: all three kinds have a hash after the header, and frozen ones never have 0.
-        let cached: &Cell<u32> = unsafe { self.get(8) };
-        if cached.get() == 0 {
-            self.compute_hash(cached);
-        }
-        cached.get()
+    pub(in crate::runtime) fn hash_without_keeping(self) -> u32 {
+        Some(self.hash_slot().get()).filter(|&hash| hash != 0).unwrap_or_else(|| hash_bytes(self.text()))
     }
 
     #[inline(never)]
-    fn compute_hash(self, cache: &Cell<u32>) {
-        cache.set(hash_bytes(self.text()));
+    fn compute_hash(self) -> u32 {
+        self.hash_slot().set(hash_bytes(self.text()));
+        self.hash_slot().get()
+    }
+}
+
+impl<'a> Value<'a> {
+    /// The contents of a string or a `bytes`.
+    #[inline(always)]
+    pub(crate) fn as_text(self) -> Option<&'a [u8]> {
+        TextObject::of(self.object()?).map(TextObject::text)
     }
 }
 
@@ -210,53 +220,64 @@ impl<'a> Str<'a> {
 
     #[inline(always)]
     pub(crate) fn new_in(heap: impl Allocate<'a>, text: &[u8]) -> Result<Self> {
-        match *text {
-            [] => Ok(Self::empty()),
-            [byte] => Ok(Self::of_byte(byte)),
-            _ => concat_flat(heap, Kind::String, &[text]).map(Str),
-        }
+        // SAFETY: the one copy writes all the bytes.
+        let copy = || unsafe { copy_flat(heap, Kind::String, text.len(), |to| to.push(text)) }.map(Str);
+        Self::tiny(text).map_or_else(copy, Ok)
     }
 
-    /// A long string of `parts`, counting the work.
+    /// The string of `text`, if that is at most one byte. Such strings take no memory.
+    #[inline(always)]
+    fn tiny(text: &[u8]) -> Option<Self> {
+        (text.len() <= 1).then(|| text.first().map_or(Self::empty(), |&byte| Self::of_byte(byte)))
+    }
+
+    /// A long string of `parts`. The work is counted.
     #[inline(never)]
     pub(crate) fn concat(cx: Context<'a>, parts: &[&[u8]]) -> Result<Self> {
-        concat_counted(cx, Kind::String, parts).map(Str)
+        concat_flat(cx, Kind::String, parts).map(Str)
     }
 
-    /// # Safety
-    /// `value` is a string.
+    /// The short string that `write` makes, straight in the free part of the nursery. Gives `None`, at
+    /// no cost in steps, if `write` does or the nursery has too little room.
+    ///
+    /// # Panics
+    /// If `write` allocates.
     #[inline(always)]
-    pub(crate) unsafe fn assume(value: Value<'a>) -> Self {
-        debug_assert!(value.as_string().is_some());
-        // SAFETY: as the caller promises.
-        Str(unsafe { Object::assume(value) })
+    pub(crate) fn try_write(nursery: Nursery<'a>, write: impl FnOnce(&mut Filler<u8>) -> Option<()>) -> Option<Self> {
+        let address = nursery.peek(Kind::String.size(UNCOUNTED))?;
+        let start = std::ptr::with_exposed_provenance_mut::<u8>(address + TEXT);
+        // SAFETY: that much memory is free, and stays so until it is taken, with the text in its place.
+        unsafe {
+            let mut to = Filler::new(start, UNCOUNTED - 1);
+            nursery.without_allocating(|| write(&mut to))?;
+            Self::tiny(std::slice::from_raw_parts(start, to.len()))
+                .or_else(|| Self::try_around(nursery, to.len(), |_| {}))
+        }
     }
 
-    /// Makes a string of the `len` bytes that are in place for one at `address`.
+    /// A short string, if the nursery has room.
     ///
     /// # Safety
-    /// It is the newest object in a heap that lives for `'a`.
+    /// `fill` leaves all `len` bytes written, and does nothing else.
     #[inline(always)]
-    pub(super) unsafe fn around(address: usize, len: usize) -> Self {
+    unsafe fn try_around(nursery: Nursery<'a>, len: usize, fill: impl FnOnce(*mut u8)) -> Option<Self> {
         // SAFETY: as the caller promises.
         unsafe {
-            let object = Object::create(address, Kind::String, len);
-            fill_flat(object, len, |_| {});
-            Str(object)
+            let object = Object::create(nursery.take(Kind::String.size(len))?, Header::word(Kind::String, 0, len));
+            fill(object.field(TEXT));
+            Some(Str(finish_flat(object, len)))
         }
     }
 
-    /// A string of `text`, counting the work.
+    /// A string of `text`. The work is counted.
     #[inline(always)]
     pub(crate) fn of_padded(cx: Context<'a>, text: Padded<'_>) -> Result<Self> {
-        if text.len() <= 1 {
-            return Ok(text.first().map_or(Self::empty(), |&byte| Self::of_byte(byte)));
-        }
         if text.len() >= UNCOUNTED {
             return Self::concat(cx, &[&text]);
         }
-        // SAFETY: the copy writes the text, and at most the slack.
-        unsafe { new_flat(cx, Kind::String, text.len(), |to| text.copy_to(to)) }.map(Str)
+        // SAFETY: the one copy writes all the bytes.
+        let copy = || unsafe { copy_flat(cx, Kind::String, text.len(), |to| to.push_padded(text)) }.map(Str);
+        Self::tiny(&text).map_or_else(copy, Ok)
     }
 
     /// The string of `part`, which is a part of this one.
@@ -267,7 +288,8 @@ impl<'a> Str<'a> {
 
     #[inline(always)]
     pub(crate) fn empty() -> Self {
-        Str(Object::of_static(&TINY))
+        // SAFETY: each entry of the table is a string.
+        Str(unsafe { Object::of_static(&TINY) })
     }
 
     #[inline(always)]
@@ -279,12 +301,16 @@ impl<'a> Str<'a> {
     /// The string of one byte, which takes no memory.
     #[inline(always)]
     pub(crate) fn of_byte(byte: u8) -> Self {
-        Str(Object::of_static(&TINY[usize::from(byte) + 1..]))
+        // SAFETY: each entry of the table is a string.
+        Str(unsafe { Object::of_static(&TINY[usize::from(byte) + 1..]) })
     }
 
     /// A string of `len` bytes, all of which `fill` writes in place.
+    ///
+    /// # Panics
+    /// If `fill` allocates, or succeeds without writing them all.
     #[inline(always)]
-    pub(crate) fn build(cx: Context<'a>, len: usize, fill: impl FnOnce(&mut Filler) -> Result<()>) -> Result<Self> {
+    pub(crate) fn build(cx: Context<'a>, len: usize, fill: impl FnOnce(&mut Filler<u8>) -> Result<()>) -> Result<Self> {
         build_flat(cx, Kind::String, len, fill).map(Str)
     }
 
@@ -314,24 +340,26 @@ impl<'a> Str<'a> {
     fn append_to_buffer(self, cx: Context<'a>, tail: &[u8]) -> Result<Self> {
         let (head, len) = (self.as_bytes(), self.len() + tail.len());
         // SAFETY: these are the layouts above. The bytes written lie past those in use, which are
-        // all that any string covers, and within the capacity.
+        // all that any string covers, and within the capacity. Plain pushes use no slack.
         unsafe {
-            let own = (self.0.kind() == Kind::Prefix).then(|| self.0.text_buffer());
-            let buffer = match own.filter(|buffer| !buffer.is_frozen() && *buffer.get::<usize>(8) == head.len()) {
+            let own = (self.0.kind() == Kind::Prefix).then(|| self.0.buffer());
+            let ends_buffer =
+                |buffer: &Object<'a>| !buffer.is_frozen() && *buffer.get::<usize>(BUFFER_IN_USE) == head.len();
+            let buffer = match own.filter(ends_buffer) {
                 Some(buffer) if len <= buffer.len() * 8 => buffer,
                 outgrown => {
                     // Only a string that has shown that it keeps growing gets much room to spare.
                     let spare = if outgrown.is_some() { len / 2 } else { tail.len().max(len / 16) };
                     let buffer = cx.allocate(Kind::TextBuffer, (len + spare).div_ceil(8))?;
-                    copy_counted(cx, head, buffer.field(16))?;
+                    push_counted(cx, &mut Filler::new(buffer.field(BUFFER_TEXT), head.len()), head)?;
                     buffer
                 }
             };
-            copy_counted(cx, tail, buffer.field(16 + head.len()))?;
-            buffer.init(8, len);
+            push_counted(cx, &mut Filler::new(buffer.field(BUFFER_TEXT + head.len()), tail.len()), tail)?;
+            buffer.init(BUFFER_IN_USE, len);
             let prefix = cx.allocate(Kind::Prefix, len)?;
-            prefix.init(8, 0usize);
-            prefix.init(16, buffer.value());
+            prefix.init(HASH, 0u64);
+            prefix.init(BUFFER, buffer);
             Ok(Str(prefix))
         }
     }
@@ -339,7 +367,7 @@ impl<'a> Str<'a> {
     /// The bytes.
     #[inline(always)]
     pub fn as_bytes(self) -> &'a [u8] {
-        self.0.text()
+        TextObject(self.0).text()
     }
 
     /// The text, if it is UTF-8.
@@ -368,28 +396,9 @@ impl<'a> Str<'a> {
 
     #[inline(always)]
     pub(crate) fn hash(self) -> u32 {
-        self.0.text_hash()
-    }
-
-    /// The hash, or 0 if it has not been computed.
-    #[inline(always)]
-    pub(crate) fn cached_hash(self) -> u32 {
-        // SAFETY: both kinds, and bytes too, have a hash after the header.
-        unsafe { self.0.get::<Cell<u32>>(8) }.get()
+        TextObject(self.0).hash()
     }
 }
-
-impl<'a> Value<'a> {
-    /// The string, if it is flat.
-    #[inline(always)]
-    pub(crate) fn as_flat_string(self) -> Option<Flat<'a>> {
-        self.object_of(Kind::String).map(Flat)
-    }
-}
-
-/// A string whose bytes follow its header, as all but some long ones do. Nothing here makes a call.
-#[derive(Clone, Copy)]
-pub(crate) struct Flat<'a>(Object<'a>);
 
 impl<'a> From<Flat<'a>> for Str<'a> {
     #[inline(always)]
@@ -399,55 +408,36 @@ impl<'a> From<Flat<'a>> for Str<'a> {
 }
 
 impl<'a> Flat<'a> {
-    /// `self + tail`, if both are short and the chunk has room.
+    /// `self + tail`, if both are short and the nursery has room.
     #[inline(always)]
-    pub(crate) fn try_append(self, cx: Context<'a>, tail: Flat<'a>) -> Option<Str<'a>> {
+    pub(crate) fn try_append(self, nursery: Nursery<'a>, tail: Flat<'a>) -> Option<Str<'a>> {
         let (head, tail) = (self.0, tail.0);
         let (head_len, tail_len) = (head.len(), tail.len());
-        let len = head_len + tail_len;
         if head_len == 0 || tail_len == 0 {
             return Some(Str(if head_len == 0 { tail } else { head }));
         }
         if head_len | tail_len >= SLACK {
             return None;
         }
-        // SAFETY: as in `new_flat`, and every string is padded.
+        // SAFETY: the two copies write all the bytes, and both sides have the slack.
         unsafe {
-            let start = cx.heap().bump(Kind::String.size(len))?;
-            let object = Object::create(start, Kind::String, len);
-            fill_flat(object, len, |to| {
-                to.copy_from(head.field(12), SLACK);
-                to.add(head_len).copy_from(tail.field(12), SLACK);
-            });
-            Some(Str(object))
+            Str::try_around(nursery, head_len + tail_len, |to| {
+                to.copy_from(head.field(TEXT), SLACK);
+                to.add(head_len).copy_from(tail.field(TEXT), SLACK);
+            })
         }
     }
 
-    /// # Safety
-    /// `value` is a string constant, all of which are flat.
     #[inline(always)]
-    pub(crate) unsafe fn assume(value: Value<'a>) -> Self {
-        debug_assert!(value.as_flat_string().is_some());
-        // SAFETY: as the caller promises.
-        Flat(unsafe { Object::assume(value) })
-    }
-
-    #[inline(always)]
-    pub(super) fn padded(self) -> Padded<'a> {
+    pub(crate) fn padded(self) -> Padded<'a> {
         // SAFETY: this is the layout above, and every block has slack.
-        unsafe { Padded::new(self.0.slice(12, self.0.len())) }
-    }
-
-    /// The key for a string that has computed its hash, as a frozen one has.
-    #[inline(always)]
-    pub(super) fn key(self) -> Key<'a> {
-        Key { value: self.0.value(), hash: Str(self.0).cached_hash() }
+        unsafe { Padded::new(self.0.slice(TEXT, self.0.len())) }
     }
 
     /// The hash, if it has been computed.
     #[inline(always)]
     pub(crate) fn known_hash(self) -> Option<u32> {
-        Some(Str(self.0).cached_hash()).filter(|&hash| hash != 0)
+        Some(TextObject(self.0).hash_slot().get()).filter(|&hash| hash != 0)
     }
 
     /// Whether the two are equal, unless they are too long to find out without counting the work.
@@ -456,18 +446,18 @@ impl<'a> Flat<'a> {
         let (a, b, len) = (self.0, other.0, self.0.len());
         // SAFETY: both are padded with zeros to a whole word, and the reads skip the hash.
         unsafe {
-            if len != b.len() || a.get::<u32>(12) != b.get::<u32>(12) {
+            if len != b.len() || a.get::<u32>(TEXT) != b.get::<u32>(TEXT) {
                 return Some(false);
             }
             let size = (len <= 256).then(|| Kind::String.size(len))?;
-            if size == 16 {
+            if size == WHOLE_WORDS {
                 return Some(true);
             }
             // The end first, since labels and paths tend to start alike.
             if a.get::<u64>(size - 8) != b.get::<u64>(size - 8) {
                 return Some(false);
             }
-            let mut offset = 16;
+            let mut offset = WHOLE_WORDS;
             while offset + 8 < size {
                 if a.get::<[u64; 2]>(offset) != b.get::<[u64; 2]>(offset) {
                     return Some(false);
@@ -478,14 +468,15 @@ impl<'a> Flat<'a> {
         Some(true)
     }
 
-    /// The order of the two, on the same condition.
+    /// The order of the two, unless they are too long to find out without counting the work.
     #[inline(always)]
     pub(crate) fn order(self, other: Flat<'_>) -> Option<Ordering> {
         let (a, b) = (self.0, other.0);
-        // SAFETY: as above. Padding sorts before any byte but 0, where the lengths decide.
+        // SAFETY: both are padded with zeros to a whole word. Those sort before any byte but 0, where
+        // the lengths decide.
         unsafe {
-            let (mut x, mut y) = (u32::from_be(*a.get(12)).into(), u32::from_be(*b.get(12)).into());
-            let (mut offset, end) = (16, Kind::String.size(a.len().min(b.len())));
+            let (mut x, mut y) = (u32::from_be(*a.get(TEXT)).into(), u32::from_be(*b.get(TEXT)).into());
+            let (mut offset, end) = (WHOLE_WORDS, Kind::String.size(a.len().min(b.len())));
             while x == y && offset < end {
                 if offset > UNCOUNTED {
                     return None;
@@ -525,19 +516,20 @@ impl std::fmt::Display for Str<'_> {
 impl<'a> Bytes<'a> {
     /// A `bytes` with these contents.
     pub fn new(cx: Context<'a>, contents: &[u8]) -> Result<Self> {
-        Self::concat_in(cx, &[contents])
+        Self::new_in(cx, contents)
     }
 
-    pub(crate) fn build(cx: Context<'a>, len: usize, fill: impl FnOnce(&mut Filler) -> Result<()>) -> Result<Self> {
+    pub(crate) fn build(cx: Context<'a>, len: usize, fill: impl FnOnce(&mut Filler<u8>) -> Result<()>) -> Result<Self> {
         build_flat(cx, Kind::Bytes, len, fill).map(Bytes)
     }
 
     pub(crate) fn concat(cx: Context<'a>, head: Self, tail: Self) -> Result<Self> {
-        concat_counted(cx, Kind::Bytes, &[head.as_slice(), tail.as_slice()]).map(Bytes)
+        concat_flat(cx, Kind::Bytes, &[head.as_slice(), tail.as_slice()]).map(Bytes)
     }
 
-    pub(crate) fn concat_in(heap: impl Allocate<'a>, parts: &[&[u8]]) -> Result<Self> {
-        concat_flat(heap, Kind::Bytes, parts).map(Bytes)
+    pub(crate) fn new_in(heap: impl Allocate<'a>, contents: &[u8]) -> Result<Self> {
+        // SAFETY: the one copy writes all the bytes.
+        unsafe { copy_flat(heap, Kind::Bytes, contents.len(), |to| to.push(contents)) }.map(Bytes)
     }
 
     pub(crate) fn padded(self) -> Padded<'a> {
@@ -548,10 +540,10 @@ impl<'a> Bytes<'a> {
     /// The contents.
     #[inline]
     pub fn as_slice(self) -> &'a [u8] {
-        self.0.text()
+        TextObject(self.0).text()
     }
 
     pub(crate) fn hash(self) -> u32 {
-        self.0.text_hash()
+        TextObject(self.0).hash()
     }
 }

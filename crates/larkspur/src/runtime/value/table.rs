@@ -5,66 +5,61 @@
 //! buffer      | header | (key, value) ... | hash: u32 ... | index: u32 ... |
 //! ```
 //!
-//! Entries are appended. A removed one has an unbound key until the table is rebuilt. A set's values
-//! are all `None`.
+//! Entries are appended, and known by their *number*. A removed one has an unbound key until the table is
+//! rebuilt. A set's values are all `None`.
 //!
-//! A table for up to eight entries has no index. Its `lookup` word has one byte of each entry's hash,
-//! and all eight are compared at once. In a larger table `lookup` is the index's mask and the first
-//! entry that may be live. The index is probed linearly, and a slot holds an entry's number in the
-//! bits of the mask and the rest of its hash above them, but for the top bit, so that a miss touches no entry.
+//! A *small* table, for up to eight entries, has no index. Its `lookup` word has a *tag*, one byte of the
+//! hash, for each entry, and all eight are compared at once.
+//!
+//! In a larger table `lookup` is the index's mask, and the number of the first entry that may be live. The
+//! index is probed linearly. A slot holds an entry's number in the bits of the mask, and the rest of its
+//! hash above them, so that a miss touches no entry.
 
 use std::cell::Cell;
 use std::marker::PhantomData;
 
-use super::object::{Allocate, Header, Kind, Lock, Object, flag};
-use super::{Brand, Flat, List, MAX_LEN, Str, Value, view};
+use super::kind::{HEADER_SIZE, Kind};
+use super::object::{Allocate, Header, Lock, Object, flag};
+use super::{Brand, Flat, Key, MAX_LEN, Value, view};
 use crate::base::{Error, Result, search};
-use crate::ops::fast;
 use crate::runtime::Context;
 
 const SMALL: usize = 8;
+/// What a slot of the index holds if it names no entry.
 const EMPTY: u32 = 0;
 const REMOVED: u32 = 1;
 /// Set in every slot that names an entry.
 const TAKEN: u32 = 1 << 31;
 const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
 
-static NO_BUFFER: [usize; 1] = [Header::word(Kind::DictBuffer, flag::FROZEN, 0)];
+/// Where a buffer has its first entry, and the bytes that each takes with its hash.
+const ENTRIES: usize = Kind::DictBuffer.items_offset();
+const HASHED_ENTRY_SIZE: usize = size_of::<Entry<'_>>() + size_of::<u32>();
 
 view! {
     /// A dict or a set.
-    pub(crate) struct Table: Kind::Dict | Kind::Set => as_table
-}
-
-/// A hashable value, with its hash.
-#[derive(Clone, Copy)]
-pub(crate) struct Key<'a> {
-    pub(crate) value: Value<'a>,
-    pub(crate) hash: u32,
-}
-
-impl<'a> From<Str<'a>> for Key<'a> {
-    #[inline(always)]
-    fn from(text: Str<'a>) -> Self {
-        Key { value: text.into(), hash: text.hash() }
-    }
+    pub(crate) struct Table(Object<'a>) = as_table(|value: Value<'a>| {
+        value.object().filter(|object| matches!(object.kind(), Kind::Dict | Kind::Set))
+    })
 }
 
 #[repr(C)]
 struct Body<'a> {
+    /// How many entries there are, removed ones included.
     used: Cell<u32>,
     capacity: Cell<u32>,
     lookup: Cell<u64>,
-    buffer: Cell<Value<'a>>,
+    buffer: Cell<Object<'a>>,
 }
 
+#[derive(Debug)]
 #[repr(C)]
 struct Entry<'a> {
     key: Cell<Value<'a>>,
     value: Cell<Value<'a>>,
 }
 
-/// A byte of `hash` that is never 0, which stands for no entry.
+/// The tag of `hash`. It is never 0, which stands for no entry.
 #[inline(always)]
 fn tag(hash: u32) -> u64 {
     u64::from(hash >> 24 | 0x80)
@@ -101,7 +96,7 @@ impl<'a> Index<'a> {
 /// Whether two keys are equal, if they are of the usual kinds. It makes no call, and so saves no registers.
 #[inline(never)]
 fn plainly_equal<'a>(a: Value<'a>, b: Value<'a>) -> Option<bool> {
-    if a.as_tuple().and(b.as_tuple()).is_some() { fast::equal_sequences(a, b) } else { fast::equals(a, b) }
+    if a.as_tuple().and(b.as_tuple()).is_some() { a.quick_equals_sequence(b) } else { a.quick_equals(b) }
 }
 
 /// The slots in the index of a table for `capacity` entries: enough to keep it half empty.
@@ -110,50 +105,170 @@ fn index_len(capacity: usize) -> usize {
     if capacity <= SMALL { 0 } else { (capacity * 2).next_power_of_two() }
 }
 
-impl<'a> Table<'a> {
+/// Where a table keeps its entries, and what goes with that. It is a copy of most of a [`Body`], which
+/// the optimiser can keep in registers while entries are written.
+#[derive(Clone, Copy)]
+struct Storage<'a> {
+    buffer: Object<'a>,
+    capacity: usize,
+    lookup: u64,
+}
+
+impl<'a> Storage<'a> {
+    /// Room for no entries, which takes no memory.
     #[inline(always)]
-    pub(super) fn new(cx: Context<'a>, kind: Kind, capacity: usize) -> Result<Self> {
-        let (buffer, lookup) = Self::new_buffer(cx, kind, capacity)?;
-        // SAFETY: the body is all that follows the header.
-        unsafe {
-            let object = cx.allocate(kind, 0)?;
-            let capacity = Cell::new(capacity as u32);
-            object.init(8, Body { used: 0.into(), capacity, lookup: lookup.into(), buffer: buffer.value().into() });
-            Ok(Table(object))
-        }
+    fn none() -> Self {
+        static EMPTY: [usize; 1] = [Header::word(Kind::DictBuffer, flag::FROZEN, 0)];
+        // SAFETY: a buffer of no entries is only a header.
+        Storage { buffer: unsafe { Object::of_static(&EMPTY) }, capacity: 0, lookup: 0 }
     }
 
-    /// An empty buffer, and the `lookup` that goes with it.
     #[inline(always)]
-    fn new_buffer(cx: Context<'a>, owner: Kind, capacity: usize) -> Result<(Object<'a>, u64)> {
+    fn new(cx: Context<'a>, owner: Kind, capacity: usize) -> Result<Self> {
         if capacity == 0 {
-            return Ok((Object::of_static(&NO_BUFFER), 0));
+            return Ok(Self::none());
         }
         if capacity > MAX_LEN / 4 {
             return Err(Error::too_large(owner.type_name()));
         }
-        let kind = if owner == Kind::Dict { Kind::DictBuffer } else { Kind::SetBuffer };
-        let slots = index_len(capacity);
+        let (kind, slots) = (if owner == Kind::Dict { Kind::DictBuffer } else { Kind::SetBuffer }, index_len(capacity));
         // SAFETY: entries and hashes are read only up to `used`, and the index is zeroed here.
         unsafe {
-            let buffer = cx.allocate(kind, (capacity * 20 + slots * 4).div_ceil(8))?;
+            let buffer = cx.allocate(kind, (capacity * HASHED_ENTRY_SIZE + slots * size_of::<u32>()).div_ceil(8))?;
+            let storage = Storage { buffer, capacity, lookup: slots.saturating_sub(1) as u64 };
             if slots != 0 {
-                buffer.field::<u32>(8 + capacity * 20).write_bytes(0, slots);
+                storage.index().0.cast_mut().write_bytes(0, slots);
             }
-            Ok((buffer, slots.saturating_sub(1) as u64))
+            Ok(storage)
         }
+    }
+
+    #[inline(always)]
+    fn hashes_offset(self) -> usize {
+        ENTRIES + self.capacity * size_of::<Entry<'_>>()
+    }
+
+    /// A large table's index.
+    #[inline(always)]
+    fn index(self) -> Index<'a> {
+        debug_assert_eq!(index_len(self.capacity), self.lookup as u32 as usize + 1);
+        Index(self.buffer.field(ENTRIES + self.capacity * HASHED_ENTRY_SIZE), self.lookup as u32, PhantomData)
+    }
+
+    /// Writes an entry, and returns the new `lookup`.
+    ///
+    /// # Safety
+    /// `number` is the table's `used`, and the caller then adds one to that.
+    #[inline(always)]
+    unsafe fn write(self, number: usize, key: Key<'a>, value: Value<'a>) -> u64 {
+        assert!(number < self.capacity);
+        // SAFETY: there is room, and nothing refers to an entry past `used`.
+        unsafe {
+            self.buffer.init(ENTRIES + number * size_of::<Entry<'_>>(), [key.value, value]);
+            self.buffer.init(self.hashes_offset() + number * size_of::<u32>(), key.hash);
+        }
+        if self.capacity <= SMALL {
+            return self.lookup | tag(key.hash) << (number * 8);
+        }
+        self.index().first(key.hash, |slot| slot & TAKEN == 0).set(self.index().slot_for(key.hash, number));
+        self.lookup
+    }
+
+    /// Writes `entries` to new storage, and returns it with their count.
+    #[inline(always)]
+    fn filled(mut self, entries: impl Iterator<Item = (Key<'a>, Value<'a>)>) -> (Self, usize) {
+        let mut len = 0;
+        for (key, value) in entries {
+            // SAFETY: the storage is no table's yet, and becomes one's with this count.
+            self.lookup = unsafe { self.write(len, key, value) };
+            len += 1;
+        }
+        (self, len)
+    }
+}
+
+/// Making tables.
+impl<'a> Table<'a> {
+    #[inline(always)]
+    pub(super) fn new(cx: Context<'a>, kind: Kind, capacity: usize) -> Result<Self> {
+        Self::of_distinct(cx, kind, capacity, std::iter::empty())
+    }
+
+    /// A table of `entries`, whose keys all differ, and which are no more than `capacity`.
+    #[inline(always)]
+    pub(super) fn of_distinct(
+        cx: Context<'a>,
+        kind: Kind,
+        capacity: usize,
+        entries: impl Iterator<Item = (Key<'a>, Value<'a>)>,
+    ) -> Result<Self> {
+        let (storage, len) = Storage::new(cx, kind, capacity)?.filled(entries);
+        // SAFETY: the storage is new, and has that many entries.
+        unsafe { Self::around(cx, kind, storage, len, len) }
+    }
+
+    /// # Safety
+    /// `storage` is no other table's, and has `used` entries, of which `len` are live.
+    #[inline(always)]
+    unsafe fn around(cx: Context<'a>, kind: Kind, storage: Storage<'a>, used: usize, len: usize) -> Result<Self> {
+        assert!(matches!(kind, Kind::Dict | Kind::Set));
+        // SAFETY: the body is all that follows the header.
+        unsafe {
+            let object = cx.allocate(kind, len)?;
+            object.init(HEADER_SIZE, Body::new(storage, used));
+            Ok(Table(object))
+        }
+    }
+
+    /// A table with the same entries, and room for `more`.
+    #[inline]
+    pub(crate) fn copy(self, cx: Context<'a>, more: usize) -> Result<Self> {
+        // The host chooses `more`, and a sum that wrapped around would leave too little room.
+        let (len, from, more, kind) = (self.len(), self.storage(), more.min(MAX_LEN), self.0.kind());
+        cx.charge_bytes(len * size_of::<Entry<'_>>())?;
+        // A large table that has the room, and not too much of it, keeps its index as it is.
+        if from.capacity <= SMALL || self.used() + more > from.capacity || from.capacity > (len + more) * 2 {
+            return Self::of_distinct(cx, kind, len + more, self.iter());
+        }
+        // SAFETY: the new buffer gets all of the old one's contents.
+        unsafe {
+            let buffer = cx.allocate(from.buffer.kind(), from.buffer.len())?;
+            buffer.field::<u64>(ENTRIES).copy_from_nonoverlapping(from.buffer.field(ENTRIES), from.buffer.len());
+            Self::around(cx, kind, Storage { buffer, ..from }, self.used(), len)
+        }
+    }
+}
+
+impl<'a> Body<'a> {
+    #[inline(always)]
+    fn new(Storage { buffer, capacity, lookup }: Storage<'a>, used: usize) -> Self {
+        let (used, capacity) = (Cell::new(used as u32), Cell::new(capacity as u32));
+        Body { used, capacity, lookup: lookup.into(), buffer: buffer.into() }
+    }
+}
+
+/// Reading tables.
+impl<'a> Table<'a> {
+    #[inline(always)]
+    pub(super) fn of_kind(value: Value<'a>, kind: Kind) -> Option<Self> {
+        value.object_of(kind).and(value.as_table())
+    }
+
+    #[inline(always)]
+    pub(crate) fn value(self) -> Value<'a> {
+        self.0.value()
     }
 
     #[inline(always)]
     fn body(self) -> &'a Body<'a> {
         // SAFETY: the body follows the header.
-        unsafe { self.0.get(8) }
+        unsafe { self.0.get(HEADER_SIZE) }
     }
 
     #[inline(always)]
-    fn buffer(self) -> Object<'a> {
-        // SAFETY: the field always names an object.
-        unsafe { Object::assume(self.body().buffer.get()) }
+    fn storage(self) -> Storage<'a> {
+        let body = self.body();
+        Storage { buffer: body.buffer.get(), capacity: body.capacity.get() as usize, lookup: body.lookup.get() }
     }
 
     #[inline(always)]
@@ -162,85 +277,65 @@ impl<'a> Table<'a> {
     }
 
     #[inline(always)]
-    fn capacity(self) -> usize {
-        self.body().capacity.get() as usize
+    pub(crate) fn len(self) -> usize {
+        self.0.len()
     }
 
     #[inline(always)]
     fn entries(self) -> &'a [Entry<'a>] {
         // SAFETY: entries are initialised up to `used`.
-        unsafe { self.buffer().slice(8, self.used()) }
-    }
-
-    /// An entry that `lookup` or the index has named.
-    #[inline(always)]
-    fn named_entry(self, number: usize) -> &'a Entry<'a> {
-        debug_assert!(number < self.used());
-        // SAFETY: only entries below `used` are ever named there.
-        unsafe { self.buffer().get(8 + number * 16) }
+        unsafe { self.storage().buffer.slice(ENTRIES, self.used()) }
     }
 
     #[inline(always)]
     fn hashes(self) -> &'a [u32] {
         // SAFETY: hashes are initialised up to `used`, and do not change after that.
-        unsafe { self.buffer().slice(8 + self.capacity() * 16, self.used()) }
+        unsafe { self.storage().buffer.slice(self.storage().hashes_offset(), self.used()) }
     }
 
-    /// A large table's index.
+    /// The places of the keys and values.
+    ///
+    /// # Safety
+    /// The table does not change while they are used.
     #[inline(always)]
-    fn index(self) -> Index<'a> {
-        Self::index_in(self.buffer(), self.capacity(), self.mask())
-    }
-
-    #[inline(always)]
-    fn index_in(buffer: Object<'a>, capacity: usize, mask: u32) -> Index<'a> {
-        debug_assert_eq!(index_len(capacity), mask as usize + 1);
-        Index(buffer.field(8 + capacity * 20), mask, PhantomData)
-    }
-
-    #[inline(always)]
-    fn mask(self) -> u32 {
-        self.body().lookup.get() as u32
-    }
-
-    /// The keys and values, for the collector.
-    pub(super) fn cells(self) -> &'a [Cell<Value<'a>>] {
+    pub(super) unsafe fn slots(self) -> &'a [Cell<Value<'a>>] {
         // SAFETY: an entry is two values.
-        unsafe { self.buffer().slice(8, self.used() * 2) }
+        unsafe { self.storage().buffer.slice(ENTRIES, self.used() * 2) }
     }
 
+    /// The first entry that probably has `hash` and that `matches`, with its number.
+    ///
+    /// # Safety
+    /// `matches` does not change the table.
     #[inline(always)]
-    pub(crate) fn len(self) -> usize {
-        self.0.len()
-    }
-
-    /// The number of the first entry that probably has `hash` and whose key `matches`.
-    #[inline(always)]
-    fn probe<E>(
+    unsafe fn probe<E>(
         self,
         hash: u32,
         mut matches: impl FnMut(usize, Value<'a>) -> Result<bool, E>,
-    ) -> Result<Option<usize>, E> {
-        if self.capacity() <= SMALL {
-            let differences = self.body().lookup.get() ^ (tag(hash) * EACH_BYTE);
-            // A borrow can also flag the byte after a match, but only if that has a tag too.
+    ) -> Result<Option<(usize, &'a Entry<'a>)>, E> {
+        let storage = self.storage();
+        // SAFETY: the tags and the index name only entries below `used`.
+        let entry = |number: usize| unsafe { self.entries().get_unchecked(number) };
+        if storage.capacity <= SMALL {
+            let differences = storage.lookup ^ (tag(hash) * EACH_BYTE);
+            // This finds the bytes that are 0. It can also flag the byte after one, but only if that has a tag too.
             let mut candidates = differences.wrapping_sub(EACH_BYTE) & !differences & EACH_BYTE << 7;
             while candidates != 0 {
                 let number = candidates.trailing_zeros() as usize / 8;
-                if matches(number, self.named_entry(number).key.get())? {
-                    return Ok(Some(number));
+                if matches(number, entry(number).key.get())? {
+                    return Ok(Some((number, entry(number))));
                 }
                 candidates &= candidates - 1;
             }
             return Ok(None);
         }
-        let (index, mask, mut position) = (self.index(), self.mask(), hash);
+        let (index, mut position) = (storage.index(), hash);
         loop {
             let slot = index.slot(position).get();
-            let number = slot ^ index.slot_for(hash, 0);
-            if number <= mask {
-                if matches(number as usize, self.named_entry(number as usize).key.get())? {
-                    return Ok(Some(number as usize));
+            let number = (slot ^ index.slot_for(hash, 0)) as usize;
+            if number <= index.1 as usize {
+                if matches(number, entry(number).key.get())? {
+                    return Ok(Some((number, entry(number))));
                 }
             } else if slot == EMPTY {
                 return Ok(None);
@@ -249,267 +344,90 @@ impl<'a> Table<'a> {
         }
     }
 
-    /// The number of the entry for `key`.
+    /// The number and the value of the entry for `key`. `equals` compares it with a key that is not of the usual kinds.
     #[inline(always)]
-    pub(crate) fn find(self, cx: Context<'a>, key: Key<'a>) -> Result<Option<usize>> {
-        self.probe(
-            key.hash,
-            #[inline(always)]
-            |number, found| {
-                let known = if found.is(key.value) { Some(true) } else { plainly_equal(found, key.value) };
-                known.map_or_else(|| self.holds_equal(cx, number, key), Ok)
-            },
-        )
+    pub(crate) fn find_with(
+        self,
+        key: Key<'a>,
+        equals: impl Fn(Value<'a>, Value<'a>) -> Result<bool> + Copy,
+    ) -> Result<Option<(usize, Value<'a>)>> {
+        // SAFETY: `holds_equal` locks the table around the one call that could change it.
+        let found = unsafe {
+            self.probe(
+                key.hash,
+                #[inline(always)]
+                |number, found| {
+                    let known = if found.is(key.value) { Some(true) } else { plainly_equal(found, key.value) };
+                    known.map_or_else(|| self.holds_equal(number, key, equals), Ok)
+                },
+            )
+        };
+        Ok(found?.map(|(number, entry)| (number, entry.value.get())))
     }
 
     #[inline(never)]
-    fn holds_equal(self, cx: Context<'a>, number: usize, key: Key<'a>) -> Result<bool> {
-        // A host's comparison can run anything, and must not change the table under the probe.
+    fn holds_equal(
+        self,
+        number: usize,
+        key: Key<'a>,
+        equals: impl Fn(Value<'a>, Value<'a>) -> Result<bool>,
+    ) -> Result<bool> {
         let _lock = self.0.lock();
         // Comparing costs steps, whose count must not depend on which tags happen to collide.
-        Ok(self.hashes()[number] == key.hash && cx.equals(self.named_entry(number).key.get(), key.value)?)
+        Ok(self.hashes()[number] == key.hash && equals(self.entries()[number].key.get(), key.value)?)
     }
 
-    /// Like [`Self::find`], if the key is absent or is the very same word as the one in the table.
+    /// The entry for `key`, if it is absent or is the very same word as the one in the table.
     #[inline(always)]
-    fn try_find(self, key: Key<'a>) -> Option<Option<usize>> {
-        self.probe(key.hash, |_, found| if found.is(key.value) { Ok(true) } else { Err(()) }).ok()
+    fn try_find(self, key: Key<'a>) -> Option<Option<&'a Entry<'a>>> {
+        // SAFETY: the test only reads.
+        let found = unsafe { self.probe(key.hash, |_, found| if found.is(key.value) { Ok(true) } else { Err(()) }) };
+        Some(found.ok()?.map(|(_, entry)| entry))
     }
 
-    /// Like [`Self::get`], if the hash is at hand and [`Self::try_find`] can tell.
+    /// The number of the entry whose key is the very same word as `key`.
+    pub(crate) fn number_of_word(self, key: Key<'a>) -> Option<usize> {
+        // SAFETY: the test only reads.
+        let Ok::<_, std::convert::Infallible>(found) =
+            unsafe { self.probe(key.hash, |_, found| Ok(found.is(key.value))) };
+        found.map(|(number, _)| number)
+    }
+
+    /// The value of `key`, if finding that takes no hashing and no comparing of contents.
     #[inline(always)]
     pub(crate) fn try_get(self, key: Value<'a>) -> Option<Option<Value<'a>>> {
-        Some(
-            self.try_find(Key { value: key, hash: fast::hash(key)? })?
-                .map(|number| self.named_entry(number).value.get()),
-        )
+        Some(self.try_find(Key { value: key, hash: key.quick_hash()? })?.map(|entry| entry.value.get()))
     }
 
-    /// The value for a frozen string, unless it is absent or too long to compare here.
+    /// The value of a string constant, unless it is absent or too long to compare here.
     #[inline(always)]
-    pub(crate) fn try_get_text(self, text: Flat<'a>) -> Option<Value<'a>> {
-        let key = text.key();
+    pub(crate) fn try_get_constant(self, text: Flat<'a>) -> Option<Value<'a>> {
         let matches = |_, found: Value<'a>| {
-            if found.is(key.value) {
+            if found.is(text.into()) {
                 Ok(true)
             } else {
-                found.as_flat_string().and_then(|found| found.equals(text)).ok_or(())
+                found.as_flat_string().and_then(|it| it.equals(text)).ok_or(())
             }
         };
-        Some(self.named_entry(self.probe(key.hash, matches).ok()??).value.get())
+        // SAFETY: the test only reads.
+        Some(unsafe { self.probe(text.known_hash()?, matches) }.ok()??.1.value.get())
     }
 
-    /// Inserts, on the same conditions and if there is room.
+    /// The value of the string with this text and hash.
     #[inline(always)]
-    pub(crate) fn try_insert(self, key: Value<'a>, value: Value<'a>, may_replace: bool) -> bool {
-        let Some(key) = fast::hash(key).filter(|_| self.0.is_writable()).map(|hash| Key { value: key, hash }) else {
-            return false;
-        };
-        match self.try_find(key) {
-            Some(Some(number)) if may_replace => self.named_entry(number).value.set(value),
-            Some(None) if self.used() < self.capacity() => self.push(key, value),
-            _ => return false,
-        }
-        true
-    }
-
-    #[inline(always)]
-    pub(crate) fn get(self, cx: Context<'a>, key: Key<'a>) -> Result<Option<Value<'a>>> {
-        Ok(self.find(cx, key)?.map(|number| self.named_entry(number).value.get()))
-    }
-
-    /// The number of the entry for the string with this text and hash.
-    #[inline(always)]
-    fn find_text<'t>(self, text: impl Fn() -> &'t [u8], hash: u32) -> Option<usize> {
+    pub(crate) fn get_text(self, text: &[u8], hash: u32) -> Option<Value<'a>> {
         let matches =
-            |_, found: Value<'a>| Ok(found.as_string().is_some_and(|found| search::is_equal(found.as_bytes(), text())));
-        let Ok::<_, std::convert::Infallible>(found) = self.probe(hash, matches);
-        found
-    }
-
-    #[inline(always)]
-    pub(crate) fn has_string(self, key: Key<'a>) -> bool {
-        self.find_text(|| key.value.as_string().map_or(&[], Str::as_bytes), key.hash).is_some()
-    }
-
-    pub(super) fn get_str(self, key: &str) -> Option<Value<'a>> {
-        self.find_text(|| key.as_bytes(), super::hash_bytes(key.as_bytes()))
-            .map(|number| self.named_entry(number).value.get())
-    }
-
-    /// Fails unless the table may change. `action` completes "cannot ... a frozen dict".
-    #[inline(always)]
-    pub(crate) fn check_mutable(self, cx: Context<'a>, action: &str) -> Result<()> {
-        self.0.prepare_write(cx.heap(), action)
-    }
-
-    /// Sets the value of `key`, and returns the one that it had.
-    #[inline(always)]
-    pub(crate) fn insert(self, cx: Context<'a>, key: Key<'a>, value: Value<'a>) -> Result<Option<Value<'a>>> {
-        let Some(number) = self.find(cx, key)? else { return self.insert_new(cx, key, value).map(|()| None) };
-        // After the search, in which a host's comparison may have caused a collection.
-        self.check_mutable(cx, "insert into")?;
-        Ok(Some(self.named_entry(number).value.replace(value)))
-    }
-
-    /// Adds an entry for a key that the table does not have.
-    #[inline(always)]
-    pub(crate) fn insert_new(self, cx: Context<'a>, key: Key<'a>, value: Value<'a>) -> Result<()> {
-        self.check_mutable(cx, "insert into")?;
-        if self.used() == self.capacity() {
-            self.grow(cx, 1)?;
-        }
-        self.push(key, value);
-        Ok(())
-    }
-
-    /// Adds an entry, for which there is room.
-    #[inline(always)]
-    fn push(self, key: Key<'a>, value: Value<'a>) {
-        let (body, number) = (self.body(), self.used());
-        let tag = Self::write(self.buffer(), self.capacity(), self.mask(), number, key, value);
-        body.lookup.update(|lookup| lookup | tag);
-        body.used.set(number as u32 + 1);
-        self.0.header().len.update(|len| len + 1);
-    }
-
-    /// Writes an entry, for which there is room, and for a small table returns its part of `lookup`.
-    #[inline(always)]
-    fn write(buffer: Object<'a>, capacity: usize, mask: u32, number: usize, key: Key<'a>, value: Value<'a>) -> u64 {
-        assert!(number < capacity);
-        // SAFETY: there is room, and nothing refers to an entry past `used`.
-        unsafe {
-            buffer.init(8 + number * 16, [key.value, value]);
-            buffer.init(8 + capacity * 16 + number * 4, key.hash);
-        }
-        if capacity <= SMALL {
-            return tag(key.hash) << (number * 8);
-        }
-        let index = Self::index_in(buffer, capacity, mask);
-        index.first(key.hash, |slot| slot & TAKEN == 0).set(index.slot_for(key.hash, number));
-        0
-    }
-
-    /// Gives an empty table `entries`, whose keys all differ and for which it has room.
-    #[inline(always)]
-    pub(super) fn fill(self, entries: impl Iterator<Item = (Key<'a>, Value<'a>)>) {
-        let (body, buffer, capacity, mask) = (self.body(), self.buffer(), self.capacity(), self.mask());
-        let (mut len, mut tags) = (0, 0);
-        for (key, value) in entries {
-            tags |= Self::write(buffer, capacity, mask, len, key, value);
-            len += 1;
-        }
-        body.lookup.update(|lookup| lookup | tags);
-        body.used.set(len as u32);
-        self.0.header().len.set(len as u32);
-    }
-
-    /// Makes room for `more` entries.
-    #[inline]
-    pub(crate) fn reserve(self, cx: Context<'a>, more: usize) -> Result<()> {
-        self.check_mutable(cx, "insert into")?;
-        if self.used() + more > self.capacity() { self.grow(cx, more) } else { Ok(()) }
-    }
-
-    #[inline(never)]
-    fn grow(self, cx: Context<'a>, more: usize) -> Result<()> {
-        let len = self.len();
-        let capacity = match (len + more).max(len * 2) {
-            ..=4 => 4,
-            5..=SMALL => SMALL,
-            // Small tables are rebuilt less often at little cost.
-            wanted @ ..=128 => wanted.max(len * 4).next_power_of_two(),
-            wanted => wanted.next_power_of_two(),
-        };
-        cx.charge_bytes(len * 16)?;
-        let entries = self.live_entries();
-        let (buffer, lookup) = Self::new_buffer(cx, self.0.kind(), capacity)?;
-        self.reset(buffer, capacity, lookup);
-        self.fill(entries);
-        Ok(())
-    }
-
-    #[inline]
-    fn reset(self, buffer: Object<'a>, capacity: usize, lookup: u64) {
-        let body = self.body();
-        body.used.set(0);
-        body.capacity.set(capacity as u32);
-        body.lookup.set(lookup);
-        body.buffer.set(buffer.value());
-    }
-
-    /// Removes `key`, and returns its value.
-    #[inline]
-    pub(crate) fn remove(self, cx: Context<'a>, key: Key<'a>) -> Result<Option<Value<'a>>> {
-        let found = self.find(cx, key)?;
-        self.check_mutable(cx, "remove from")?;
-        let removed = found.map(|number| self.remove_entry(number).1);
-        self.close_gaps(cx).map(|()| removed)
-    }
-
-    /// Removes the oldest entry.
-    pub(crate) fn remove_first(self, cx: Context<'a>) -> Result<Option<(Value<'a>, Value<'a>)>> {
-        self.check_mutable(cx, "remove from")?;
-        let removed = self.entry_from(self.first()).map(|(number, ..)| self.remove_entry(number));
-        self.close_gaps(cx).map(|()| removed)
-    }
-
-    /// Rebuilds a table that is nearly all removed entries, since going over those counts no steps.
-    #[inline(always)]
-    fn close_gaps(self, cx: Context<'a>) -> Result<()> {
-        if self.used() - self.first() > 256 + 16 * self.len() { self.grow(cx, 0) } else { Ok(()) }
-    }
-
-    fn remove_entry(self, number: usize) -> (Value<'a>, Value<'a>) {
-        let (entry, lookup) = (self.named_entry(number), &self.body().lookup);
-        let removed = (entry.key.replace(Value::UNBOUND), entry.value.replace(Value::NONE));
-        self.0.header().len.update(|len| len - 1);
-        if self.capacity() <= SMALL {
-            lookup.update(|tags| tags & !(0xff << (number * 8)));
-            return removed;
-        }
-        let (index, hash) = (self.index(), self.hashes()[number]);
-        index.first(hash, |slot| slot == index.slot_for(hash, number)).set(REMOVED);
-        if number == self.first() {
-            let first = self.entry_from(number).map_or(self.used(), |(next, ..)| next);
-            lookup.set((first as u64) << 32 | u64::from(self.mask()));
-        }
-        removed
-    }
-
-    pub(crate) fn clear(self, cx: Context<'a>) -> Result<()> {
-        self.check_mutable(cx, "clear")?;
-        self.reset(Object::of_static(&NO_BUFFER), 0, 0);
-        self.0.header().len.set(0);
-        Ok(())
-    }
-
-    /// A table with the same entries, and room for `more`.
-    #[inline]
-    pub(crate) fn copy(self, cx: Context<'a>, more: usize) -> Result<Self> {
-        // The host chooses `more`, and a sum that wrapped around would leave too little room.
-        let (len, capacity, more) = (self.len(), self.capacity(), more.min(MAX_LEN));
-        cx.charge_bytes(len * 16)?;
-        // A large table that has the room, and not too much of it, keeps its index as it is.
-        let verbatim = capacity > SMALL && self.used() + more <= capacity && capacity <= (len + more) * 2;
-        let copy = Self::new(cx, self.0.kind(), if verbatim { capacity } else { len + more })?;
-        if verbatim {
-            let (from, to) = (self.buffer(), copy.buffer());
-            // SAFETY: equal capacities give buffers of equal sizes, and the copy is new.
-            unsafe { to.field::<usize>(8).copy_from_nonoverlapping(from.field(8), from.len()) };
-            copy.body().used.set(self.body().used.get());
-            copy.body().lookup.set(self.body().lookup.get());
-        } else {
-            copy.fill(self.live_entries());
-        }
-        copy.0.header().len.set(len as u32);
-        Ok(copy)
+            |_, found: Value<'a>| Ok(found.as_string().is_some_and(|it| search::is_equal(it.as_bytes(), text)));
+        // SAFETY: the test only reads.
+        let Ok::<_, std::convert::Infallible>(found) = unsafe { self.probe(hash, matches) };
+        found.map(|(_, entry)| entry.value.get())
     }
 
     /// The number of the first entry that may be live.
     #[inline(always)]
     pub(crate) fn first(self) -> usize {
-        if self.capacity() <= SMALL { 0 } else { (self.body().lookup.get() >> 32) as usize }
+        let storage = self.storage();
+        if storage.capacity <= SMALL { 0 } else { (storage.lookup >> 32) as usize }
     }
 
     /// The first live entry from `number` on: its number, key and value.
@@ -530,29 +448,13 @@ impl<'a> Table<'a> {
         self.entries().get(number).filter(|entry| entry.key.get().is(key)).map(|entry| entry.value.get())
     }
 
-    /// The keys with their values, unless a removed entry is among them. The caller lets nothing change them.
+    /// Calls `read` with the keys and their values, unless a removed entry is among them.
     #[inline(always)]
-    pub(crate) fn pairs(self) -> Option<&'a [[Value<'a>; 2]]> {
-        // SAFETY: an entry is two values, and entries are initialised up to `used`.
-        (self.used() - self.first() == self.len())
-            .then(|| unsafe { self.buffer().slice(8 + self.first() * 16, self.len()) })
-    }
-
-    /// A list of the keys, which are column 0, or of the values.
-    pub(crate) fn column<const COLUMN: usize>(self, cx: Context<'a>) -> Result<List<'a>> {
-        if let Some(pairs) = self.pairs() {
-            return List::from_slice(cx, pairs, |pair| pair[COLUMN]);
-        }
-        let mut live = self.live_entries();
-        List::from_fn(cx, self.len(), |_| live.next().map_or(Value::NONE, |(key, value)| [key.value, value][COLUMN]))
-    }
-
-    /// The entries with their hashes, for a caller that runs nothing which could change them.
-    #[inline(always)]
-    pub(crate) fn live_entries(self) -> impl Iterator<Item = (Key<'a>, Value<'a>)> {
-        let keyed =
-            |(entry, &hash): (&Entry<'a>, _)| Some((Key { value: entry.key.get().bound()?, hash }, entry.value.get()));
-        self.entries()[self.first()..].iter().zip(&self.hashes()[self.first()..]).filter_map(keyed)
+    pub(crate) fn with_pairs<R>(self, read: impl FnOnce(&[[Value<'a>; 2]]) -> R) -> Option<R> {
+        let (entries, _lock) = (&self.entries()[self.first()..], self.0.lock());
+        // SAFETY: an entry is two values, and the lock keeps them as they are.
+        (entries.len() == self.len())
+            .then(|| read(unsafe { std::slice::from_raw_parts(entries.as_ptr().cast(), entries.len()) }))
     }
 
     /// The entries with their hashes. The table cannot change meanwhile.
@@ -564,7 +466,140 @@ impl<'a> Table<'a> {
     }
 }
 
+/// Changing tables. A change that fails leaves the entries as they were.
+impl<'a> Table<'a> {
+    /// Fails unless the table may change. `action` completes "cannot ... a frozen dict".
+    #[inline(always)]
+    pub(crate) fn check_mutable(self, cx: Context<'a>, action: &str) -> Result<()> {
+        self.0.prepare_write(cx, action)
+    }
+
+    /// # Safety
+    /// The table is writable, and has that many live entries.
+    #[inline(always)]
+    unsafe fn set_len(self, len: usize) {
+        // SAFETY: as the caller promises.
+        unsafe { self.0.header() }.len.set(len as u32);
+    }
+
+    /// Adds an entry.
+    ///
+    /// # Safety
+    /// The table is writable.
+    #[inline(always)]
+    unsafe fn push(self, key: Key<'a>, value: Value<'a>) {
+        let (body, number) = (self.body(), self.used());
+        // SAFETY: the counts are brought up to date at once.
+        unsafe {
+            body.lookup.set(self.storage().write(number, key, value));
+            body.used.set(number as u32 + 1);
+            self.set_len(self.len() + 1);
+        }
+    }
+
+    /// Sets the value of `key`, if that takes no hashing, no comparing of contents and no more room.
+    #[inline(always)]
+    pub(crate) fn try_insert(self, key: Value<'a>, value: Value<'a>, may_replace: bool) -> Option<()> {
+        let key = Key { value: key, hash: key.quick_hash().filter(|_| self.0.is_writable())? };
+        match self.try_find(key)? {
+            Some(entry) => may_replace.then(|| entry.value.set(value)),
+            // SAFETY: the table is writable.
+            None => (self.used() < self.storage().capacity).then(|| unsafe { self.push(key, value) }),
+        }
+    }
+
+    /// Gives entry `number` another value.
+    #[inline(always)]
+    pub(crate) fn set_value(self, cx: Context<'a>, number: usize, value: Value<'a>) -> Result<()> {
+        self.check_mutable(cx, "insert into").map(|()| self.entries()[number].value.set(value))
+    }
+
+    /// Adds an entry for a key that the table does not have.
+    #[inline(always)]
+    pub(crate) fn insert_new(self, cx: Context<'a>, key: Key<'a>, value: Value<'a>) -> Result<()> {
+        // SAFETY: `reserve` makes the table writable.
+        self.reserve(cx, 1).map(|()| unsafe { self.push(key, value) })
+    }
+
+    /// Makes room for `more` entries.
+    #[inline(always)]
+    pub(crate) fn reserve(self, cx: Context<'a>, more: usize) -> Result<()> {
+        self.check_mutable(cx, "insert into")?;
+        // SAFETY: the table is writable.
+        if self.used() + more > self.storage().capacity { unsafe { self.rebuild(cx, more) } } else { Ok(()) }
+    }
+
+    /// Moves the live entries to storage with room for `more`, which renumbers them.
+    ///
+    /// # Safety
+    /// The table is writable.
+    #[inline(never)]
+    unsafe fn rebuild(self, cx: Context<'a>, more: usize) -> Result<()> {
+        let len = self.len();
+        let capacity = match (len + more).max(len * 2) {
+            ..=4 => 4,
+            5..=SMALL => SMALL,
+            // Small tables are rebuilt less often at little cost.
+            wanted @ ..=128 => wanted.max(len * 4).next_power_of_two(),
+            wanted => wanted.next_power_of_two(),
+        };
+        cx.charge_bytes(len * size_of::<Entry<'_>>())?;
+        let (storage, used) = Storage::new(cx, self.0.kind(), capacity)?.filled(self.iter());
+        // SAFETY: the table is writable, and the storage is new.
+        unsafe { self.0.init(HEADER_SIZE, Body::new(storage, used)) };
+        Ok(())
+    }
+
+    /// Removes entry `number`, which is live. The others keep their numbers until [`Self::close_gaps`].
+    pub(crate) fn remove_entry(self, cx: Context<'a>, number: usize) -> Result<()> {
+        self.check_mutable(cx, "remove from")?;
+        let (entry, storage) = (&self.entries()[number], self.storage());
+        assert!(!entry.key.replace(Value::UNBOUND).is_unbound());
+        entry.value.set(Value::NONE);
+        // SAFETY: the table is writable, and has lost an entry.
+        unsafe { self.set_len(self.len() - 1) };
+        if storage.capacity <= SMALL {
+            self.body().lookup.set(storage.lookup & !(0xff << (number * 8)));
+            return Ok(());
+        }
+        let (index, hash) = (storage.index(), self.hashes()[number]);
+        index.first(hash, |slot| slot == index.slot_for(hash, number)).set(REMOVED);
+        if number == self.first() {
+            let first = self.entry_from(number).map_or(self.used(), |(next, ..)| next);
+            self.body().lookup.set((first as u64) << 32 | u64::from(index.1));
+        }
+        Ok(())
+    }
+
+    /// Removes the newest entries, down to `len`.
+    pub(crate) fn truncate(self, cx: Context<'a>, len: usize) -> Result<()> {
+        let is_live = |&number: &usize| !self.entries()[number].key.get().is_unbound();
+        let mut newest = (0..self.used()).rev().filter(is_live).take(self.len().saturating_sub(len));
+        newest.try_for_each(|number| self.remove_entry(cx, number)).map(|()| self.close_gaps(cx))
+    }
+
+    /// Rebuilds a table that is nearly all removed entries, since going over those counts no steps.
+    #[inline(always)]
+    pub(crate) fn close_gaps(self, cx: Context<'a>) {
+        if self.used() - self.first() > 256 + 16 * self.len() && self.0.is_writable() {
+            // SAFETY: the table is writable. A limit that prevents this stops the script at its next look.
+            _ = unsafe { self.rebuild(cx, 0) };
+        }
+    }
+
+    pub(crate) fn clear(self, cx: Context<'a>) -> Result<()> {
+        self.check_mutable(cx, "clear")?;
+        // SAFETY: the table is writable, and an empty one needs no buffer.
+        unsafe {
+            self.0.init(HEADER_SIZE, Body::new(Storage::none(), 0));
+            self.set_len(0);
+        }
+        Ok(())
+    }
+}
+
 /// The entries of a table, with their hashes.
+#[derive(Debug)]
 pub(crate) struct KeyedEntries<'a> {
     entries: std::iter::Zip<std::slice::Iter<'a, Entry<'a>>, std::slice::Iter<'a, u32>>,
     left: usize,

@@ -1,9 +1,10 @@
 //! JSON to values. It keeps its own stack, so nesting has no limit but memory.
 
 use crate::base::{Error, Padded, Result, search};
-use crate::ops::int;
+use crate::number::int;
 use crate::runtime::{Context, Dict, List, Str, Value};
 use crate::text::Text;
+use crate::text::unicode::Chars;
 
 /// How many recent object keys are remembered, so that repeated ones share a string and its hash.
 const KEY_CACHE: usize = 64;
@@ -66,7 +67,7 @@ impl<'t, 'a> Decoder<'t, 'a> {
 
     #[cold]
     fn unexpected(&self, want: &str) -> Error {
-        match crate::text::unicode::Chars(&self.text[self.at..]).next() {
+        match Chars(&self.text[self.at..]).next() {
             Some((character, _)) => self.error(format_args!("got {character:?}, want {want}")),
             None => self.error(format_args!("the text ends, want {want}")),
         }

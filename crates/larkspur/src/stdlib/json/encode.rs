@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::base::{Error, Padded, Result, search};
+use crate::ops::keyed;
 use crate::runtime::{Context, Str, Typed, Value};
 use crate::text::{Path, Text, brief, unicode};
 
@@ -46,7 +47,7 @@ impl<'a> Encoder<'a> {
         let cx = self.cx;
         self.depth += 1;
         cx.nested(|| match value.typed() {
-            Typed::Dict(dict) => {
+            _ if let Some(dict) = keyed::as_mapping(cx, value)? => {
                 let _members = cx.reserve(dict.len() * size_of::<Member<'a>>())?;
                 let mut members = SmallVec::<[Member<'a>; 8]>::with_capacity(dict.len());
                 for (key, value) in dict.entries() {

@@ -4,7 +4,7 @@ mod decode;
 mod encode;
 mod indent;
 
-use super::Given;
+use super::parameters::Given;
 use crate::base::ErrorKind;
 use crate::functions;
 use crate::runtime::{NativeFunction, Str, Value};

@@ -1,12 +1,21 @@
+// A fold collects between steps, so a step may not make or keep a value through the outer context.
+
 use std::cell::Cell;
 
-use larkspur::{Thread, Value};
+use larkspur::{Context, Value};
 
-// A fold frees what its steps make, so a step can keep nothing but the state.
-fn a_step_keeps_a_value() {
-    Thread::new().scope(|outer| {
-        let kept = Cell::new(Value::NONE);
-        outer.fold(kept.get(), [Value::NONE], |_, state, _| Ok((kept.set(state[0]), state).1)).is_ok()
+fn keeps_a_string<'a>(outer: Context<'a>, items: Value<'a>, kept: &Cell<Option<Value<'a>>>) {
+    let _ = outer.fold(items, [], move |_, state, _| {
+        kept.set(Some(outer.alloc("made outside the step")?));
+        Ok(state)
+    });
+}
+
+fn keeps_an_item<'a>(cx: Context<'a>, items: Value<'a>) {
+    let mut kept = None;
+    let _ = cx.fold(items, [], move |_, state, item| {
+        kept = Some(item);
+        Ok(state)
     });
 }
 

@@ -1,10 +1,9 @@
 //! `template % arguments`
 
-use super::{Filled, SHORT_TEMPLATE, Text, unicode};
-use crate::base::search;
-use crate::base::{Error, Padded, Result};
-use crate::ops::{index, int};
+use crate::base::{Error, Padded, Result, search};
+use crate::number::int;
 use crate::runtime::{Context, Dict, Str, Typed, Value};
+use crate::text::{Draft, Filled, SHORT_TEMPLATE, Text, unicode};
 
 /// `template % operand`
 #[inline(always)]
@@ -21,8 +20,8 @@ pub(crate) fn interpolate<'a>(
     arguments: &[Value<'a>],
     mapping: Option<Dict<'a>>,
 ) -> Result<Str<'a>> {
-    let short = Str::try_write(
-        cx,
+    let short = Draft::write(
+        cx.nursery(),
         #[inline(always)]
         |draft| {
             let mut rest = Some(template.padded()).filter(|it| it.len() <= SHORT_TEMPLATE)?;
@@ -88,7 +87,7 @@ fn by_key<'a>(cx: Context<'a>, rest: &mut Padded<'_>, mapping: Option<Dict<'a>>)
     let key = Str::new(cx, &rest[1..close])?.into();
     *rest = rest.from(close + 1);
     let mapping = mapping.ok_or_else(|| Error::new("a format string with `%(key)` needs a dict"))?;
-    mapping.get(cx, key)?.ok_or_else(|| index::missing_key(cx, mapping, key))
+    mapping.get(cx, key)?.ok_or_else(|| mapping.missing_key(cx, key))
 }
 
 #[inline(never)]

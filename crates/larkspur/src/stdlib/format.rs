@@ -1,24 +1,23 @@
 //! `string.format`
 
-use super::{Filled, SHORT_TEMPLATE, clipped};
-use crate::base::search;
-use crate::base::{Error, Padded, Result};
+use crate::base::{Error, Padded, Result, clipped, search};
 use crate::native::Kwargs;
 use crate::runtime::{Context, Str, Value};
+use crate::text::{Draft, Filled, SHORT_TEMPLATE};
 
 /// Searching this many keyword arguments for a field is a step.
 const FEW_KEYWORDS: usize = 16;
 
 #[inline(always)]
-pub(crate) fn format<'a>(
+pub(super) fn format<'a>(
     cx: Context<'a>,
     template: Str<'a>,
     args: &[Value<'a>],
     kwargs: Kwargs<'a>,
 ) -> Result<Str<'a>> {
     cx.charge_bytes(template.len())?;
-    let short = Str::try_write(
-        cx,
+    let short = Draft::write(
+        cx.nursery(),
         #[inline(always)]
         |draft| {
             let mut rest = Some(template.padded()).filter(|it| it.len() <= SHORT_TEMPLATE)?;

@@ -1,10 +1,10 @@
-//! Integers of any size: `i128` where that is enough, and `dashu` beyond.
+//! Integers of any size, through the `dashu` library.
 
 use std::cmp::Ordering;
 
 use dashu_int::ops::{BitTest, DivRem};
 use dashu_int::{IBig, Sign, UBig};
-use larkspur_compile::BinaryOp;
+use larkspur_syntax::BinaryOp;
 
 use crate::base::{Error, ErrorKind, Result};
 use crate::runtime::{Allocate, Context, Value};
@@ -59,7 +59,7 @@ pub(crate) fn parse<'a>(cx: Context<'a>, negative: bool, digits: &[u8], radix: u
     }
     let short = digits.iter().try_fold(0i64, |n, byte| n.checked_mul(radix.into())?.checked_add(digit(byte)?));
     if let Some(n) = short {
-        return cx.alloc(if negative { -n } else { n }).map(Some);
+        return Value::i128_in(cx, (if negative { -n } else { n }).into()).map(Some);
     }
     cx.charge(digits.len())?;
     let Some(digits) = str::from_utf8(digits).ok().filter(|_| digits.iter().all(|byte| digit(byte).is_some())) else {
@@ -161,30 +161,9 @@ pub(crate) fn binary<'a>(cx: Context<'a>, op: BinaryOp, lhs: Value<'a>, rhs: Val
     // A mask that fits a word sees only the lowest limb.
     if let (BinaryOp::And, Some(big), Some(mask @ 0..)) = (op, lhs.as_big_int(), rhs.as_small_int()) {
         let low = big.limbs()[0] as i64;
-        return cx.alloc(if big.is_negative() { low.wrapping_neg() } else { low } & mask);
+        return Ok(Value::from_len((if big.is_negative() { low.wrapping_neg() } else { low } & mask) as usize));
     }
     super::limbs::binary(cx, op, lhs, rhs).unwrap_or_else(|| binary_big(cx, op, lhs, rhs))
-}
-
-/// The result of an operator, if it has one that is an integer of 128 bits.
-#[inline(always)]
-pub(crate) fn binary_i128(op: BinaryOp, a: i128, b: i128) -> Option<i128> {
-    let rounds_down = |remainder: i128| remainder != 0 && (remainder < 0) != (b < 0);
-    match op {
-        BinaryOp::Add => a.checked_add(b),
-        BinaryOp::Sub => a.checked_sub(b),
-        BinaryOp::Mul => a.checked_mul(b),
-        BinaryOp::Div => None,
-        BinaryOp::FloorDiv => a.checked_div(b).map(|quotient| quotient - i128::from(rounds_down(a - quotient * b))),
-        BinaryOp::Mod => {
-            a.checked_rem(b).map(|remainder| if rounds_down(remainder) { remainder + b } else { remainder })
-        }
-        BinaryOp::And => Some(a & b),
-        BinaryOp::Or => Some(a | b),
-        BinaryOp::Xor => Some(a ^ b),
-        BinaryOp::Shl => ((0..127).contains(&b) && a << b >> b == a).then(|| a << b),
-        BinaryOp::Shr => (b >= 0).then(|| a >> b.min(127)),
-    }
 }
 
 #[inline(never)]

@@ -1,7 +1,9 @@
-//! The simpler operations on integers of a few limbs, which cost less than handing them to `dashu`
-//! and back would.
+//! The simpler operations on integers of a few limbs, long division among them.
+//!
+//! `dashu` has them all, but only for integers that it owns. Copying both operands into its form and the
+//! result back takes three allocations, which cost more than the arithmetic does at these sizes.
 
-use larkspur_compile::BinaryOp;
+use larkspur_syntax::BinaryOp;
 use smallvec::SmallVec;
 
 use crate::base::Result;
@@ -49,7 +51,7 @@ pub(super) fn binary<'a>(cx: Context<'a>, op: BinaryOp, lhs: Value<'a>, rhs: Val
             result[..a.len()].copy_from_slice(a);
             let remainder = divide(&mut result[..a.len()], b[0]);
             if op == BinaryOp::Mod {
-                return Some(cx.alloc(remainder));
+                return Some(Value::i128_in(cx, remainder.into()));
             }
             false
         }

@@ -2,28 +2,31 @@
 //!
 //! Most formatted text is a few short strings and small integers. This spares it the scratch buffer,
 //! and a copy that would have to wait for all the small writes before it. Whatever does not fit gives
-//! `None`, at no cost in steps, and is left to [`Text`](crate::text::Text).
+//! `None`, at no cost in steps, and is left to [`Text`](super::Text).
 
-use super::copying::Padded;
-use super::object::Kind;
-use super::string::UNCOUNTED;
-use super::{Str, Value};
-use crate::runtime::Context;
+use crate::base::{Filler, Padded};
+use crate::runtime::{Nursery, Str, Value};
+
+/// The longest template that is first tried as a draft.
+pub(crate) const SHORT_TEMPLATE: usize = 256;
 
 /// A string that is being written.
-pub(crate) struct Draft {
-    start: *mut u8,
-    len: usize,
-}
+pub(crate) struct Draft<'f>(&'f mut Filler<u8>);
 
-impl Draft {
+impl Draft<'_> {
+    /// The string that `write` makes.
+    #[inline(always)]
+    pub(crate) fn write<'a>(nursery: Nursery<'a>, write: impl FnOnce(&mut Draft<'_>) -> Option<()>) -> Option<Str<'a>> {
+        Str::try_write(
+            nursery,
+            #[inline(always)]
+            |to| write(&mut Draft(to)),
+        )
+    }
+
     #[inline(always)]
     pub(crate) fn push(&mut self, text: Padded<'_>) -> Option<()> {
-        (self.len + text.len() < UNCOUNTED).then(|| {
-            // SAFETY: `Str::try_write` has found that much room, and every block has slack.
-            unsafe { text.copy_to(self.start.add(self.len)) };
-            self.len += text.len();
-        })
+        self.0.try_push_padded(text)
     }
 
     /// Writes the `str` of a string or a modest integer.
@@ -38,11 +41,7 @@ impl Draft {
     #[inline(always)]
     pub(crate) fn push_int(&mut self, value: Value<'_>) -> Option<()> {
         let (digits, len) = digits_of(u64::try_from(value.as_small_int()?).ok().filter(|&n| n < 100_000_000)?);
-        (self.len + len < UNCOUNTED).then(|| {
-            // SAFETY: as above.
-            unsafe { self.start.add(self.len).cast::<[u8; 8]>().write(digits) };
-            self.len += len;
-        })
+        self.0.try_push_start_of(digits, len)
     }
 }
 
@@ -57,23 +56,6 @@ fn digits_of(n: u64) -> ([u8; 8], usize) {
     let ones = tens | (twos - 10 * tens) << 8;
     let leading_zeros = (ones | 1 << 56).trailing_zeros() / 8;
     (((ones | 0x3030_3030_3030_3030) >> (leading_zeros * 8)).to_le_bytes(), 8 - leading_zeros as usize)
-}
-
-impl<'a> Str<'a> {
-    /// The string that `write` makes, which allocates nothing meanwhile.
-    #[inline(always)]
-    pub(crate) fn try_write(cx: Context<'a>, write: impl FnOnce(&mut Draft) -> Option<()>) -> Option<Self> {
-        let address = cx.heap().peek(Kind::String.size(UNCOUNTED))?;
-        let mut draft = Draft { start: std::ptr::with_exposed_provenance_mut(address + 12), len: 0 };
-        write(&mut draft)?;
-        if draft.len <= 1 {
-            // SAFETY: if there is a byte, it has been written.
-            return Some(if draft.len == 0 { Str::empty() } else { Str::of_byte(unsafe { *draft.start }) });
-        }
-        assert!(cx.heap().bump(Kind::String.size(draft.len)) == Some(address), "a draft was allocated over");
-        // SAFETY: the memory has just been taken, and has the text in its place.
-        Some(unsafe { Str::around(address, draft.len) })
-    }
 }
 
 #[cfg(test)]

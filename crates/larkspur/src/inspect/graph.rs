@@ -3,18 +3,14 @@
 //! A walk writes to no object, so other threads may use the frozen ones meanwhile. It holds positions
 //! and no borrowed buffers, so it stays sound even if its visitor changes a value.
 
-mod node;
-
 use std::collections::HashMap;
 
 use foldhash::fast::RandomState;
 
-use self::node::Names;
-pub use self::node::{Contents, Node};
+use super::node::{Children, Names, Node};
 use crate::base::Site;
 use crate::embed::Module;
-use crate::runtime::stack::FrameRecord;
-use crate::runtime::{Context, Frozen, Value, Word};
+use crate::runtime::{Borrowed, Context, Frozen, Value};
 
 /// Some roots, and every object that they lead to.
 ///
@@ -31,12 +27,13 @@ use crate::runtime::{Context, Frozen, Value, Word};
 /// assert_eq!(lists, 4);
 /// # Ok::<(), larkspur::Error>(())
 /// ```
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct HeapGraph<'w> {
     roots: Vec<Root<'w>>,
 }
 
 /// Something outside the heap that keeps values alive.
+#[derive(Debug)]
 pub enum Root<'w> {
     /// A call that is under way. A thread's come innermost first.
     Frame {
@@ -59,38 +56,25 @@ impl<'w> HeapGraph<'w> {
 
     /// Adds the frames and handles of the thread, which may be in the middle of an evaluation.
     pub fn add_thread<'a: 'w>(&mut self, cx: Context<'a>) -> &mut Self {
-        let mut callee = std::ptr::without_provenance_mut::<Word>(usize::MAX);
-        // SAFETY: the frames belong to the callers of this, whose values stay in place while `cx` is
-        // in use. A Starlark function is in the register before its locals, and all of them are valid.
-        unsafe {
-            for frame in FrameRecord::records(cx.vm().stack.top()) {
-                let Some(routine) = frame.routine() else { break };
-                let (mut variables, mut temporaries, mut at) = (Vec::new(), Vec::new(), 0);
-                if let Some((code, pc)) = frame.running() {
-                    let first = frame.registers.get();
-                    let before_callee = callee.addr().saturating_sub(first.addr()) / size_of::<Word>();
-                    let len = code.live_registers(pc).min(before_callee).max(code.local_count);
-                    let (locals, rest) = std::slice::from_raw_parts(first, len).split_at(code.local_count);
-                    (callee, at) = (first.sub(1), pc as u32);
-                    variables
-                        .extend(code.locals.iter().zip(locals).map(|(local, &word)| (&*local.name, Node::of(word))));
-                    let objects = [&*callee].into_iter().chain(rest).filter(|word| word.object().is_some());
-                    temporaries.extend(objects.filter_map(|&word| Node::of(word)));
-                }
-                let site = Site { function: routine.info.clone(), pc: at };
-                self.roots.push(Root::Frame { site, variables, temporaries });
+        let object = |value: Value<'a>| value.object().and(Node::of(Borrowed::of(value)));
+        for view in cx.frames() {
+            let (mut variables, mut temporaries) = (Vec::new(), Vec::new());
+            if let Some((function, registers)) = view.running {
+                let (locals, rest) = (&function.code().locals, &registers[function.code().locals.len()..]);
+                variables.extend(
+                    locals.iter().zip(registers).map(|(local, &it)| (&*local.name, Node::of(Borrowed::of(it)))),
+                );
+                temporaries.extend([function.into()].iter().chain(rest).copied().filter_map(object));
             }
-            let handles = cx.vm().handles.slots();
-            let objects = handles.iter().map(|slot| slot.get()).filter(|word| word.object().is_some());
-            self.roots.extend(objects.filter_map(|word| Some(Root::Held("<handle>", Node::of(word)?))));
+            self.roots.push(Root::Frame { site: view.frame.site(), variables, temporaries });
         }
+        self.roots.extend(cx.handles().filter_map(object).map(|node| Root::Held("<handle>", node)));
         self
     }
 
     /// Adds a module's globals, the ones that it loaded included.
     pub fn add_module(&mut self, name: &'w str, module: &'w Module) -> &mut Self {
-        let (slots, globals) = module.parts();
-        self.add_held(name, slots, Some(Names { file: name, globals }))
+        self.add_held(name, &module.0.slots, Some(Names { file: name, globals: &module.0.names }))
     }
 
     /// Adds a frozen value.
@@ -99,9 +83,7 @@ impl<'w> HeapGraph<'w> {
     }
 
     fn add_held(&mut self, name: &'w str, value: &'w Frozen, names: Option<Names<'w>>) -> &mut Self {
-        // SAFETY: `value` keeps its heap alive for `'w`.
-        let node = value.peek(|value: Value<'_>| unsafe { Node::of(value.rebrand()) });
-        self.roots.extend(node.map(|node| Root::Held(name, node.named(names))));
+        self.roots.extend(Node::of(value.borrowed()).map(|node| Root::Held(name, node.named(names))));
         self
     }
 
@@ -134,7 +116,7 @@ impl<'w> HeapGraph<'w> {
 
 /// The next child of the innermost object that has one. An object leaves with its last child, so a
 /// chain takes no room.
-fn take_child<'w>(unfinished: &mut Vec<node::Children<'w>>) -> Option<Node<'w>> {
+fn take_child<'w>(unfinished: &mut Vec<Children<'w>>) -> Option<Node<'w>> {
     loop {
         let children = unfinished.last_mut()?;
         let child = children.next();

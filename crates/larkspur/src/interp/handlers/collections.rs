@@ -1,0 +1,215 @@
+//! Making values, and reading and writing their elements and fields.
+
+use super::malformed;
+use crate::base::Result;
+use crate::interp::machine::{Next, Outputs, Quick, Register, Spread, Store, next};
+use crate::ops::{attr, index, iterate, percent};
+use crate::runtime::{AttrSite, CallSite, Context, Dict, Function, Key, List, Runnable, Tuple, Value};
+use crate::text;
+
+#[inline(always)]
+pub(crate) fn element<'a>(dst: Register<'a>, object: Register<'a>, index: Value<'a>) -> Option<Store<'a>> {
+    Some(dst.store(index::quick_element(object.get(), index.as_small_int()?)?))
+}
+
+#[inline(always)]
+pub(crate) fn entry<'a>(dst: Register<'a>, object: Register<'a>, key: Value<'a>) -> Option<Store<'a>> {
+    Some(dst.store(object.get().as_dict()?.table().try_get(key)??))
+}
+
+#[inline(always)]
+pub(crate) fn entry_of_constant<'a>(dst: Register<'a>, object: Register<'a>, key: Value<'a>) -> Option<Store<'a>> {
+    Some(dst.store(object.get().as_dict()?.table().try_get_constant(key.as_flat_string()?)?))
+}
+
+#[inline(always)]
+pub(crate) fn index<'a>(cx: Context<'a>, dst: Register<'a>, object: Register<'a>, key: Value<'a>) -> Result<Store<'a>> {
+    Ok(dst.store(index::get(cx, object.get(), key)?))
+}
+
+#[inline(always)]
+pub(crate) fn set_element<'a>(object: Register<'a>, index: Value<'a>, src: Register<'a>) -> Option<Next<'a>> {
+    object.get().as_list()?.try_set(index.as_small_int()? as usize, src.get()).map(|()| next())
+}
+
+#[inline(always)]
+pub(crate) fn set_entry<'a>(
+    object: Register<'a>,
+    key: Register<'a>,
+    src: Register<'a>,
+    may_replace: bool,
+) -> Option<Next<'a>> {
+    object.get().as_dict()?.table().try_insert(key.get(), src.get(), may_replace).map(|()| next())
+}
+
+#[inline(always)]
+pub(crate) fn set_index<'a>(
+    cx: Context<'a>,
+    object: Register<'a>,
+    key: Value<'a>,
+    src: Register<'a>,
+) -> Result<Next<'a>> {
+    index::set(cx, object.get(), key, src.get()).map(|()| next())
+}
+
+#[inline(always)]
+pub(crate) fn insert_new<'a>(
+    cx: Context<'a>,
+    dict: Register<'a>,
+    key: Register<'a>,
+    src: Register<'a>,
+) -> Result<Next<'a>> {
+    index::insert_new(cx, dict.get().as_dict().ok_or_else(malformed)?, key.get(), src.get()).map(|()| next())
+}
+
+#[inline(always)]
+pub(crate) fn slice<'a>(
+    cx: Context<'a>,
+    dst: Register<'a>,
+    object: Register<'a>,
+    [start, stop, step]: [Value<'a>; 3],
+) -> Result<Store<'a>> {
+    Ok(dst.store(index::slice(cx, object.get(), start, stop, step)?))
+}
+
+#[inline(always)]
+pub(crate) fn field<'a>(dst: Register<'a>, object: Register<'a>, site: &AttrSite<'a>) -> Option<Store<'a>> {
+    Some(dst.store(site.remembered_field(object.get().as_struct()?)?))
+}
+
+#[inline(always)]
+pub(crate) fn get_attr<'a>(
+    cx: Context<'a>,
+    dst: Register<'a>,
+    object: Register<'a>,
+    site: &AttrSite<'a>,
+) -> Result<Store<'a>> {
+    Ok(dst.store(attr::get_at(cx, site, object.get())?))
+}
+
+#[inline(always)]
+pub(crate) fn set_attr<'a>(
+    cx: Context<'a>,
+    object: Register<'a>,
+    site: &AttrSite<'a>,
+    src: Register<'a>,
+) -> Result<Next<'a>> {
+    attr::set(cx, object.get(), site.name, src.get()).map(|()| next())
+}
+
+#[inline(always)]
+pub(crate) fn short_list<'a>(quick: Quick<'a>, dst: Register<'a>, items: &[Value<'a>]) -> Option<Store<'a>> {
+    Some(dst.store(List::try_new(quick.nursery(), items)?))
+}
+
+#[inline(always)]
+pub(crate) fn new_list<'a>(cx: Context<'a>, dst: Register<'a>, items: &[Value<'a>]) -> Result<Store<'a>> {
+    Ok(dst.store(List::new(cx, items)?))
+}
+
+#[inline(always)]
+pub(crate) fn short_tuple<'a>(quick: Quick<'a>, dst: Register<'a>, items: &[Value<'a>]) -> Option<Store<'a>> {
+    Some(dst.store(Tuple::try_new(quick.nursery(), items)?))
+}
+
+#[inline(always)]
+pub(crate) fn new_tuple<'a>(cx: Context<'a>, dst: Register<'a>, items: &[Value<'a>]) -> Result<Store<'a>> {
+    Ok(dst.store(Tuple::new(cx, items)?))
+}
+
+#[inline(always)]
+pub(crate) fn new_dict<'a>(cx: Context<'a>, dst: Register<'a>, capacity: usize) -> Result<Store<'a>> {
+    Ok(dst.store(Dict::with_capacity(cx, capacity)?))
+}
+
+/// A dict whose keys are the names of `site`.
+#[inline(always)]
+pub(crate) fn new_record<'a>(
+    cx: Context<'a>,
+    dst: Register<'a>,
+    site: &CallSite<'a>,
+    values: &[Value<'a>],
+) -> Result<Store<'a>> {
+    let keys = site.names.iter().map(|&name| Key::from(name));
+    Ok(dst.store(Dict::of_distinct(cx, keys.zip(values.iter().copied()))?))
+}
+
+/// A function of `code`, which is defined inside `outer`.
+#[inline(always)]
+pub(crate) fn new_function<'a>(
+    cx: Context<'a>,
+    dst: Register<'a>,
+    outer: Function<'a>,
+    code: Runnable<'a>,
+    operands: &[Value<'a>],
+) -> Result<Store<'a>> {
+    Ok(dst.store(Function::new(cx, code, outer.globals(), operands)?))
+}
+
+#[inline(always)]
+pub(crate) fn push_with_room<'a>(list: Register<'a>, src: Register<'a>) -> Option<Next<'a>> {
+    list.get().as_list()?.try_push(src.get()).map(|()| next())
+}
+
+#[inline(always)]
+pub(crate) fn push<'a>(cx: Context<'a>, list: Register<'a>, src: Register<'a>) -> Result<Next<'a>> {
+    list.get().as_list().ok_or_else(malformed)?.push(cx, src.get()).map(|()| next())
+}
+
+#[inline(always)]
+pub(crate) fn unpack_tuple<'a>(outputs: Outputs<'a>, src: Register<'a>) -> Option<Spread<'a>> {
+    outputs.store(src.get().as_tuple()?.items())
+}
+
+#[inline(always)]
+pub(crate) fn unpack<'a>(cx: Context<'a>, outputs: Outputs<'a>, src: Register<'a>) -> Result<Spread<'a>> {
+    outputs.store(iterate::unpack(cx, src.get(), outputs.count())?.items()).ok_or_else(malformed)
+}
+
+#[inline(always)]
+pub(crate) fn store_pair<'a>([first, second]: [Register<'a>; 2], pair: [Value<'a>; 2]) -> Store<'a, 2> {
+    Store([(first, pair[0]), (second, pair[1])])
+}
+
+#[inline(always)]
+pub(crate) fn quick_unpack_pair<'a>(outputs: [Register<'a>; 2], src: Register<'a>) -> Option<Store<'a, 2>> {
+    Some(store_pair(outputs, iterate::as_pair(src.get())?))
+}
+
+#[inline(always)]
+pub(crate) fn unpack_pair<'a>(cx: Context<'a>, outputs: [Register<'a>; 2], src: Register<'a>) -> Result<Store<'a, 2>> {
+    Ok(store_pair(outputs, iterate::unpack_pair(cx, src.get())?))
+}
+
+/// `template % (items, ...)`
+#[inline(always)]
+pub(crate) fn interpolate<'a>(
+    cx: Context<'a>,
+    dst: Register<'a>,
+    template: Value<'a>,
+    items: &[Value<'a>],
+) -> Result<Store<'a>> {
+    Ok(dst.store(percent::interpolate(cx, template.as_string().ok_or_else(malformed)?, items, None)?))
+}
+
+/// `template % operand`
+#[inline(always)]
+pub(crate) fn percent<'a>(
+    cx: Context<'a>,
+    dst: Register<'a>,
+    template: Value<'a>,
+    operand: Register<'a>,
+) -> Result<Store<'a>> {
+    Ok(dst.store(percent::apply(cx, template.as_string().ok_or_else(malformed)?, operand.get())?))
+}
+
+#[inline(always)]
+pub(crate) fn repr<'a>(cx: Context<'a>, dst: Register<'a>, src: Register<'a>) -> Result<Store<'a>> {
+    Ok(dst.store(cx.repr(src.get())?))
+}
+
+/// An f-string.
+#[inline(always)]
+pub(crate) fn join<'a>(cx: Context<'a>, dst: Register<'a>, items: &[Value<'a>]) -> Result<Store<'a>> {
+    Ok(dst.store(text::join(cx, items)?))
+}

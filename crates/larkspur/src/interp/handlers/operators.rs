@@ -1,0 +1,170 @@
+//! Arithmetic, comparisons, and the jumps that depend on those.
+
+use larkspur_compile::{BinaryOp, CompareOp, Form, UnaryOp};
+
+use crate::base::Result;
+use crate::interp::machine::{Branch, Quick, Register, Store, Target};
+use crate::number::machine;
+use crate::ops::{arithmetic, compare, membership};
+use crate::runtime::{Context, Value};
+
+/// `lhs op rhs` for numbers that fit their words. Each operator that can be swapped is commutative for those.
+#[inline(always)]
+pub(crate) fn on_numbers<'a>(op: BinaryOp, dst: Register<'a>, lhs: Register<'a>, rhs: Value<'a>) -> Option<Store<'a>> {
+    Some(dst.store(machine::in_words(op, lhs.get(), rhs)?))
+}
+
+/// `lhs // divisor` or `lhs % divisor`, by a shift or a mask if the divisor is a power of two.
+#[inline(always)]
+pub(crate) fn divide_by<'a>(op: BinaryOp, dst: Register<'a>, lhs: Register<'a>, divisor: i32) -> Option<Store<'a>> {
+    match (op, divisor & (divisor - 1)) {
+        (BinaryOp::FloorDiv, 0) => on_numbers(BinaryOp::Shr, dst, lhs, (divisor.trailing_zeros() as i32).into()),
+        (_, 0) => on_numbers(BinaryOp::And, dst, lhs, (divisor - 1).into()),
+        _ => on_numbers(op, dst, lhs, divisor.into()),
+    }
+}
+
+/// `lhs + rhs` for short strings or short lists.
+#[inline(always)]
+pub(crate) fn short_sum<'a>(
+    quick: Quick<'a>,
+    form: Form,
+    dst: Register<'a>,
+    lhs: Value<'a>,
+    rhs: Value<'a>,
+) -> Option<Store<'a>> {
+    if lhs.as_flat_string().is_some() {
+        return short_text_sum(quick, Form::Plain, dst, lhs, rhs);
+    }
+    let head = lhs.as_list().filter(|_| form == Form::Plain)?;
+    Some(dst.store(head.try_plus(quick.nursery(), rhs.as_list()?)?))
+}
+
+/// `lhs + rhs` for short strings, or `rhs + lhs` if swapped.
+#[inline(always)]
+pub(crate) fn short_text_sum<'a>(
+    quick: Quick<'a>,
+    form: Form,
+    dst: Register<'a>,
+    lhs: Value<'a>,
+    rhs: Value<'a>,
+) -> Option<Store<'a>> {
+    let (head, tail) = if form == Form::Swapped { (rhs, lhs) } else { (lhs, rhs) };
+    Some(dst.store(head.as_flat_string()?.try_append(quick.nursery(), tail.as_flat_string()?)?))
+}
+
+#[inline(always)]
+pub(crate) fn binary<'a>(
+    cx: Context<'a>,
+    op: BinaryOp,
+    form: Form,
+    dst: Register<'a>,
+    lhs: Register<'a>,
+    rhs: Value<'a>,
+) -> Result<Store<'a>> {
+    Ok(dst.store(arithmetic::binary(cx, op, form, lhs.get(), rhs)?))
+}
+
+#[inline(always)]
+pub(crate) fn quick_unary<'a>(op: UnaryOp, dst: Register<'a>, src: Register<'a>) -> Option<Store<'a>> {
+    Some(dst.store(machine::unary_in_words(op, src.get())?))
+}
+
+#[inline(always)]
+pub(crate) fn unary<'a>(cx: Context<'a>, op: UnaryOp, dst: Register<'a>, src: Register<'a>) -> Result<Store<'a>> {
+    Ok(dst.store(arithmetic::unary(cx, op, src.get())?))
+}
+
+#[inline(always)]
+pub(crate) fn quick_compare<'a>(
+    op: CompareOp,
+    dst: Register<'a>,
+    lhs: Register<'a>,
+    rhs: Register<'a>,
+) -> Option<Store<'a>> {
+    Some(dst.store(compare::quick_test(op, lhs.get(), rhs.get())?))
+}
+
+#[inline(always)]
+pub(crate) fn compare<'a>(
+    cx: Context<'a>,
+    op: CompareOp,
+    dst: Register<'a>,
+    lhs: Register<'a>,
+    rhs: Register<'a>,
+) -> Result<Store<'a>> {
+    Ok(dst.store(compare::test(cx, op, lhs.get(), rhs.get())?))
+}
+
+#[inline(always)]
+pub(crate) fn quick_contains<'a>(
+    when: bool,
+    dst: Register<'a>,
+    item: Register<'a>,
+    container: Register<'a>,
+) -> Option<Store<'a>> {
+    Some(dst.store(membership::quick_contains(container.get(), item.get())? == when))
+}
+
+#[inline(always)]
+pub(crate) fn contains<'a>(
+    cx: Context<'a>,
+    when: bool,
+    dst: Register<'a>,
+    item: Register<'a>,
+    container: Register<'a>,
+) -> Result<Store<'a>> {
+    Ok(dst.store(membership::contains(cx, container.get(), item.get())? == when))
+}
+
+/// Jumps if `outcome` is known, and is `when`.
+#[inline(always)]
+pub(crate) fn quick_jump(outcome: Option<bool>, when: bool, target: Target<'_>) -> Option<Branch<'_>> {
+    Some(Branch(outcome? == when, target))
+}
+
+/// `lhs == rhs`, if both are small integers.
+#[inline(always)]
+pub(crate) fn equal_ints<'a>(lhs: Register<'a>, rhs: Value<'a>) -> Option<bool> {
+    lhs.get().as_doubled().map(|_| lhs.get().is(rhs))
+}
+
+#[inline(always)]
+pub(crate) fn jump_if_equal<'a>(
+    cx: Context<'a>,
+    when: bool,
+    lhs: Register<'a>,
+    rhs: Value<'a>,
+    target: Target<'a>,
+) -> Result<Branch<'a>> {
+    Ok(Branch(compare::test(cx, CompareOp::Eq, lhs.get(), rhs)? == when, target))
+}
+
+/// Jumps if `lhs` being ordered so against `rhs` is `when`. `op` is as the source has it, for an error.
+#[inline(always)]
+pub(crate) fn jump_if_ordered<'a>(
+    cx: Context<'a>,
+    (order, when): (std::cmp::Ordering, bool),
+    op: CompareOp,
+    lhs: Register<'a>,
+    rhs: Value<'a>,
+    target: Target<'a>,
+) -> Result<Branch<'a>> {
+    Ok(Branch((compare::order(cx, op, lhs.get(), rhs)? == order) == when, target))
+}
+
+#[inline(always)]
+pub(crate) fn jump_if_in<'a>(
+    cx: Context<'a>,
+    when: bool,
+    item: Register<'a>,
+    container: Register<'a>,
+    target: Target<'a>,
+) -> Result<Branch<'a>> {
+    Ok(Branch(membership::contains(cx, container.get(), item.get())? == when, target))
+}
+
+#[inline(always)]
+pub(crate) fn jump_on_truth<'a>(when: bool, src: Register<'a>, target: Target<'a>) -> Branch<'a> {
+    Branch(src.get().truth() == when, target)
+}

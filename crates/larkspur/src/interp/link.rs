@@ -1,0 +1,615 @@
+//! Linking: making a compiled file's constants into values, and giving each instruction its handlers.
+
+use std::cmp::Ordering::{Greater, Less};
+use std::ptr;
+use std::sync::Arc;
+
+use cranelift_entity::EntityRef;
+use larkspur_compile::{
+    BinaryOp, CompareOp, Constant, Form, Instr, Label, Local, Reference, Run, UnaryOp, Unit, Verified,
+};
+use larkspur_syntax::{Dialect, Source};
+use smallvec::SmallVec;
+
+use super::call::{CallAny, CallAtSite, UNBOUND_RUN, Window};
+use super::handlers::{calls, collections, loops, operators, variables};
+use super::machine::{
+    Branch, Conclusion, Ending, JumpBack, Machine, Next, Operand, Outputs, Successor, Turn, Unknown, stack_has_grown,
+};
+use crate::base::{Budget, Error, ErrorKind, FunctionInfo, Result};
+use crate::number::int;
+use crate::ops::{iterate, membership};
+use crate::runtime::observer::notify;
+use crate::runtime::{
+    self, Arguments, AttrSite, Builtins, Bytes, Code, Context, Depth, Exit, File, FrameRecord, Frozen, FrozenBuilder,
+    FrozenHeap, Function, GlobalNames, GlobalSlots, Handler, Kind, LoadStatement, Op, Parameters, Routine, Runnable,
+    Str, Tuple, Value, Variable, Word, falls_through,
+};
+
+/// Makes the wrappers of every instruction's handlers, and `wrapper_for`, which picks one.
+///
+/// A row is an instruction, then its handlers in the order in which they are tried. They see its fields
+/// decoded as [`Operand`]s, and `m` is the machine. Each handler gets a wrapper of its own, so that the common
+/// case saves no registers for the rare one's sake. After `by CONDITION` there are two sets of wrappers,
+/// each compiled for one outcome of that.
+macro_rules! table {
+    (|$m:ident| $($op:ident { $($field:ident),* } $(by $condition:expr)? => $($handler:expr),+;)*) => {
+        $(
+            #[derive(Clone, Copy)]
+            struct $op {}
+
+            impl Successor for $op {
+                #[inline(always)]
+                unsafe fn run(machine: Machine<'_>) -> Exit {
+                    // SAFETY: as the caller promises.
+                    unsafe { Self::start(machine) }
+                }
+            }
+
+            impl $op {
+                /// Tries the first handler, and goes to the wrapper of the next if it is not that one's case.
+                #[inline(always)]
+                unsafe fn start<'a, S: Successor>($m: Machine<'a, S>) -> Exit {
+                    table!(@try $m, $op { $($field),* }, $($handler),+)
+                }
+            }
+        )*
+
+        /// The wrapper for `instr`, if the instruction after it is an `S`.
+        #[allow(unused_variables, reason = "few wrappers are chosen by a field")]
+        fn wrapper_for<S: Successor>(instr: &Instr) -> Handler {
+            match *instr {
+                $(Instr::$op { $($field),* } => table!(@pick $m, $op { $($field),* } $($condition)?),)*
+            }
+        }
+    };
+    (@pick $m:ident, $op:ident $fields:tt) => {
+        // SAFETY: the wrapper is picked only for such an instruction.
+        table!(@wrapper $m, $op, S, unsafe { $op::start($m) })
+    };
+    (@pick $m:ident, $op:ident $fields:tt $condition:expr) => {
+        if $condition { table!(@assuming $m, $op $fields, $condition) } else { table!(@assuming $m, $op $fields, !$condition) }
+    };
+    (@assuming $m:ident, $op:ident $fields:tt, $condition:expr) => {
+        // SAFETY: the wrapper is picked only for such an instruction, of which the condition holds.
+        table!(@wrapper $m, $op, S, unsafe {
+            let Instr::$op $fields = (*$m.pc).instr else { std::hint::unreachable_unchecked() };
+            std::hint::assert_unchecked($condition);
+            $op::start($m)
+        })
+    };
+    (@wrapper $m:ident, $op:ident, $successor:ty, $body:expr) => {{
+        #[inline(never)]
+        #[allow(non_snake_case, reason = "it is named for its instruction, which is what a profile of the VM shows")]
+        unsafe fn $op<'a, S: Successor>(cx: Context<'a>, frame: *mut FrameRecord, registers: *mut Value<'a>, pc: *const Op) -> Exit {
+            let $m = Machine::<S>::new(cx, frame, registers, pc);
+            $body
+        }
+        $op::<$successor> as Handler
+    }};
+    (@decoded $m:ident, $op:ident { $($field:ident),* }, $body:expr) => {{
+        // SAFETY: the state is current, and is at such an instruction.
+        #[allow(unused_variables, reason = "a handler may not need every field")]
+        unsafe {
+            let Instr::$op { $($field),* } = &(*$m.pc).instr else { std::hint::unreachable_unchecked() };
+            $(let $field = Operand::decode($field, $m);)*
+            $body
+        }
+    }};
+    (@try $m:ident, $op:ident $fields:tt, $last:expr) => {
+        table!(@decoded $m, $op $fields, Conclusion::conclude($last, $m))
+    };
+    // The last handler is too slow to gain from knowing its successor.
+    (@try $m:ident, $op:ident $fields:tt, $quick:expr, $last:expr) => {
+        table!(@or $m, $op $fields, $quick, table!(@wrapper $m, $op, Unknown, table!(@try $m, $op $fields, $last)))
+    };
+    (@try $m:ident, $op:ident $fields:tt, $quick:expr, $($rest:expr),+) => {
+        table!(@or $m, $op $fields, $quick, table!(@wrapper $m, $op, S, table!(@try $m, $op $fields, $($rest),+)))
+    };
+    (@or $m:ident, $op:ident $fields:tt, $quick:expr, $otherwise:expr) => {{
+        let otherwise = $otherwise;
+        table!(@decoded $m, $op $fields, match $quick {
+            Some(ending) => Ending::finish::<false>(ending, $m),
+            None => {
+                std::hint::cold_path();
+                otherwise($m.cx, $m.frame, $m.registers, $m.pc)
+            }
+        })
+    }};
+}
+
+// Only a handler that returns a `Result` may be given `m.cx`.
+table! { |m|
+    Move { dst, src } => dst.store(src.get());
+    MovePair { dst, first, second } => collections::store_pair(dst, [first.get(), second.get()]);
+    LoadConst { dst, constant } => dst.store(constant);
+    LoadGlobal { dst, global } =>
+        variables::load_bound(dst, global.value), variables::unbound_global::<Next>(m.function(), global);
+    StoreGlobal { global, src } => variables::store_global(m.cx, m.function(), global.index, src.get());
+    CheckBound { local } => variables::check_bound(local), variables::unbound_local(&m.code().locals, local.number());
+    Unbind { local } => local.store(Value::UNBOUND);
+    NewCell { local } => variables::new_cell(m.cx, local);
+    LoadCell { dst, cell } =>
+        variables::load_from_cell(dst, cell.get()), variables::unbound_local(&m.code().locals, cell.number());
+    StoreCell { cell, src } => variables::store_in_cell(m.cx, cell, src);
+    LoadCapture { dst, capture } => dst.store(capture.value);
+    LoadCaptureCell { dst, capture } =>
+        variables::load_from_cell(dst, capture.value), variables::unbound_local(&m.code().captures, capture.index);
+
+    Add { form, dst, lhs, rhs } =>
+        operators::on_numbers(BinaryOp::Add, dst, lhs, rhs.get()),
+        operators::short_sum(m.quick(), form, dst, lhs.get(), rhs.get()),
+        operators::binary(m.cx, BinaryOp::Add, form, dst, lhs, rhs.get());
+    AddText { form, dst, lhs, rhs } by form == Form::Swapped =>
+        operators::short_text_sum(m.quick(), form, dst, lhs.get(), text_constant(rhs)),
+        operators::binary(m.cx, BinaryOp::Add, form, dst, lhs, rhs);
+    Sub { form, dst, lhs, rhs } =>
+        operators::on_numbers(BinaryOp::Sub, dst, lhs, rhs.get()), operators::binary(m.cx, BinaryOp::Sub, form, dst, lhs, rhs.get());
+    Mul { form, dst, lhs, rhs } =>
+        operators::on_numbers(BinaryOp::Mul, dst, lhs, rhs.get()), operators::binary(m.cx, BinaryOp::Mul, form, dst, lhs, rhs.get());
+    Div { form, dst, lhs, rhs } =>
+        operators::on_numbers(BinaryOp::Div, dst, lhs, rhs.get()), operators::binary(m.cx, BinaryOp::Div, form, dst, lhs, rhs.get());
+    FloorDiv { form, dst, lhs, rhs } =>
+        operators::on_numbers(BinaryOp::FloorDiv, dst, lhs, rhs.get()),
+        operators::binary(m.cx, BinaryOp::FloorDiv, form, dst, lhs, rhs.get());
+    Mod { form, dst, lhs, rhs } =>
+        operators::on_numbers(BinaryOp::Mod, dst, lhs, rhs.get()), operators::binary(m.cx, BinaryOp::Mod, form, dst, lhs, rhs.get());
+    And { form, dst, lhs, rhs } =>
+        operators::on_numbers(BinaryOp::And, dst, lhs, rhs.get()), operators::binary(m.cx, BinaryOp::And, form, dst, lhs, rhs.get());
+    Or { form, dst, lhs, rhs } =>
+        operators::on_numbers(BinaryOp::Or, dst, lhs, rhs.get()), operators::binary(m.cx, BinaryOp::Or, form, dst, lhs, rhs.get());
+    Xor { form, dst, lhs, rhs } =>
+        operators::on_numbers(BinaryOp::Xor, dst, lhs, rhs.get()), operators::binary(m.cx, BinaryOp::Xor, form, dst, lhs, rhs.get());
+    Shl { form, dst, lhs, rhs } =>
+        operators::on_numbers(BinaryOp::Shl, dst, lhs, rhs.get()), operators::binary(m.cx, BinaryOp::Shl, form, dst, lhs, rhs.get());
+    Shr { form, dst, lhs, rhs } =>
+        operators::on_numbers(BinaryOp::Shr, dst, lhs, rhs.get()), operators::binary(m.cx, BinaryOp::Shr, form, dst, lhs, rhs.get());
+    AddInt { form, dst, lhs, rhs } =>
+        operators::on_numbers(BinaryOp::Add, dst, lhs, rhs), operators::binary(m.cx, BinaryOp::Add, form, dst, lhs, rhs);
+    SubInt { form, dst, lhs, rhs } =>
+        operators::on_numbers(BinaryOp::Sub, dst, lhs, rhs), operators::binary(m.cx, BinaryOp::Sub, form, dst, lhs, rhs);
+    MulInt { form, dst, lhs, rhs } =>
+        operators::on_numbers(BinaryOp::Mul, dst, lhs, rhs), operators::binary(m.cx, BinaryOp::Mul, form, dst, lhs, rhs);
+    FloorDivInt { form, dst, lhs, rhs } by rhs.0 & (rhs.0 - 1) == 0 =>
+        operators::divide_by(BinaryOp::FloorDiv, dst, lhs, rhs),
+        operators::binary(m.cx, BinaryOp::FloorDiv, form, dst, lhs, rhs.into());
+    ModInt { form, dst, lhs, rhs } by rhs.0 & (rhs.0 - 1) == 0 =>
+        operators::divide_by(BinaryOp::Mod, dst, lhs, rhs), operators::binary(m.cx, BinaryOp::Mod, form, dst, lhs, rhs.into());
+    AndInt { form, dst, lhs, rhs } =>
+        operators::on_numbers(BinaryOp::And, dst, lhs, rhs), operators::binary(m.cx, BinaryOp::And, form, dst, lhs, rhs);
+    ShlInt { form, dst, lhs, rhs } =>
+        operators::on_numbers(BinaryOp::Shl, dst, lhs, rhs), operators::binary(m.cx, BinaryOp::Shl, form, dst, lhs, rhs);
+    ShrInt { form, dst, lhs, rhs } =>
+        operators::on_numbers(BinaryOp::Shr, dst, lhs, rhs), operators::binary(m.cx, BinaryOp::Shr, form, dst, lhs, rhs);
+    Unary { op, dst, src } by op == UnaryOp::Not => operators::quick_unary(op, dst, src), operators::unary(m.cx, op, dst, src);
+    Compare { op, dst, lhs, rhs } by matches!(op, CompareOp::Eq | CompareOp::Ne) =>
+        operators::quick_compare(op, dst, lhs, rhs), operators::compare(m.cx, op, dst, lhs, rhs);
+    Contains { when, dst, item, container } =>
+        operators::quick_contains(when, dst, item, container), operators::contains(m.cx, when, dst, item, container);
+    Interpolate { count, dst, template, items } => collections::interpolate(m.cx, dst, text_constant(template), m.row(items, count));
+    Percent { dst, template, operand } => collections::percent(m.cx, dst, text_constant(template), operand);
+    Repr { dst, src } => collections::repr(m.cx, dst, src);
+    Join { dst, items, count } => collections::join(m.cx, dst, m.row(items, count));
+
+    Jump { target } => Branch(true, target);
+    Loop { target } => JumpBack(target);
+    JumpIf { when, src, target } by when =>
+        operators::quick_jump(src.get().quick_truth(), when, target), operators::jump_on_truth(when, src, target);
+    JumpIfEq { when, lhs, rhs, target } by when =>
+        operators::quick_jump(lhs.get().quick_equals(rhs.get()), when, target),
+        operators::jump_if_equal(m.cx, when, lhs, rhs.get(), target);
+    JumpIfEqInt { when, lhs, rhs, target } by when =>
+        operators::quick_jump(operators::equal_ints(lhs, rhs), when, target), operators::jump_if_equal(m.cx, when, lhs, rhs, target);
+    JumpIfEqConst { when, lhs, rhs, target } by when =>
+        operators::quick_jump(lhs.get().quick_equals(rhs), when, target), operators::jump_if_equal(m.cx, when, lhs, rhs, target);
+    JumpIfLess { when, op, lhs, rhs, target } by when =>
+        operators::quick_jump(lhs.get().quick_less(rhs.get()), when, target),
+        operators::jump_if_ordered(m.cx, (Less, when), op, lhs, rhs.get(), target);
+    JumpIfLessInt { when, op, lhs, rhs, target } by when =>
+        operators::quick_jump(lhs.get().quick_less(rhs), when, target),
+        operators::jump_if_ordered(m.cx, (Less, when), op, lhs, rhs, target);
+    JumpIfGreater { when, op, lhs, rhs, target } by when =>
+        operators::quick_jump(rhs.get().quick_less(lhs.get()), when, target),
+        operators::jump_if_ordered(m.cx, (Greater, when), op, lhs, rhs.get(), target);
+    JumpIfGreaterInt { when, op, lhs, rhs, target } by when =>
+        operators::quick_jump(rhs.quick_less(lhs.get()), when, target),
+        operators::jump_if_ordered(m.cx, (Greater, when), op, lhs, rhs, target);
+    JumpIfIn { when, item, container, target } by when =>
+        operators::quick_jump(membership::quick_contains(container.get(), item.get()), when, target),
+        operators::jump_if_in(m.cx, when, item, container, target);
+
+    Index { dst, object, index } =>
+        collections::element(dst, object, index.get()),
+        collections::entry(dst, object, index.get()),
+        collections::index(m.cx, dst, object, index.get());
+    IndexInt { dst, object, index } => collections::element(dst, object, index), collections::index(m.cx, dst, object, index);
+    IndexText { dst, object, key } =>
+        collections::entry_of_constant(dst, object, text_constant(key)), collections::index(m.cx, dst, object, key);
+    SetIndex { object, index, src } =>
+        collections::set_element(object, index.get(), src),
+        collections::set_entry(object, index, src, true),
+        collections::set_index(m.cx, object, index.get(), src);
+    SetIndexInt { object, index, src } =>
+        collections::set_element(object, index, src), collections::set_index(m.cx, object, index, src);
+    Slice { dst, object, bounds } => collections::slice(m.cx, dst, object, bounds.get());
+    GetAttr { dst, object, attr } => collections::field(dst, object, attr), collections::get_attr(m.cx, dst, object, attr);
+    SetAttr { object, attr, src } => collections::set_attr(m.cx, object, attr, src);
+    LoadMethod { dst, object, attr } => calls::quick_load_method(dst, object, attr), calls::load_method(m.cx, dst, object, attr);
+
+    NewList { dst, items, count } by count == 0 =>
+        collections::short_list(m.quick(), dst, m.row(items, count)), collections::new_list(m.cx, dst, m.row(items, count));
+    NewConstList { dst, items } => collections::short_list(m.quick(), dst, items), collections::new_list(m.cx, dst, items);
+    NewTuple { dst, items, count } by count == 2 =>
+        collections::short_tuple(m.quick(), dst, m.row(items, count)), collections::new_tuple(m.cx, dst, m.row(items, count));
+    NewDict { dst, capacity } => collections::new_dict(m.cx, dst, capacity);
+    NewRecord { dst, values, site } => collections::new_record(m.cx, dst, site, m.row(values, site.names.len()));
+    InsertNew { dict, key, src } => collections::set_entry(dict, key, src, false), collections::insert_new(m.cx, dict, key, src);
+    Push { list, src } => collections::push_with_room(list, src), collections::push(m.cx, list, src);
+    Unpack { dst, count, src } =>
+        collections::unpack_tuple(Outputs::new(dst, count), src), collections::unpack(m.cx, Outputs::new(dst, count), src);
+    UnpackPair { first, second, src } =>
+        collections::quick_unpack_pair([first, second], src), collections::unpack_pair(m.cx, [first, second], src);
+    NewFunction { dst, function, operands } =>
+        collections::new_function(m.cx, dst, m.function(), function, m.row(operands, function.get().operand_count()));
+
+    Call { count, dst, args, callee } =>
+        m.quick().enter_exactly(callee.get(), Window::new(m, args, count), dst),
+        calls::builtin(callee.get(), Window::new(m, args, count), dst),
+        m.quick().enter_with_defaults(callee.get(), Window::new(m, args, count), dst),
+        CallAny { callee: callee.get(), arguments: Window::new(m, args, count).arguments(), dst };
+    CallGlobal { count, dst, args, callee } =>
+        m.quick().enter_exactly(callee.value, Window::new(m, args, count), dst),
+        m.quick().enter_with_defaults(callee.value, Window::new(m, args, count), dst),
+        callee.value.bound().map_or_else(
+            || variables::unbound_global(m.function(), callee),
+            |callee| Ok(CallAny { callee, arguments: Arguments::of(m.row(args, count)), dst }),
+        );
+    CallConst { count, dst, args, callee } =>
+        calls::plain_builtin(callee, m.row(args, count), dst),
+        m.quick().enter_with_copies(callee, m.row(args, count), dst),
+        CallAny { callee, arguments: Arguments::of(m.row(args, count)), dst };
+    CallMethod { count, dst, object, args, attr } =>
+        calls::builtin_method(attr, object, m.row(args, count), dst),
+        calls::function_in_field(m.quick(), attr, object, m.row(args, count), dst),
+        calls::builtin_in_field(attr, object, m.row(args, count), dst),
+        calls::any_method(m.cx, attr, object, m.row(args, count), dst);
+    CallSite { dst, args, site } => CallAtSite(site, Window::new(m, args, site.argument_count()), dst);
+    Return { src } => calls::return_untraced(m.quick(), src.get()), calls::return_traced(m.cx, src.get());
+    ReturnConst { constant } => calls::return_untraced(m.quick(), constant), calls::return_traced(m.cx, constant);
+    Load { load } => report_before_load(m).and_then(|()| variables::load(m.cx, m.function(), load));
+
+    IterStart { state, target } =>
+        loops::start_collection(state, target),
+        iterate::source_of(m.cx, state.get()[0]).map(|source| loops::start_any(m.reloaded().relocated(m, state), source, target));
+    IterStartPairs { state, target } =>
+        loops::start_collection(state, target),
+        iterate::source_of(m.cx, state.get()[0]).map(|source| loops::start_any(m.reloaded().relocated(m, state), source, target));
+    IterRange { count, state, target } by count == 1 =>
+        loops::start_range_call(m.quick(), count, state, target),
+        loops::range_call(m.cx, m.intrinsic(), count, state).map(|range| loops::start_any(m.reloaded().relocated(m, state), range, target));
+    IterNext { dst, state, body } =>
+        loops::next_of_range_or_list(state, dst, body),
+        loops::next_of_others(state, dst, body),
+        loops::next_of_any(m.cx, state, dst, body);
+    IterNextPair { second, first, state, body } =>
+        loops::quick_next_pair(state, [first, second], body), loops::next_pair(m.cx, state, [first, second], body);
+    IterEnd { state } => Turn::<0>::Done(state);
+
+    Len { dst, src } =>
+        calls::in_line(m.quick(), dst, src.get().collection_len().map(Value::from_len)),
+        calls::in_line(m.quick(), dst, src.get().as_range().and_then(|range| Value::small_int(range.len().try_into().ok()?))),
+        calls::intrinsic(m.cx, m.intrinsic(), dst, m.row(src, 1));
+    Type { dst, src } =>
+        calls::in_line(m.quick(), dst, src.get().quick_type_name()), calls::intrinsic(m.cx, m.intrinsic(), dst, m.row(src, 1));
+    Min { dst, lhs, rhs } =>
+        calls::in_line(m.quick(), dst, calls::pick(rhs.get().quick_less(lhs.get()), lhs, rhs)),
+        calls::intrinsic_of_two(m.cx, m.intrinsic(), lhs.get(), rhs.get()).map(|value| dst.store(value));
+    Max { dst, lhs, rhs } =>
+        calls::in_line(m.quick(), dst, calls::pick(lhs.get().quick_less(rhs.get()), lhs, rhs)),
+        calls::intrinsic_of_two(m.cx, m.intrinsic(), lhs.get(), rhs.get()).map(|value| dst.store(value));
+    Append { dst, method, src } =>
+        calls::append_with_room(m.quick(), dst, method[1], src),
+        CallAny { callee: method[0].get(), arguments: Arguments::of(m.row(src, 1)).with_receiver(method[1].get()), dst };
+}
+
+/// The wrapper for `instr`, which may rely on being followed by `successor`. It runs the commonest ones in line.
+#[inline]
+fn wrapper(instr: &Instr, successor: Option<&Instr>) -> Handler {
+    match successor {
+        Some(Instr::IterNext { .. }) => wrapper_for::<IterNext>(instr),
+        Some(Instr::Return { .. }) => wrapper_for::<Return>(instr),
+        Some(Instr::CallGlobal { .. }) => wrapper_for::<CallGlobal>(instr),
+        Some(Instr::Index { .. }) => wrapper_for::<Index>(instr),
+        Some(Instr::Add { .. }) => wrapper_for::<Add>(instr),
+        Some(Instr::JumpIfEqConst { .. }) => wrapper_for::<JumpIfEqConst>(instr),
+        _ => wrapper_for::<Unknown>(instr),
+    }
+}
+
+/// Tells the optimiser what the verifier has checked.
+///
+/// # Safety
+/// `constant` is a string constant, all of which are flat and hashed.
+#[inline(always)]
+unsafe fn text_constant(constant: Value<'_>) -> Value<'_> {
+    // SAFETY: as the caller promises.
+    unsafe { std::hint::assert_unchecked(constant.as_flat_string().is_some_and(|text| text.known_hash().is_some())) };
+    constant
+}
+
+/// Tells the job how much this thread holds while it waits for a `load`. Garbage must not count, so it goes first.
+///
+/// # Safety
+/// The state is current, and no value is held outside the registers.
+#[inline(never)]
+unsafe fn report_before_load(Machine { cx, frame, .. }: Machine<'_, impl Successor>) -> Result<()> {
+    const NEGLIGIBLE: usize = 16 << 10;
+    // SAFETY: as the caller promises.
+    unsafe {
+        let follows_load =
+            (*frame).running().is_some_and(|(code, pc)| pc > 0 && matches!(code.ops[pc - 1].instr, Instr::Load { .. }));
+        if cx.heap().has_memory_limit() && !follows_load {
+            if cx.heap().size() > NEGLIGIBLE {
+                cx.vm().collect_at_instruction(Depth::Full)?;
+            }
+            cx.heap().report_as_alive();
+        }
+    }
+    Ok(())
+}
+
+/// Stands in for an instruction's wrapper where a chain might otherwise go on too long without a look at the native stack.
+unsafe fn check_first<'a>(cx: Context<'a>, frame: *mut FrameRecord, registers: *mut Value<'a>, pc: *const Op) -> Exit {
+    let has_stopped = &cx.vm().has_stopped_at_check;
+    if stack_has_grown(cx) && !has_stopped.replace(true) {
+        return Ok(());
+    }
+    has_stopped.set(false);
+    // SAFETY: the state is current.
+    unsafe { wrapper_for::<Unknown>(&(*pc).instr)(cx, frame, registers, pc) }
+}
+
+/// Stands in for every instruction's wrapper in code that has probes.
+unsafe fn probe_first<'a>(cx: Context<'a>, frame: *mut FrameRecord, registers: *mut Value<'a>, pc: *const Op) -> Exit {
+    let m = Machine::<Unknown>::new(cx, frame, registers, pc);
+    // SAFETY: the state is current.
+    unsafe {
+        let instr = &(*pc).instr;
+        let operands = match instr {
+            Instr::Add { lhs, rhs, .. } => Some([lhs.decode(m).get(), rhs.decode(m).get()]),
+            Instr::AddText { lhs, rhs, .. } => Some([lhs.decode(m).get(), rhs.decode(m)]),
+            Instr::Contains { item, container, .. } | Instr::JumpIfIn { item, container, .. } => {
+                Some([item.decode(m).get(), container.decode(m).get()])
+            }
+            _ => None,
+        };
+        // If the check has ended a chain here, the instruction has been reported already.
+        if let Some((_, number)) = (*frame).running().filter(|_| !cx.vm().has_stopped_at_check.get()) {
+            cx.vm().tell_tracer(|tracer| tracer.instruction(number as u32, instr, operands));
+        }
+        check_first(cx, frame, registers, pc)
+    }
+}
+
+/// Gives each of a function's instructions its wrapper, and what `resolve` finds for it.
+fn link_instructions(code: &[Instr], has_probes: bool, resolve: impl Fn(&Instr) -> usize) -> Box<[Op]> {
+    /// The most wrappers that run between looks at the native stack. Without optimisation, each has a large frame.
+    const CHAIN_LEN: u8 = if cfg!(debug_assertions) { 4 } else { 64 };
+    // For each instruction, the most wrappers that can have run since a look when it starts.
+    let mut unchecked = SmallVec::<[u8; 256]>::from_elem(0, code.len() + 1);
+    let ops = code.iter().enumerate().map(|(pc, instr)| {
+        let len = (unchecked[pc] + 1) % CHAIN_LEN;
+        // Jumps back, and those that start a loop, look for themselves.
+        let starts_loop =
+            matches!(instr, Instr::IterStart { .. } | Instr::IterStartPairs { .. } | Instr::IterRange { .. });
+        let jump =
+            instr.label().filter(|&Label(offset)| offset > 0 && !starts_loop).map(|Label(offset)| offset as usize);
+        for offset in jump.into_iter().chain(falls_through(instr).then_some(1)) {
+            unchecked[pc + offset] = unchecked[pc + offset].max(len);
+        }
+        // A successor that is run in line would miss its look.
+        let successor = code.get(pc + 1).filter(|_| unchecked[pc + 1] + 1 < CHAIN_LEN);
+        let handler = match (has_probes, len) {
+            (true, _) => probe_first,
+            (false, 0) => check_first,
+            (false, _) => wrapper(instr, successor),
+        };
+        Op { handler, resolved: resolve(instr), instr: *instr }
+    });
+    ops.collect()
+}
+
+/// A file that is ready to run.
+#[derive(Clone)]
+pub(crate) struct Linked {
+    tables: Arc<Tables>,
+    /// The heap that owns the tables too, and that a function of this file keeps alive.
+    owner: Arc<FrozenHeap>,
+}
+
+/// What a file's instructions point into. None of it moves once they do.
+struct Tables {
+    file: Arc<File>,
+    /// Inner functions come first, and the top level last.
+    codes: Vec<Code<'static>>,
+    loads: Vec<LoadStatement>,
+    runs: Vec<Word>,
+    attrs: Vec<AttrSite<'static>>,
+    sites: Vec<runtime::CallSite<'static>>,
+}
+
+// SAFETY: its values are frozen, and what its sites remember is atomic.
+unsafe impl Send for Tables {}
+// SAFETY: likewise.
+unsafe impl Sync for Tables {}
+
+impl Linked {
+    /// Links a file, whose predeclared values are the elements of the tuple `predeclared`. It is charged to the
+    /// current budget.
+    pub(crate) fn new(
+        unit: Verified<'_>,
+        source: &Arc<Source>,
+        dialect: Dialect,
+        predeclared: &Frozen,
+        builtins: &'static Builtins,
+    ) -> Result<Self> {
+        let (unit, owner, budget) = (unit.into_unit(), FrozenBuilder::new(0), Budget::current());
+        let charge = budget.as_ref().map(|budget| budget.reserve(linked_size(&unit))).transpose()?;
+        let constants = link_constants(&unit, source, predeclared, &owner, budget.as_ref())?;
+        let names =
+            |run: Run| unit.runs[run.range()].iter().filter_map(|id| constants[id.index()].as_string()).collect();
+        let attr = |name: Str<'static>| AttrSite::new(name, builtins.methods_named(name.as_bytes()));
+        let load = |load: &larkspur_compile::Load<'_>| LoadStatement {
+            module: load.module.into(),
+            pos: load.pos,
+            bindings: load.bindings.iter().map(|it| (it.name.into(), it.pos, it.global.index())).collect(),
+        };
+        let globals = Arc::new(GlobalNames::new(unit.globals.values().map(|global| (global.name, global.loaded))));
+        let mut tables = Tables {
+            file: Arc::new(File { source: source.clone(), dialect, globals, owner: owner.address() }),
+            codes: Vec::with_capacity(unit.functions.len()),
+            loads: unit.loads.values().map(load).collect(),
+            runs: unit.runs.iter().map(|id| constants[id.index()]).collect(),
+            attrs: unit.attrs.values().filter_map(|name| constants[name.index()].as_string()).map(attr).collect(),
+            sites: unit.sites.values().map(|site| runtime::CallSite::new(site, names(site.names))).collect(),
+        };
+        let has_probes = std::cell::Cell::new(false);
+        notify(|observer| has_probes.set(observer.wants_probes() || has_probes.get()));
+        for (_, function) in unit.functions {
+            budget.iter().try_for_each(Budget::check_interrupted)?;
+            let ops = link_instructions(&function.code, has_probes.get(), |instr| {
+                tables.resolve(instr, &constants, builtins)
+            });
+            let code = tables.code_of(function, ops);
+            tables.codes.push(code);
+        }
+        let tables = Arc::new(tables);
+        let owner = owner.finish(Some(tables.clone()));
+        Ok(Linked { tables, owner: charge.into_iter().fold(owner, FrozenHeap::paid_with) })
+    }
+
+    pub(crate) fn file(&self) -> &File {
+        &self.tables.file
+    }
+
+    pub(crate) fn loads(&self) -> &[LoadStatement] {
+        &self.tables.loads
+    }
+
+    /// Runs the top level, with its variables in `globals`.
+    pub(crate) fn run<'a>(&self, cx: Context<'a>, globals: GlobalSlots<'a>) -> Result<Value<'a>> {
+        let codes = &self.tables.codes;
+        notify(|observer| {
+            observer.program_started(&codes.iter().map(|code| code.routine.info.clone()).collect::<Vec<_>>())
+        });
+        cx.heap().retain(&self.owner);
+        // SAFETY: the heap now retains the owner, which keeps the code and its constants alive.
+        let top_level = unsafe { Runnable::new(&*ptr::from_ref(&codes[codes.len() - 1]).cast::<Code<'a>>()) };
+        cx.call(Function::new(cx, top_level, globals, &[])?.into(), &[])
+    }
+}
+
+impl Tables {
+    /// What [`Op::resolved`] is for `instr`.
+    fn resolve(&self, instr: &Instr, constants: &[Word], builtins: &Builtins) -> usize {
+        fn address<T: ?Sized>(target: &T) -> usize {
+            ptr::from_ref(target).expose_provenance()
+        }
+        match (instr.reference(), *instr) {
+            (Some(Reference::Const(id)), _) => constants[id.index()].bits(),
+            (Some(Reference::Run(run)), _) => address(&self.runs[run.range()]),
+            (Some(Reference::Attr(id)), _) => address(&self.attrs[id.index()]),
+            (Some(Reference::Site(id)), _) => address(&self.sites[id.index()]),
+            (None, Instr::NewFunction { function, .. }) => address(&self.codes[function.index()]),
+            (None, Instr::Load { load }) => address(&self.loads[load.index()]),
+            (None, _) => instr.intrinsic().map_or(0, |intrinsic| address(builtins.intrinsic(intrinsic))),
+        }
+    }
+
+    fn code_of(&self, function: larkspur_compile::Function<'_>, ops: Box<[Op]>) -> Code<'static> {
+        let variable = |it: &Local<'_>| Variable { name: it.name.into(), is_element: it.is_element };
+        let names = self.runs[function.signature.names.range()].iter().filter_map(|name| name.as_string()).collect();
+        let info =
+            FunctionInfo::starlark(function.name, self.file.source.clone(), function.pos, function.positions.into());
+        let code = Code {
+            routine: Routine::without_code(info.into(), 0),
+            parameters: Parameters::new(function.signature, names),
+            frame_size: (function.frame_size as usize).max(function.locals.len() + UNBOUND_RUN),
+            may_recurse: self.file.dialect.recursion,
+            ops,
+            live: function.live.into(),
+            loops: function.loops.into(),
+            locals: function.locals.iter().map(variable).collect(),
+            captures: function.captures.values().map(variable).collect(),
+            file: self.file.clone(),
+        };
+        code.with_start()
+    }
+}
+
+/// The bytes that a constant takes in a heap.
+fn constant_size(constant: &Constant<'_>) -> usize {
+    match *constant {
+        Constant::None | Constant::Bool(_) | Constant::Predeclared(_) => 0,
+        Constant::Int(n) => Value::small_int(n).map_or(Kind::BigInt.size(1), |_| 0),
+        Constant::Float(x) => Value::inline_float(x).map_or(Kind::Float.size(0), |_| 0),
+        Constant::BigInt { digits, .. } => Kind::BigInt.size(digits.len() / 16 + 1),
+        Constant::String(text) | Constant::Bytes(text) => Kind::String.size(text.len()),
+        Constant::Tuple(items) => Kind::Tuple.size(items.len as usize),
+    }
+}
+
+/// About how many bytes a unit takes once it is linked.
+fn linked_size(unit: &Unit<'_>) -> usize {
+    const PER_NAME: usize = 64;
+    let function = |it: &larkspur_compile::Function<'_>| {
+        size_of::<Code<'_>>()
+            + it.code.len() * (size_of::<Op>() + 6)
+            + (it.locals.len() + it.captures.len() + 2) * PER_NAME
+    };
+    let tables = unit.runs.len() * 16
+        + unit.attrs.len() * size_of::<AttrSite<'_>>()
+        + unit.sites.len() * size_of::<runtime::CallSite<'_>>();
+    let code: usize = unit.functions.values().map(function).sum();
+    code + tables + unit.globals.len() * PER_NAME + unit.constants.values().map(constant_size).sum::<usize>()
+}
+
+/// Makes a value of each constant. They are valid for as long as `owner`'s heap is.
+fn link_constants(
+    unit: &Unit<'_>,
+    source: &Arc<Source>,
+    predeclared: &Frozen,
+    owner: &FrozenBuilder,
+    budget: Option<&Budget>,
+) -> Result<Vec<Word>> {
+    // They have a heap of their own, so that a module of mere data does not keep its code.
+    let heap = FrozenBuilder::new(unit.constants.values().map(constant_size).sum());
+    let predeclared = predeclared.peek(|tuple| owner.adopt(tuple)).as_tuple().map_or(&[][..], Tuple::items);
+    let mut words = Vec::<Word>::with_capacity(unit.constants.len());
+    for constant in unit.constants.values() {
+        let value = match *constant {
+            Constant::None => Value::NONE,
+            Constant::Bool(value) => value.into(),
+            Constant::Int(n) => Value::i128_in(&heap, n.into())?,
+            Constant::Float(x) => Value::float_in(&heap, x)?,
+            Constant::BigInt { digits, radix, pos } => {
+                budget.into_iter().try_for_each(Budget::check_interrupted)?;
+                let value = int::parse_digits(digits, radix).and_then(|n| int::allocate(&heap, &n));
+                value.map_err(|error| Error::of_kind(ErrorKind::Syntax, error.message()).at(source, pos))?
+            }
+            Constant::String(text) => Str::new_in(&heap, text)?.into(),
+            Constant::Bytes(contents) => Bytes::new_in(&heap, contents)?.into(),
+            Constant::Tuple(items) => {
+                let elements: Vec<_> =
+                    unit.runs[items.range()].iter().map(|id| heap.adopt(words[id.index()])).collect();
+                Tuple::new_in(&heap, &elements)?.into()
+            }
+            // SAFETY: the owner has adopted the tuple that it is in.
+            Constant::Predeclared(id) => unsafe { predeclared[id as usize].rebrand() },
+        };
+        // SAFETY: the owner is about to depend on the heap.
+        words.push(unsafe { value.rebrand() });
+    }
+    owner.depend_on(&heap.finish(None));
+    Ok(words)
+}

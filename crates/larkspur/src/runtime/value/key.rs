@@ -1,0 +1,117 @@
+//! Equality, order and hashing of the simplest values, which need no context and cannot fail.
+//!
+//! Each `quick_` function gives `None` for what it cannot tell at once, and `ops` then decides. None of
+//! them counts steps, so none may do more work than an instruction does.
+
+use std::cmp::Ordering;
+
+use super::{Str, Value};
+
+/// Going over this many elements is no more work than an instruction.
+pub(crate) const SHORT_SEQUENCE: usize = 16;
+/// An odd number whose bits look random: 2^64 divided by the golden ratio.
+const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
+
+/// A hashable value, with its hash.
+#[derive(Clone, Copy)]
+pub(crate) struct Key<'a> {
+    pub(crate) value: Value<'a>,
+    pub(crate) hash: u32,
+}
+
+impl<'a> From<Str<'a>> for Key<'a> {
+    #[inline(always)]
+    fn from(text: Str<'a>) -> Self {
+        Key { value: text.into(), hash: text.hash() }
+    }
+}
+
+/// Spreads every bit of `word` over the result.
+#[inline(always)]
+pub(crate) fn mix(word: u64) -> u32 {
+    let half = word.wrapping_mul(SPREAD);
+    ((half ^ half >> 32).wrapping_mul(SPREAD) >> 32) as u32
+}
+
+/// The hash of a sequence, from the `hash` of each element.
+#[inline(always)]
+pub(crate) fn combine_hashes<'a, E>(items: &[Value<'a>], hash: impl Fn(Value<'a>) -> Result<u32, E>) -> Result<u32, E> {
+    let mut state = items.len() as u64;
+    for &item in items {
+        state = (state ^ u64::from(hash(item)?)).wrapping_mul(SPREAD).rotate_left(32);
+    }
+    Ok(state as u32)
+}
+
+/// Whether `equal` holds of every pair.
+#[inline(always)]
+pub(crate) fn all_equal<'a, E>(
+    pairs: impl Iterator<Item = (Value<'a>, Value<'a>)>,
+    equal: impl Fn(Value<'a>, Value<'a>) -> Result<bool, E>,
+) -> Result<bool, E> {
+    for (a, b) in pairs {
+        if !equal(a, b)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+impl<'a> Value<'a> {
+    /// The hash of a small integer, or of a string that has computed its own.
+    #[inline(always)]
+    pub(crate) fn quick_hash(self) -> Option<u32> {
+        match self.as_doubled() {
+            Some(doubled) => Some(mix(doubled as u64)),
+            None => self.as_flat_string()?.known_hash(),
+        }
+    }
+
+    /// `self == other`, for small integers, short strings and special values.
+    #[inline(always)]
+    pub(crate) fn quick_equals(self, other: Self) -> Option<bool> {
+        if self.is(other) {
+            Some(true)
+        } else if let Some(other) = other.as_flat_string()
+            && let Some(text) = self.as_flat_string()
+        {
+            text.equals(other)
+        } else {
+            (other.is_special() || self.both_doubled(other).is_some() || self.is_special()).then_some(false)
+        }
+    }
+
+    /// `self == other`, for short lists and tuples of what [`Self::quick_equals`] can compare.
+    #[inline(always)]
+    pub(crate) fn quick_equals_sequence(self, other: Self) -> Option<bool> {
+        let (a, b) = (self.as_sequence()?, other.as_sequence()?);
+        if a.len() != b.len() || self.kind() != other.kind() {
+            return Some(false);
+        }
+        let pairs = Some(a).filter(|a| a.len() <= SHORT_SEQUENCE)?.iter().zip(b.iter());
+        all_equal(pairs, |a, b| a.quick_equals(b).ok_or(())).ok()
+    }
+
+    /// `self < other`, for small integers and inline floats.
+    #[inline(always)]
+    pub(crate) fn quick_less(self, other: Self) -> Option<bool> {
+        if let Some((a, b)) = self.both_doubled(other) {
+            return Some(a < b);
+        }
+        std::hint::cold_path();
+        // Rounding a large integer can make it equal to the float, but cannot take it past it.
+        self.quick_floats(other).and_then(|(x, y)| if x < y { Some(true) } else { (x > y).then_some(false) })
+    }
+
+    /// The order of two small integers, two short strings, or two numbers that are sure to differ.
+    #[inline(always)]
+    pub(crate) fn quick_order(self, other: Self) -> Option<Ordering> {
+        if let Some((a, b)) = self.both_doubled(other) {
+            Some(a.cmp(&b))
+        } else if let Some(text) = self.as_flat_string() {
+            text.order(other.as_flat_string()?)
+        } else {
+            self.quick_less(other).map(|less| if less { Ordering::Less } else { Ordering::Greater })
+        }
+    }
+}

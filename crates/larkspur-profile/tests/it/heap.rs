@@ -394,6 +394,8 @@ fn threads_come_and_go_while_profilers_start_and_stop() {
             done.store(true, Ordering::Relaxed);
             last
         });
+        // The module that was passed on last may have been made before this profiler started.
+        work();
         assert!(total(&last.snapshot().profile, "inuse_space") > 0);
         drop(passed_on);
         assert_eq!(total(&last.stop([]).profile, "inuse_space"), 0);

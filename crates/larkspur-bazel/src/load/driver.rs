@@ -81,10 +81,7 @@ impl Driver {
             loaded = prelude.file.into_iter().chain(std::mem::take(&mut loads.files)).collect();
             has_failed_load = loads.has_failed;
             let mut thread = self.thread(loads, &builder.budget);
-            builder.labels.scope(|| {
-                thread.set_state(builder.clone()).execute(&program)?;
-                run_finalizers(&builder)
-            })
+            builder.labels.scope(|| run_finalizers(&builder, thread.set_state(builder.clone()).execute(&program)))
         };
         let error = run().err();
         if has_failed_load {

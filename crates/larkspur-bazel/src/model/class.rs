@@ -22,7 +22,9 @@ pub struct RuleClass {
 
 impl RuleClass {
     pub(crate) fn new(schema: Schema) -> Self {
-        let is_needed = |it: &Attribute| it.mandatory || it.default_source == DefaultSource::Function;
+        let is_needed = |it: &Attribute| {
+            it.mandatory || it.repeated_default_label().is_some() || it.default_source == DefaultSource::Function
+        };
         let needed = (0..schema.attributes().len()).filter(|&at| is_needed(&schema.attributes()[at])).collect();
         let (output_templates, toolchain_types) = (Vec::new(), Vec::new());
         let named = OnceLock::new();

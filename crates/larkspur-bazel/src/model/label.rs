@@ -6,6 +6,8 @@
 
 use std::fmt;
 
+use super::version::Version;
+
 /// The absolute name of a target or file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Label {
@@ -137,7 +139,9 @@ impl<'t> Written<'t> {
                 (Some(package), name.unwrap_or_else(|| path.rsplit('/').next().unwrap_or(path)))
             }
             None if !repository.is_empty() => (Some(""), repository_name),
-            None if rest == "..." || rest.ends_with("/...") => return Err("`...` is for patterns only"),
+            None if rest == "..." || (rest.ends_with("/...") && !rest.starts_with(':')) => {
+                return Err("`...` is for patterns only");
+            }
             None => (None, rest.strip_prefix(':').unwrap_or(rest)),
         };
         if !repository.is_empty() {
@@ -148,6 +152,18 @@ impl<'t> Written<'t> {
             Err(_) if package.is_none() && rest.find(':') > Some(0) => Err("a package must start with `//`"),
             Err(reason) => Err(reason),
         }
+    }
+
+    /// Fails if the label has a canonical name of Bazel 7, and `version` is a later one.
+    #[inline]
+    pub fn check_for(self, version: Version) -> Result<(), String> {
+        if !self.repository.is_empty() && version > Version::Seven && self.repository.contains('~') {
+            return Err(format!(
+                "invalid repository name {}: since Bazel 8, `+` stands in place of `~`",
+                quoted(self.repository)
+            ));
+        }
+        Ok(())
     }
 
     /// The name after a single `@`, which [`resolve`](Self::resolve) needs the meaning of.

@@ -1,5 +1,6 @@
 //! Which attributes a rule class or symbolic macro has.
 
+use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
@@ -11,7 +12,6 @@ use super::value::{AttributeType, AttributeValue};
 
 /// The declaration of one attribute.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Attribute {
     /// The name. That of a private attribute starts with `_`, or in Bazel's own rules with `$` or `:`.
     pub name: Box<str>,
@@ -31,6 +31,8 @@ pub struct Attribute {
     pub is_tool: bool,
     /// The labels in the attributes of the aspects that are applied to what it names.
     pub aspect_labels: Vec<Label>,
+    /// Whether a label may come twice in it.
+    pub(crate) may_repeat: bool,
 }
 
 /// Where the value of an attribute comes from when a call does not set it.
@@ -59,12 +61,20 @@ impl Attribute {
             allowed_values: Vec::new(),
             is_tool: false,
             aspect_labels: Vec::new(),
+            may_repeat: false,
         }
     }
 
     /// Whether a call may set it.
     pub fn is_public(&self) -> bool {
         !self.name.starts_with(['_', '$', ':'])
+    }
+
+    /// A label that its default has twice, if it is a list. Bazel finds that only when the default is used.
+    pub(crate) fn repeated_default_label(&self) -> Option<&Label> {
+        let (mut seen, mut repeated) = (BTreeSet::new(), None);
+        self.default.for_each_label(&mut |label| repeated = repeated.or((!seen.insert(label)).then_some(label)));
+        repeated.filter(|_| self.kind == AttributeType::LabelList)
     }
 
     /// About how many bytes it takes.

@@ -1,6 +1,7 @@
 //! Sets of packages, as `package_group` and `visibility` write them.
 
 use super::label::{Label, LabelRef, Written, quoted};
+use super::version::Version;
 
 /// One entry of a package group, or of the visibility of a `.bzl` file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -65,14 +66,35 @@ impl PackageSpec {
     }
 }
 
-/// Checks one label of a `visibility` list.
-#[inline]
-pub(crate) fn check_visibility_label(label: LabelRef<'_>) -> Result<(), String> {
-    let is_known = matches!(label.name, "public" | "private" | "__pkg__" | "__subpackages__");
-    if label.is_beside(LabelRef::PUBLIC) && !is_known {
-        return Err(format!("invalid visibility {label}: want //visibility:public or //visibility:private"));
+/// Checks the labels of a `visibility` list one at a time.
+#[derive(Default)]
+pub(crate) struct VisibilityCheck {
+    count: usize,
+    has_constant: bool,
+    misspelt: Option<Label>,
+}
+
+impl VisibilityCheck {
+    pub fn add(&mut self, label: LabelRef<'_>) {
+        self.count += 1;
+        match label.name {
+            _ if !label.is_beside(LabelRef::PUBLIC) => {}
+            "public" | "private" => self.has_constant = true,
+            "__pkg__" | "__subpackages__" => {}
+            _ => self.misspelt = Some(label.to_label()),
+        }
     }
-    Ok(())
+
+    pub fn finish(self, version: Version) -> Result<(), String> {
+        const CONSTANTS: &str = "//visibility:public or //visibility:private";
+        match self.misspelt {
+            Some(label) => Err(format!("invalid visibility {label}: want {CONSTANTS}")),
+            None if self.has_constant && self.count > 1 && version == Version::Seven => {
+                Err(format!("in Bazel 7, {CONSTANTS} must stand alone"))
+            }
+            None => Ok(()),
+        }
+    }
 }
 
 /// A visibility in its simplest form, with the package of `file` added.

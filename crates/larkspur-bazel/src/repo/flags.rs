@@ -38,6 +38,7 @@ pub const BAZEL_FLAGS: &[BazelFlag] = &[
     switch("enable_bzlmod", "Use MODULE.bazel"),
     switch("enable_platform_specific_config", "Take the rc files' section for this operating system"),
     switch("enable_workspace", "Use WORKSPACE"),
+    switch("experimental_rule_extension_api", "Allow initializers, parents and subrules"),
     switch("home_rc", "Read ~/.bazelrc"),
     switch("ignore_all_rc_files", "Read no rc file"),
     switch("ignore_dev_dependency", "Leave out the main module's dev dependencies"),
@@ -186,6 +187,7 @@ pub(crate) struct Settings {
     pub deleted_packages: HashSet<String>,
     pub enable_bzlmod: Option<bool>,
     pub enable_workspace: bool,
+    pub has_extension_api: bool,
     pub ignore_dev_dependency: bool,
     /// Names of rules and providers, and `@name` for all of a rule set's.
     pub autoloads: Vec<String>,
@@ -209,6 +211,7 @@ impl Settings {
         let mut settings = Self {
             check_bzl_visibility: true,
             enable_workspace: version == Version::Seven,
+            has_extension_api: version > Version::Seven,
             autoloads: if version == Version::Eight { rule_sets.map(String::from).into() } else { Vec::new() },
             autoloads_in_main: version < Version::Nine,
             allow_empty_glob: version == Version::Seven,
@@ -235,6 +238,7 @@ impl Settings {
             }
             "enable_bzlmod" => self.enable_bzlmod = Some(flag.is_on()),
             "enable_workspace" => self.enable_workspace = flag.is_on(),
+            "experimental_rule_extension_api" => self.has_extension_api = flag.is_on(),
             "ignore_dev_dependency" => self.ignore_dev_dependency = flag.is_on(),
             "incompatible_autoload_externally" => {
                 let wanted = flag.list().filter(|item| !item.starts_with('-')).map(|it| it.trim_start_matches('+'));

@@ -7,7 +7,7 @@ use std::cell::OnceCell;
 use larkspur::Result;
 
 use super::folder::{Folder, Listing, ending_with, sorted_by_end};
-use super::pattern::Pattern;
+use super::pattern::{Pattern, WILDCARDS};
 use crate::model::label::join;
 
 /// What a search collects.
@@ -77,9 +77,9 @@ fn candidates(pattern: &Pattern, states: &[usize], listing: &Listing, positions:
     }
 }
 
-/// The text before the first `*` and after the last, if there is any `*`.
+/// The text before the first wildcard and after the last, if there is any.
 fn ends(text: &str) -> Option<(&str, &str)> {
-    Some((text.split_once('*')?.0, text.rsplit_once('*')?.1))
+    Some((text.split_once(WILDCARDS)?.0, text.rsplit_once(WILDCARDS)?.1))
 }
 
 /// Removes from sorted `paths` those that an entry of `exclude` names or matches. `charge` is as for [`search`].
@@ -93,7 +93,7 @@ pub(crate) fn exclude(paths: &mut Vec<String>, exclude: &[&str], charge: impl Fn
             paths.binary_search_by(|path| path.as_str().cmp(text)).into_iter().for_each(|at| is_excluded[at] = true);
             continue;
         };
-        let pattern = Pattern::new(text)?;
+        let pattern = Pattern::exclusion(text)?;
         // A `**` can match nothing, and then the slash beside it is gone too.
         let (head, tail) = (head.trim_end_matches('/'), tail.trim_start_matches('/'));
         let start = paths.partition_point(|path| path.as_str() < head);

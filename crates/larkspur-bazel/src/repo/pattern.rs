@@ -8,6 +8,8 @@ use crate::model::label::quoted;
 /// The most bytes in a pattern. No system allows paths that are nearly so long.
 const MAX_PATTERN: usize = 1 << 16;
 
+pub(super) const WILDCARDS: [char; 2] = ['*', '?'];
+
 /// A checked pattern: segments between slashes, each `**` or a name in which `*` stands for any text.
 #[derive(Clone)]
 pub(crate) struct Pattern {
@@ -16,7 +18,16 @@ pub(crate) struct Pattern {
 }
 
 impl Pattern {
+    /// A pattern for what to include.
     pub fn new(text: &str) -> Result<Self> {
+        if text.contains('?') {
+            return Err(Error::new(format!("invalid pattern {}: `?` is not allowed", quoted(text))));
+        }
+        Self::exclusion(text)
+    }
+
+    /// A pattern for what to leave out, in which `?` may also stand for one byte.
+    pub fn exclusion(text: &str) -> Result<Self> {
         let invalid = |reason| Err(Error::new(format!("invalid pattern {}: {reason}", quoted(text))));
         if text.len() > MAX_PATTERN {
             return invalid("it is longer than 64 KiB");
@@ -27,7 +38,6 @@ impl Pattern {
                 "" | "." | ".." => return invalid("it must be a relative path with no empty, `.` or `..` part"),
                 "**" if segments.last().is_some_and(|last| &**last == "**") => {}
                 _ if segment != "**" && segment.contains("**") => return invalid("`**` must be a whole part"),
-                _ if segment.contains('?') => return invalid("`?` is not allowed"),
                 _ => segments.push(segment.into()),
             }
         }
@@ -47,7 +57,7 @@ impl Pattern {
     pub fn excludes(&self, path: &str) -> bool {
         // Bazel compares only the ends for patterns of this shape, so `**/*.txt` also removes `.hidden.txt`.
         match self.text.split_once("**/*") {
-            Some((head, tail)) if !head.contains('*') && !tail.contains('*') => {
+            Some((head, tail)) if !head.contains(WILDCARDS) && !tail.contains(WILDCARDS) => {
                 path.starts_with(head) && path.ends_with(tail)
             }
             _ => self.matches(path),
@@ -97,22 +107,29 @@ impl Glob {
     /// Whether it takes a path from its package, if there is such a file and no subpackage has it.
     pub fn matches(&self, path: &str) -> bool {
         let any = |texts: &[Box<str>], test: fn(&Pattern, &str) -> bool| {
-            texts.iter().any(|text| Pattern::new(text).is_ok_and(|pattern| test(&pattern, path)))
+            texts.iter().any(|text| Pattern::exclusion(text).is_ok_and(|pattern| test(&pattern, path)))
         };
         any(&self.include, Pattern::matches) && !any(&self.exclude, Pattern::excludes)
     }
 }
 
 fn name_matches(segment: &str, name: &str) -> bool {
-    let Some((head, rest)) = segment.split_once('*') else { return segment == name };
     // A wildcard takes a leading dot only when it stands alone.
-    if head.is_empty() && !rest.is_empty() && name.starts_with('.') {
+    if name.starts_with('.') && !segment.starts_with('.') {
+        return segment == "*";
+    }
+    let fits = |piece: &[u8], text: &[u8]| piece.iter().zip(text).all(|(&want, &got)| want == got || want == b'?');
+    let (mut pieces, mut rest) = (segment.as_bytes().split(|&byte| byte == b'*'), name.as_bytes());
+    let (head, tail) = (pieces.next().unwrap_or_default(), pieces.next_back());
+    let Some(tail) = tail else { return head.len() == rest.len() && fits(head, rest) };
+    let Some(end) = rest.len().checked_sub(tail.len()).filter(|&end| end >= head.len()) else { return false };
+    if !fits(head, rest) || !fits(tail, &rest[end..]) {
         return false;
     }
-    let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let between = name.strip_prefix(head).and_then(|name| name.strip_suffix(tail));
-    between.is_some_and(|text| {
-        middle.split_terminator('*').try_fold(text, |text, piece| Some(text.split_once(piece)?.1)).is_some()
+    rest = &rest[head.len()..end];
+    pieces.filter(|piece| !piece.is_empty()).all(|piece| {
+        let found = rest.windows(piece.len()).position(|window| fits(piece, window));
+        found.inspect(|start| rest = &rest[start + piece.len()..]).is_some()
     })
 }
 

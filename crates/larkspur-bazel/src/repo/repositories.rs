@@ -16,6 +16,7 @@ use super::manifest::{Dependency, Manifest};
 use super::missing::MissingRepository;
 use super::names::{self, Parts, is_plain};
 use super::setup::{Setup, cannot_open};
+use crate::model::label::Written;
 use crate::model::{Label, LabelRef, Version};
 
 /// The main repository and all that were supplied.
@@ -190,6 +191,9 @@ impl Repositories {
 
     /// Reads `text` as written in the package of `base`.
     pub fn label(&self, base: &Label, text: &str) -> Result<Label, String> {
+        if text.starts_with('@') {
+            Written::parse(text)?.check_for(self.version())?;
+        }
         base.relative(text, |apparent| self.canonical(base.repository(), apparent))
     }
 

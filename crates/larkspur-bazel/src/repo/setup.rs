@@ -89,6 +89,11 @@ impl Setup {
         self.choice.version
     }
 
+    /// The major, minor and patch numbers of that version.
+    pub(crate) fn release(&self) -> [u32; 3] {
+        self.choice.numbers
+    }
+
     /// The flags that would change what Bazel loads and are not obeyed, each as a sentence.
     pub fn warnings(&self) -> &[String] {
         &self.settings.warnings

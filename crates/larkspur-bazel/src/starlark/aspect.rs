@@ -4,9 +4,10 @@ use std::sync::{Arc, OnceLock};
 
 use larkspur::{Context, Error, Host, HostType, NativeFunction, Result, Value, native};
 
-use super::attr::{Aspect, Named, named_for_definition};
-use super::definitions::check_execution;
+use super::attr::{Aspect, Named, named, named_for_definition};
+use super::definitions::{check_execution, label_here};
 use super::encode::check_allowed;
+use super::environment::{Environment, RunningFile};
 use super::provider::{check_alternatives, check_providers};
 use super::signature::{Given, checked};
 use crate::model::{Attribute, AttributeType, DefaultSource, Version};
@@ -15,7 +16,7 @@ const ASPECT: &str =
     "implementation!: function, attr_aspects: list[string] @7-8, attr_aspects: list[string]|function @9,
     toolchains_aspects: list @8, toolchains_aspects: list|function @9, attrs: dict[Attribute], required_providers: list,
     required_aspect_providers: list, provides: list, requires: list[Aspect], propagation_predicate: function|None @9,
-    fragments: list[string], host_fragments: list[string], toolchains: list,
+    fragments: list[string], host_fragments: list, toolchains: list,
     incompatible_use_toolchain_transition: bool @7-8, doc: string|None, *, apply_to_generating_rules: bool,
     exec_compatible_with: list[string], exec_groups: dict[exec_group]|None, subrules: list[Subrule]";
 
@@ -30,12 +31,29 @@ pub(super) fn functions(version: Version) -> [NativeFunction; 3] {
 }
 
 fn aspect<'a>(cx: Context<'a>, given: &Given<'a>) -> Result<Value<'a>> {
+    if Environment::of(cx)?.version() > Version::Seven {
+        RunningFile::of(cx)?;
+    }
     let own = named_for_definition(cx, given)?;
     own.iter().try_for_each(|it| check_aspect_attribute(it).map_err(|error| given.blame("attrs", error)))?;
     check_alternatives(cx, given, "required_providers")?;
     check_alternatives(cx, given, "required_aspect_providers")?;
     check_providers(cx, given, "provides")?;
     check_execution(cx, given)?;
+    for parameter in
+        ["attr_aspects", "toolchains_aspects"].into_iter().filter(|it| given.value(it).as_items().is_some())
+    {
+        let are_all = given.each(parameter, |item| match item.as_string() {
+            Some(text) if text.as_bytes() == b"*" => Ok(true),
+            _ if parameter == "toolchains_aspects" && item.type_name() != "toolchain_type" => {
+                label_here(cx, item).map(|_| false)
+            }
+            _ => Ok(false),
+        })?;
+        if are_all.len() > 1 && are_all.contains(&true) {
+            return Err(given.refuse(parameter, "\"*\" must be the only item"));
+        }
+    }
     if given.is_true("apply_to_generating_rules") && given.is_true("required_providers") {
         return Err(given.refuse("apply_to_generating_rules", "it cannot be given together with required_providers"));
     }
@@ -81,11 +99,12 @@ impl HostType for Subrule {
 }
 
 fn subrule<'a>(cx: Context<'a>, given: &Given<'a>) -> Result<Value<'a>> {
+    check_extension_api(cx)?;
     let mut attributes = subrule_attributes(cx, given)?;
-    for Named { attribute, declaration, .. } in named_for_definition(cx, given)? {
+    for Named { attribute, declaration, .. } in named(cx, given)? {
         let reason = match attribute.kind {
             _ if attribute.is_public() => "its name must start with `_`",
-            _ if declaration.has_transition => "it cannot have a transition",
+            _ if declaration.transition.is_some() => "it cannot have a transition",
             _ if attribute.default_source == DefaultSource::Function => "a subrule cannot compute a default",
             AttributeType::Label if !declaration.has_default => "it needs a default",
             AttributeType::Label | AttributeType::LabelList => {
@@ -100,6 +119,15 @@ fn subrule<'a>(cx: Context<'a>, given: &Given<'a>) -> Result<Value<'a>> {
         return Err(given.refuse("toolchains", "a subrule may have only one"));
     }
     cx.alloc(Host::new(cx, Subrule { attributes }, &[given.value("implementation")])?)
+}
+
+/// Fails if the calling file may not use initializers, parents or subrules. Bazel 7 keeps them for some rule sets.
+pub(super) fn check_extension_api(cx: Context<'_>) -> Result<()> {
+    let environment = Environment::of(cx)?;
+    if !environment.settings().has_extension_api && !environment.may_use_private_api(&*environment.calling_file(cx)?) {
+        return Err(Error::new("this is a private API unless --experimental_rule_extension_api is on"));
+    }
+    Ok(())
 }
 
 /// The attributes of the `subrules` of a rule, aspect or subrule.

@@ -1,12 +1,13 @@
 //! `attr`: the functions that declare an attribute.
 
+use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
 use larkspur::{Context, Dict, Error, Host, HostType, Result, Value};
 
-use super::definitions::{check_configuration, is_transition};
+use super::definitions::{Transition, check_configuration};
 use super::encode::Encoder;
-use super::environment::{Environment, RunningFile};
+use super::environment::Environment;
 use super::provider::check_alternatives;
 use super::select::is_select;
 use super::signature::{Given, checked, is_identifier};
@@ -56,6 +57,14 @@ const FUNCTIONS: [(AttributeType, &str); 14] = [
     (LabelListDict, with_labels!("allow_empty: bool, *, default: dict, skip_validations: bool")),
 ];
 
+/// What `flags` may have.
+const FLAGS: &str = "CHECK_ALLOWED_VALUES CHECK_CONSTRAINTS_OVERRIDE CONFIGURABLE_ATTR_WAS_USER_SET
+    DIRECT_COMPILE_TIME_INPUT EXECUTABLE FOR_DEPENDENCY_RESOLUTION FOR_DEPENDENCY_RESOLUTION_EXPLICITLY_SET
+    HAS_ANALYSIS_TEST_TRANSITION HAS_STARLARK_DEFINED_TRANSITION IS_TOOL_DEPENDENCY MANDATORY NONCONFIGURABLE NON_EMPTY
+    ORDER_INDEPENDENT OUTPUT_LICENSES SILENT_RULECLASS_FILTER SINGLE_ARTIFACT SKIP_ANALYSIS_TIME_FILETYPE_CHECK
+    SKIP_CONSTRAINTS_OVERRIDE SKIP_PREREQ_VALIDATOR_CHECKS SKIP_VALIDATIONS STARLARK_DEFINED STRICT_LABEL_CHECKING
+    TAGGABLE UNDOCUMENTED";
+
 /// The result of one of the functions. The slot has the function that computes its default, or `None`.
 pub(super) struct Declaration {
     /// The attribute, as yet without a name.
@@ -63,7 +72,7 @@ pub(super) struct Declaration {
     /// Whether `configurable` was given, as it may be only for a symbolic macro.
     pub says_configurable: bool,
     pub has_default: bool,
-    pub has_transition: bool,
+    pub transition: Option<Transition>,
     /// The public attributes of its aspects, which take their values from the rule's of the same names.
     pub aspect_parameters: Vec<Arc<Attribute>>,
 }
@@ -143,8 +152,11 @@ fn declaration<'a>(cx: Context<'a>, kind: AttributeType, given: &Given<'a>) -> R
     if kind.is_dependency() {
         check_dependency_options(cx, given)?;
         attribute.is_tool = check_configuration(given.value("cfg")).map_err(|error| given.blame("cfg", error))?;
+        let mut seen = HashSet::new();
         for aspect in given.each("aspects", |aspect| aspect.unpack::<&Aspect>(cx))? {
-            if aspect.name.get().is_none() {
+            if !seen.insert(std::ptr::from_ref(aspect)) {
+                return Err(given.refuse("aspects", "an aspect is repeated"));
+            } else if aspect.name.get().is_none() {
                 return Err(given.refuse("aspects", "an aspect must be assigned to a global before it is used"));
             }
             cx.charge(aspect.heap_size() / 64)?;
@@ -153,11 +165,11 @@ fn declaration<'a>(cx: Context<'a>, kind: AttributeType, given: &Given<'a>) -> R
         }
     }
     let function = if attribute.default_source == DefaultSource::Function { default } else { Value::NONE };
-    let (says_configurable, has_transition) = (given.has("configurable"), is_transition(given.value("cfg")));
+    let (says_configurable, transition) = (given.has("configurable"), given.value("cfg").downcast().copied());
     let has_default = given.is_true("default");
     cx.alloc(Host::new(
         cx,
-        Declaration { attribute, says_configurable, has_default, has_transition, aspect_parameters },
+        Declaration { attribute, says_configurable, has_default, transition, aspect_parameters },
         &[function],
     )?)
 }
@@ -177,7 +189,7 @@ fn check_dependency_options<'a>(cx: Context<'a>, given: &Given<'a>) -> Result<()
         _ => {}
     }
     given.each("flags", |flag| match flag.unpack::<&str>(cx)? {
-        flag if flag.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_') && !flag.is_empty() => Ok(()),
+        flag if FLAGS.split_whitespace().any(|known| known == flag) => Ok(()),
         flag => Err(Error::new(format!("unknown flag {}", quoted(flag)))),
     })?;
     check_alternatives(cx, given, "providers")
@@ -214,9 +226,8 @@ pub(super) fn named<'a>(cx: Context<'a>, given: &Given<'a>) -> Result<Vec<Named<
     named.collect()
 }
 
-/// The `attrs` of a rule or aspect that is being defined.
+/// The `attrs` of a rule or aspect.
 pub(super) fn named_for_definition<'a>(cx: Context<'a>, given: &Given<'a>) -> Result<Vec<Named<'a>>> {
-    RunningFile::of(cx)?;
     let named = named(cx, given)?;
     match named.iter().find(|it| it.declaration.says_configurable) {
         Some(it) => {

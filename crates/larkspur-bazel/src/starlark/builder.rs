@@ -14,7 +14,7 @@ use super::environment::Environment;
 use super::members::Members;
 use crate::model::label::quoted;
 use crate::model::target::Origin;
-use crate::model::{AttributeType, AttributeValue, Label, LabelRef, Package, PackageDefaults, RuleClass};
+use crate::model::{Attribute, AttributeType, AttributeValue, Label, LabelRef, Package, PackageDefaults, RuleClass};
 use crate::repo::folder::Folder;
 
 /// The most errors after which a BUILD file goes on.
@@ -140,6 +140,12 @@ impl PackageBuilder {
         self.encoder.borrow_mut().detach(cx, kind, value)
     }
 
+    /// Fails, pointing at the argument, if a value is not of an attribute's type.
+    pub(super) fn check_type<'a>(&self, cx: Context<'a>, attribute: &Attribute, value: Value<'a>) -> Result<()> {
+        let (checked, name) = (self.encoder.borrow_mut().replace(cx, attribute.kind, value), &attribute.name);
+        checked.map_err(|error| at_argument(cx, error.context(format_args!("attribute {name}")), name.as_bytes()))
+    }
+
     /// Counts memory that the package will keep.
     #[inline]
     pub(super) fn keep(&self, bytes: usize) -> Result<()> {
@@ -263,6 +269,7 @@ impl PackageBuilder {
         let errors = std::mem::take(&mut members.package.errors);
         *members = Members::new(self.build_file.clone());
         members.package.errors = errors;
+        self.finalizers.take();
     }
 
     /// The finished package, with the error that ended its BUILD file.
@@ -297,9 +304,12 @@ fn describe(call: &Site, macro_name: Option<&str>) -> Option<Origin> {
     let (source, start) = call.position()?;
     let mut text = CallText::at(source.text(), start);
     let (line, column) = source.line_column(start);
-    let parenthesis = match text.as_ref().map_or(start, CallText::position) {
-        at if source.text()[start.0 as usize..at.0 as usize].contains(&b'\n') => source.line_column(at),
-        at => (line, column + at.0 - start.0),
+    let at = text.as_ref().map_or(start, CallText::position);
+    // Bazel counts bytes. On a line that is too long to look back along for each call, characters will do.
+    let before = &source.text()[(at.0 as usize).saturating_sub(4096)..at.0 as usize];
+    let parenthesis = match memchr::memrchr(b'\n', before).map(|line_end| (before.len() - line_end) as u32) {
+        Some(bytes) if bytes > at.0 - start.0 => (line, bytes),
+        _ => source.line_column(at),
     };
     let given_name = macro_name.and(text.as_mut()).and_then(|text| text.keyword(b"name").and_then(|_| text.literal()));
     let (macro_name, given_name) = (macro_name.map(Box::from), given_name.map(Box::from));

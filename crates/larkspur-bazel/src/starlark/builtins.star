@@ -70,7 +70,7 @@ NATIVE_RULES = {name: native_rule(name) for name in native_rule_names()}
 if VERSION == 7:
     # Bazel wraps these in functions, which count as macros.
     WRAPPED = "apple_cc_toolchain cc_test cc_toolchain java_test py_binary py_library py_runtime py_test".split()
-    NATIVE_RULES |= {name: native_rule(name, is_wrapped = True) for name in WRAPPED}
+    NATIVE_RULES |= {name: native_rule(name, wrapper = name) for name in WRAPPED}
     JAVA_BINARY = NATIVE_RULES["java_binary"]
     DEPLOY_JARS = {name: internal_rule(name, ["binary"]) for name in ["deploy_jars", "deploy_jars_nonexec"]}
 
@@ -89,13 +89,13 @@ if VERSION == 7:
             )
 
     NATIVE_RULES["java_binary"] = java_binary
-    NATIVE_RULES["java_toolchain"] = native_rule("java_toolchain", is_wrapped = True, class_name = "_java_toolchain")
+    NATIVE_RULES["java_toolchain"] = native_rule("java_toolchain", wrapper = "_java_toolchain_macro", class_name = "_java_toolchain")
 else:
     for rule_set in RULE_SETS:
         for name, label in rules_of(rule_set).items():
             if is_autoloaded(name, rule_set):
-                is_wrapped = rule_set in ("rules_java", "rules_python")
-                NATIVE_RULES[name] = native_rule(name, is_wrapped = is_wrapped, rule_set = (rule_set, label))
+                wrapper = name if rule_set in ("rules_java", "rules_python") else None
+                NATIVE_RULES[name] = native_rule(name, wrapper = wrapper, rule_set = (rule_set, label))
             elif rule_set == "rules_cc" and VERSION == 9:
                 NATIVE_RULES[name] = removed_rule(name)
             elif rule_set not in ("rules_cc", "rules_java"):
@@ -126,6 +126,8 @@ def encode_text(message, indent = ""):
     """The protocol buffer text of a struct."""
     def field(name, value, indent):
         if type(value) in ("list", "tuple"):
+            if [item for item in value if type(item) in ("list", "tuple", "dict")]:
+                fail("field %s: a list cannot hold a list or a dict" % name)
             return "".join([field(name, item, indent) for item in value])
         if type(value) == "dict":
             return "".join([field(name, struct(key = k, value = v), indent) for k, v in value.items()])
@@ -137,10 +139,12 @@ def encode_text(message, indent = ""):
             value = str(value).lower()
         return "" if value == None else "%s%s: %s\n" % (indent, name, value)
 
+    if type(message) != "struct":
+        fail("got %s, want struct" % type(message))
     names = [name for name in dir(message) if name not in before(8, to_json = True, to_proto = True)]
     return "".join([field(name, getattr(message, name), indent) for name in names])
 
-COMMON = dict(depset = depset, json = json, proto = struct(encode_text = encode_text), select = select)
+COMMON = dict(depset = depset, json = json, proto = opaque("proto", encode_text = encode_text), select = select)
 COMMON |= since(8, set = set)
 
 BUILD = COMMON | PACKAGE_FUNCTIONS | NATIVE_RULES | dict(environment_group = environment_group, licenses = licenses)
@@ -295,20 +299,22 @@ BZL = COMMON | LEGACY | providers("""
         **functions("create_device_broker_info enable_implicit_sourceless_deps_exports_compatibility")
     )),
     aspect = aspect,
-    attr = struct(**attr),
-    config = struct(
+    attr = opaque("attr", **attr),
+    config = opaque(
+        "config",
         **definitions("bool exec int string string_list", "config.") |
           since(8, **definitions("none target", "config.")) |
           since(9, **definitions("string_set", "config."))
     ),
-    config_common = struct(
+    config_common = opaque(
+        "config_common",
         FeatureFlagInfo = built_in_provider("FeatureFlagInfo"),
         config_feature_flag_transition = inert("transition"),
         toolchain_type = DEFINITIONS["config_common.toolchain_type"],
     ),
-    coverage_common = struct(instrumented_files_info = inert("InstrumentedFilesInfo")),
+    coverage_common = opaque("coverage_common", instrumented_files_info = inert("InstrumentedFilesInfo")),
     native = struct(legacy_globals = struct(**LEGACY), **PACKAGE_FUNCTIONS | NATIVE_RULES),
-    platform_common = struct(**providers(
+    platform_common = opaque("platform_common", **providers(
         "ConstraintSettingInfo ConstraintValueInfo PlatformInfo TemplateVariableInfo ToolchainInfo",
     )),
     provider = provider,
@@ -316,7 +322,7 @@ BZL = COMMON | LEGACY | providers("""
     rule = rule,
     struct = struct if VERSION >= 8 else built_in_provider("struct"),
     subrule = subrule,
-    testing = struct(analysis_test = analysis_test, **providers("ExecutionInfo TestEnvironment")),
+    testing = opaque("testing", analysis_test = analysis_test, **providers("ExecutionInfo TestEnvironment")),
     visibility = visibility,
 ) | since(8, macro = macro, **definitions("exec_transition")) | since(
     9,

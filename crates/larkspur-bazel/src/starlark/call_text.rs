@@ -51,12 +51,24 @@ impl<'t> CallText<'t> {
         }
     }
 
-    /// The argument that starts here, if it is one string literal without escapes.
-    pub fn literal(&mut self) -> Option<&'t str> {
-        self.space();
-        let contents = matches!(self.peek()?, b'"' | b'\'').then(|| self.string())??;
-        self.space();
-        str::from_utf8(contents).ok().filter(|it| matches!(self.peek(), Some(b',' | b')')) && !it.contains('\\'))
+    /// The argument that starts here, if it is made only of string literals without escapes, `+` and parentheses.
+    pub fn literal(&mut self) -> Option<String> {
+        let (mut text, mut depth) = (String::new(), 0);
+        loop {
+            self.space();
+            match self.peek()? {
+                b'"' | b'\'' => {
+                    text += str::from_utf8(self.string()?).ok().filter(|contents| !contents.contains('\\'))?;
+                    continue;
+                }
+                b',' | b')' if depth == 0 => return Some(text),
+                b'(' => depth += 1,
+                b')' => depth -= 1,
+                b'+' => {}
+                _ => return None,
+            }
+            self.at += 1;
+        }
     }
 
     fn peek(&self) -> Option<u8> {
@@ -130,11 +142,11 @@ mod tests {
 
     #[test]
     fn only_the_calls_own_keyword_is_found() {
-        let text = "f \\\n(g(name = 'a'), '''name = )''', name == 1, # name = 'b'\n x = \"\\\"\", name = 'c',)";
+        let text = "f \\\n(g(name = 'a'), '''name = )''', name == 1, # name = 'b'\n x = \"\\\"\", name = ('c' + 'd'),)";
         let mut call = CallText::at(text.as_bytes(), Pos(0)).unwrap();
         assert_eq!(call.position(), Pos(4));
         assert_eq!(call.keyword(b"name").map(|it| it.0 as usize), text.rfind("name"));
-        assert_eq!(call.literal(), Some("c"));
+        assert_eq!(call.literal().as_deref(), Some("cd"));
         let mut call = CallText::at(b"f(name = 'a' + b) + g(x = 1)", Pos(0)).unwrap();
         assert_eq!((call.keyword(b"name"), call.literal()), (Some(Pos(2)), None));
         assert_eq!(CallText::at(b"f(name = 'a') + g(x = 1)", Pos(0)).unwrap().keyword(b"x"), None);

@@ -11,20 +11,23 @@ use smallvec::SmallVec;
 
 use super::builder::PackageBuilder;
 use super::call_text::at_argument;
-use super::{outputs, select};
+use super::outputs;
+use crate::model::AttributeType::{NodepLabel, NodepLabelList, Output, OutputList};
 use crate::model::label::{self, quoted};
 use crate::model::record::Key;
 use crate::model::schema::Schema;
 use crate::model::target::Origin;
 use crate::model::{Attribute, DefaultSource, File, FileKind, RuleClass, Target};
 
-/// The Starlark functions that a rule class was defined with, which run for each target.
+/// What the Starlark functions that a rule class was defined with add to each target.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Callbacks<'a> {
-    /// Those that compute defaults, by the name of the attribute.
+    /// The functions that compute defaults, by the name of the attribute.
     pub defaults: Option<Dict<'a>>,
-    /// The one that gives templates for the names of outputs.
+    /// The function that gives templates for the names of outputs.
     pub outputs: Option<Value<'a>>,
+    /// The private attributes that initializers set.
+    pub private: Option<Dict<'a>>,
 }
 
 /// What each name takes in the package's index.
@@ -33,7 +36,10 @@ const INDEX_BYTES: usize = 24;
 /// The `name` argument of a rule or symbolic macro, checked.
 pub(super) fn target_name<'a>(cx: Context<'a>, name: Option<Value<'a>>) -> Result<&'a str> {
     let name = name.ok_or_else(|| Error::new("missing argument name"))?;
-    let name = name.unpack(cx).map_err(|error: Error| error.context("parameter name"));
+    let name = match name.as_string() {
+        Some(text) => text.to_str().map_or_else(|| cx.alloc(&*text.as_bytes().to_str_lossy())?.unpack(cx), Ok),
+        None => Err(Error::wrong_type(name, "string").context("parameter name")),
+    };
     let name = name.and_then(|name| label::target_name(name).map_err(Error::new));
     name.map_err(|error| at_argument(cx, error, b"name"))
 }
@@ -76,8 +82,11 @@ pub(super) fn declare<'a>(
     builder.encoder.borrow_mut().out.bytes.clear();
     for (keyword, value) in keywords.filter(|(keyword, _)| keyword.as_bytes() != b"name") {
         match position_of(&class.schema, keyword.as_bytes()) {
-            Some(_) if value.is_none() => {}
             Some(position) => {
+                let value = builder.encoder.borrow().simplified(cx, &attributes[position], value)?;
+                if value.is_none() {
+                    continue;
+                }
                 given.push(position);
                 has_outputs |= attributes[position].kind.is_output();
                 record(cx, builder, Key { position, is_explicit: true }, &attributes[position], value)?;
@@ -85,10 +94,19 @@ pub(super) fn declare<'a>(
             None => other_keyword(cx, builder, class, &mut origin, keyword, value)?,
         }
     }
+    for (name, value) in callbacks.private.into_iter().flat_map(Dict::entries).filter(|(_, value)| !value.is_none()) {
+        if let Some(position) = name.as_string().and_then(|name| class.schema.position(name.as_bytes())) {
+            given.push(position);
+            record(cx, builder, Key { position, is_explicit: true }, &attributes[position], value)?;
+        }
+    }
     for &position in class.needed.iter().filter(|position| !given.contains(position)) {
         let attribute = &attributes[position];
         if attribute.mandatory {
             builder.report(cx, Error::new(format!("missing mandatory attribute {}", attribute.name)), b"")?;
+        } else if let Some(label) = attribute.repeated_default_label() {
+            let error = Error::new(format!("attribute {}: its default repeats the label {label}", attribute.name));
+            builder.report(cx, error, b"")?;
         } else if attribute.default_source == DefaultSource::Function
             && let Some(function) = callbacks.defaults.and_then(|defaults| defaults.get_str(&attribute.name))
         {
@@ -114,9 +132,6 @@ fn record<'a>(
     value: Value<'a>,
 ) -> Result<()> {
     let encoder = &mut *builder.encoder.borrow_mut();
-    let may_simplify =
-        select::is_select(value) && attribute.configurable && builder.environment.settings().simplify_selects;
-    let value = if may_simplify { encoder.unconditional(cx, value)?.unwrap_or(value) } else { value };
     let start = encoder.out.bytes.len();
     encoder.out.key(key);
     let error = encoder.attribute(cx, attribute, value).err();
@@ -129,7 +144,9 @@ fn record<'a>(
     }
     if !encoder.nested_names.is_empty() {
         // Only the BUILD file's own rules make targets of the source files that they name.
-        let makes_files = attribute.kind.is_dependency() && builder.macros.borrow().is_empty();
+        // In an attribute of another type, a label is the key of a `select`.
+        let is_other_label = matches!(attribute.kind, NodepLabel | NodepLabelList | Output | OutputList);
+        let makes_files = !is_other_label && builder.macros.borrow().is_empty();
         for range in encoder.nested_names.drain(..).filter(|_| makes_files) {
             builder.check_boundary(cx, &encoder.out.bytes[range].to_str_lossy(), attribute.name.as_bytes())?;
         }
@@ -150,8 +167,9 @@ fn other_keyword<'a>(
     let error = match keyword.as_bytes() {
         // A macro that copies the result of `existing_rule` sets these.
         b"generator_function" | b"generator_location" | b"generator_name" => match value.unpack::<Option<&str>>(cx) {
-            Ok(Some(text)) if keyword.as_bytes() == b"generator_name" => {
-                Arc::make_mut(origin).given_name = Some(text.into());
+            Ok(Some(text)) if !text.is_empty() && keyword.as_bytes() != b"generator_location" => {
+                let Origin { given_name, macro_name, .. } = Arc::make_mut(origin);
+                *(if keyword.as_bytes() == b"generator_name" { given_name } else { macro_name }) = Some(text.into());
                 return builder.keep(size_of::<Origin>() + text.len());
             }
             Ok(_) => return Ok(()),

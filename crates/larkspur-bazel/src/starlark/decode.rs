@@ -2,8 +2,9 @@
 
 use larkspur::{Context, Dict, List, Result, Str, Tuple, Value};
 
+use super::environment::Environment;
 use super::select;
-use crate::model::{AttributeValue, Label, LabelRef};
+use crate::model::{AttributeValue, Label, LabelRef, Version};
 
 /// How attribute values appear in Starlark.
 #[derive(Clone, Copy)]
@@ -44,7 +45,10 @@ pub(super) fn attach<'a>(cx: Context<'a>, value: &AttributeValue, view: View<'_>
             };
             select::join(cx, &parts.iter().map(part).collect::<Result<Vec<_>>>()?)
         }
-        (AttributeValue::Conditions(pairs), _) => select::new(cx, dict(pairs, View::Argument)?, Value::NONE),
+        (AttributeValue::Conditions(pairs), _) => {
+            let keys = if Environment::of(cx)?.version() < Version::Nine { view } else { View::Argument };
+            select::new(cx, dict(pairs, keys)?, Value::NONE)
+        }
     }
 }
 

@@ -33,13 +33,25 @@ impl HostType for BuildSetting {
     }
 }
 
+/// The result of `transition` or `analysis_test_transition`.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Transition {
+    General,
+    ForAnalysisTest,
+}
+
+impl HostType for Transition {
+    fn type_name(&self) -> &str {
+        "transition"
+    }
+}
+
 type Check = for<'a> fn(Context<'a>, &Given<'a>) -> Result<()>;
 
 const TRANSITION: &str = "*, implementation!: callable, inputs!: list[string], outputs!: list[string]";
 
 /// For each function: its name, its signature, the type of its result, and what else to check.
 const FUNCTIONS: &[(&str, &str, &str, Check)] = &[
-    ("analysis_test_transition", "*, settings!: dict[any]", "transition", |cx, given| settings(cx, given, "settings")),
     ("config.exec", "exec_group: string|None", "ExecTransitionFactory", |_, _| Ok(())),
     ("config.none", "", "config.none", |_, _| Ok(())),
     ("config.target", "", "config.target", |_, _| Ok(())),
@@ -53,17 +65,16 @@ const FUNCTIONS: &[(&str, &str, &str, Check)] = &[
         "implementation!: callable, *, tag_classes: dict[tag_class], doc: string|None, environ: list[string],
         os_dependent: bool, arch_dependent: bool",
         "ModuleExtension",
-        |_, _| Ok(()),
+        |cx, _| RunningFile::of(cx).map(drop),
     ),
     (
         "repository_rule",
         "implementation!: callable, *, attrs: dict[Attribute]|None, local: bool, environ: list[string], configure: bool,
-        remotable: bool, doc: string|None",
+        doc: string|None",
         "repository_rule",
-        |cx, _| RunningFile::of(cx).map(drop),
+        |cx, _| if Environment::of(cx)?.version() < Version::Nine { Ok(()) } else { RunningFile::of(cx).map(drop) },
     ),
     ("tag_class", "attrs: dict[Attribute], *, doc: string|None", "tag_class", |_, _| Ok(())),
-    ("transition", TRANSITION, "transition", |cx, given| settings(cx, given, "inputs").and(settings(cx, given, "outputs"))),
 ];
 
 const BUILD_SETTINGS: [(AttributeType, &str); 5] = [
@@ -96,7 +107,13 @@ pub(super) fn all(cx: Context<'_>, version: Version) -> Result<Value<'_>> {
             let fields = [(Str::new(cx, "mandatory")?, mandatory), (Str::new(cx, "toolchain_type")?, label)];
             cx.alloc(Host::with_fields(cx, Opaque("toolchain_type".into()), Struct::new(cx, fields)?, &[])?)
         });
-    let functions = opaque.chain(build_settings).chain([toolchain_type]);
+    let general = checked("transition", TRANSITION, version, |cx, given| {
+        settings(cx, given, "inputs").and(settings(cx, given, "outputs")).and_then(|()| cx.alloc(Transition::General))
+    });
+    let for_tests = checked("analysis_test_transition", "*, settings!: dict[any]", version, |cx, given| {
+        settings(cx, given, "settings").and_then(|()| cx.alloc(Transition::ForAnalysisTest))
+    });
+    let functions = opaque.chain(build_settings).chain([toolchain_type, general, for_tests]);
     Dict::collect(cx, functions.map(|function| (function.name().to_owned(), function))).map(Value::from)
 }
 
@@ -127,7 +144,7 @@ pub(super) fn functions() -> [NativeFunction; 2] {
 }
 
 /// A label, or a string as written in the file that called the running function.
-fn label_here<'a>(cx: Context<'a>, value: Value<'a>) -> Result<Label> {
+pub(super) fn label_here<'a>(cx: Context<'a>, value: Value<'a>) -> Result<Label> {
     resolve(cx, &*Environment::of(cx)?.calling_file(cx)?, value)
 }
 
@@ -136,13 +153,19 @@ fn settings<'a>(cx: Context<'a>, given: &Given<'a>, parameter: &str) -> Result<(
     let mut seen = HashSet::new();
     let check = |setting: Value<'a>| {
         let text: &str = setting.unpack(cx)?;
-        if !text.starts_with(['/', '@', ':']) {
+        if !text.starts_with(['/', '@']) {
             let error = Error::new(format!("the setting {} is not a label", quoted(text)));
             return Err(
                 error.with_help(format!("one of Bazel's own options is written `//command_line_option:{text}`"))
             );
         }
-        let label = label_here(cx, setting)?;
+        let label = match text.strip_prefix("//command_line_option:") {
+            Some(option) if parameter != "settings" && is_unstable(option) => {
+                return Err(Error::new(format!("a transition cannot use the option --{option}")));
+            }
+            Some(option) => Label::new("", "command_line_option", option),
+            None => label_here(cx, setting)?,
+        };
         Environment::of(cx)?.repositories.check_declared(&label)?;
         match seen.insert(label) {
             true => Ok(()),
@@ -152,8 +175,9 @@ fn settings<'a>(cx: Context<'a>, given: &Given<'a>, parameter: &str) -> Result<(
     given.each(parameter, check).map(drop)
 }
 
-pub(super) fn is_transition(value: Value<'_>) -> bool {
-    value.type_name() == "transition"
+fn is_unstable(option: &str) -> bool {
+    option.starts_with("experimental_")
+        || (option.starts_with("incompatible_") && !option.ends_with("_toolchain_resolution"))
 }
 
 /// Checks the `cfg` of an attribute, and says whether it makes the attribute a tool.

@@ -1,7 +1,7 @@
 //! Checks Starlark values against the types of attributes, and copies them into records.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -9,13 +9,14 @@ use bstr::ByteSlice;
 use foldhash::fast::RandomState;
 use larkspur::{BinaryOp, Context, Dict, Error, Items, Result, Typed, Value};
 
+use super::decode::{View, attach};
 use super::depset;
 use super::environment::Environment;
 use super::select;
 use crate::model::label::{Written, quoted};
 use crate::model::record::{RecordReader, RecordWriter, Tag};
 use crate::model::value::{Item, Shape};
-use crate::model::visibility::check_visibility_label;
+use crate::model::visibility::VisibilityCheck;
 use crate::model::{Attribute, AttributeType, AttributeValue, Label, LabelRef};
 
 /// The size from which a record is checked against the limits as it grows.
@@ -51,14 +52,16 @@ impl Encoder {
 
     /// A copy of a value that belongs to no heap. It overwrites `out`.
     pub fn detach<'a>(&mut self, cx: Context<'a>, kind: AttributeType, value: Value<'a>) -> Result<AttributeValue> {
+        self.replace(cx, kind, value).and_then(|()| self.take_value(cx))
+    }
+
+    /// Makes `out` hold one value, which is checked only for its type.
+    pub fn replace<'a>(&mut self, cx: Context<'a>, kind: AttributeType, value: Value<'a>) -> Result<()> {
         self.out.bytes.clear();
-        match select::is_select(value) {
-            true => self.select(cx, &Attribute::new("", kind), value)?,
-            false => self.plain(cx, kind, value)?,
-        }
+        let written = if select::is_select(value) { self.select(cx, kind, value) } else { self.plain(cx, kind, value) };
         self.flaw = None;
         self.nested_names.clear();
-        self.take_value(cx)
+        written
     }
 
     /// The one value that `out` has.
@@ -79,23 +82,24 @@ impl Encoder {
         if !select::is_select(value) {
             self.plain(cx, attribute.kind, value)?;
         } else if attribute.configurable {
-            self.select(cx, attribute, value)?;
+            self.select(cx, attribute.kind, value)?;
         } else {
             return Err(Error::new("it is not configurable, so it cannot be a select"));
         }
-        if !attribute.allowed_values.is_empty() {
+        if attribute.may_repeat {
+            self.flaw = None;
+        } else if !attribute.allowed_values.is_empty() {
             self.flaw = self.flaw.take().or(check_allowed(attribute, &self.reader(start).value()).err());
         } else if attribute.kind == AttributeType::NodepLabelList && &*attribute.name == "visibility" {
-            let mut checked = Ok(());
-            self.reader(start)
-                .visit_labels(&mut |label, _| checked = checked.clone().and(check_visibility_label(label)));
-            checked.map_err(Error::new)?;
+            let mut check = VisibilityCheck::default();
+            self.reader(start).visit_labels(&mut |label, _| check.add(label));
+            check.finish(self.environment.version()).map_err(Error::new)?;
         }
         Ok(())
     }
 
-    fn select<'a>(&mut self, cx: Context<'a>, attribute: &Attribute, value: Value<'a>) -> Result<()> {
-        let (kind, count) = (attribute.kind, select::parts(value).count());
+    fn select<'a>(&mut self, cx: Context<'a>, kind: AttributeType, value: Value<'a>) -> Result<()> {
+        let count = select::parts(value).count();
         let can_join = match kind.shape() {
             Shape::One(item) => matches!(item, Item::String | Item::Int),
             Shape::List(_) | Shape::Dict(..) | Shape::ListDict(_) => true,
@@ -122,35 +126,29 @@ impl Encoder {
         Ok(())
     }
 
-    /// The value that a `select` has in every configuration, if each of its parts has only a default branch.
-    pub fn unconditional<'a>(&mut self, cx: Context<'a>, value: Value<'a>) -> Result<Option<Value<'a>>> {
-        let mut branches = Vec::new();
-        for part in select::parts(value) {
-            match select::conditions(part).map(|conditions| (conditions.len(), conditions.entries().next())) {
-                None => branches.push(part),
-                Some((1, Some((key, branch)))) if is_default_condition(key) => branches.push(branch),
-                Some(_) => return Ok(None),
-            }
+    /// A `select` that has only default branches as the plain value that it comes to, and any other value as it is.
+    #[inline]
+    pub fn simplified<'a>(&self, cx: Context<'a>, attribute: &Attribute, value: Value<'a>) -> Result<Value<'a>> {
+        let may_simplify =
+            select::is_select(value) && attribute.configurable && self.environment.settings().simplify_selects;
+        match if may_simplify { unconditional(cx, attribute.kind, value)? } else { None } {
+            Some(plain) if plain.is_none() => attach(cx, &attribute.kind.zero(), View::Given),
+            plain => Ok(plain.unwrap_or(value)),
         }
-        let join = |left: Value<'a>, right: Value<'a>| match (left.typed(), right.typed()) {
-            (Typed::Dict(_), Typed::Dict(_)) => cx.binary(BinaryOp::Or, left, right).map(Some),
-            (Typed::List(_) | Typed::Tuple(_), Typed::List(_) | Typed::Tuple(_)) => {
-                cx.binary(BinaryOp::Add, cx.to_list(left)?.into(), cx.to_list(right)?.into()).map(Some)
-            }
-            _ if left.as_string().and(right.as_string()).is_some() => cx.binary(BinaryOp::Add, left, right).map(Some),
-            _ => Ok(None),
-        };
-        let first = branches.first().copied().filter(|first| !first.is_none());
-        branches[1..].iter().try_fold(first, |sum, &next| sum.map_or(Ok(None), |sum| join(sum, next)))
     }
 
     #[inline]
     fn plain<'a>(&mut self, cx: Context<'a>, kind: AttributeType, value: Value<'a>) -> Result<()> {
         match kind.shape() {
             Shape::One(item) => self.item(cx, item, value),
+            Shape::List(_) if kind == AttributeType::StringSet && value.type_name() != "set" => {
+                Err(mismatch(value, "set"))
+            }
             Shape::List(item) => self.list(cx, item, value, kind == AttributeType::LabelList),
             Shape::Dict(keys, values) => self.dict(cx, keys, value, |this, value| this.item(cx, values, value)),
-            Shape::ListDict(item) => self.dict(cx, Item::String, value, |this, list| this.list(cx, item, list, false)),
+            Shape::ListDict(item) => {
+                self.dict(cx, Item::String, value, |this, list| this.list(cx, item, list, item == Item::Label))
+            }
         }
     }
 
@@ -229,6 +227,7 @@ impl Encoder {
 
     fn written_label(&mut self, cx: Context<'_>, item: Item, text: &str) -> Result<()> {
         let written = Written::parse(text).map_err(Error::new)?;
+        written.check_for(self.environment.version()).map_err(Error::new)?;
         let mapped = match written.apparent_repository() {
             None => None,
             Some(apparent) => {
@@ -295,6 +294,32 @@ fn write_label(
     Ok(())
 }
 
+/// The value that a `select` has in every configuration, if each of its parts has only a default branch.
+fn unconditional<'a>(cx: Context<'a>, kind: AttributeType, value: Value<'a>) -> Result<Option<Value<'a>>> {
+    let mut branches = Vec::new();
+    for part in select::parts(value) {
+        match select::conditions(part).map(|conditions| (conditions.len(), conditions.entries().next())) {
+            None => branches.push(part),
+            Some((1, Some((key, branch)))) if is_default_condition(key) => branches.push(branch),
+            Some(_) => return Ok(None),
+        }
+    }
+    let join = |left: Value<'a>, right: Value<'a>| match (kind.shape(), left.typed()) {
+        (Shape::One(Item::String | Item::Int) | Shape::List(_) | Shape::Dict(..) | Shape::ListDict(_), Typed::None) => {
+            Ok(Some(left))
+        }
+        (Shape::Dict(..) | Shape::ListDict(_), Typed::Dict(_)) => cx.binary(BinaryOp::Or, left, right).map(Some),
+        (Shape::List(_), Typed::List(_) | Typed::Tuple(_) | Typed::Range(_)) => {
+            cx.binary(BinaryOp::Add, cx.to_list(left)?.into(), cx.to_list(right)?.into()).map(Some)
+        }
+        (Shape::One(Item::String), Typed::String(_)) | (Shape::One(Item::Int), Typed::Int(_)) => {
+            cx.binary(BinaryOp::Add, left, right).map(Some)
+        }
+        _ => Ok(None),
+    };
+    branches[1..].iter().try_fold(Some(branches[0]), |sum, &next| sum.map_or(Ok(None), |sum| join(sum, next)))
+}
+
 fn is_default_condition(key: Value<'_>) -> bool {
     key.as_string().is_some_and(|text| text.as_bytes() == b"//conditions:default")
         || key.downcast::<Label>().is_some_and(|label| label.as_ref() == LabelRef::DEFAULT_CONDITION)
@@ -350,6 +375,8 @@ pub(super) fn check_allowed(attribute: &Attribute, value: &AttributeValue) -> Re
     match value {
         AttributeValue::Select(parts) if let [only] = &parts[..] => check_allowed(attribute, only),
         AttributeValue::Conditions(pairs) => pairs.iter().try_for_each(|(_, branch)| check_allowed(attribute, branch)),
+        // Two `select`s with the same conditions take the same branch, so not every sum can occur.
+        AttributeValue::Select(parts) if has_related_parts(parts) => Ok(()),
         AttributeValue::Select(parts) => {
             // Each sum so far must start an allowed value, which keeps their number small.
             let mut sums = vec![attribute.kind.zero()];
@@ -374,6 +401,16 @@ pub(super) fn check_allowed(attribute: &Attribute, value: &AttributeValue) -> Re
         _ if attribute.allowed_values.contains(value) => Ok(()),
         _ => refuse(value),
     }
+}
+
+fn has_related_parts(parts: &[AttributeValue]) -> bool {
+    let mut seen = HashSet::new();
+    !parts.iter().all(|part| match part {
+        AttributeValue::Conditions(pairs) if pairs.len() > 1 => {
+            seen.insert(pairs.iter().flat_map(|(key, _)| key.labels()).collect::<BTreeSet<_>>())
+        }
+        _ => true,
+    })
 }
 
 fn add(sum: &AttributeValue, more: &AttributeValue) -> AttributeValue {

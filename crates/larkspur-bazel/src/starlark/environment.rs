@@ -86,6 +86,13 @@ impl Environment {
         &self.repositories.setup.settings
     }
 
+    /// Whether a file may be one of those that Bazel lets use its private API. Bazel lists the rule sets that it grew out
+    /// of, and the list changes with each release, so only a main repository that is no rule set is refused.
+    pub fn may_use_private_api(&self, file: &Label) -> bool {
+        let module = &self.repositories.main_manifest().name;
+        !file.repository().is_empty() || module.starts_with("rules_") || matches!(&**module, "bazel" | "protobuf")
+    }
+
     /// The names that the files of a repository see.
     pub fn builtins(&self, repository: &str) -> &Builtins {
         if repository.is_empty() { &self.main_builtins } else { &self.external_builtins }

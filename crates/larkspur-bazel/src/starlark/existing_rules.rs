@@ -115,8 +115,10 @@ fn attribute<'a>(cx: Context<'a>, package: &Package, target: &Target, key: &str)
         }
         _ => class.schema.position(key.as_bytes()),
     };
-    let is_shown =
-        |it: &Attribute| it.is_public() && !matches!(it.kind, AttributeType::License | AttributeType::Distribs);
+    let is_shown = |it: &Attribute| {
+        it.is_public()
+            && !matches!(it.kind, AttributeType::License | AttributeType::Distribs | AttributeType::StringSet)
+    };
     let Some(position) = position.filter(|&position| is_shown(&class.schema.attributes()[position])) else {
         return Ok(None);
     };

@@ -10,15 +10,14 @@ use crate::model::label::quoted;
 use crate::repo::glob::{self, Wanted};
 use crate::repo::pattern::Pattern;
 
-pub(super) fn functions() -> [NativeFunction; 2] {
+pub(super) fn functions(allow_empty_by_default: bool) -> [NativeFunction; 2] {
     functions! {
         fn glob(
             cx, include: Vec<&str> = Vec::new(), exclude: Vec<&str> = Vec::new(), exclude_directories: i64 = 1,
-            allow_empty: Option<bool> = None
+            allow_empty: bool = allow_empty_by_default
         ) {
             let builder = PackageBuilder::outside_macros(cx)?;
             let wanted = if exclude_directories == 0 { Wanted::FilesAndFolders } else { Wanted::Files };
-            let allow_empty = allow_empty.unwrap_or(builder.environment.settings().allow_empty_glob);
             search(cx, builder, &include, &exclude, wanted, allow_empty)
         }
         fn subpackages(cx, *, include: Vec<&str>, exclude: Vec<&str> = Vec::new(), allow_empty: bool = false) {

@@ -67,8 +67,10 @@ fn define<'a>(cx: Context<'a>, given: &Given<'a>) -> Result<Value<'a>> {
     }
     let inherited = inherited(cx, given.value("inherit_attrs")).map_err(|error| given.blame("inherit_attrs", error))?;
     for attribute in inherited.into_iter().flat_map(Schema::attributes) {
-        if attribute.is_public() && &*attribute.name != "visibility" && !is_declared(&attribute.name) {
-            schema.declare(Arc::new(Attribute { default: AttributeValue::None, ..(**attribute).clone() }));
+        let is_hidden = &*attribute.name == "aspect_hints" && Environment::of(cx)?.version() == Version::Eight;
+        if attribute.is_public() && &*attribute.name != "visibility" && !is_hidden && !is_declared(&attribute.name) {
+            let default = if attribute.mandatory { attribute.default.clone() } else { AttributeValue::None };
+            schema.declare(Arc::new(Attribute { default, ..(**attribute).clone() }));
         }
     }
     let implementation = given.value("implementation");
@@ -107,6 +109,10 @@ impl Macro {
             let blame = |error| at_argument(cx, error, keyword.as_bytes());
             let position = position_of(&self.schema, keyword.as_bytes());
             let position = position.ok_or_else(|| blame(no_such_attribute(&self.schema, keyword)))?;
+            let value = match builder.environment.version() {
+                Version::Nine => builder.encoder.borrow().simplified(cx, &attributes[position], value)?,
+                _ => value,
+            };
             if !value.is_none() {
                 let checked = checked_value(cx, builder, &attributes[position], value);
                 values[position] =
@@ -115,7 +121,7 @@ impl Macro {
         }
         values[0] = Some(visibility(builder, values[0].take()));
         let argument = |(attribute, value): (&Arc<Attribute>, Option<AttributeValue>)| {
-            if attribute.mandatory && value.is_none() {
+            if attribute.mandatory && value.is_none() && attribute.kind != AttributeType::OutputList {
                 return Err(Error::new(format!("missing mandatory attribute {}", attribute.name)));
             }
             // A configurable attribute always arrives as a `select`, so that the macro cannot count on a plain value.
@@ -141,18 +147,10 @@ fn checked_value<'a>(
 ) -> Result<AttributeValue> {
     let encoder = &mut *builder.encoder.borrow_mut();
     encoder.out.bytes.clear();
-    let value =
-        if super::select::is_select(value) && attribute.configurable && builder.environment.settings().simplify_selects
-        {
-            encoder.unconditional(cx, value)?.unwrap_or(value)
-        } else {
-            value
-        };
     let written = encoder.attribute(cx, attribute, value);
     encoder.nested_names.clear();
-    if let Some(flaw) = encoder.flaw.take().filter(|_| !attribute.allowed_values.is_empty()) {
-        builder.report(cx, flaw.context(format_args!("attribute {}", attribute.name)), attribute.name.as_bytes())?;
-    }
+    // Bazel leaves repeated labels and lists of allowed values to the rules that the macro calls.
+    encoder.flaw = None;
     written.and_then(|()| encoder.take_value(cx))
 }
 
@@ -165,8 +163,10 @@ fn visibility(builder: &PackageBuilder, given: Option<AttributeValue>) -> Attrib
         None => Vec::new(),
     };
     let mut labels = also_visible_to(labels, macros.last().map_or(&builder.build_file, |call| &call.file));
-    labels.sort_unstable();
-    labels.dedup();
+    if builder.environment.version() >= Version::Nine {
+        labels.sort_unstable();
+        labels.dedup();
+    }
     AttributeValue::of_labels(&labels)
 }
 
@@ -248,12 +248,16 @@ impl HostType for Macro {
         });
         if waits {
             builder.finalizers.borrow_mut().push(call);
-        } else if let Err(error) = cx.nested(|| run(builder, &call)) {
-            if error.kind().is_limit() {
-                return Err(error);
+        } else {
+            match cx.nested(|| run(builder, &call)) {
+                // In Bazel 8, an error ends only the macro.
+                Err(error) if !error.kind().is_limit() && builder.environment.version() == Version::Eight => {
+                    builder.report_traced(
+                        error.called_from(call.callers.iter().cloned().chain(builder.macro_callers())),
+                    )?;
+                }
+                result => result?,
             }
-            // As in Bazel, an error ends only the macro.
-            builder.report_traced(error.called_from(call.callers.iter().cloned().chain(builder.macro_callers())))?;
         }
         Ok(Value::NONE)
     }
@@ -261,10 +265,11 @@ impl HostType for Macro {
 
 fn run(builder: &Rc<PackageBuilder>, call: &Rc<MacroCall>) -> Result<()> {
     let mut thread = builder.environment.thread(&builder.budget);
+    let view = if builder.environment.version() < Version::Nine { View::Given } else { View::Argument };
     let keywords = thread.set_state(builder.clone()).freeze(|cx| {
         let keywords = Dict::collect(cx, [("name", &*call.name)])?;
         for (name, value) in &call.arguments {
-            keywords.insert(cx, cx.alloc(&**name)?, attach(cx, value, View::Argument)?)?;
+            keywords.insert(cx, cx.alloc(&**name)?, attach(cx, value, view)?)?;
         }
         Ok(keywords.into())
     })?;
@@ -277,13 +282,16 @@ fn run(builder: &Rc<PackageBuilder>, call: &Rc<MacroCall>) -> Result<()> {
     result
 }
 
-/// Runs the finalizers that a BUILD file called, now that it has ended. Each runs below the frames of its call.
-pub(crate) fn run_finalizers(builder: &Rc<PackageBuilder>) -> Result<()> {
+/// Runs the finalizers that a BUILD file called, now that it has ended with `outcome`. Each runs below the frames of its
+/// call. Bazel 9 runs none if the package has an error.
+pub(crate) fn run_finalizers(builder: &Rc<PackageBuilder>, outcome: Result<()>) -> Result<()> {
+    outcome.or_else(|error| builder.report_traced(error))?;
     builder.targets_before_finalizers.set(Some(builder.members.borrow().package.targets.len()));
     for call in builder.finalizers.take() {
-        if let Err(error) = run(builder, &call) {
-            builder.report_traced(error.called_from(call.callers.iter().cloned()))?;
+        if builder.environment.version() >= Version::Nine && !builder.members.borrow().package.errors.is_empty() {
+            break;
         }
+        run(builder, &call).or_else(|error| builder.report_traced(error.called_from(call.callers.iter().cloned())))?;
     }
     Ok(())
 }

@@ -3,11 +3,14 @@
 use std::sync::{Arc, OnceLock};
 
 use larkspur::hooks::Activity;
-use larkspur::{Args, Context, Error, Frozen, Host, HostType, NativeFunction, Result, Value, functions};
+use larkspur::{Args, Context, Dict, Error, Frozen, Host, HostType, NativeFunction, Result, Str, Value, functions};
 
+use super::builder::PackageBuilder;
 use super::declare::{Callbacks, declare};
 use super::environment::Environment;
 use super::rule::Profiled;
+use super::select;
+use crate::model::native::{Base, base_schema};
 use crate::model::{Label, RuleClass, Version, native};
 
 /// A rule that is predeclared.
@@ -17,8 +20,8 @@ pub(super) struct NativeRule {
     described_in: Version,
     /// The name that its targets show, which is mostly `name`.
     class_name: Box<str>,
-    /// Whether Bazel wraps it in a function of its name, which counts as a macro.
-    is_wrapped: bool,
+    /// The name of the function that Bazel wraps it in, which counts as a macro.
+    wrapper: Option<String>,
     /// The module and the label within it of the file that Bazel takes the rule from. If that module is missing, the
     /// table stands in for it.
     rule_set: Option<(String, String)>,
@@ -34,14 +37,14 @@ pub(super) fn functions(version: Version) -> [NativeFunction; 3] {
             Ok(native::rule_names(version).collect::<Vec<_>>())
         }
         fn native_rule(
-            _cx, name: &str, *, is_wrapped: bool = false, class_name: Option<&str> = None,
+            _cx, name: &str, *, wrapper: Option<String> = None, class_name: Option<&str> = None,
             rule_set: Option<(String, String)> = None
         ) {
             let newest = if rule_set.is_some() { Version::Eight } else { version };
             let described_in = if native::rule_names(newest).any(|it| it == name) { newest } else { Version::Seven };
             let (autoloaded, class, profiled) = Default::default();
             let (name, class_name) = (name.into(), class_name.unwrap_or(name).into());
-            Ok(NativeRule { name, described_in, class_name, is_wrapped, rule_set, autoloaded, class, profiled })
+            Ok(NativeRule { name, described_in, class_name, wrapper, rule_set, autoloaded, class, profiled })
         }
         fn removed_rule(_cx, name: &str) {
             let help = format!("add `load(\"@rules_cc//cc:defs.bzl\", {name:?})`, or pass `--bazel-version 8`");
@@ -67,6 +70,31 @@ impl NativeRule {
         self.profiled.get_or_init(|| Profiled::new(&self.class_name, None))
     }
 
+    /// A few of Bazel's rules have an initializer, and so end the BUILD file at a value of the wrong type.
+    fn check_as_initializer<'a>(&self, cx: Context<'a>, builder: &PackageBuilder, args: Args<'a>) -> Result<()> {
+        if !matches!(&*self.name, "cc_binary" | "cc_shared_library" | "cc_test") {
+            return Ok(());
+        }
+        let (own, common) = (&self.class().schema, base_schema(Base::Test, self.described_in));
+        for (keyword, value) in
+            args.keywords().filter(|(it, value)| !value.is_none() && common.position(it.as_bytes()).is_none())
+        {
+            if let Some(attribute) = own.position(keyword.as_bytes()).map(|position| &own.attributes()[position]) {
+                builder.check_type(cx, attribute, value)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The argument that Bazel adds to a call. A C++ test is linked statically on Windows unless it says otherwise.
+    fn added<'a>(&self, cx: Context<'a>, args: Args<'a>) -> Result<Option<(Str<'a>, Value<'a>)>> {
+        if &*self.name != "cc_test" || args.keywords().any(|(keyword, _)| keyword.as_bytes() == b"linkstatic") {
+            return Ok(None);
+        }
+        let conditions = Dict::collect(cx, [("@@platforms//os:windows", true), ("//conditions:default", false)])?;
+        Ok(Some((Str::new(cx, "linkstatic")?, select::new(cx, conditions, Value::NONE)?)))
+    }
+
     /// An argument as the wrapper passes it on. The wrappers take forms that older versions of their rules took.
     fn adapt<'a>(&self, keyword: &[u8], value: Value<'a>) -> Value<'a> {
         match (&*self.name, keyword) {
@@ -84,6 +112,7 @@ impl NativeRule {
                 Some(&[only]) => only,
                 _ => value,
             },
+            ("config_setting", b"licenses") => Value::NONE,
             (_, b"legacy_create_init" | b"stamp") => value.as_bool().map_or(value, |is_on| i32::from(is_on).into()),
             _ => value,
         }
@@ -105,11 +134,11 @@ impl NativeRule {
 
 impl HostType for NativeRule {
     fn type_name(&self) -> &str {
-        if self.is_wrapped { "function" } else { "rule" }
+        if self.wrapper.is_some() { "function" } else { "rule" }
     }
 
     fn repr<'a>(&self, _: Context<'a>, _: Host<'a>) -> Result<String> {
-        Ok(format!("<{} {}>", if self.is_wrapped { "function" } else { "built-in rule" }, self.name))
+        Ok(format!("<{} {}>", if self.wrapper.is_some() { "function" } else { "built-in rule" }, self.name))
     }
 
     fn frame(&self) -> Option<&Activity> {
@@ -121,12 +150,13 @@ impl HostType for NativeRule {
             return cx.forward(definition, args);
         }
         self.profiled().call(cx, self.class(), args, |builder| {
-            let origin = builder.origin(cx, self.is_wrapped.then_some(&self.name))?;
-            if !self.is_wrapped {
+            let origin = builder.origin(cx, self.wrapper.as_deref())?;
+            self.check_as_initializer(cx, builder, args)?;
+            if self.wrapper.is_none() && !matches!(&*self.name, "cc_test" | "config_setting") {
                 return declare(cx, builder, self.class(), origin, args.keywords(), Callbacks::default());
             }
             let adapted = args.keywords().map(|(keyword, value)| (keyword, self.adapt(keyword.as_bytes(), value)));
-            declare(cx, builder, self.class(), origin, adapted, Callbacks::default())
+            declare(cx, builder, self.class(), origin, adapted.chain(self.added(cx, args)?), Callbacks::default())
         })
     }
 }

@@ -1,21 +1,24 @@
 //! The functions that describe the package that is being built, and declare its files and groups.
 
+use std::collections::HashSet;
+
 use bstr::ByteSlice;
 use larkspur::{Context, Error, NativeFunction, Result, Value, functions};
 
 use super::builder::PackageBuilder;
+use super::environment::Environment;
 use super::label::resolve;
 use super::members::Member;
 use super::select::is_select;
 use super::signature::{Given, checked};
 use crate::model::AttributeType::{self, Bool, Distribs, LabelList, License, StringList};
 use crate::model::label::{quoted, target_name};
-use crate::model::visibility::{also_visible_to, check_visibility_label};
+use crate::model::visibility::{VisibilityCheck, also_visible_to};
 use crate::model::{AttributeValue, File, FileKind, Label, LabelRef, PackageGroup, PackageSpec, Version};
 
 const PACKAGE: &str = "*, default_visibility, default_testonly, default_deprecation, features, licenses, distribs @7-8,
     default_compatible_with, default_restricted_to, default_applicable_licenses, default_package_metadata,
-    default_hdrs_check: string, default_copts @7, transitive_visibility @9";
+    default_hdrs_check: string, default_copts @7, transitive_visibility: string|Label @9";
 
 pub(super) fn functions(version: Version) -> Vec<NativeFunction> {
     let simple = functions! {
@@ -69,8 +72,9 @@ fn typed<'a>(cx: Context<'a>, given: &Given<'a>, name: &str, kind: AttributeType
 
 fn visibility<'a>(cx: Context<'a>, given: &Given<'a>, name: &str) -> Result<Option<Vec<Label>>> {
     let labels = typed(cx, given, name, LabelList)?.map(|value| value.labels());
-    let checked = labels.iter().flatten().try_for_each(|label| check_visibility_label(label.as_ref()));
-    checked.map(|()| labels).map_err(|reason| given.refuse(name, reason))
+    let mut check = VisibilityCheck::default();
+    labels.iter().flatten().for_each(|label| check.add(label.as_ref()));
+    check.finish(Environment::of(cx)?.version()).map(|()| labels).map_err(|reason| given.refuse(name, reason))
 }
 
 fn strings(value: AttributeValue) -> Vec<Box<str>> {
@@ -144,7 +148,10 @@ fn exports_files<'a>(cx: Context<'a>, given: &Given<'a>) -> Result<Value<'a>> {
     // Bazel knows two visibilities to be the same only if they are one of its two constants.
     let is_constant = visibility == public || visibility.iter().all(|label| label.as_ref() == LabelRef::PRIVATE);
     let bytes_each = size_of::<File>() + visibility.iter().map(|it| size_of::<Label>() + it.text_len()).sum::<usize>();
-    for name in given.each("srcs", |name| name.unpack::<&str>(cx))? {
+    let mut names = given.each("srcs", |name| name.unpack::<&str>(cx))?;
+    let mut seen = HashSet::new();
+    names.retain(|name| seen.insert(*name));
+    for name in names {
         let name = target_name(name).map_err(|reason| given.refuse("srcs", reason))?;
         cx.charge(1 + visibility.len()).and_then(|()| builder.keep(bytes_each + name.len()))?;
         builder.check_boundary(cx, name, b"srcs")?;
@@ -172,10 +179,24 @@ fn package_group<'a>(cx: Context<'a>, given: &Given<'a>) -> Result<Value<'a>> {
     let name = target_name(given.text("name")?).map_err(|reason| given.refuse("name", reason))?;
     let canonical =
         |apparent: &str| builder.environment.repositories.canonical(builder.build_file.repository(), apparent);
+    // Bazel 8 learnt to name other repositories here after 9.0 came out.
+    let takes_repositories = !matches!(builder.environment.repositories.setup.release(), [..=7, ..] | [9, 0, _]);
     let mut packages = Vec::new();
     for text in given.each("packages", |text| text.unpack::<&str>(cx))? {
         builder.keep(size_of::<PackageSpec>() + text.len())?;
-        match PackageSpec::parse(text, &builder.build_file, canonical) {
+        // Before Bazel 9, an entry could also be written as in a rule's `visibility`.
+        let is_lenient = builder.environment.version() < Version::Nine;
+        let text = text.strip_suffix(":__pkg__").filter(|_| is_lenient).unwrap_or(text);
+        let recursive = text.strip_suffix(":__subpackages__").filter(|_| is_lenient);
+        let recursive = recursive.map(|above| format!("{}/...", above.strip_suffix('/').unwrap_or(above)));
+        match PackageSpec::parse(recursive.as_deref().unwrap_or(text), &builder.build_file, canonical) {
+            Ok(_) if text.trim_start_matches('-').starts_with('@') && !takes_repositories => {
+                builder.report(
+                    cx,
+                    Error::new(format!("{} must start with `//` in this Bazel", quoted(text))),
+                    b"packages",
+                )?;
+            }
             Ok(spec) => packages.push(spec),
             Err(reason) => builder.report(cx, Error::new(reason), b"packages")?,
         }

@@ -32,7 +32,7 @@ impl Builtins {
             .functions(aspect::functions(version))
             .functions(definitions::functions())
             .functions(existing_rules::functions())
-            .functions(glob::functions())
+            .functions(glob::functions(settings.allow_empty_glob))
             .functions(native_rule::functions(version))
             .functions(package::functions(version))
             .functions(provider::functions(version))

@@ -6,11 +6,10 @@ use larkspur::hooks::Activity;
 use larkspur::{Args, Context, Dict, Error, Host, HostType, Result, Value};
 
 use super::builder::PackageBuilder;
-use super::call_text::at_argument;
 use super::declare::{Callbacks, declare};
 use super::decode::{View, attach};
 use super::environment::RunningFile;
-use crate::model::{Label, RuleClass};
+use crate::model::{AttributeValue, Label, RuleClass};
 
 /// A rule that was defined in Starlark.
 pub(super) struct Rule {
@@ -78,6 +77,12 @@ impl Profiled {
 }
 
 impl Rule {
+    /// Whether its initializer gets an attribute unchecked, so that it can mend a value of an older type.
+    fn takes_any_type(&self, name: &str) -> bool {
+        let names = self.class.attribute("_legacy_any_type_attrs").map(|attribute| &attribute.default);
+        matches!(names, Some(AttributeValue::List(names)) if names.contains(&AttributeValue::String(name.into())))
+    }
+
     /// Gives the class its name, unless it has one.
     pub fn export(&self, name: &str, file: Option<&Label>) -> Result<()> {
         if self.profiled.get().is_some() {
@@ -92,43 +97,54 @@ impl Rule {
     }
 }
 
-/// The keyword arguments after each initializer has had its turn, from the rule's own up through its ancestors'.
-fn initialize<'a>(cx: Context<'a>, builder: &PackageBuilder, rule: Host<'a>, args: Args<'a>) -> Result<Dict<'a>> {
-    let keywords = Dict::collect(cx, args.keywords())?;
+/// The keyword arguments after each initializer has had its turn, from the rule's own up through its ancestors', and
+/// the private attributes that they set.
+fn initialize<'a>(cx: Context<'a>, builder: &PackageBuilder, rule: Host<'a>, args: Args<'a>) -> Result<[Dict<'a>; 2]> {
+    let [keywords, private] = [Dict::collect(cx, args.keywords())?, Dict::with_capacity(cx, 0)?];
     for ancestor in std::iter::successors(Some(rule), |&rule| Slots::of(rule).parent.as_host()) {
         let initializer = Slots::of(ancestor).initializer;
         let Some(rule) = ancestor.downcast::<Rule>().filter(|_| !initializer.is_none()) else { continue };
         // An initializer gets the name, and the attributes that were declared in Starlark and are set.
         let given = Dict::collect(cx, keywords.get_str("name").map(|name| ("name", name)))?;
         for attribute in rule.class.attributes().skip(rule.built_in_count) {
-            if let Some(value) = keywords.get_str(&attribute.name).filter(|value| !value.is_none()) {
-                let value = builder.detach(cx, attribute.kind, value).map_err(|error| {
-                    at_argument(
-                        cx,
-                        error.context(format_args!("attribute {}", attribute.name)),
-                        attribute.name.as_bytes(),
-                    )
-                })?;
-                given.insert(cx, cx.alloc(&*attribute.name)?, attach(cx, &value, View::Given)?)?;
-            }
+            let value = match keywords.get_str(&attribute.name).filter(|value| !value.is_none()) {
+                None => continue,
+                Some(value) if rule.takes_any_type(&attribute.name) => value,
+                Some(value) => {
+                    builder.check_type(cx, attribute, value)?;
+                    attach(cx, &builder.encoder.borrow().take_value(cx)?, View::Given)?
+                }
+            };
+            given.insert(cx, cx.alloc(&*attribute.name)?, value)?;
         }
         let changes = builder.callback(|| cx.call_with(initializer, &[], given))?;
-        apply(cx, rule, changes, keywords).map_err(|error| error.context("the result of the initializer"))?;
+        let applied = apply(cx, builder, rule, changes, [keywords, private]);
+        applied.map_err(|error| error.context("the result of the initializer"))?;
     }
-    Ok(keywords)
+    Ok([keywords, private])
 }
 
-fn apply<'a>(cx: Context<'a>, rule: &Rule, changes: Value<'a>, keywords: Dict<'a>) -> Result<()> {
+fn apply<'a>(
+    cx: Context<'a>,
+    builder: &PackageBuilder,
+    rule: &Rule,
+    changes: Value<'a>,
+    [keywords, private]: [Dict<'a>; 2],
+) -> Result<()> {
     for (key, value) in changes.unpack::<Option<Dict<'a>>>(cx)?.into_iter().flat_map(Dict::entries) {
         let name: &str = key.unpack(cx).map_err(|error| error.context("key"))?;
+        let is_private = name.starts_with('_');
         if name == "name" && !cx.equals(value, keywords.get_str("name").unwrap_or(Value::NONE))? {
             return Err(Error::new("it cannot change the target's name"));
         } else if rule.class.schema.position(name.as_bytes()).is_some_and(|at| at < rule.built_in_count) {
             return Err(Error::new(format!("it can set only attributes that were declared in Starlark, not {name}")));
-        } else if name.starts_with('_') {
+        } else if is_private && !rule.class.file().is_some_and(|file| builder.environment.may_use_private_api(file)) {
             return Err(Error::new(format!("it cannot set the private attribute {name}")));
         }
-        keywords.insert(cx, key, value)?;
+        if let Some(attribute) = rule.class.attribute(name).filter(|_| !value.is_none() && !rule.takes_any_type(name)) {
+            builder.check_type(cx, attribute, value)?;
+        }
+        (if is_private { private } else { keywords }).insert(cx, key, value)?;
     }
     Ok(())
 }
@@ -159,15 +175,26 @@ impl HostType for Rule {
         let unnamed = || Error::new("a rule must be assigned to a global of a .bzl file before it is called");
         self.profiled.get().ok_or_else(unnamed)?.call(cx, &self.class, args, |builder| {
             let Slots { defaults, outputs, .. } = Slots::of(this);
-            let callbacks =
-                Callbacks { defaults: defaults.as_dict(), outputs: (!outputs.is_none()).then_some(outputs) };
+            let callbacks = Callbacks {
+                defaults: defaults.as_dict(),
+                outputs: (!outputs.is_none()).then_some(outputs),
+                private: None,
+            };
             let origin = builder.origin(cx, None)?;
             if !self.initializes {
                 return declare(cx, builder, &self.class, origin, args.keywords(), callbacks);
             }
-            let keywords = initialize(cx, builder, this, args)?.entries();
-            let keywords: Vec<_> = keywords.filter_map(|(name, value)| Some((name.as_string()?, value))).collect();
-            declare(cx, builder, &self.class, origin, keywords.into_iter(), callbacks)
+            let [keywords, private] = initialize(cx, builder, this, args)?;
+            let keywords: Vec<_> =
+                keywords.entries().filter_map(|(name, value)| Some((name.as_string()?, value))).collect();
+            declare(
+                cx,
+                builder,
+                &self.class,
+                origin,
+                keywords.into_iter(),
+                Callbacks { private: Some(private), ..callbacks },
+            )
         })
     }
 }

@@ -4,11 +4,11 @@ use std::sync::{Arc, OnceLock};
 
 use larkspur::{Context, Dict, Error, Host, NativeFunction, Result, Value, native};
 
-use super::aspect::subrule_attributes;
+use super::aspect::{check_extension_api, subrule_attributes};
 use super::attr::{Named, named, named_for_definition};
 use super::builder::PackageBuilder;
-use super::definitions::{BuildSetting, check_execution, is_transition};
-use super::environment::Environment;
+use super::definitions::{BuildSetting, Transition, check_execution};
+use super::environment::{Environment, RunningFile};
 use super::provider::check_providers;
 use super::rule::{Rule, Slots};
 use super::signature::{Given, checked, is_identifier};
@@ -19,7 +19,7 @@ use crate::model::{Attribute, AttributeType, AttributeValue, Label, RuleClass, V
 
 const RULE: &str =
     "implementation!: function, *, test: bool, attrs: dict[Attribute], outputs: dict[string]|function|None,
-    executable: bool, output_to_genfiles: bool, fragments: list[string], host_fragments: list[string],
+    executable: bool, output_to_genfiles: bool, fragments: list[string], host_fragments: list,
     _skylark_testable: bool, toolchains: list, incompatible_use_toolchain_transition: bool @7-8, doc: string|None,
     provides: list, dependency_resolution_rule: bool @8-9, exec_compatible_with: list[string], analysis_test: bool,
     build_setting: BuildSetting|None, cfg, exec_groups: dict[exec_group]|None, initializer: callable|None,
@@ -39,6 +39,10 @@ const RESERVED: [&str; 4] = ["name", "generator_function", "generator_location",
 
 pub(super) fn functions(version: Version) -> [NativeFunction; 4] {
     fn rule<'a>(cx: Context<'a>, given: &Given<'a>) -> Result<Value<'a>> {
+        RunningFile::of(cx)?;
+        if let Some(name) = ["initializer", "parent", "subrules"].into_iter().find(|name| given.is_true(name)) {
+            check_extension_api(cx).map_err(|error| given.blame(name, error))?;
+        }
         let is_test = given.is_true("test") || given.is_true("analysis_test");
         cx.alloc(define(cx, given, is_test, named_for_definition(cx, given)?)?)
     }
@@ -150,8 +154,9 @@ fn parent_of<'a>(given: &Given<'a>) -> Result<Option<&'a Rule>> {
     let parent = parent.downcast::<Rule>().filter(|parent| parent.is_extendable && parent.profiled.get().is_some());
     let parent = parent
         .ok_or_else(|| given.refuse("parent", "want an extendable Starlark rule that is assigned to a global"))?;
-    let is_set =
-        |name: &&str| if matches!(*name, "executable" | "test") { given.has(name) } else { given.is_true(name) };
+    let is_set = |name: &&str| {
+        if matches!(*name, "executable" | "outputs" | "test") { given.get(name).is_some() } else { given.is_true(name) }
+    };
     let inherited =
         ["executable", "test", "outputs", "output_to_genfiles", "host_fragments", "analysis_test", "build_setting"];
     match inherited.into_iter().find(is_set) {
@@ -180,6 +185,9 @@ fn add_attribute(schema: &mut Schema, base: &Schema, attribute: &Arc<Attribute>)
                 "only the parent's public labels and lists of labels can be declared again, with their types",
             );
         }
+        Some(_) if attribute.mandatory => {
+            return refuse("declaring it again can change only its default and its aspects");
+        }
         Some(old) => {
             let mut merged = (**old).clone();
             merged.aspect_labels.extend_from_slice(&attribute.aspect_labels);
@@ -198,14 +206,23 @@ fn match_aspect_parameter(schema: &mut Schema, parameter: &Attribute) -> Result<
     if parameter.kind != AttributeType::Bool && parameter.allowed_values.is_empty() {
         return refuse("which must have `values` if a rule is to use the aspect".to_owned());
     }
-    let is_required = parameter.mandatory || parameter.default == parameter.kind.zero();
+    let has_default = parameter.default != parameter.kind.zero();
     match schema.find(&parameter.name).filter(|own| own.kind == parameter.kind) {
-        None if is_required => refuse(format!("so the rule needs such an attribute of type {}", parameter.kind.name())),
-        Some(own) if own.allowed_values.is_empty() => {
-            schema.declare(Arc::new(Attribute { allowed_values: parameter.allowed_values.clone(), ..(**own).clone() }));
+        None if parameter.mandatory || !has_default => {
+            refuse(format!("so the rule needs such an attribute of type {}", parameter.kind.name()))
+        }
+        None => Ok(()),
+        Some(own) => {
+            let mut narrowed = Attribute { configurable: own.configurable && has_default, ..(**own).clone() };
+            if !parameter.allowed_values.is_empty() {
+                let is_allowed =
+                    |value: &&AttributeValue| own.allowed_values.is_empty() || own.allowed_values.contains(value);
+                narrowed.allowed_values = parameter.allowed_values.iter().filter(is_allowed).cloned().collect();
+                narrowed.mandatory |= !parameter.allowed_values.contains(&own.default);
+            }
+            schema.declare(Arc::new(narrowed));
             Ok(())
         }
-        _ => Ok(()),
     }
 }
 
@@ -219,12 +236,15 @@ fn add_implied_attributes<'a>(
     let fixed =
         |name, kind, mandatory| Arc::new(Attribute { mandatory, configurable: false, ..Attribute::new(name, kind) });
     let cfg = given.value("cfg");
-    if !cfg.is_none() && !is_transition(cfg) && !cfg.type_name().starts_with("config.") {
+    if !cfg.is_none() && cfg.type_name() != "transition" && !cfg.type_name().starts_with("config.") {
         return Err(given.blame("cfg", Error::wrong_type(cfg, "a transition")));
     }
     if let Some(&BuildSetting(kind)) = given.value("build_setting").downcast() {
         if !cfg.is_none() {
             return Err(given.refuse("cfg", "a build setting cannot have a transition"));
+        }
+        if let Some(name) = ["build_setting_default", "help"].into_iter().find(|name| schema.find(name).is_some()) {
+            return Err(given.refuse("attrs", format!("attribute {name}: it is built into a build setting")));
         }
         schema.declare(fixed("build_setting_default", kind, true));
         schema.declare(fixed("help", AttributeType::String, false));
@@ -233,17 +253,31 @@ fn add_implied_attributes<'a>(
         let name = format!("$subrule{}{}", schema.attributes().len() + index, attribute.name).into();
         schema.declare(Arc::new(Attribute { name, ..(*attribute).clone() }));
     }
-    const ALLOWLIST: &str = "_allowlist_function_transition";
-    if (is_transition(cfg) || declared.iter().any(|it| it.declaration.has_transition))
-        && schema.find(ALLOWLIST).is_none()
-    {
-        let list = Label::new(
-            "bazel_tools",
-            "tools/allowlists/function_transition_allowlist",
-            "function_transition_allowlist",
-        );
-        let default = AttributeValue::Label(list);
-        schema.declare(Arc::new(Attribute { default, ..Attribute::new(ALLOWLIST, AttributeType::Label) }));
+    let is_for_tests = |it: &Named<'_>| it.declaration.transition == Some(Transition::ForAnalysisTest);
+    if declared.iter().any(is_for_tests) && !given.is_true("analysis_test") && !given.has("name") {
+        return Err(given.refuse("attrs", "only an analysis test can use an analysis_test_transition"));
     }
-    Ok(())
+    let is_general = |it: &Named<'_>| it.declaration.transition == Some(Transition::General);
+    add_allowlist(given, cfg.downcast::<Transition>().is_some() || declared.iter().any(is_general), schema)
+}
+
+/// A rule with a transition depends on the list of those who may have one.
+fn add_allowlist(given: &Given<'_>, has_transition: bool, schema: &mut Schema) -> Result<()> {
+    const NAME: &str = "_allowlist_function_transition";
+    let list =
+        Label::new("bazel_tools", "tools/allowlists/function_transition_allowlist", "function_transition_allowlist");
+    match schema.find(NAME).map(|attribute| attribute.default.labels()) {
+        None if has_transition => {
+            let default = AttributeValue::Label(list);
+            schema.declare(Arc::new(Attribute { default, ..Attribute::new(NAME, AttributeType::Label) }));
+            Ok(())
+        }
+        Some(_) if !has_transition && given.get("parent").is_none() => {
+            Err(given.refuse("attrs", format!("attribute {NAME}: the rule has no transition")))
+        }
+        Some(labels) if !labels.iter().any(|label| label.path() == list.path()) => {
+            Err(given.refuse("attrs", format!("attribute {NAME}: its default must be {list}")))
+        }
+        _ => Ok(()),
+    }
 }

@@ -1,8 +1,9 @@
 //! `select`, which is never resolved while loading: it can be joined, compared, printed and given to a rule.
 
-use larkspur::{BinaryOp, Context, Dict, Error, Host, HostType, NativeFunction, Result, Side, Str, Value, native};
+use larkspur::{BinaryOp, Context, Dict, Error, Host, HostType, NativeFunction, Result, Side, Value, native};
 
-use crate::model::Label;
+use super::environment::Environment;
+use crate::model::{Label, Version};
 
 enum Select {
     /// The result of one call. The slots have a copy of its dict, and its message or `None`.
@@ -12,13 +13,13 @@ enum Select {
 }
 
 pub(super) fn function() -> NativeFunction {
-    native!(fn select(cx, x: Dict<'_>, /, no_match_error: Option<Str<'_>> = None) {
+    native!(fn select(cx, x: Dict<'_>, /, no_match_error: &str = "") {
         if x.is_empty() {
             return Err(Error::new("got an empty dict, which no configuration can match"));
         }
         match x.entries().find(|(key, _)| key.as_string().is_none() && key.downcast::<Label>().is_none()) {
             Some((key, _)) => Err(Error::wrong_type(key, "string or Label").context("key")),
-            None => new(cx, x.copy(cx, 0)?, cx.alloc(no_match_error.filter(|message| !message.is_empty()))?),
+            None => new(cx, x.copy(cx, 0)?, cx.alloc((!no_match_error.is_empty()).then_some(no_match_error))?),
         }
     })
 }
@@ -51,13 +52,11 @@ pub(super) fn conditions(part: Value<'_>) -> Option<Dict<'_>> {
     part.as_host().filter(|host| matches!(host.downcast(), Some(Select::Conditions)))?.slot(0).as_dict()
 }
 
-/// The type that a value will have once it is resolved, unless all its choices are `None`.
-fn resolved_type(value: Value<'_>) -> Option<&str> {
-    let sample = parts(value).find_map(|part| match conditions(part) {
-        Some(choices) => choices.entries().map(|(_, choice)| choice).find(|choice| !choice.is_none()),
-        None => Some(part),
-    });
-    sample.map(|sample| if matches!(sample.type_name(), "tuple" | "range") { "list" } else { sample.type_name() })
+/// The type that Bazel takes a value to have once it is resolved. For a `select` it looks only at the first branch.
+fn resolved_type(value: Value<'_>) -> &str {
+    let first = parts(value).next().unwrap_or(value);
+    let sample = conditions(first).and_then(|it| it.entries().next()).map_or(first, |(_, branch)| branch);
+    if matches!(sample.type_name(), "tuple" | "range") { "list" } else { sample.type_name() }
 }
 
 impl HostType for Select {
@@ -70,7 +69,8 @@ impl HostType for Select {
             Some(conditions) => cx.repr(conditions.into()).map(|dict| format!("select({dict})")),
             None => cx.repr(part).map(|text| text.to_string()),
         };
-        let operator = if resolved_type(this.into()) == Some("dict") { " | " } else { " + " };
+        let has_union = Environment::of(cx).is_ok_and(|environment| environment.version() > Version::Seven);
+        let operator = if has_union && resolved_type(this.into()) == "dict" { " | " } else { " + " };
         cx.nested(|| Ok(parts(this.into()).map(text).collect::<Result<Vec<_>>>()?.join(operator)))
     }
 
@@ -84,11 +84,11 @@ impl HostType for Select {
     ) -> Result<Option<Value<'a>>> {
         let operands = if side == Side::Left { [this.into(), other] } else { [other, this.into()] };
         let types = operands.map(resolved_type);
-        if op != if types.contains(&Some("dict")) { BinaryOp::Or } else { BinaryOp::Add } {
+        if op != if types.contains(&"dict") { BinaryOp::Or } else { BinaryOp::Add } {
             return Ok(None);
         }
         match types {
-            [Some(left), Some(right)] if left != right => {
+            [left, right] if left != right => {
                 Err(Error::new(format!("cannot join a {left} and a {right} when either is a select")))
             }
             _ => join(cx, &operands).map(Some),

@@ -44,8 +44,8 @@ fn bazel_7_wraps_some_rules() {
     let build = "cc_library(name = 'a'); cc_test(name = 'b'); java_toolchain(name = 'c'); java_binary(name = 'd')
 java_binary(name = 'e', create_executable = False); java_binary(name = 'f', tags = ['nodeployjar'])";
     let fixture = Fixture::new(&[("BUILD", build)]).on(Seven);
-    let expected = "- cc_library 1\ncc_test cc_test 1\njava_binary deploy_jars 1\njava_binary deploy_jars_nonexec 1
-java_binary java_binary 3\njava_toolchain _java_toolchain 1\n";
+    let expected = "- cc_library 1\n_java_toolchain_macro _java_toolchain 1\ncc_test cc_test 1\njava_binary deploy_jars 1\njava_binary deploy_jars_nonexec 1
+java_binary java_binary 3\n";
     assert_eq!(fixture.output(Output::Macros), expected.replace(' ', "\t"));
     assert!(fixture.labels().contains("//:d_deployjars_internal_rule"));
 }

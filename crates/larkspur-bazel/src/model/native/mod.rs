@@ -120,6 +120,7 @@ fn attribute(line: &str, version: Version) -> Option<Arc<Attribute>> {
     }
     // Bazel's listings do not say which attributes are tools. These are the ones that everybody meets.
     attribute.is_tool = name == "tools" || default.is_some_and(|it| it.contains("@bazel_tools//tools/test:"));
+    attribute.may_repeat = name == "scope" && kind == AttributeType::LabelList;
     Some(Arc::new(attribute))
 }
 

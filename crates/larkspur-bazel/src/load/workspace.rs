@@ -32,12 +32,15 @@ pub struct Workspace {
     jobs: usize,
     pool: OnceLock<Result<ThreadPool>>,
     /// By the label of the BUILD file.
-    packages: Mutex<HashMap<Label, Arc<OnceLock<Result<Arc<Package>>>>, RandomState>>,
+    packages: Mutex<HashMap<Label, Arc<Slot>, RandomState>>,
     /// The error that ended the job.
     stop: OnceLock<Error>,
     found: AtomicUsize,
     done: AtomicUsize,
 }
+
+/// The place where a package is kept once it has been loaded.
+type Slot = OnceLock<Result<Arc<Package>>>;
 
 /// One search for the packages below a folder.
 struct Search<'w> {
@@ -173,8 +176,7 @@ impl Workspace {
         (self.done.load(Relaxed), self.found.load(Relaxed))
     }
 
-    /// The place where a package is kept once it has been loaded.
-    fn slot(&self, build_file: &Label) -> Arc<OnceLock<Result<Arc<Package>>>> {
+    fn slot(&self, build_file: &Label) -> Arc<Slot> {
         let mut slots = self.packages.lock().unwrap_or_else(PoisonError::into_inner);
         if !slots.contains_key(build_file) {
             self.found.fetch_add(1, Relaxed);

@@ -3,7 +3,7 @@
 //! Both give a view that converts only what is asked for, so a macro that looks through all earlier rules each time it
 //! runs pays little for each.
 
-use larkspur::{Context, Error, Host, HostType, List, Methods, NativeFunction, Result, Str, Value, functions, methods};
+use larkspur::{BinaryOp, Dict, Side, Context, Error, Host, HostType, List, Methods, NativeFunction, Result, Str, Value, functions, methods};
 
 use super::builder::PackageBuilder;
 use super::decode::{View, attach};
@@ -189,5 +189,18 @@ impl HostType for Map {
 
     fn elements<'a>(&self, cx: Context<'a>, _: Host<'a>) -> Result<Option<Value<'a>>> {
         Ok(Some(self.keys(cx)?.into()))
+    }
+
+    fn entries<'a>(&self, cx: Context<'a>, _: Host<'a>) -> Result<Option<Dict<'a>>> {
+        let pairs: Vec<(Value<'a>, Value<'a>)> = Value::from(self.items(cx)?).unpack(cx)?;
+        Dict::collect(cx, pairs).map(Some)
+    }
+
+    fn binary<'a>(&self, cx: Context<'a>, this: Host<'a>, op: BinaryOp, side: Side, other: Value<'a>) -> Result<Option<Value<'a>>> {
+        if op != BinaryOp::Or {
+            return Ok(None);
+        }
+        let own = cx.alloc(self.entries(cx, this)?)?;
+        if side == Side::Left { cx.binary(op, own, other) } else { cx.binary(op, other, own) }.map(Some)
     }
 }

@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::{Arc, OnceLock};
 
-use larkspur::hooks::Activity;
+use larkspur::hooks::{Activity, Site};
 use larkspur::{Args, Context, Dict, Error, Frozen, Host, HostType, NativeFunction, Result, Value};
 
 use super::attr::named;
@@ -74,6 +74,10 @@ fn define<'a>(cx: Context<'a>, given: &Given<'a>) -> Result<Value<'a>> {
         }
     }
     let implementation = given.value("implementation");
+    let takes_any = implementation.parameter_names().is_some_and(|names| names.iter().any(|it| it.starts_with("**")));
+    if inherited.is_some() && !takes_any {
+        return Err(given.refuse("inherit_attrs", "the implementation must then take `**kwargs`"));
+    }
     let definition = Macro { schema, is_finalizer: given.is_true("finalizer"), named: OnceLock::new() };
     cx.alloc(Host::new(cx, definition, &[implementation])?)
 }
@@ -282,6 +286,14 @@ fn run(builder: &Rc<PackageBuilder>, call: &Rc<MacroCall>) -> Result<()> {
     result
 }
 
+/// Runs `body` with frames for `callers`, which are innermost first, so that profiles show it below them.
+fn below(callers: &[Site], body: &dyn Fn() -> Result<()>) -> Result<()> {
+    match callers.split_last() {
+        Some((outermost, inner)) => larkspur_syntax::with_stack(|| Activity::at(outermost).run(|| below(inner, body))),
+        None => body(),
+    }
+}
+
 /// Runs the finalizers that a BUILD file called, now that it has ended with `outcome`. Each runs below the frames of its
 /// call. Bazel 9 runs none if the package has an error.
 pub(crate) fn run_finalizers(builder: &Rc<PackageBuilder>, outcome: Result<()>) -> Result<()> {
@@ -291,7 +303,7 @@ pub(crate) fn run_finalizers(builder: &Rc<PackageBuilder>, outcome: Result<()>) 
         if builder.environment.version() >= Version::Nine && !builder.members.borrow().package.errors.is_empty() {
             break;
         }
-        run(builder, &call).or_else(|error| builder.report_traced(error.called_from(call.callers.iter().cloned())))?;
+        below(&call.callers, &|| run(builder, &call)).or_else(|error| builder.report_traced(error.called_from(call.callers.iter().cloned())))?;
     }
     Ok(())
 }

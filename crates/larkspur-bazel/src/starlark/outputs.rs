@@ -32,16 +32,12 @@ fn arguments_for(
     name: &str,
     function: Value<'_>,
 ) -> Result<Vec<AttributeValue>> {
-    let argument = |parameter: &str| {
+    let argument = |parameter: &String| {
         let missing =
             || Error::new(format!("a function of the rule has the parameter {parameter}, which is no attribute"));
         value_of(builder, class, name, parameter).ok_or_else(missing)
     };
-    parameter_names(function).into_iter().map(argument).collect()
-}
-
-fn parameter_names(_: Value<'_>) -> Vec<&str> {
-    Vec::new()
+    function.parameter_names().unwrap_or_default().iter().map(argument).collect()
 }
 
 fn call<'a>(
@@ -63,9 +59,6 @@ pub(super) fn computed_default<'a>(
     name: &str,
     function: Value<'a>,
 ) -> Result<Value<'a>> {
-    if parameter_names(function).is_empty() {
-        return Ok(Value::NONE);
-    }
     let choices: Vec<_> = arguments_for(builder, class, name, function)?.into_iter().map(possible_values).collect();
     let combinations = choices.iter().fold(1, |count: usize, values| count.saturating_mul(values.len()));
     if combinations > MAX_COMBINATIONS {
@@ -80,6 +73,10 @@ pub(super) fn computed_default<'a>(
         };
         let arguments: Vec<_> = choices.iter().map(|values| &values[choose(values)]).collect();
         let value = call(cx, builder, function, &arguments)?;
+        let is_text = |value: &Value<'a>| value.as_string().is_some();
+        if is_text(&value) || value.as_items().is_some_and(|items| items.iter().any(is_text)) {
+            return Err(Error::new("a computed default: got string, want Label"));
+        }
         result = match (result.as_items(), value.as_items()) {
             (Some(earlier), Some(later)) => {
                 let all = Dict::collect(cx, earlier.iter().chain(later.iter()).map(|&item| (item, ())))?;
@@ -151,9 +148,7 @@ fn computed_templates<'a>(
     function: Value<'a>,
 ) -> Result<Vec<&'a str>> {
     let arguments = arguments_for(builder, class, name, function)?;
-    if arguments.is_empty() {
-        return Ok(Vec::new());
-    } else if arguments.iter().any(|argument| matches!(argument, AttributeValue::Select(_))) {
+    if arguments.iter().any(|argument| matches!(argument, AttributeValue::Select(_))) {
         return Err(Error::new("the function that names the outputs reads an attribute that is a select"));
     }
     let result = call(cx, builder, function, &Vec::from_iter(&arguments))?;

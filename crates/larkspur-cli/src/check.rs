@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use larkspur::{Budget, Globals, Limits, Program};
+use larkspur::{Budget, Limits, Program};
 use rayon_core::ThreadPoolBuilder;
 
 use crate::failure::{Failure, report_each};
+use crate::predeclared;
 use crate::source::{self, Language};
 
 /// Find syntax errors and undefined names, without running anything
@@ -41,7 +42,7 @@ impl Args {
         if self.syntax_only {
             Program::with_syntax_tree(&source, self.language.dialect, |_| ())?;
         } else {
-            Program::compile_with(&source, &Globals::extended(), &self.language.options())?;
+            Program::compile_with(&source, &predeclared::globals(), &self.language.options())?;
         }
         Ok(())
     }

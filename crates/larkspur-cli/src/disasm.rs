@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use larkspur::{Budget, Globals, Limits, Program};
+use larkspur::{Budget, Limits, Program};
 
 use crate::failure::Failure;
+use crate::predeclared;
 use crate::source::{self, Language};
 
 /// Print the bytecode that a file compiles to
@@ -20,7 +21,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
         let source = source::read(&self.file, &Budget::new(Limits::default()))?;
-        let listing = Program::disassemble(&source, &Globals::extended(), &self.language.options())?;
+        let listing = Program::disassemble(&source, &predeclared::globals(), &self.language.options())?;
         Ok(writeln!(io::stdout(), "{}", listing.trim_end())?)
     }
 }

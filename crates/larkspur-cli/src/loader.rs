@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
-use larkspur::{Dialect, Error, FileLoader, Globals, Limits, Thread};
+use larkspur::{Dialect, Error, FileLoader, Limits, Thread};
 
 use crate::memory::Memory;
+use crate::predeclared;
 use crate::printer;
 
 /// The option that says where `load` may reach.
@@ -19,7 +20,7 @@ pub struct LoadArgs {
 impl LoadArgs {
     /// A loader whose files print to standard output.
     pub fn file_loader(&self, dialect: Dialect) -> FileLoader {
-        let loader = FileLoader::per_file(move |_| (dialect, Globals::extended()));
+        let loader = FileLoader::per_file(move |_| (dialect, predeclared::globals()));
         let loader = if self.roots.is_empty() { loader } else { loader.with_roots(&self.roots) };
         loader.with_setup(|thread, _| print_to_stdout(thread))
     }

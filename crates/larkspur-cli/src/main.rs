@@ -8,6 +8,7 @@ mod limits;
 mod loader;
 mod memory;
 mod outputs;
+mod predeclared;
 mod printer;
 mod profiling;
 mod query;

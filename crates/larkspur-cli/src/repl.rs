@@ -7,13 +7,14 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use larkspur::{Dialect, Globals, Limits, Session, Source};
+use larkspur::{Dialect, Limits, Session, Source};
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;
 use rustyline::{CompletionType, Config, Editor};
 
 use crate::failure::Failure;
+use crate::predeclared;
 use crate::signals::catch_ctrl_c;
 use crate::source::Language;
 use crate::{limits, loader, printer};
@@ -38,7 +39,7 @@ impl Args {
             limits::install(Limits { cancellation: Some(Arc::clone(&interrupted).into()), ..Limits::default() });
         let files = self.loads.file_loader(dialect);
         let thread = loader::thread(&files, limits);
-        let session = Rc::new(RefCell::new(Session::new(thread, Globals::extended(), dialect)?));
+        let session = Rc::new(RefCell::new(Session::new(thread, predeclared::globals(), dialect)?));
 
         let config = Config::builder().completion_type(CompletionType::List).max_history_size(1000)?.build();
         let mut editor = Editor::with_config(config)?;
@@ -122,7 +123,7 @@ impl Completer for Names {
                     session.evaluate("<completion>", format!("dir({owner})"), |cx, names| names.unpack(cx));
                 (prefix, attributes.unwrap_or_default())
             }
-            None => (dotted, session.names().chain(Globals::extended().names()).map(str::to_owned).collect()),
+            None => (dotted, session.names().chain(predeclared::globals().names()).map(str::to_owned).collect()),
         };
         names.retain(|name| name.starts_with(prefix));
         names.sort();

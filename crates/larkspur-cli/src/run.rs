@@ -4,12 +4,13 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use larkspur::{Budget, Globals, Program, Source, Thread};
+use larkspur::{Budget, Program, Source, Thread};
 
 use crate::failure::Failure;
 use crate::limits::LimitArgs;
 use crate::loader::{self, LoadArgs};
 use crate::memory::loaded_modules;
+use crate::predeclared;
 use crate::printer;
 use crate::profiling::{Breakdown, ProfileArgs};
 use crate::source::{self, Language};
@@ -48,7 +49,7 @@ impl Args {
             None => Arc::new(Source::new("<command>", self.code.unwrap_or_default().into_encoded_bytes())),
         };
         let file = self.file.as_deref().filter(|path| !source::is_stdin(path));
-        let globals = Globals::extended();
+        let globals = predeclared::globals();
         let files = self.loads.file_loader(self.language.dialect);
 
         let profilers = self.profiling.start(file)?;

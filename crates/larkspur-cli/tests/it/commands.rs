@@ -165,3 +165,13 @@ fn limits_are_for_the_whole_run_from_reading_on() {
     #[cfg(unix)]
     sandbox.run("run /dev/zero --max-memory 4MiB").fails(1, &["cannot read /dev/zero: memory limit"]);
 }
+
+#[test]
+fn the_modules_are_predeclared_in_every_file_and_have_a_clock() {
+    let lib = "year = time.now().year";
+    let main = "load('lib', 'year')\nprint(year > 2020, yaml.decode(re.sub('a', 'b', base64.decode('W2Fd'))))";
+    let sandbox = Sandbox::with(&[("lib", lib), ("main", main), ("MODULE.bazel", ""), ("BUILD", "re")]);
+    assert_eq!(sandbox.run("run main").ok(), "True [\"b\"]\n");
+    assert_eq!(sandbox.run("check lib main").ok(), "");
+    sandbox.run("query").fails(3, &["`re`"]);
+}

@@ -9,7 +9,7 @@ use crate::source::{File, ItemPath, Sources, declared_module, is, items};
 /// For each module, the sibling modules that it uses, and a file that does so.
 type Uses<'s> = BTreeMap<ItemPath, BTreeMap<ItemPath, &'s str>>;
 
-/// Lists each use of a higher layer or of a name in the crate's root, and each circle of sibling modules
+/// Lists each use of a higher layer or of a re-export in the crate's root, and each circle of sibling modules
 /// outside the layer `knot`.
 pub fn faults(sources: &Sources, layers: &[&str], knot: Option<&str>) -> Vec<String> {
     let rank = |path: &[String]| layers.iter().position(|layer| path.first().is_some_and(|first| first == layer));
@@ -23,8 +23,11 @@ pub fn faults(sources: &Sources, layers: &[&str], knot: Option<&str>) -> Vec<Str
         }
         for path in paths {
             match rank(path) {
+                None if sources.root_has_alias(&path[0]) => {}
                 None => _ = faults.insert(format!("{name} takes `{}` from the crate's root", path[0])),
-                layer if layer > rank(module) => _ = faults.insert(format!("{name} uses the higher layer `{}`", path[0])),
+                layer if layer > rank(module) => {
+                    _ = faults.insert(format!("{name} uses the higher layer `{}`", path[0]))
+                }
                 _ if knot == Some(&module[0]) => {}
                 _ => {
                     let path = follow_imports(path, &named);
@@ -83,8 +86,12 @@ fn scan(sources: &Sources, tokens: &TokenStream, module: &[String], found: &mut 
             }
             if matches!(token, TokenTree::Ident(_)) && after_separator(after).is_some() {
                 let paths = take_paths(&mut rest).into_iter().filter_map(|path| from_root(sources, module, &path));
-                // An exported macro can reach only public names, which are the root's.
-                found.extend(paths.filter(|path| !follows_dollar || sources.has_module(&path[..1])));
+                // An exported macro can reach only public names, which are the root's. Its own name is there too.
+                let paths = paths.filter(|path| !follows_dollar || sources.has_module(&path[..1]));
+                found.extend(paths.map(|path| match &path[..] {
+                    [name] => sources.home_of_macro(name).cloned().unwrap_or(path),
+                    _ => path,
+                }));
             } else {
                 rest = after;
             }
@@ -175,6 +182,13 @@ mod tests {
     }
 
     #[test]
+    fn a_macro_belongs_to_the_layer_that_defines_it() {
+        assert_eq!(faults_with(&[("high.rs", "use crate::m;")]), [""; 0]);
+        let upward = [("high.rs", "macro_rules! n { () => {} }"), ("low/a.rs", "use crate::n;")];
+        assert_eq!(faults_with(&upward), ["low/a.rs uses the higher layer `high`"]);
+    }
+
+    #[test]
     fn a_name_from_the_root_and_a_file_outside_the_layers_are_found() {
         assert_eq!(faults_with(&[("high.rs", "use crate::A;")]), ["high.rs takes `A` from the crate's root"]);
         assert_eq!(faults_with(&[("high.rs", "use super::*;")]), ["high.rs takes `*` from the crate's root"]);
@@ -183,8 +197,10 @@ mod tests {
 
     #[test]
     fn a_circle_is_found_behind_re_exports() {
-        let circle =
-            ["low/a.rs uses `low::z`, which leads back to `low::a`", "low/z.rs uses `low::a`, which leads back to `low::z`"];
+        let circle = [
+            "low/a.rs uses `low::z`, which leads back to `low::a`",
+            "low/z.rs uses `low::a`, which leads back to `low::z`",
+        ];
         assert_eq!(faults_with(&[("low/a.rs", "use crate::low::Z;")]), circle);
     }
 }

@@ -50,7 +50,10 @@ impl Scratch {
         let items = items(&whole.parse().unwrap());
         let fault = (1..layers.len()).find_map(|count| {
             let kept = items.iter().filter(|&item| !layers[count..].iter().any(|layer| mentions(item.clone(), layer)));
-            self.write(root, format!("#![allow(warnings, missing_docs)] {}", kept.flatten().cloned().collect::<TokenStream>()));
+            self.write(
+                root,
+                format!("#![allow(warnings, missing_docs)] {}", kept.flatten().cloned().collect::<TokenStream>()),
+            );
             let errors = self.check(package).err()?;
             Some(format!("{package}: `{}` does not compile without the layers above it:\n{errors}", layers[count - 1]))
         });
@@ -60,7 +63,14 @@ impl Scratch {
 
     fn check(&self, package: &str) -> Result<(), String> {
         let output = Command::new(env!("CARGO"))
-            .args(["check", "--quiet", "--offline", "--all-features", "--message-format=short", "--target-dir=../target"])
+            .args([
+                "check",
+                "--quiet",
+                "--offline",
+                "--all-features",
+                "--message-format=short",
+                "--target-dir=../target",
+            ])
             .args(["--package", package])
             .current_dir(&self.0)
             .output()

@@ -35,6 +35,16 @@ impl Sources {
     pub fn has_module(&self, path: &[String]) -> bool {
         self.0.iter().any(|file| file.module.starts_with(path))
     }
+
+    /// The module that defines the macro `name`.
+    pub fn home_of_macro(&self, name: &str) -> Option<&ItemPath> {
+        self.0.iter().find(|file| file.has_words(&["macro_rules", "!", name])).map(|file| &file.module)
+    }
+
+    /// Whether `name` is a type alias that the crate's root itself defines.
+    pub fn root_has_alias(&self, name: &str) -> bool {
+        self.0.iter().any(|file| file.module.is_empty() && file.has_words(&["type", name]))
+    }
 }
 
 impl File {
@@ -42,6 +52,12 @@ impl File {
         let parts = name.trim_end_matches(".rs").split('/').filter(|part| !["lib", "mod"].contains(part));
         let tokens = text.parse().unwrap_or_else(|error| panic!("{name}: {error}"));
         File { name: name.to_owned(), module: parts.map(str::to_owned).collect(), tokens }
+    }
+
+    /// Whether these tokens come in a row, outside any brackets.
+    fn has_words(&self, words: &[&str]) -> bool {
+        let tokens: Vec<_> = self.tokens.clone().into_iter().collect();
+        tokens.windows(words.len()).any(|run| run.iter().zip(words).all(|(token, word)| is(token, word)))
     }
 }
 

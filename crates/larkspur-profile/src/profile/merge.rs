@@ -13,7 +13,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::moves::LineMoves;
 use super::{Function, FunctionId, Location, Profile, check_magnitude};
-use crate::Error;
+use crate::error::Error;
 
 /// Files of another profile, and the names that they have in this one.
 type Renames = HashMap<Arc<str>, Arc<str>>;

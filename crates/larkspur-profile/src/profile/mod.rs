@@ -18,8 +18,9 @@ use cranelift_entity::{EntityRef, entity_impl};
 pub use self::merge::Merger;
 pub use self::sources::SourceFolder;
 pub(crate) use self::sources::{Fingerprint, lines};
+use crate::IndexSet;
+use crate::error::Error;
 use crate::trie::{NodeId, Trie};
-use crate::{Error, IndexSet};
 
 /// The most frames that a profiler keeps of one stack. [`TRUNCATED`] stands for the others.
 pub const MAX_FRAMES: usize = 1024;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use larkspur_syntax::{Diagnostic, Pos, Source, did_you_mean, render, token_span};
 
-use crate::base::Site;
+use super::site::{Location, Site};
 
 /// The result of anything that can fail in Starlark.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -65,30 +65,6 @@ impl ErrorKind {
     /// Whether a limit or a cancellation stopped the script, so that it might succeed under other limits.
     pub fn is_limit(self) -> bool {
         matches!(self, Self::StepLimit | Self::MemoryLimit | Self::DepthLimit | Self::Deadline | Self::Cancelled)
-    }
-}
-
-/// A place in a source file.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Location {
-    /// The name that the file was compiled under.
-    pub file: String,
-    /// From 1.
-    pub line: u32,
-    /// From 1, in characters.
-    pub column: u32,
-}
-
-impl Location {
-    pub(crate) fn new(source: &Source, pos: Pos) -> Self {
-        let (line, column) = source.line_column(pos);
-        Location { file: source.name().to_owned(), line, column }
-    }
-}
-
-impl fmt::Display for Location {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}:{}", self.file, self.line, self.column)
     }
 }
 

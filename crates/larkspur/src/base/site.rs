@@ -1,4 +1,4 @@
-//! Names for code, which outlive the code.
+//! Names for functions and for places in them, which outlive the code.
 
 use std::any::Any;
 use std::fmt;
@@ -8,7 +8,29 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use larkspur_syntax::{Pos, Source};
 
-use crate::base::Location;
+/// A place in a source file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Location {
+    /// The name that the file was compiled under.
+    pub file: String,
+    /// From 1.
+    pub line: u32,
+    /// From 1, in characters.
+    pub column: u32,
+}
+
+impl Location {
+    pub(crate) fn new(source: &Source, pos: Pos) -> Self {
+        let (line, column) = source.line_column(pos);
+        Location { file: source.name().to_owned(), line, column }
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}
 
 /// What is known of a function for backtraces and profiles. It keeps no value or module alive.
 pub struct FunctionInfo {

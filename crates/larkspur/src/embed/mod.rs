@@ -2,6 +2,7 @@
 
 mod globals;
 mod load;
+mod loader;
 mod module;
 mod program;
 #[cfg(feature = "serde")]
@@ -10,7 +11,8 @@ mod session;
 mod thread;
 
 pub use self::globals::{Globals, GlobalsBuilder};
-pub use self::load::{FileLoader, Loader, ModuleCache, OutsideRoots, read_source, read_source_from};
+pub use self::load::{FileLoader, ModuleCache, OutsideRoots, read_source, read_source_from};
+pub use self::loader::Loader;
 pub use self::module::Module;
 pub use self::program::Program;
 #[cfg(feature = "serde")]

@@ -5,8 +5,10 @@ use std::sync::Arc;
 use larkspur_compile::Options;
 use larkspur_syntax::{Dialect, Source};
 
+use super::globals::Globals;
+use super::program::Program;
+use super::thread::Thread;
 use crate::base::{Error, Result};
-use crate::embed::{Globals, Program, Thread};
 use crate::runtime::{Context, GlobalNames, GlobalSlots, Handle, Value};
 
 /// Functions from earlier inputs hold on to the slots, which therefore cannot grow.

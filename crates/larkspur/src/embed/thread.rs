@@ -3,8 +3,10 @@
 use std::any::Any;
 use std::fmt;
 
+use super::loader::Loader;
+use super::module::Module;
+use super::program::Program;
 use crate::base::{Budget, Error, Limits, Result};
-use crate::embed::{Loader, Module, Program};
 use crate::native::{FromValue, IntoArgs};
 use crate::runtime::{Context, Exports, Frozen, GlobalSlots, Value, Vm};
 use crate::stdlib;

@@ -9,7 +9,6 @@ mod code;
 mod context;
 mod errors;
 mod exports;
-#[allow(unsafe_code)]
 mod heap;
 mod host_type;
 mod liveness;

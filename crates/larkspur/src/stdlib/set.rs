@@ -1,6 +1,7 @@
 //! The methods of sets.
 
-use crate::BinaryOp::{self, And, Or, Sub, Xor};
+use larkspur_syntax::BinaryOp::{self, And, Or, Sub, Xor};
+
 use crate::base::{Error, Result};
 use crate::methods;
 use crate::ops::sets;

@@ -11,11 +11,12 @@ use prost::Message;
 use super::outline::GZIP_START;
 use super::write::MAPPING_NAME;
 use super::{bazel, proto};
+use crate::error::Error;
+use crate::profile::Profile;
 use crate::profile::{
     Fingerprint, Function, Label, LabelValue, Location, LocationId, MAX_FRAMES, Metric, SourceFolder, TRUNCATED,
     check_magnitude,
 };
-use crate::{Error, Profile};
 
 const MAX_BYTES: u64 = 1 << 30;
 

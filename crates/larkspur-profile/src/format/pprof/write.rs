@@ -9,8 +9,9 @@ use flate2::write::GzEncoder;
 use prost::Message;
 
 use super::proto;
+use crate::IndexSet;
+use crate::profile::Profile;
 use crate::profile::{Fingerprint, Label, LabelValue, Metric};
-use crate::{IndexSet, Profile};
 
 /// Every location points to one mapping that claims to have its symbols. Otherwise pprof looks for a binary.
 const MAPPING: u64 = 1;

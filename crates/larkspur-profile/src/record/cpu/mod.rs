@@ -31,7 +31,8 @@ mod session;
 
 pub use self::options::CpuOptions;
 use self::session::Session;
-use crate::{Error, Profile};
+use crate::error::Error;
+use crate::profile::Profile;
 
 /// Samples the stacks of every thread that uses the VM, until it is stopped or dropped.
 ///

@@ -1,7 +1,8 @@
 //! The sampler on systems that have no timers on a thread's CPU time.
 
 use super::options::CpuOptions;
-use crate::{Error, Profile};
+use crate::error::Error;
+use crate::profile::Profile;
 
 #[derive(Debug)]
 pub(super) enum Session {}

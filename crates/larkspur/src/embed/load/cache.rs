@@ -15,9 +15,9 @@ use std::time::Duration;
 
 use foldhash::fast::RandomState;
 
-use super::OutsideRoots;
+use super::roots::OutsideRoots;
 use crate::base::{Budget, Error, ErrorKind, Limits, Result, catch_panic};
-use crate::embed::Module;
+use crate::embed::module::Module;
 
 /// How often a waiting thread looks at its own deadline and cancellation flag.
 const POLL: Duration = Duration::from_millis(10);

@@ -15,10 +15,15 @@ use foldhash::fast::RandomState;
 use larkspur_compile::Options;
 use larkspur_syntax::{Dialect, Source};
 
+use super::cache::ModuleCache;
 use super::read::{Fault, read_file, require_regular};
 use super::roots::{OutsideRoots, Roots};
 use crate::base::{Budget, Error, ErrorKind, Limits, Result};
-use crate::embed::{Globals, Loader, Module, ModuleCache, Program, Thread};
+use crate::embed::globals::Globals;
+use crate::embed::loader::Loader;
+use crate::embed::module::Module;
+use crate::embed::program::Program;
+use crate::embed::thread::Thread;
 use crate::runtime::Load;
 
 /// The longest path that a `load` may name, which is the most that Linux takes.

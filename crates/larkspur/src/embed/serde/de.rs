@@ -9,9 +9,9 @@ use serde_core::de::{
 
 use super::nested;
 use super::path::{Failure, Step};
-use crate::Iter;
 use crate::base::Error;
 use crate::number::int;
+use crate::ops::iterate::Iter;
 use crate::runtime::{Context, Struct, Typed, Value};
 use crate::text::brief;
 

@@ -12,7 +12,8 @@ use serde_core::{Deserialize, Serialize};
 
 use self::path::{Failure, Step};
 use crate::base::Result;
-use crate::embed::{Module, Thread};
+use crate::embed::module::Module;
+use crate::embed::thread::Thread;
 use crate::native::{FromValue, IntoValue};
 use crate::runtime::{Context, Dict, Frozen, Typed, Value};
 

@@ -22,10 +22,12 @@
 //! The lists that a heap keeps grow at moments that no line of a script is to blame for. So they count
 //! as the VM's own allocations, which memory profiles leave out.
 
+#[allow(unsafe_code)]
 mod collect;
+#[allow(unsafe_code)]
 mod frozen;
-#[deny(unsafe_code)]
 mod policy;
+#[allow(unsafe_code)]
 mod space;
 
 use std::cell::{Cell, RefCell};
@@ -153,6 +155,7 @@ impl Drop for Companion {
 #[derive(Clone, Copy)]
 pub(crate) struct Nursery<'a>(&'a Heap, Brand<'a>);
 
+#[allow(unsafe_code)]
 impl<'a> Nursery<'a> {
     /// # Safety
     /// `'a` is the lifetime of a context of this heap's thread.
@@ -196,6 +199,7 @@ impl<'a> Nursery<'a> {
 }
 
 /// Allocating.
+#[allow(unsafe_code)]
 impl Heap {
     pub(super) fn new(account: HeapAccount) -> Self {
         let state = State {
@@ -367,6 +371,7 @@ impl Heap {
 }
 
 /// What the collector has to be told.
+#[allow(unsafe_code)]
 impl Heap {
     /// Keeps `owned`, which takes `bytes`, alive for as long as `object` is.
     ///
@@ -506,6 +511,7 @@ impl Heap {
 }
 
 /// Floors.
+#[allow(unsafe_code)]
 impl Heap {
     #[inline(always)]
     fn floor(&self) -> &Cell<Floor> {

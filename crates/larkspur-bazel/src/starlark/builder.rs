@@ -58,7 +58,7 @@ pub(super) struct MacroCall {
     pub name: Box<str>,
     pub origin: Arc<Origin>,
     pub is_finalizer: bool,
-    /// The same for all calls of one macro.
+    /// What all calls of one macro share.
     pub identity: u64,
     /// The file that defines the macro.
     pub file: Arc<Label>,

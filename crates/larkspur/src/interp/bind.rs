@@ -12,8 +12,11 @@
 //!    surplus is `**kwargs`, or else an error.
 //! 3. A parameter that has no value takes its default, or else is an error.
 //!
-//! A parameter's *slot* is the place for its value, which starts unbound. [`split_positional`] and
-//! [`place_keywords`] serve native functions too.
+//! A parameter's *slot* is the place for its value. It starts *unbound*, which is a marker for "no value yet".
+//! The slots are in the order `a, b, c, d, args, kwargs`. `star_star` is the dict of a call such as `f(**more)`.
+//! A call's `*` argument does not come here: it has been spread among the positional arguments already.
+//!
+//! [`split_positional`] and [`place_keywords`] serve native functions too.
 
 use smallvec::SmallVec;
 
@@ -54,12 +57,13 @@ pub(crate) fn place_keywords<'a>(
     Ok(())
 }
 
-/// Rule 3 for a call with only `given` positional arguments: the default values that are all that it
-/// lacks. `None` if it takes more than that to bind it.
+/// Rule 3 for a call with `given` positional arguments and no others: the default values for the remaining
+/// parameters. `None` if those do not complete the call, which then needs [`bind`].
 #[inline(always)]
 pub(super) fn trailing_defaults(function: Function<'_>, given: usize) -> Option<&[Value<'_>]> {
     let parameters = &function.code().parameters;
     let unused = parameters.plain_arities.contains(&given).then(|| given - parameters.plain_arities.start)?;
+    // A function's operands are its default values, and then the variables that it has captured.
     function.operands().get(unused..parameters.defaults.len())
 }
 
@@ -78,12 +82,13 @@ pub(super) fn bind<'a>(
 
     let (given, surplus) = split_positional(arguments.positional, parameters.positional, parameters.args)
         .map_err(|error| in_function(error, function))?;
-    // The hint keeps this short loop from being made a call.
+    // The hint keeps the optimiser from turning this short loop into a call of `memcpy`.
     named_slots.iter_mut().zip(given).for_each(|(slot, &value)| *slot = std::hint::black_box(value));
     if parameters.args {
         surplus_slots[0] = Tuple::new(cx, surplus)?.into();
     }
 
+    // The number of named slots that are still unbound.
     let mut missing = named_slots.len() - given.len();
     let keyword_count = arguments.keyword_names().len() + star_star.map_or(0, Dict::len);
     let mut kwargs = SmallVec::<[(Key<'a>, Value<'a>); FEW_KEYWORDS]>::new();
@@ -113,7 +118,8 @@ pub(super) fn bind<'a>(
     if missing == 0 { Ok(()) } else { Err(unbound_parameters(function, named_slots)) }
 }
 
-/// Rule 2 for the keywords that are written in the call, and then for those of its `**` argument.
+/// Rule 2 for the keywords that are written in the call, and then for those of its `**` argument. Those that
+/// name no parameter go in `kwargs`, whether or not the function takes `**kwargs`.
 #[inline(always)]
 fn bind_keywords<'a>(
     function: Function<'a>,
@@ -144,7 +150,7 @@ pub(super) fn refuse_if_also_in<'a>(star_star: Option<Dict<'a>>, name: Key<'a>) 
     if repeated.is_some() { Err(repeated_argument(name)) } else { Ok(()) }
 }
 
-/// The name that a key of a `**` argument is.
+/// A key of a `**` argument as a string. Fails if it is anything else.
 #[inline(always)]
 pub(super) fn keyword_name(key: Key<'_>) -> Result<Str<'_>> {
     #[cold]

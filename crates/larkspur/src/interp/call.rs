@@ -8,6 +8,9 @@
 //!    overlap the end of the caller's.
 //! 3. [`enter`] pushes the frame, tells the tracer and counts the step.
 //!
+//! A *receiver* is the value before the dot of a method call, and a *site* is what the compiler has recorded
+//! about a call with keywords, `*` or `**`.
+//!
 //! A call that fails leaves its frames on the stack, until [`unwind`] has read the backtrace from them.
 
 use std::cell::Cell;
@@ -290,8 +293,10 @@ impl<'a> Window<'a> {
 pub(super) struct Enter<'a> {
     function: Function<'a>,
     registers: *mut Value<'a>,
-    /// The arguments, if they have to be copied to the registers, and the default values that follow them.
+    /// `Ok` has the number of arguments, if they are in the registers already. `Err` is no error: it has the
+    /// arguments, which have to be copied there.
     given: Result<usize, &'a [Value<'a>]>,
+    /// The default values that follow the arguments.
     defaults: &'a [Value<'a>],
     dst: Register<'a>,
 }
@@ -327,7 +332,8 @@ impl<'a> Quick<'a> {
         })
     }
 
-    /// Enters `callee` on the same condition, with arguments that have to be copied to the end of this frame.
+    /// Enters `callee`, if it is a Starlark function that needs at most default values after `arguments`. Those
+    /// have to be copied to the end of this frame.
     #[inline(always)]
     pub(super) fn enter_with_copies(
         self,

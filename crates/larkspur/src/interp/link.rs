@@ -32,6 +32,10 @@ use crate::runtime::{
 /// decoded as [`Operand`]s, and `m` is the machine. Each handler gets a wrapper of its own, so that the common
 /// case saves no registers for the rare one's sake. After `by CONDITION` there are two sets of wrappers,
 /// each compiled for one outcome of that.
+///
+/// Each row also declares a type with the instruction's name, which is its [`Successor`]. The inner rules are:
+/// `@pick` and `@assuming` choose a wrapper, `@wrapper` defines one, `@decoded` binds the operands, and `@try`
+/// and `@or` go down the list of handlers.
 macro_rules! table {
     (|$m:ident| $($op:ident { $($field:ident),* } $(by $condition:expr)? => $($handler:expr),+;)*) => {
         $(
@@ -369,7 +373,7 @@ unsafe fn check_first<'a>(cx: Context<'a>, frame: *mut FrameRecord, registers: *
     unsafe { wrapper_for::<Unknown>(&(*pc).instr)(cx, frame, registers, pc) }
 }
 
-/// Stands in for every instruction's wrapper in code that has probes.
+/// Stands in for every instruction's wrapper in code that has *probes*, which report each instruction to the tracer.
 unsafe fn probe_first<'a>(cx: Context<'a>, frame: *mut FrameRecord, registers: *mut Value<'a>, pc: *const Op) -> Exit {
     let m = Machine::<Unknown>::new(cx, frame, registers, pc);
     // SAFETY: the state is current.

@@ -1,22 +1,31 @@
 //! Dispatch: the interpreter's state, and how one instruction leads to the next.
 //!
-//! **What a handler sees.** It is given its [`Operand`]s, and returns an [`Ending`], such as "store this,
-//! and go on". Only endings write to registers, jump, collect or call. So a handler is safe code, and
-//! cannot hold a value while the collector runs. An instruction has one or more handlers, tried in order:
+//! A *register* is one of a frame's places for values, and the *pc* is the instruction that is running. A *step*
+//! is what the step limit counts, which here is a call or a jump back.
+//!
+//! **What a handler sees.** A handler is a function that does the work of one kind of instruction. It is given the
+//! instruction's [`Operand`]s, and returns an [`Ending`], such as "store this, and go on". Only endings jump,
+//! collect or enter a function, and only they write to registers, but for a loop's own [`LoopState`]. So a handler
+//! is safe code, and no value moves while it holds one. An instruction has one or more handlers, tried in order:
 //!
 //! - A *quick* handler returns an `Option`, and gives `None` for what is not its case. It has no [`Context`],
 //!   so it cannot fail, call back into Starlark, or allocate beyond what the nursery has ready.
 //! - A *general* handler returns a `Result`, and may do anything. After it the machine finds the stacks
 //!   again, since a callback may have moved them, and stops at a safepoint if the heap wants one.
+//! - A last handler that needs no context and has no other case returns its ending as it is.
 //!
-//! **How it runs.** Each handler is wrapped in a function whose four arguments are the state, and which ends
-//! by calling the next one. That is a *chain*. An optimiser makes those calls jumps, so the state stays in
-//! machine registers, but nothing relies on it: the stack pointer is checked at every step and return, and
-//! the linker puts checks between those. If the native stack has grown, the chain ends and another starts.
+//! For example, `Add` tries `on_numbers`, then `short_sum`, and then the general `binary`. Each of them ends with
+//! a [`Store`] of the sum. The table in [`link`](super::link) has the list for every instruction.
 //!
-//! The jump costs more than most instructions do. So a wrapper may also be compiled for one [`Successor`],
-//! which it then runs in line. Either way, the pc is stored in the frame before each instruction, so that
-//! every reader of the stack sees the exact leaf.
+//! **How it runs.** Each handler has a *wrapper*: a function whose four arguments are the fields of a [`Machine`].
+//! It decodes the operands, calls the handler, carries out the ending, and last calls the next instruction's
+//! wrapper. A run of such calls is a *chain*. An optimiser makes them jumps, so the state stays in the processor's
+//! registers, but nothing relies on it: the stack pointer is checked at every step and return, and the linker puts
+//! checks between those. If the native stack has grown, the chain returns, and [`run_chains`] starts another.
+//!
+//! The jump costs more than most instructions do. So a wrapper may also be compiled for one [`Successor`], or kind
+//! of next instruction, which it then runs in line. Either way, the pc is stored in the frame before each instruction, so that
+//! a backtrace or a profiler always sees the exact line.
 
 use std::marker::PhantomData;
 use std::ptr::with_exposed_provenance;
@@ -86,7 +95,7 @@ impl<'a, S: Successor> Machine<'a, S> {
         self.cx.vm()
     }
 
-    /// The same instruction, wherever the stacks now are. This makes the state current after a callback.
+    /// The state at this instruction, wherever the stacks now are. This makes it current after a callback.
     #[inline(always)]
     pub(super) unsafe fn reloaded(self) -> Self {
         Machine { pc: self.pc, ..Self::in_frame(self.cx, self.vm().stack.top()) }
@@ -121,13 +130,13 @@ impl<'a, S: Successor> Machine<'a, S> {
         std::slice::from_raw_parts(self.registers.add(first.number()), count)
     }
 
-    /// The `T` that the linker has found for this instruction.
+    /// The `T` that the linker has found for this instruction, whose address is in [`Op::resolved`].
     #[inline(always)]
     unsafe fn resolved<T>(self) -> &'a T {
         &*with_exposed_provenance((*self.pc).resolved)
     }
 
-    /// The built-in that this instruction stands for.
+    /// The built-in that this instruction stands for, as `Len` stands for a call of `len`.
     #[inline(always)]
     pub(super) unsafe fn intrinsic(self) -> &'a NativeFunction {
         self.resolved()
@@ -152,7 +161,8 @@ impl<'a, S: Successor> Machine<'a, S> {
         S::run(self.moved_by(1))
     }
 
-    /// Stops at a safepoint if `IS_GENERAL` and the heap wants one. Neither stack moves.
+    /// Stops at a safepoint if the heap wants one, and `IS_GENERAL` says that a general handler has run. Neither
+    /// stack moves.
     #[inline(always)]
     pub(super) unsafe fn poll<const IS_GENERAL: bool>(self) -> Result<()> {
         if IS_GENERAL && self.cx.heap().wants_safepoint() { safepoint(self.cx) } else { Ok(()) }
@@ -178,6 +188,8 @@ impl<'a, S: Successor> Machine<'a, S> {
     }
 }
 
+/// Looks at the limits once the meter has counted down its steps, and then runs the instruction at `pc`.
+///
 /// # Safety
 /// The state is current, but for its pc, which is the instruction to go on at.
 #[cold]
@@ -337,7 +349,7 @@ pub(super) struct Register<'a>(*const Value<'a>, Number<'a>);
 
 #[derive(Clone, Copy)]
 enum Number<'a> {
-    /// A field, and how far after the register that it names this one is.
+    /// The instruction's field that names a register, and how many registers after that one this is.
     Full(&'a u32, usize),
     Short(&'a u16),
 }
@@ -382,7 +394,7 @@ pub(super) trait Ending<'a> {
     unsafe fn finish<const IS_GENERAL: bool>(self, machine: Machine<'a, impl Successor>) -> Exit;
 }
 
-/// What the last of an instruction's handlers returns, which cannot be "not my case".
+/// What the last of an instruction's handlers returns: an [`Ending`] or a `Result` of one, but never "not my case".
 pub(super) trait Conclusion<'a> {
     /// # Safety
     /// The state was current when the handler that returned this started.

@@ -1,4 +1,7 @@
 //! Arithmetic, comparisons, and the jumps that depend on those.
+//!
+//! An instruction's [`Form`] says how the source wrote it: `a + b`, `a += b`, or with the operands *swapped*, which
+//! the compiler does to put a constant on the right. `when` is the outcome on which a jump is taken or a test is true.
 
 use larkspur_compile::{BinaryOp, CompareOp, Form, UnaryOp};
 
@@ -8,7 +11,8 @@ use crate::number::machine;
 use crate::ops::{arithmetic, compare, membership};
 use crate::runtime::{Context, Value};
 
-/// `lhs op rhs` for numbers that fit their words. Each operator that can be swapped is commutative for those.
+/// `lhs op rhs` for numbers that need no object. The form does not matter: for those, every operator whose operands
+/// the compiler swaps is commutative.
 #[inline(always)]
 pub(crate) fn on_numbers<'a>(op: BinaryOp, dst: Register<'a>, lhs: Register<'a>, rhs: Value<'a>) -> Option<Store<'a>> {
     Some(dst.store(machine::in_words(op, lhs.get(), rhs)?))
@@ -53,6 +57,7 @@ pub(crate) fn short_text_sum<'a>(
     Some(dst.store(head.as_flat_string()?.try_append(quick.nursery(), tail.as_flat_string()?)?))
 }
 
+/// `lhs op rhs` for any operands.
 #[inline(always)]
 pub(crate) fn binary<'a>(
     cx: Context<'a>,
@@ -140,7 +145,8 @@ pub(crate) fn jump_if_equal<'a>(
     Ok(Branch(compare::test(cx, CompareOp::Eq, lhs.get(), rhs)? == when, target))
 }
 
-/// Jumps if `lhs` being ordered so against `rhs` is `when`. `op` is as the source has it, for an error.
+/// Tests whether comparing `lhs` with `rhs` gives `order`, and jumps if the answer is `when`. `op` is as the source
+/// has it, for an error.
 #[inline(always)]
 pub(crate) fn jump_if_ordered<'a>(
     cx: Context<'a>,

@@ -25,15 +25,16 @@ use crate::base::{Error, Result, SLACK, contain};
 use crate::runtime::value::object::{Header, Object, flag};
 use crate::runtime::value::{Kind, TextObject, Value, Word};
 
-/// Places that hold values.
+/// Places that hold values: registers, handles or the fields of an object. The collector rewrites each
+/// one whose object has moved.
 type Slots<'s> = &'s [Cell<Word>];
 
-/// How much to collect.
+/// How much to collect. It has nothing to do with the depth of a stack.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Depth {
     /// What the policy says is due.
     Due,
-    /// Everything above the floor.
+    /// Everything above the floor, by a major collection.
     Full,
 }
 
@@ -84,7 +85,7 @@ impl Heap {
         Ok(())
     }
 
-    /// Returns the companions of the objects that have died.
+    /// Does a minor collection, and returns the companions of the objects that have died.
     ///
     /// # Safety
     /// As for [`Self::collect`].
@@ -122,7 +123,7 @@ impl Heap {
         Ok(dead)
     }
 
-    /// Returns the companions of the objects that have died.
+    /// Does a major collection, and returns the companions of the objects that have died.
     ///
     /// # Safety
     /// As for [`Self::collect`].
@@ -185,8 +186,8 @@ impl Heap {
         }
     }
 
-    /// Copies all that `root` can reach to a frozen heap, and returns that. Then it frees all that
-    /// `others` cannot reach, and those among them that have been frozen are updated too.
+    /// Copies all that `root` can reach to a frozen heap, and returns that. The `others` are the
+    /// remaining roots: what they cannot reach is then freed, and any that has been frozen names the frozen copy.
     ///
     /// # Safety
     /// There is no floor, and nothing else refers to an object in this heap.
@@ -228,7 +229,7 @@ impl Heap {
         }
     }
 
-    /// Returns all the companions.
+    /// Empties every space and list, and returns all the companions.
     ///
     /// # Safety
     /// As for [`Self::reset`].
@@ -463,7 +464,7 @@ impl<'r, D: Destination, const COPIES_OLD: bool> Copier<'r, D, COPIES_OLD> {
         &[]
     }
 
-    /// The slots of an object that is where it will stay.
+    /// The slots to visit in an object that is where it will stay. Its buffer, if it has one, is copied first.
     #[inline(always)]
     fn open(&mut self, object: Object<'static>, kind: Kind) -> Slots<'r> {
         if COPIES_OLD && let Some(function) = object.value().as_function() {
@@ -479,7 +480,8 @@ impl<'r, D: Destination, const COPIES_OLD: bool> Copier<'r, D, COPIES_OLD> {
         }
     }
 
-    /// Copies the buffer of a list or a table, which thus ends up next to it. A list's loses its spare room.
+    /// Copies the *buffer* of a list, a dict or a set: the second object, in which that keeps its elements. The
+    /// buffer thus ends up next to its owner, and a list's loses its spare room.
     ///
     /// # Safety
     /// `owner` is one of those.
@@ -504,7 +506,8 @@ impl<'r, D: Destination, const COPIES_OLD: bool> Copier<'r, D, COPIES_OLD> {
         // SAFETY: the destination has room for `size` bytes, every block has slack after its end, and
         // the original is not looked at again but for the value that replaces its header.
         unsafe {
-            // Frozen text has to have its hash, and a prefix can still be read through its old buffer.
+            // Frozen text is never written, so it is hashed now. A string that is the prefix of a buffer can
+            // be read even if that has been copied already, since only the buffer's header has changed.
             let hash = TextObject::of(object).filter(|_| D::FREEZES).map(TextObject::hash_without_keeping);
             let (address, header) = self.to.place(size, Header::with_len(*object.get(0), len));
             let (from, copy) = (object.field::<u8>(0), Object::at(address));
@@ -521,8 +524,8 @@ impl<'r, D: Destination, const COPIES_OLD: bool> Copier<'r, D, COPIES_OLD> {
         }
     }
 
-    /// Leaves the slots of an object for later, if it has just been copied. One that stays in place
-    /// is so large that its entry in `pending` is nothing beside it.
+    /// Puts an object that has just been copied on the `deferred` list, and says whether it did. A large object
+    /// has no original to hold the link, so it goes in `pending` anyway, where its entry is nothing beside its size.
     #[cold]
     fn defer(&mut self, original: Word) -> bool {
         let Some(original) = original.object().filter(|&original| copy_of(original).is_some()) else { return false };

@@ -2,16 +2,21 @@
 //!
 //! | Term | Meaning |
 //! |---|---|
-//! | nursery | Where objects are born. It is kept small enough to stay in the processor's cache. |
-//! | young, old | An object is young until it has survived a collection. |
+//! | space | A list of equal *chunks* of memory, filled with objects one after another. A heap has two: the nursery and the old space. |
+//! | nursery | The space where objects are born. It is kept small enough to stay in the processor's cache. |
+//! | young, old | An object is young until it has survived a collection. One that could not be moved becomes old where it is, even in the nursery. |
 //! | minor collection | Copies the young survivors to the old space, and takes every old object for alive. |
-//! | major collection | Copies all that is alive. |
-//! | large | An object with a block of its own. It is never copied, except to be frozen. |
+//! | major collection | Copies all that is alive, young or old, to a new old space. |
+//! | large | An object of more than [`MAX_SMALL`] bytes, which has a block of memory to itself. It is never copied, except to be frozen. |
 //! | clean, remembered | An old object is clean if it holds no young value. Otherwise it is on the list of remembered objects, which a minor collection reads. |
-//! | safepoint | A moment between two instructions, at which every value in use is in a register. |
-//! | floor, pinned | When Rust code calls back into Starlark, it raises a floor. All that exists then is pinned: it stays alive and in place until the call returns. |
+//! | safepoint | A moment between two instructions, at which every value in use is in one of the VM's registers, so that a collection can find and update it. |
+//! | floor, pinned | A *callback* is a call from Rust into Starlark. It *raises a floor*: it notes where each space and list ends. All that is below the floor is pinned: it stays alive and in place until the call returns. |
 //! | companion | Something outside the heap, such as a host's Rust value, that is dropped when its object dies. |
 //! | volume | The bytes in the nursery, in large objects and in companions. It grows with every allocation. |
+//! | interval | The volume that may be added between one collection and the next. |
+//! | allowance | The most bytes that may be alive in this heap: the job's memory limit, less what the rest of the job holds. |
+//! | sampler | A memory profiler's hook, which is told of one allocation in every so many bytes. |
+//! | stress | A mode for tests, in which every safepoint collects and freed memory is overwritten. |
 //!
 //! **The invariant:** a value that Rust code holds never moves or dies. Allocating never collects: it only
 //! asks for a safepoint. And the only safepoints that can come while Rust code holds a value are in a
@@ -54,10 +59,11 @@ const CLOSED: usize = 1;
 pub(crate) struct Heap {
     /// The address of the nursery's free part.
     cursor: Cell<usize>,
-    /// The end of the chunk or the next allocation sample, whichever comes first.
+    /// The address at which allocating has to take the slow path: the end of the chunk or the next
+    /// sample, whichever comes first. It has nothing to do with the memory limit.
     limit: Cell<usize>,
     wants_safepoint: Cell<bool>,
-    /// Added to `cursor`, gives the position in the nursery.
+    /// Added to `cursor`, gives its position in the nursery, as [`Space`] counts that.
     cursor_to_position: Cell<usize>,
     /// Bytes in large objects and in companions.
     outside: Cell<usize>,
@@ -69,6 +75,7 @@ pub(crate) struct Heap {
     no_floor: Cell<Floor>,
     /// A copy of what `state` says, since every callback needs it.
     extent: Cell<Extent>,
+    /// How many identity hashes have been given out.
     serial: Cell<u64>,
     state: RefCell<State>,
 }
@@ -83,10 +90,11 @@ struct State {
     remembered: Vec<Object<'static>>,
     /// About how many values the remembered objects hold.
     remembered_values: usize,
-    /// The frozen heaps that values here may be in.
+    /// The frozen heaps that this heap's objects and the thread's registers may refer to.
     retained: FrozenSet,
     old_until: OldUntil,
     policy: Policy,
+    /// Where the heap reports its size to the job's budget.
     account: HeapAccount,
     sampler: Option<Box<dyn AllocationSampler>>,
     /// Bytes from `limit` to the next sample.
@@ -95,7 +103,8 @@ struct State {
     sampler_wants_collection: bool,
 }
 
-/// Where the old part of each list ends. The nursery has one too: what was pinned there during a collection.
+/// Where the old part of each of a heap's lists ends, and the young part starts. The nursery has an old
+/// part too: what was pinned there during a collection.
 #[derive(Clone, Copy, Default)]
 struct OldUntil {
     nursery: usize,
@@ -104,7 +113,7 @@ struct OldUntil {
     outside: usize,
 }
 
-/// The ends of the lists that only the slow paths add to.
+/// Where the old space and the lists of large objects and retained heaps end. Only the slow paths add to those.
 #[derive(Clone, Copy, Default)]
 struct Extent {
     old: usize,
@@ -112,7 +121,7 @@ struct Extent {
     retained: usize,
 }
 
-/// What existed when Rust code called back into Starlark.
+/// What existed when Rust code called back into Starlark, given as the place where each space and list ended.
 #[derive(Clone, Copy, Default)]
 struct Floor {
     nursery: usize,
@@ -122,7 +131,8 @@ struct Floor {
     registers: usize,
     /// The heap's volume when the callback began, or when it last collected.
     volume: usize,
-    /// Whether that collection kept enough to be worth freeing before the callback's caller pins it.
+    /// Whether that collection kept so much that the callback should end with a major one. Otherwise its
+    /// caller's next callback would pin all of that, though most of it will be garbage by then.
     kept_much: bool,
 }
 
@@ -301,7 +311,7 @@ impl Heap {
         Ok((start, 0))
     }
 
-    /// Tells the sampler, if there is one, of the new object at `address` if that is its turn.
+    /// Tells the sampler, if there is one, of the new object at `address`, if the next sample falls within it.
     fn sample(&self, state: &mut State, address: usize, size: usize, type_name: &str) {
         let Some(sampler) = &mut state.sampler else { return };
         if size <= state.until_sample {
@@ -318,7 +328,8 @@ impl Heap {
         as_vm_allocation(|| state.companions.extend(companion));
     }
 
-    /// Runs `body` with the nursery's cursor handed over to `state`, and then takes it back.
+    /// Runs `body` on a state that is up to date. The fast path moves only `cursor`, so that is recorded in the
+    /// state first, and afterwards `cursor` and `limit` are set from the state again.
     fn with_nursery<R>(&self, body: impl FnOnce(&mut State) -> R) -> R {
         assert!(self.limit.get() != CLOSED, "the heap is used while an object is being filled");
         let state = &mut *self.state.borrow_mut();
@@ -399,7 +410,7 @@ impl Heap {
         self.extent.set(Extent { old: state.old.position(), large: state.large.len(), retained: state.retained.len() });
     }
 
-    /// Notes that `object` is about to be given a value that may be young.
+    /// The write barrier: notes that `object` is about to be given a value that may be young.
     ///
     /// # Safety
     /// It is in this heap, and is clean.
@@ -533,7 +544,8 @@ impl Heap {
         self.floor().get().registers
     }
 
-    /// A collection reads every remembered object, which the callback's own allocation has to pay for.
+    /// Whether the callback has allocated enough to be worth a collection. Each reads every remembered object, so
+    /// one after each of many small callbacks could take quadratic time.
     #[cold]
     fn callback_pays_for_collection(&self) -> bool {
         const MIN_VOLUME: usize = 256;
@@ -550,7 +562,8 @@ pub(crate) struct RaisedFloor<'h> {
 }
 
 impl RaisedFloor<'_> {
-    /// The collection, if any, that a callback should end with, before its caller's next one pins its garbage.
+    /// The collection, if any, that a callback should end with, before the next callback pins its garbage.
+    /// `has_caller` says that there are frames below it, as when `sorted` calls a key function.
     #[inline(always)]
     pub(crate) fn last_collection(&self, has_caller: bool) -> Option<Depth> {
         // What the callback has made old, only a major collection can free.

@@ -1,7 +1,8 @@
 //! When to collect, and how much. Nothing here touches an object, and no choice here can make a
-//! program unsafe: only slower, or larger.
+//! program unsafe: only slower, or larger. [The parent module](super) defines the terms, and `limit` here is
+//! the heap's allowance.
 
-/// The least and, for a high rate of survival, the most that is allocated between collections.
+/// The shortest interval, and the longest that a high rate of survival can bring about.
 pub(super) const MIN_INTERVAL: usize = 1 << 20;
 const MAX_INTERVAL_FOR_SURVIVAL: usize = 8 << 20;
 /// The interval, as a multiple of the bytes that the last minor collection kept. Survivors that soon die
@@ -77,13 +78,15 @@ pub(super) fn ceiling(limit: usize, interval: usize) -> usize {
     limit.saturating_add(interval).saturating_mul(2)
 }
 
-/// The lower ceiling for small objects, which take twice their size while they are copied.
+/// The most that the two spaces may hold between two collections: one and a half times the limit. It is
+/// below [`ceiling`], because small objects take twice their size while they are copied.
 pub(super) fn ceiling_for_small(limit: usize) -> usize {
     (limit / 2).max(MIN_INTERVAL).saturating_mul(3)
 }
 
-/// Whether a callback, of which a collection has `kept` this much, should end with a major one. After
-/// that its caller pins all of it.
+/// Whether a callback should end with a major collection, given that an earlier one `kept` so many of its bytes,
+/// which the next callback would pin. That costs a pass over the `small` objects' bytes. So it is done only if more
+/// than a trifle was kept, and either that is a sixteenth of the cost or the heap's `size` is past half its limit.
 pub(super) fn is_worth_freeing(kept: usize, small: usize, size: usize, limit: usize) -> bool {
     kept > MIN_INTERVAL / 16 && (kept > small / 16 || size > limit / 2)
 }

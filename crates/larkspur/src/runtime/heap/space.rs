@@ -16,7 +16,8 @@ const MAX_SPARE_CHUNKS: usize = 64;
 const MAX_SPARE_BLOCKS: usize = 32;
 const MAX_SPARE_BYTES: usize = 8 << 20;
 
-/// One allocation, which is known by its address. [`SLACK`] bytes follow its end.
+/// One allocation, which is known by its address. [`SLACK`] spare bytes follow its end, so that a short
+/// object can be read or copied in whole vectors.
 pub(in crate::runtime) struct Block {
     start: usize,
     size: usize,

@@ -31,10 +31,10 @@ MUST_FAIL = {
 }
 
 
-def query(larkspur: Path, root: Path, name: str, *flags: str) -> subprocess.CompletedProcess[str]:
+def query(larkspur: Path, root: Path, name: str, *flags: str, version: str = "7") -> subprocess.CompletedProcess[str]:
     command = [str(larkspur), "query", f"ws/{name}", "--repos", "repos", "--repo", "bazel_tools=ws/bazel"]
     return subprocess.run(
-        [*command, "--bazel-version", "7", *flags], cwd=root, capture_output=True, text=True, check=False
+        [*command, "--bazel-version", version, *flags], cwd=root, capture_output=True, text=True, check=False
     )
 
 
@@ -67,6 +67,21 @@ def check(larkspur: Path, root: Path, name: str) -> list[bool]:
     return results
 
 
+def check_costs(larkspur: Path, root: Path, shared: Path) -> list[bool]:
+    """Compares each macro's share of `bazel_cpu` with its share in a warm Bazel, and two runs with each other."""
+    costs, results = shared / "bazel" / "costs", []
+    (root / "ws" / "workspace").symlink_to(costs / "workspace")
+    for name, version in (("workspace", "9"), ("grpc", "7")):
+        profiles = [root / f"{name}.{jobs}.pb.gz" for jobs in (1, 8)]
+        for jobs, profile in zip((1, 8), profiles):
+            query(larkspur, root, name, "--jobs", str(jobs), "--step-profile", str(profile), version=version)
+        is_same = profiles[0].read_bytes() == profiles[1].read_bytes()
+        print(f"{'ok  ' if is_same else 'FAIL'} {name} steps with 1 and 8 jobs", flush=True)
+        command = [sys.executable, shared / "bazel" / "check_costs.py", costs / f"{name}.tsv", larkspur, profiles[0]]
+        results += [is_same, subprocess.run([str(word) for word in command], check=False).returncode == 0]
+    return results
+
+
 def main() -> int:
     if len(sys.argv) != 3:
         sys.exit(__doc__)
@@ -75,6 +90,7 @@ def main() -> int:
         for archive in ("skeleton", "answers"):
             subprocess.run(["tar", "xf", shared / "workspaces" / f"{archive}.tar.xz", "-C", folder], check=True)
         results = [result for name in MUST_FAIL for result in check(larkspur, Path(folder), name)]
+        results += check_costs(larkspur, Path(folder), shared)
     return 0 if all(results) else 1
 
 

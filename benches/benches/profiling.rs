@@ -1,11 +1,11 @@
-//! What the CPU sampler and the call profiler cost the code that they watch.
+//! What the CPU sampler and the exact profilers cost the code that they watch.
 
 mod paired;
 
 use std::cell::RefCell;
 
 use larkspur::{Globals, Program, Thread};
-use larkspur_profile::{CallProfiler, CpuOptions, CpuProfiler};
+use larkspur_profile::{CallProfiler, CpuOptions, CpuProfiler, StepProfiler};
 
 use crate::paired::{pairs, print_overhead, print_quartiles};
 
@@ -17,6 +17,8 @@ const CALL_WORKLOADS: [(&str, &str, u32); 3] = [
     ("in turn", "def f(): pass\ndef h(): pass\ndef g():\n    for _ in range(125000): f(), h()\ng()", 250_000),
     ("built-in", "def g():\n    for i in range(250000): abs(i)\ng()", 250_000),
 ];
+
+const LOOP: &str = "def g():\n    x = 0\n    for i in range(500000): x ^= i\ng()";
 
 /// The work of running `source`, which is compiled only once.
 fn running(source: &str) -> impl Fn() + use<> {
@@ -31,6 +33,9 @@ fn main() {
         let pairs = pairs(running(source), || CallProfiler::start().unwrap());
         let per_call = pairs.iter().map(|(plain, traced)| (traced - plain) / f64::from(calls));
         print_quartiles(&format!("call profile, {name}"), " ns a call", per_call);
+    }
+    for (name, source, _) in CALL_WORKLOADS.into_iter().chain([("loop", LOOP, 0)]) {
+        print_overhead(&format!("step profile, {name}"), &running(source), || StepProfiler::start().unwrap());
     }
     let program = running("fib(31)");
     print_overhead("no profiler: the noise", &program, || ());

@@ -8,6 +8,7 @@
 //! |---|---|
 //! | `model` | labels, attributes, targets and packages, as plain data |
 //! | `repo` | settings, repositories and their files |
+//! | `cost` | the estimate of Bazel's own CPU time |
 //! | `starlark` | Bazel's built-ins, and the state that they read |
 //! | `load` | the driver, which finds files and runs them |
 //! | `query` | questions about what was loaded, and their answers as text |
@@ -25,12 +26,14 @@
 
 #![forbid(unsafe_code)]
 
+mod cost;
 mod load;
 mod model;
 mod query;
 mod repo;
 mod starlark;
 
+pub use crate::cost::BazelCosts;
 pub use crate::load::{Loaded, Workspace};
 pub use crate::model::{
     Attribute, AttributeType, AttributeValue, BzlFile, DefaultSource, Dependency, File, FileKind, Glob, Label,

@@ -19,6 +19,7 @@ mod run;
 mod signals;
 mod source;
 mod stream;
+mod summary;
 mod workspace_args;
 
 use std::process::ExitCode;

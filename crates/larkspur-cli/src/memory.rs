@@ -8,7 +8,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use larkspur::hooks::{Activity, HeapGraph};
-use larkspur::{Context, FileLoader, Module, Thread};
+use larkspur::{Context, ErrorKind, FileLoader, Module, Thread};
+use larkspur_bazel::Workspace;
 use larkspur_profile::{Format, HeapProfiler, HeapSnapshot, write_heap_dump};
 
 use crate::evaluations;
@@ -21,7 +22,7 @@ const SUMMARY_RATE: NonZeroU32 = NonZeroU32::new(64 << 10).unwrap();
 
 #[derive(clap::Args)]
 pub struct MemoryArgs {
-    /// Write the bytes that each line allocated, and those still in use at the end, as pprof
+    /// Write the bytes that each line allocated, those alive at the peak, and those in use at the end, as pprof
     #[arg(long, value_name = "FILE")]
     heap_profile: Option<PathBuf>,
     /// Bytes from one allocation sample to the next, on average; 1 counts every allocation [default: 512KiB]
@@ -88,6 +89,23 @@ impl Memory {
                 memory.with_state(|state| state.capture(Some(cx), nothing_ran, || loaded_modules(&files)))
             });
         }
+    }
+
+    /// Makes a limit on the whole command, or Ctrl-C, the moment to describe. Any other error ends only one package.
+    pub fn watch_workspace(&self, workspace: &Arc<Workspace>) {
+        if !self.needs_results() {
+            return;
+        }
+        let shared = (self.clone(), Arc::downgrade(workspace));
+        workspace.set_thread_setup(move |thread| {
+            let (memory, workspace) = shared.clone();
+            thread.set_failure_handler(move |cx, error| {
+                if matches!(error.kind(), ErrorKind::MemoryLimit | ErrorKind::Deadline | ErrorKind::Cancelled) {
+                    let loaded = || workspace.upgrade().map(|workspace| workspace.modules()).unwrap_or_default();
+                    memory.with_state(|state| state.capture(Some(cx), false, loaded));
+                }
+            });
+        });
     }
 
     /// Keeps the evaluation's results, each with a name, for the outputs to describe.

@@ -1,19 +1,15 @@
 //! The profiling options, and the profilers that they start around an evaluation.
 
-use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use larkspur_bazel::BazelCosts;
 use larkspur_profile::profile::SourceFolder;
-use larkspur_profile::report::Text;
-use larkspur_profile::{CallProfiler, CpuOptions, CpuProfiler, Format, Profile, Report};
+use larkspur_profile::{CallProfiler, CpuOptions, CpuProfiler, Format, StepProfiler};
 
 use crate::failure::{Failure, report_each};
 use crate::memory::{Findings, Memory, MemoryArgs};
 use crate::outputs::{Output, Outputs, canonical};
-use crate::{evaluations, stream};
-
-/// Rows in each table of the summary, so that it fits one screen.
-const SUMMARY_ROWS: usize = 8;
+use crate::{evaluations, summary};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Profiling")]
@@ -28,6 +24,9 @@ pub struct ProfileArgs {
     #[arg(long, value_name = "HZ", default_value_t = 1000)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(CpuOptions::MAX_RATE)))]
     cpu_rate: u32,
+    /// Write the exact steps of each line as pprof; `query` adds an estimate of Bazel's CPU time
+    #[arg(long, value_name = "FILE")]
+    step_profile: Option<PathBuf>,
     /// Write exact call counts and times as pprof
     #[arg(long, value_name = "FILE")]
     call_profile: Option<PathBuf>,
@@ -45,30 +44,35 @@ pub struct Profilers {
     source_folders: Vec<SourceFolder>,
     cpu: Option<CpuProfiler>,
     cpu_output: Option<Output>,
+    steps: Option<StepProfiler>,
+    step_output: Option<Output>,
     calls: Option<CallProfiler>,
     call_output: Option<Output>,
     pub memory: Memory,
-}
-
-/// What a command adds to the summary's functions and lines.
-#[derive(Clone, Copy, Default)]
-pub struct Breakdown {
-    /// Cost by outermost macro.
-    pub macros: bool,
-    /// Cost by each of these labels.
-    pub labels: &'static [&'static str],
 }
 
 impl ProfileArgs {
     /// Checks that every output can be written and is none of the `inputs`, then starts the profilers.
     /// Their memory is charged to the current budget.
     pub fn start(&self, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Profilers, Failure> {
-        let mut outputs = Outputs::sparing(inputs);
+        self.start_profilers(Outputs::sparing(inputs), false)
+    }
+
+    /// Checks that every output can be written, then starts the profilers for the loading of a workspace.
+    /// Their memory is charged to the current budget.
+    pub fn start_for_bazel(&self) -> Result<Profilers, Failure> {
+        self.start_profilers(Outputs::sparing(None::<&Path>), true)
+    }
+
+    fn start_profilers(&self, mut outputs: Outputs, for_bazel: bool) -> Result<Profilers, Failure> {
+        let step_output = outputs.claim(self.step_profile.as_deref(), Format::Pprof)?;
         let cpu_output = outputs.claim(self.cpu_profile.as_deref(), Format::Pprof)?;
         let call_output = outputs.claim(self.call_profile.as_deref(), Format::Pprof)?;
         let start_cpu = || CpuProfiler::start_with(CpuOptions { rate: self.cpu_rate, ..CpuOptions::default() });
+        let start_steps =
+            || if for_bazel { StepProfiler::start_with(BazelCosts::new()) } else { StepProfiler::start() };
         let memory = self.memory.start(&mut outputs, self.profile)?;
-        if cpu_output.is_some() || call_output.is_some() || memory.needs_results() {
+        if cpu_output.is_some() || step_output.is_some() || call_output.is_some() || memory.needs_results() {
             evaluations::watch();
         }
         Ok(Profilers {
@@ -77,6 +81,8 @@ impl ProfileArgs {
             source_folders: vec![SourceFolder { prefix: String::new(), path: ".".into() }],
             summary: self.profile,
             cpu: (self.profile || cpu_output.is_some()).then(start_cpu).transpose()?,
+            steps: (self.profile && for_bazel || step_output.is_some()).then(start_steps).transpose()?,
+            step_output,
             calls: call_output.is_some().then(CallProfiler::start).transpose()?,
             cpu_output,
             call_output,
@@ -92,8 +98,9 @@ impl Profilers {
 
     /// Stops the profilers, reports the evaluation's `outcome`, and writes every profile whatever
     /// that was. One that cannot be written does not hold back the others.
-    pub fn finish(self, outcome: Result<(), Failure>, breakdown: Breakdown) -> Result<(), Failure> {
+    pub fn finish(self, outcome: Result<(), Failure>) -> Result<(), Failure> {
         let mut cpu = self.cpu.map(CpuProfiler::stop);
+        let mut steps = self.steps.map(StepProfiler::stop);
         let mut calls = self.calls.map(CallProfiler::stop);
         let nothing_ran = match &outcome {
             Ok(()) => false,
@@ -104,7 +111,12 @@ impl Profilers {
         let mut heap = snapshot.map(|snapshot| snapshot.profile);
 
         let mut outcomes = vec![report_each([outcome, dumped])];
-        let files = [(self.cpu_output, &mut cpu), (self.call_output, &mut calls), (profile_output, &mut heap)];
+        let files = [
+            (self.cpu_output, &mut cpu),
+            (self.step_output, &mut steps),
+            (self.call_output, &mut calls),
+            (profile_output, &mut heap),
+        ];
         for (output, profile) in files {
             if let (Some(output), Some(profile)) = (output.and_then(|it| it.unless_in_vain(nothing_ran)), profile) {
                 let is_used =
@@ -118,7 +130,7 @@ impl Profilers {
             }
         }
         if let (true, Some(cpu), Some(heap)) = (self.summary, &cpu, &heap) {
-            outcomes.push(summarize(cpu, heap, breakdown));
+            outcomes.push(summary::print(cpu, heap, steps.as_ref().filter(|steps| steps.metrics().len() > 1)));
         }
         report_each(outcomes)
     }
@@ -128,22 +140,4 @@ impl Profilers {
 fn seen_from(output: &Output, folder: &SourceFolder) -> SourceFolder {
     let (path, start) = (canonical(&folder.path), canonical(output.folder().unwrap_or(Path::new("."))));
     SourceFolder { prefix: folder.prefix.clone(), path: pathdiff::diff_paths(&path, start).unwrap_or(path) }
-}
-
-fn summarize(cpu: &Profile, heap: &Profile, breakdown: Breakdown) -> Result<(), Failure> {
-    let mut out = BufWriter::new(stream::stderr());
-    let (mut text, cpu) = (Text::new(&mut out), Report::new(cpu));
-    text.totals(&cpu)?;
-    text.functions(&cpu, SUMMARY_ROWS)?;
-    text.lines(&cpu, SUMMARY_ROWS)?;
-    if breakdown.macros {
-        text.macros(&cpu, SUMMARY_ROWS)?;
-    }
-    for key in breakdown.labels {
-        text.label(&cpu, key, SUMMARY_ROWS)?;
-    }
-    let allocated = Report::new(heap).with_metric("alloc_space")?;
-    text.totals(&allocated)?;
-    text.lines(&allocated, SUMMARY_ROWS)?;
-    Ok(out.flush()?)
 }

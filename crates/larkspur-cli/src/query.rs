@@ -2,7 +2,8 @@
 
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
@@ -12,7 +13,7 @@ use larkspur_bazel::{Loaded, Options, Output, Workspace};
 
 use crate::failure::{Failure, report_each};
 use crate::limits::LimitArgs;
-use crate::profiling::{Breakdown, ProfileArgs};
+use crate::profiling::ProfileArgs;
 use crate::workspace_args::WorkspaceArgs;
 use crate::{query_errors, stream};
 
@@ -46,9 +47,10 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
         let options = Options { jobs: self.jobs, ..self.setup.options(self.limits.start()?) };
-        let workspace = self.setup.open(&self.workspace, &options)?;
-        let mut profilers = workspace.budget().enter(|| self.profiling.start(None::<&Path>))?;
+        let workspace = Arc::new(self.setup.open(&self.workspace, &options)?);
+        let mut profilers = workspace.budget().enter(|| self.profiling.start_for_bazel())?;
         profilers.set_source_folders(workspace.source_folders());
+        profilers.memory.watch_workspace(&workspace);
         let loaded = if io::stderr().is_terminal() { load_with_progress(&workspace) } else { workspace.load() };
         let outcome = match &loaded {
             Ok(loaded) => {
@@ -59,7 +61,7 @@ impl Args {
         if profilers.memory.needs_results() {
             profilers.memory.hold(workspace.modules());
         }
-        let outcome = profilers.finish(outcome, Breakdown { macros: true, labels: &["rule", "package"] });
+        let outcome = profilers.finish(outcome);
         // The process is about to end, which is quicker than freeing each target.
         std::mem::forget((workspace, loaded));
         outcome

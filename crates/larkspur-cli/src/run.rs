@@ -12,7 +12,7 @@ use crate::loader::{self, LoadArgs};
 use crate::memory::loaded_modules;
 use crate::predeclared;
 use crate::printer;
-use crate::profiling::{Breakdown, ProfileArgs};
+use crate::profiling::ProfileArgs;
 use crate::source::{self, Language};
 
 /// Run a Starlark program
@@ -69,6 +69,6 @@ impl Args {
             None => evaluate(&mut loader::thread(&files, budget.limits().clone()), &program),
         });
         let flushed = printer::flush();
-        profilers.finish(outcome.map_err(Failure::from).and(flushed.map_err(Failure::from)), Breakdown::default())
+        profilers.finish(outcome.map_err(Failure::from).and(flushed.map_err(Failure::from)))
     }
 }

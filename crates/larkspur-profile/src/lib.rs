@@ -3,8 +3,9 @@
 //! | Profiler | Tells |
 //! |---|---|
 //! | [`CpuProfiler`] | which lines used the processor, by sampling |
+//! | [`StepProfiler`] | exactly how many steps each line took, the same on every run |
 //! | [`CallProfiler`] | exactly how often each call path ran, and for how long |
-//! | [`HeapProfiler`] | which lines allocated memory, what is still alive, and which rule pays |
+//! | [`HeapProfiler`] | which lines allocated memory, what was alive at the peak and the end, and which rule pays |
 //!
 //! They use only the VM's public hooks, and all can run at once. Each yields a [`Profile`], which can be
 //! written and read as pprof, merged with others, and explained by a [`Report`].
@@ -31,6 +32,7 @@ pub use record::calls::CallProfiler;
 pub use record::cpu::{CpuOptions, CpuProfiler};
 pub use record::dump::{heap_dump_function, write_heap_dump};
 pub use record::heap::{ClassKind, HeapProfiler, HeapSnapshot, RuleClass, RuleRow, RuleTable, TrackingAllocator};
+pub use record::steps::{CostModel, Picoseconds, Price, StepProfiler};
 pub use report::Report;
 
 type IndexMap<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;

@@ -74,10 +74,10 @@ impl Workspace {
         &self.driver.environment.budget
     }
 
-    /// Sets what is done to each Starlark thread before a file runs on it, such as setting its print handler. Only the
-    /// first call counts.
+    /// Sets what is done to each Starlark thread before a file runs on it, such as setting its print handler. It runs
+    /// after any that was set before.
     pub fn set_thread_setup(&self, setup: impl Fn(&mut Thread) + Send + Sync + 'static) {
-        self.driver.environment.thread_setup.get_or_init(|| Box::new(setup));
+        self.driver.environment.thread_setups.write().unwrap_or_else(PoisonError::into_inner).push(Box::new(setup));
     }
 
     /// The threads that it loads packages on, of which there are [`Options::jobs`].

@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 use super::builder::PackageBuilder;
 use super::call_text::at_argument;
 use super::outputs;
+use crate::cost;
 use crate::model::AttributeType::{NodepLabel, NodepLabelList, Output, OutputList};
 use crate::model::label::{self, quoted};
 use crate::model::record::Key;
@@ -76,6 +77,7 @@ pub(super) fn declare<'a>(
     callbacks: Callbacks<'a>,
 ) -> Result<()> {
     let name = target_name(cx, keywords.clone().find(|(keyword, _)| keyword.as_bytes() == b"name").map(|it| it.1))?;
+    cost::count(|weights| weights.rule, 1);
     let attributes = class.schema.attributes();
     let mut given = SmallVec::<[usize; 16]>::new();
     let mut has_outputs = !class.output_templates.is_empty() || callbacks.outputs.is_some();

@@ -9,6 +9,8 @@ use larkspur::{
     native,
 };
 
+use crate::cost;
+
 const ORDERS: [&str; 4] = ["default", "postorder", "preorder", "topological"];
 
 /// The slot has a tuple of elements and other depsets, in the order in which a walk takes them.
@@ -143,6 +145,7 @@ fn walk<'a>(cx: Context<'a>, root: Host<'a>, order: &str) -> Result<Tuple<'a>> {
         }
     }
     let mut elements: Vec<_> = elements.elements().collect();
+    cost::count(|weights| weights.flattened_element, elements.len());
     if order == "topological" {
         elements.reverse();
     }

@@ -13,6 +13,7 @@ use super::decode::{View, attach};
 use super::depset;
 use super::environment::Environment;
 use super::select;
+use crate::cost::PackageTally;
 use crate::model::label::{Written, quoted};
 use crate::model::record::{RecordReader, RecordWriter, Tag};
 use crate::model::value::{Item, Shape};
@@ -38,6 +39,7 @@ pub(super) struct Encoder {
     pub nested_names: Vec<Range<usize>>,
     /// An error in the last value that leaves it usable.
     pub flaw: Option<Error>,
+    pub costs: PackageTally,
     /// What the apparent names of repositories mean here.
     repositories: HashMap<Box<str>, Box<str>, RandomState>,
     /// Where `out` has each label of the list or dict that is being written.
@@ -46,8 +48,8 @@ pub(super) struct Encoder {
 
 impl Encoder {
     pub fn new(environment: Arc<Environment>, base: Label) -> Self {
-        let (out, repositories) = Default::default();
-        Self { environment, base, out, nested_names: Vec::new(), flaw: None, repositories, labels: Vec::new() }
+        let ((out, repositories), costs) = (Default::default(), PackageTally::new());
+        Self { environment, base, out, nested_names: Vec::new(), flaw: None, costs, repositories, labels: Vec::new() }
     }
 
     /// A copy of a value that belongs to no heap. It overwrites `out`.
@@ -59,6 +61,7 @@ impl Encoder {
     pub fn replace<'a>(&mut self, cx: Context<'a>, kind: AttributeType, value: Value<'a>) -> Result<()> {
         self.out.bytes.clear();
         let written = if select::is_select(value) { self.select(cx, kind, value) } else { self.plain(cx, kind, value) };
+        self.costs.charge();
         self.flaw = None;
         self.nested_names.clear();
         written
@@ -86,6 +89,7 @@ impl Encoder {
         } else {
             return Err(Error::new("it is not configurable, so it cannot be a select"));
         }
+        self.costs.charge();
         if attribute.may_repeat {
             self.flaw = None;
         } else if !attribute.allowed_values.is_empty() {
@@ -215,8 +219,12 @@ impl Encoder {
     #[inline(always)]
     fn item<'a>(&mut self, cx: Context<'a>, item: Item, value: Value<'a>) -> Result<()> {
         match (item, value.as_string()) {
-            (Item::String, Some(text)) => _ = self.out.tag(Tag::String).text(text.as_bytes()),
+            (Item::String, Some(text)) => {
+                self.costs.string();
+                self.out.tag(Tag::String).text(text.as_bytes());
+            }
             (Item::Label | Item::Output, Some(text)) => {
+                self.costs.label(text.as_bytes());
                 let text = text.to_str().map_or_else(|| text.as_bytes().to_str_lossy(), Cow::Borrowed);
                 self.written_label(cx, item, &text)?;
             }

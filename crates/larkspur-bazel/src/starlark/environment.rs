@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
-use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+use std::sync::{Arc, PoisonError, RwLock};
 
 use foldhash::fast::RandomState;
 use larkspur::{Budget, Context, Error, Frozen, Globals, Result, Thread};
@@ -21,7 +21,7 @@ pub(crate) struct Environment {
     /// For the other repositories, which may get rules unasked that the main one does not.
     pub external_builtins: Builtins,
     pub autoloader: Box<Autoloader>,
-    pub thread_setup: OnceLock<Box<ThreadSetup>>,
+    pub thread_setups: RwLock<Vec<Box<ThreadSetup>>>,
     /// The label of each file that has been compiled, by the name that its frames have.
     files: RwLock<HashMap<String, Arc<Label>, RandomState>>,
 }
@@ -68,7 +68,7 @@ impl Environment {
             main_builtins,
             external_builtins,
             autoloader,
-            thread_setup: OnceLock::new(),
+            thread_setups: RwLock::default(),
             files: RwLock::default(),
         }
     }
@@ -107,7 +107,7 @@ impl Environment {
     pub fn thread(self: &Arc<Self>, budget: &Budget) -> Thread {
         let mut thread = Thread::new();
         self.attach(&mut thread).set_budget(budget.clone());
-        self.thread_setup.get().inspect(|setup| setup(&mut thread));
+        self.thread_setups.read().unwrap_or_else(PoisonError::into_inner).iter().for_each(|setup| setup(&mut thread));
         thread
     }
 

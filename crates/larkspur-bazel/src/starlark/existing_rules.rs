@@ -3,11 +3,15 @@
 //! Both give a view that converts only what is asked for, so a macro that looks through all earlier rules each time it
 //! runs pays little for each.
 
-use larkspur::{BinaryOp, Dict, Side, Context, Error, Host, HostType, List, Methods, NativeFunction, Result, Str, Value, functions, methods};
+use larkspur::{
+    BinaryOp, Context, Dict, Error, Host, HostType, List, Methods, NativeFunction, Result, Side, Str, Value, functions,
+    methods,
+};
 
 use super::builder::PackageBuilder;
 use super::decode::{View, attach};
 use super::members::Member;
+use crate::cost;
 use crate::model::{Attribute, AttributeType, AttributeValue, DefaultSource, Package, Target};
 
 pub(super) fn functions() -> [NativeFunction; 2] {
@@ -53,7 +57,7 @@ impl Map {
                 _ => Ok(None),
             },
             Self::Attributes(position) => match members.package.targets.get(position) {
-                Some(target) => attribute(cx, &members.package, target, key),
+                Some(target) => attribute(cx, &members.package, target, key).inspect(|&value| count_reading(value)),
                 None => Ok(None),
             },
         }
@@ -76,6 +80,7 @@ impl Map {
             }
             Self::Attributes(position) => {
                 let Some(target) = package.targets.get(position) else { return Ok(list) };
+                cost::count(|weights| weights.existing_rule_copy, 1);
                 let declared = target.class().attributes().map(|it| &*it.name).filter(|name| *name != "kind");
                 // Bazel has the generator's keys after `tags`.
                 let keys = declared.flat_map(|name| {
@@ -129,6 +134,14 @@ fn attribute<'a>(cx: Context<'a>, package: &Package, target: &Target, key: &str)
         None => AttributeValue::None,
     };
     (value != AttributeValue::None).then(|| attach(cx, &value, View::Existing(&package.build_file))).transpose()
+}
+
+/// Counts what it costs Bazel to read one attribute of a rule, which has this value.
+fn count_reading(value: Option<Value<'_>>) {
+    cost::count(|weights| weights.existing_attribute, 1);
+    if let Some(elements) = value.and_then(Value::as_tuple) {
+        cost::count(|weights| weights.existing_element, elements.items().len());
+    }
 }
 
 /// A branch that is `None` shows as the usual value of its type.
@@ -196,7 +209,14 @@ impl HostType for Map {
         Dict::collect(cx, pairs).map(Some)
     }
 
-    fn binary<'a>(&self, cx: Context<'a>, this: Host<'a>, op: BinaryOp, side: Side, other: Value<'a>) -> Result<Option<Value<'a>>> {
+    fn binary<'a>(
+        &self,
+        cx: Context<'a>,
+        this: Host<'a>,
+        op: BinaryOp,
+        side: Side,
+        other: Value<'a>,
+    ) -> Result<Option<Value<'a>>> {
         if op != BinaryOp::Or {
             return Ok(None);
         }

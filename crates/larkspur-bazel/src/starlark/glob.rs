@@ -54,6 +54,7 @@ fn search(
             return Err(empty(format!("pattern {} matches nothing", quoted(text))));
         }
     }
+    builder.encoder.borrow_mut().costs.glob(include, found.len());
     let mut found = Vec::from_iter(found);
     glob::exclude(&mut found, exclude, charge)?;
     if found.is_empty() && !allow_empty {

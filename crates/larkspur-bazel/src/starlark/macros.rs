@@ -19,6 +19,7 @@ use super::environment::{Environment, RunningFile};
 use super::native_rule::NativeRule;
 use super::rule::Rule;
 use super::signature::{Given, checked};
+use crate::cost;
 use crate::model::label::quoted;
 use crate::model::native::{Base, base_schema};
 use crate::model::schema::Schema;
@@ -232,6 +233,7 @@ impl HostType for Macro {
             return Err(Error::new("a finalizer cannot be called in a symbolic macro that is not one"));
         }
         let name = target_name(cx, args.keywords().find(|(keyword, _)| keyword.as_bytes() == b"name").map(|it| it.1))?;
+        cost::count(|weights| weights.symbolic_macro, 1);
         let arguments = self.arguments(cx, builder, args)?;
         claim_name(builder, name).map_err(|error| at_argument(cx, error, b"name"))?;
         let waits = self.is_finalizer && in_finalizer.is_none();
@@ -303,7 +305,8 @@ pub(crate) fn run_finalizers(builder: &Rc<PackageBuilder>, outcome: Result<()>) 
         if builder.environment.version() >= Version::Nine && !builder.members.borrow().package.errors.is_empty() {
             break;
         }
-        below(&call.callers, &|| run(builder, &call)).or_else(|error| builder.report_traced(error.called_from(call.callers.iter().cloned())))?;
+        below(&call.callers, &|| run(builder, &call))
+            .or_else(|error| builder.report_traced(error.called_from(call.callers.iter().cloned())))?;
     }
     Ok(())
 }

@@ -11,6 +11,7 @@ use larkspur::{
 use super::call_text::at_argument;
 use super::environment::Environment;
 use super::signature::{Given, checked};
+use crate::cost;
 use crate::model::Version;
 
 const PROVIDER: &str = "doc: string|None, *, fields: list[string]|dict[string]|None, init: callable|None";
@@ -107,6 +108,7 @@ impl HostType for Provider {
             let error = error.with_suggestion(&name.to_string(), fields.iter().map(String::as_str));
             return Err(at_argument(cx, error, name.as_bytes()));
         }
+        cost::count(|weights| weights.provider, 1);
         let instance = Instance { provider: this.identity_hash(), has_encoders: self.has_encoders };
         Host::with_fields(cx, instance, Struct::of_keywords(cx, args)?, &[]).map(Value::from)
     }

@@ -90,3 +90,29 @@ fn the_summary_has_the_lines_that_allocate_most() {
     let first_row = stderr.split_once("alloc_space: ").unwrap().1.lines().find(|line| line.contains(".star:")).unwrap();
     assert!(first_row.contains("MiB") && first_row.ends_with("lib.star:2  return letter * n"), "{stderr}");
 }
+
+const HOG: &str = "def hog(n):\n    held = [str(i) * 200 for i in range(n)]\n";
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_summary_says_who_held_the_peak() {
+    let garbage = "for i in range(100000): str(i) * 200\n";
+    let sandbox = Sandbox::with(&[("a.star", &format!("{HOG}{garbage}hog(20000)\n{garbage}"))]);
+    let stderr = sandbox.run("run a.star --profile").fails(0, &["peak_space: "]).stderr;
+    let first_row = stderr.split_once("peak_space: ").unwrap().1.lines().find(|line| line.contains(".star:")).unwrap();
+    assert!(first_row.contains("MiB") && first_row.contains("a.star:2  held = "), "{stderr}");
+}
+
+#[test]
+fn a_query_that_hits_the_memory_limit_describes_that_moment() {
+    let files = [("MODULE.bazel", ""), ("BUILD", "fail('an ordinary error')"), ("defs.bzl", HOG)];
+    let sandbox = Sandbox::with(&[&files[..], &[("p/BUILD", "load('//:defs.bzl', 'hog')\nhog(1000000)")]].concat());
+    let outcome = sandbox.run("query --jobs 1 --max-memory 16MiB --heap-profile heap --heap-dump dump");
+    assert!(outcome.status != 0 && outcome.stderr.contains("memory limit"), "{outcome:?}");
+    for metric in ["inuse_space", "peak_space"] {
+        let report = sandbox.run(&format!("report heap --lines --metric {metric}")).ok();
+        let first_row = report.lines().find(|line| line.contains('%') && line.contains(':')).unwrap();
+        assert!(first_row.contains("MiB") && first_row.contains("defs.bzl:2"), "{report}");
+    }
+    assert!(dump_has(&sandbox, "<frame>(hog at defs.bzl") && dump_has(&sandbox, &"999".repeat(200)));
+}

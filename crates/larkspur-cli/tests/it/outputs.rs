@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::sandbox::Sandbox;
 
-const OPTIONS: [&str; 3] = ["--call-profile", "--heap-profile", "--heap-dump"];
+const OPTIONS: [&str; 4] = ["--call-profile", "--step-profile", "--heap-profile", "--heap-dump"];
 const LIBRARY: &str = "def work():\n    return [abs(i) for i in range(9)]\n";
 const MAIN: &str = "load('lib.star', 'work')\nprint(len(work()))\n";
 

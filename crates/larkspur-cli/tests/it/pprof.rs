@@ -34,6 +34,27 @@ fn rows(table: &str, heading: &str, columns: [usize; 4]) -> BTreeMap<String, [f6
 }
 
 #[test]
+fn pprof_pairs_namesakes_across_an_edit_and_takes_their_names_as_patterns() {
+    let library = "def _impl():\n    for _ in range(100): pass\nwork = _impl\n";
+    let main = "load('x+y/lib.star', 'work')\ndef _impl(): pass\nwork()\n";
+    let sandbox = Sandbox::with(&[("a.star", main), ("x+y/lib.star", library)]);
+    if sandbox.spawn_tool("go", &["version"]).map(Outcome::of).is_err() {
+        return skip("go");
+    }
+    sandbox.run("run a.star --step-profile old").ok();
+    std::fs::write(sandbox.path("a.star"), format!("{main}_impl()\n")).unwrap();
+    std::fs::write(sandbox.path("x+y/lib.star"), format!("# Moved.\n{library}")).unwrap();
+    sandbox.run("run a.star --step-profile new").ok();
+    let changes = pprof(&sandbox, "-top -nodefraction=0 -diff_base old new");
+    assert!(changes.contains("_impl in a.star") && !changes.contains("lib.star"), "{changes}");
+
+    let name = "_impl in x~y/lib.star";
+    let listing = Outcome::of(sandbox.spawn_tool("go", &["tool", "pprof", "-list", name, "new"]).unwrap()).ok();
+    assert!(listing.contains("for _ in range(100)"), "{listing}");
+    assert!(pprof(&sandbox, "-dot new").contains(r#"label="_impl in x~y/lib\nstar"#));
+}
+
+#[test]
 fn pprof_names_every_frame_lists_the_source_and_agrees_with_report() {
     let sandbox = Sandbox::with(&[("a.star", SOURCE)]);
     if sandbox.spawn_tool("go", &["version"]).map(Outcome::of).is_err() {

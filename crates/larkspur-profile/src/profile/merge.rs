@@ -41,7 +41,7 @@ impl<'a> Merger<'a> {
     /// Adds the samples of `other`, which must measure the same things.
     pub fn add(&mut self, other: &Profile) -> Result<(), Error> {
         let sum = &mut *self.sum;
-        sum.check_same_kind(other)?;
+        sum.keep_shared_metrics(other)?;
         self.magnitude = check_magnitude(self.magnitude, &other.values)?;
         let first_new = sum.functions.len();
         sum.import(other, &self.by_name, &Renames::default(), 0);
@@ -64,22 +64,29 @@ impl Profile {
 
     /// A profile whose metrics are this one's, followed by the same ones as `base` measured them.
     pub(crate) fn beside(&self, base: &Profile) -> Result<Profile, Error> {
-        self.check_same_kind(base)?;
         check_magnitude(0, self.values.iter().chain(&base.values))?;
-        let width = self.metrics.len();
         let mut both = self.clone();
+        let width = both.keep_shared_metrics(base)?;
         both.metrics.extend_from_within(..);
         both.values =
-            self.values.chunks(width).flat_map(|values| values.iter().copied().chain(repeat_n(0, width))).collect();
+            both.values.chunks(width).flat_map(|values| values.iter().copied().chain(repeat_n(0, width))).collect();
         both.import(base, &self.functions_by_name(), &self.renames_from(base), width);
         Ok(both)
     }
 
-    fn check_same_kind(&self, other: &Profile) -> Result<(), Error> {
-        if self.metrics != other.metrics {
+    /// Drops the last metrics, if `other` lacks only those, and returns how many are left. A heap profile
+    /// of version 0.1.0 has no `peak_space`, and is still of the same kind as a new one.
+    fn keep_shared_metrics(&mut self, other: &Profile) -> Result<usize, Error> {
+        let (before, width) = (self.metrics.len(), self.metrics.len().min(other.metrics.len()));
+        if self.metrics[..width] != other.metrics[..width] {
             return Err(Error::Mismatch(self.metric_names(), other.metric_names()));
         }
-        Ok(())
+        if width < before {
+            self.values = self.values.chunks(before).flat_map(|values| &values[..width]).copied().collect();
+            self.metrics.truncate(width);
+            self.default_metric = self.default_metric.min(width - 1);
+        }
+        Ok(width)
     }
 
     /// Adds the samples of `other`, with its first metric going to this profile's `first_metric`.
@@ -111,7 +118,7 @@ impl Profile {
 
         let mut values = vec![0; self.metrics.len()];
         for sample in other.samples() {
-            values[first_metric..].copy_from_slice(sample.values);
+            values[first_metric..].copy_from_slice(&sample.values[..self.metrics.len() - first_metric]);
             self.add_sample(stacks[sample.stack.index()], labels[sample.labels.index()], &values);
         }
     }

@@ -1,11 +1,12 @@
 //! The one model of a profile, whatever it measures and wherever it came from.
 //!
-//! Equal functions, locations, stacks and sets of labels are stored once, so a profile grows with its distinct stacks, and a function
-//! that is compiled twice is one function. Nothing here refers to the VM.
+//! Equal functions, locations, stacks and sets of labels are stored once. So a profile grows with its distinct
+//! stacks, and a function that is compiled twice is one function. Nothing here refers to the VM.
 
 mod merge;
 mod moves;
 mod names;
+mod order;
 mod sources;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -97,7 +98,7 @@ impl LabelsId {
 }
 
 /// A Starlark function, a built-in, or a phase of the VM such as `<gc>`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Function {
     /// Its name, which others may share. See [`Profile::unique_names`].
     pub name: Arc<str>,
@@ -110,7 +111,7 @@ pub struct Function {
 }
 
 /// A place in a function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Location {
     /// The function.
     pub function: FunctionId,
@@ -254,6 +255,12 @@ impl Profile {
         for (sum, value) in self.values[index * width..].iter_mut().zip(values) {
             *sum = sum.saturating_add(*value);
         }
+    }
+
+    /// Divides every value of one metric, given by its index, and rounds to the nearest.
+    pub(crate) fn divide_metric(&mut self, metric: usize, divisor: i64) {
+        let values = self.values.iter_mut().skip(metric).step_by(self.metrics.len());
+        values.for_each(|value| *value = value.saturating_add(divisor / 2) / divisor);
     }
 
     /// Every sample.

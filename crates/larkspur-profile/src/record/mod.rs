@@ -10,5 +10,8 @@ pub(crate) mod dump;
 mod folding;
 pub(crate) mod heap;
 mod lock;
+mod namesakes;
 mod recorder;
+pub(crate) mod steps;
+mod tracing;
 mod untracked;

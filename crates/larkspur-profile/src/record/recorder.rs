@@ -13,7 +13,8 @@ use larkspur_syntax::Source;
 
 use super::allowance::{Allowance, Coverage};
 use super::folding::Folding;
-use crate::profile::{Fingerprint, Function, Label, LabelsId, Location, LocationId, MAX_FRAMES, Profile, TRUNCATED};
+use super::namesakes::{LoadedFunctions, describe};
+use crate::profile::{Fingerprint, Label, LabelsId, Location, LocationId, MAX_FRAMES, Profile, TRUNCATED};
 use crate::trie::NodeId;
 
 /// The most entries in a cache. A full one is emptied.
@@ -28,6 +29,7 @@ pub(super) struct Recorder {
     pub(super) profile: Profile,
     pub(super) allowance: Allowance,
     started: Instant,
+    loaded: LoadedFunctions,
     /// The location of each function id and pc.
     sites: HashMap<(u64, u32), LocationId>,
     /// The source last seen under each name.
@@ -56,6 +58,7 @@ impl Recorder {
             profile,
             allowance: Allowance::new(coverage),
             started: Instant::now(),
+            loaded: LoadedFunctions::new(),
             sites: HashMap::default(),
             files: HashMap::default(),
             frames: Vec::new(),
@@ -67,6 +70,7 @@ impl Recorder {
     /// A copy of the profile so far, with the profiler's `notes` on its method.
     pub(super) fn snapshot(&self, notes: impl IntoIterator<Item = String>) -> Profile {
         let mut profile = self.profile.clone();
+        self.loaded.add_namesakes(&mut profile);
         profile.duration = self.started.elapsed();
         profile.notes.extend(notes.into_iter().chain(self.worst_folding.note().map(str::to_owned)));
         profile
@@ -146,7 +150,16 @@ impl Recorder {
     }
 
     /// The location of the instruction that a frame is at.
-    pub(super) fn site(&mut self, frame: Frame<'_>) -> LocationId {
+    fn site(&mut self, frame: Frame<'_>) -> LocationId {
+        self.cached_location(frame, |position| position)
+    }
+
+    /// The location of the line that a frame is at, with no column. A profiler uses either this or columns.
+    pub(super) fn line(&mut self, frame: Frame<'_>) -> LocationId {
+        self.cached_location(frame, |(line, _)| (line, 0))
+    }
+
+    fn cached_location(&mut self, frame: Frame<'_>, shown: fn((u32, u32)) -> (u32, u32)) -> LocationId {
         let key = (frame.function.id(), frame.pc);
         if let Some(&location) = self.sites.get(&key) {
             return location;
@@ -154,17 +167,17 @@ impl Recorder {
         if self.sites.len() == MAX_CACHED {
             self.sites.clear();
         }
-        let location = self.location(frame.function, frame.function.line_column(frame.pc));
+        let location = self.location(frame.function, frame.function.line_column(frame.pc).map(shown));
         self.sites.insert(key, location);
         location
     }
 
     /// The location at a line and column of a function, or else at its start.
     pub(super) fn location(&mut self, info: &FunctionInfo, position: Option<(u32, u32)>) -> LocationId {
-        let start = info.start().unwrap_or((0, 0));
         let file = info.source().map_or_else(|| "".into(), |source| self.file(source));
-        let function = Function { name: info.name().into(), file, line: start.0, column: start.1 };
-        let (function, (line, column)) = (self.profile.add_function(function), position.unwrap_or(start));
+        let function = describe(info, file);
+        let (line, column) = position.unwrap_or((function.line, function.column));
+        let function = self.profile.add_function(function);
         let known_places = self.profile.locations().len();
         let location = self.profile.add_location(Location { function, line, column });
         if self.profile.locations().len() > known_places {

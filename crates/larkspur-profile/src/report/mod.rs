@@ -59,11 +59,11 @@ impl<'a> Report<'a> {
 
     fn build(profile: Cow<'a, Profile>, now: &Profile, base: Option<&Profile>) -> Self {
         let weights_of = |metric| [sample_weight(now, metric), base.map_or(0.0, |base| sample_weight(base, metric))];
-        let weights = (0..now.metrics().len()).map(weights_of).collect();
+        let weights = (0..profile.metrics().len() / (1 + usize::from(base.is_some()))).map(weights_of).collect();
         Report {
             names: profile.unique_names(),
             weights,
-            metric: now.default_metric(),
+            metric: profile.default_metric(),
             profile,
             compared: base.is_some(),
         }
@@ -126,6 +126,19 @@ impl<'a> Report<'a> {
         let mut rows = self.divide(|sample| Some(macros[of_stack[sample.stack.index()].index()]));
         rows.sort_by_key(|row| (row.rank(), row.key.map(|id| self.name(id))));
         rows
+    }
+
+    /// The cost of each phase, such as `<parse>` or `<gc>`. The cost of running Starlark has the key `None`.
+    pub fn phases(&self) -> Vec<Row<Option<&str>>> {
+        let phases = self.profile.stacks().fold_paths(None, |outer, frame| {
+            let function = self.profile.function(self.profile.location(frame).function);
+            match function {
+                _ if function.has_source() => None,
+                _ if function.is_phase() && !function.is_gap() => Some(&*function.name),
+                _ => outer,
+            }
+        });
+        self.divide(|sample| Some(phases[sample.stack.index()]))
     }
 
     /// The cost of each value of the label `key`. Samples without it have the key `None`.

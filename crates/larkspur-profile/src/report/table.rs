@@ -85,6 +85,12 @@ impl Report<'_> {
         })
     }
 
+    pub(super) fn phase_table(&self, limit: usize) -> Table<'_> {
+        self.table(&self.phases(), limit, Figures::Total, ["phase"], |name| {
+            ([name.unwrap_or("(running Starlark)").to_owned()], Link::None)
+        })
+    }
+
     /// Each row leads to the line that costs most under its value.
     pub(super) fn label_table(&self, key: &str, limit: usize) -> Table<'_> {
         let (lines, mut hottest) = (self.owning_lines(), HashMap::default());

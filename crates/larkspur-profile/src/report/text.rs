@@ -68,6 +68,11 @@ impl<W: Write> Text<W> {
         self.table(&report.macro_table(limit))
     }
 
+    /// The cost by phase. See [`Report::phases`].
+    pub fn phases(&mut self, report: &Report<'_>, limit: usize) -> io::Result<()> {
+        self.table(&report.phase_table(limit))
+    }
+
     /// The cost by the values of one label. See [`Report::label`].
     pub fn label(&mut self, report: &Report<'_>, key: &str, limit: usize) -> io::Result<()> {
         self.table(&report.label_table(key, limit))

@@ -15,6 +15,7 @@ mod heap;
 mod hprof;
 mod hprof_reader;
 mod output;
+mod peak;
 mod pprof;
 mod report;
 mod rules;
@@ -23,3 +24,4 @@ mod signals;
 #[cfg(target_os = "linux")]
 mod soak;
 mod sources;
+mod steps;

@@ -6,7 +6,7 @@ use std::cell::RefCell;
 use std::sync::{Arc, Mutex, Weak};
 
 use foldhash::HashMap;
-use larkspur::hooks::{CallTracer, FunctionInfo, Observer, ThreadHooks};
+use larkspur::hooks::{CallTracer, FunctionInfo, Observer};
 use quanta::Clock;
 use rtrb::{Producer, PushError, RingBuffer};
 
@@ -22,11 +22,7 @@ const RING_EVENTS: usize = 512;
 
 thread_local! {
     static FEED: RefCell<Option<Feed>> = const { RefCell::new(None) };
-    static TRACED: RefCell<Vec<Traced>> = const { RefCell::new(Vec::new()) };
 }
-
-/// The id of a Starlark thread that is being traced, and the tracer that it had before.
-type Traced = (u64, Option<Box<dyn CallTracer>>);
 
 /// Its references are weak, so that an idle thread keeps nothing of a finished session alive.
 struct Feed {
@@ -130,8 +126,15 @@ fn with_feed(record: impl FnOnce(&mut Feed) -> Option<()>) {
     });
 }
 
-/// Observes threads, and traces their calls.
+/// Sends the calls of an evaluation, and the activities of its OS thread, to the feed.
 pub(super) struct Tracing;
+
+impl Tracing {
+    /// The tracer for an evaluation that is starting, if a session is running.
+    pub(super) fn tracer() -> Option<Box<dyn CallTracer>> {
+        join_session().then(|| Box::new(Tracing) as _)
+    }
+}
 
 impl CallTracer for Tracing {
     fn enter(&mut self, function: &Arc<FunctionInfo>) {
@@ -144,21 +147,6 @@ impl CallTracer for Tracing {
 }
 
 impl Observer for Tracing {
-    fn thread_entered(&self, thread: &ThreadHooks<'_>) {
-        if join_session() {
-            let trace = || (thread.id(), thread.replace_call_tracer(Some(Box::new(Tracing))));
-            let _ = untracked(|| TRACED.try_with(|traced| traced.borrow_mut().push(trace())));
-        }
-    }
-
-    fn thread_left(&self, thread: &ThreadHooks<'_>) {
-        if let Ok(Some((_, before))) =
-            TRACED.try_with(|traced| traced.borrow_mut().pop_if(|(id, _)| *id == thread.id()))
-        {
-            thread.replace_call_tracer(before);
-        }
-    }
-
     fn activity_started(&self, activity: &Arc<FunctionInfo>) {
         if join_session() {
             with_feed(|feed| feed.record(Some(activity)));

@@ -20,6 +20,7 @@ use larkspur::hooks::add_observer;
 
 use self::feed::Tracing;
 use self::session::Session;
+use super::tracing::{Profiler, trace_with};
 use crate::error::Error;
 use crate::profile::Profile;
 
@@ -35,6 +36,7 @@ impl CallProfiler {
     pub fn start() -> Result<Self, Error> {
         static OBSERVE: Once = Once::new();
         OBSERVE.call_once(|| add_observer(&Tracing));
+        trace_with(Profiler::Calls, Tracing::tracer);
         Session::open().map(CallProfiler)
     }
 

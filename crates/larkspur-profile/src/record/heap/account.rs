@@ -26,6 +26,10 @@ pub(super) struct Account {
     allocated_objects: f64,
     allocated_bytes: f64,
     in_use: Arc<InUse>,
+    /// The bytes that threads have allocated since they last collected. See [`peak`](super::peak).
+    pub(super) young: u64,
+    /// The bytes that were alive at the peak.
+    pub(super) at_peak: u64,
 }
 
 struct InUse {
@@ -36,6 +40,8 @@ struct InUse {
 
 /// What all the accounts of a session have in common.
 pub(super) struct Shared {
+    /// The sum of their bytes in use.
+    bytes: AtomicU64,
     live_samples: AtomicUsize,
     /// Pays for the live samples, which at an exact rate take more memory than the script does.
     charge: Option<Mutex<Charge>>,
@@ -52,7 +58,7 @@ pub(super) struct LiveSample {
 impl Account {
     pub(super) fn new(shared: &Arc<Shared>) -> Self {
         let in_use = InUse { objects: AtomicU64::new(0), bytes: AtomicU64::new(0), shared: shared.clone() };
-        Account { allocated_objects: 0.0, allocated_bytes: 0.0, in_use: Arc::new(in_use) }
+        Account { allocated_objects: 0.0, allocated_bytes: 0.0, in_use: Arc::new(in_use), young: 0, at_peak: 0 }
     }
 
     /// Adds a sample that stands for `weight` allocations of this size.
@@ -61,7 +67,7 @@ impl Account {
         self.allocated_bytes += weight * bytes as f64;
         let sample = LiveSample { in_use: self.in_use.clone(), weight, bytes };
         self.in_use.objects.fetch_add(sample.units(1), Relaxed);
-        self.in_use.bytes.fetch_add(sample.units(bytes), Relaxed);
+        self.in_use.add_bytes(sample.units(bytes));
         self.in_use.shared.count_samples(1);
         sample
     }
@@ -71,15 +77,37 @@ impl Account {
         [self.allocated_objects, self.allocated_bytes].map(|sum| sum.round() as i64)
     }
 
+    /// The bytes in use, without the young ones.
+    pub(super) fn alive(&self) -> u64 {
+        (self.in_use()[1] as u64).saturating_sub(self.young)
+    }
+
     /// The objects and bytes that have not been freed.
     pub(super) fn in_use(&self) -> [i64; 2] {
         [&self.in_use.objects, &self.in_use.bytes].map(|sum| (sum.load(Relaxed) as f64 / UNITS).round() as i64)
     }
 }
 
+impl InUse {
+    /// Sums wrap, so adding a negated number subtracts.
+    fn add_bytes(&self, units: u64) {
+        self.bytes.fetch_add(units, Relaxed);
+        self.shared.bytes.fetch_add(units, Relaxed);
+    }
+}
+
 impl Shared {
+    /// The bytes in use in all accounts.
+    pub(super) fn bytes_in_use(&self) -> u64 {
+        self.bytes.load(Relaxed) / UNITS as u64
+    }
+
     pub(super) fn new() -> Arc<Self> {
-        Arc::new(Shared { live_samples: AtomicUsize::new(0), charge: empty_charge().map(Mutex::new) })
+        Arc::new(Shared {
+            bytes: AtomicU64::new(0),
+            live_samples: AtomicUsize::new(0),
+            charge: empty_charge().map(Mutex::new),
+        })
     }
 
     /// Counts one more live sample, or one fewer.
@@ -99,6 +127,11 @@ impl Shared {
 }
 
 impl LiveSample {
+    /// The bytes that it stands for.
+    pub(super) fn scaled_bytes(&self) -> u64 {
+        (self.weight * self.bytes as f64) as u64
+    }
+
     /// What `amount` in this one allocation stands for.
     fn units(&self, amount: usize) -> u64 {
         (self.weight * amount as f64 * UNITS).round() as u64
@@ -109,7 +142,7 @@ impl LiveSample {
 impl Sample for LiveSample {
     fn moved(&mut self, bytes: usize) {
         if bytes != self.bytes {
-            self.in_use.bytes.fetch_add(self.units(bytes).wrapping_sub(self.units(self.bytes)), Relaxed);
+            self.in_use.add_bytes(self.units(bytes).wrapping_sub(self.units(self.bytes)));
             self.bytes = bytes;
         }
     }
@@ -118,7 +151,7 @@ impl Sample for LiveSample {
 impl Drop for LiveSample {
     fn drop(&mut self) {
         self.in_use.objects.fetch_sub(self.units(1), Relaxed);
-        self.in_use.bytes.fetch_sub(self.units(self.bytes), Relaxed);
+        self.in_use.add_bytes(self.units(self.bytes).wrapping_neg());
         self.in_use.shared.count_samples(-1);
     }
 }

@@ -65,7 +65,9 @@ extern "C" fn sample(size: usize, allocate: impl FnOnce() -> *mut u8) -> *mut u8
     }
     COUNTDOWN.set(session.draw_interval());
     if !block.is_null() && !is_untracked() && !is_vm_allocation() {
-        untracked(|| ledger::record(session, NATIVE, size).map(|sample| blocks::insert(session, block.addr(), sample)));
+        untracked(|| {
+            ledger::record(session, NATIVE, size, None).map(|sample| blocks::insert(session, block.addr(), sample))
+        });
     }
     block
 }

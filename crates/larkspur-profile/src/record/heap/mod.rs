@@ -1,4 +1,5 @@
-//! The allocation tracker: which line allocated memory, how much of it is still alive, and which rule pays.
+//! The allocation tracker: which line allocated memory, how much of it was alive at the peak and at the end, and
+//! which rule pays.
 //!
 //! Samples come from two sources: the VM's heaps, through [`values`], and everything else, through the
 //! [`TrackingAllocator`]. The VM flags the memory that it divides into objects, so no byte comes from both.
@@ -8,6 +9,7 @@
 mod sampling;
 
 mod account;
+mod peak;
 mod rule_table;
 
 mod blocks;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use larkspur::hooks::{AllocationSampler, FunctionInfo, Observer, Sample, ThreadHooks};
 
-use super::ledger;
+use super::ledger::{self, HeapState, Ledger};
 use super::sampling::{Session, join_session};
 use crate::record::untracked::untracked;
 
@@ -23,7 +23,8 @@ impl Observer for Installer {
         join_session();
         let wanted = Some((thread.id(), session));
         if INSTALLED.replace(wanted) != wanted {
-            thread.set_allocation_sampler(Some(untracked(|| Box::new(Sampler(session)))));
+            thread
+                .set_allocation_sampler(Some(untracked(|| Box::new(Sampler { session, heap: HeapState::default() }))));
         }
     }
 
@@ -32,14 +33,41 @@ impl Observer for Installer {
     }
 }
 
-struct Sampler(Session);
+struct Sampler {
+    session: Session,
+    heap: HeapState,
+}
+
+impl Sampler {
+    /// Runs `work`, unless the sampler's session is over.
+    fn with_ledger<R>(&mut self, work: impl FnOnce(&mut Ledger, &mut HeapState) -> R) -> Option<R> {
+        Session::running().filter(|&running| running == self.session)?;
+        ledger::with(|ledger| (ledger.session == self.session).then(|| work(ledger, &mut self.heap)))?
+    }
+}
 
 impl AllocationSampler for Sampler {
     fn next_interval(&mut self) -> usize {
-        if Session::running() == Some(self.0) { self.0.draw_interval() } else { usize::MAX }
+        if Session::running() == Some(self.session) { self.session.draw_interval() } else { usize::MAX }
     }
 
     fn sample(&mut self, type_name: &str, bytes: usize) -> Option<Box<dyn Sample>> {
-        untracked(|| Some(Box::new(ledger::record(self.0, type_name, bytes)?) as _))
+        untracked(|| Some(Box::new(ledger::record(self.session, type_name, bytes, Some(&mut self.heap))?) as _))
+    }
+
+    fn wants_collection(&mut self) -> bool {
+        std::mem::take(&mut self.heap.wants_collection)
+    }
+
+    fn collected(&mut self, all: bool) -> bool {
+        self.with_ledger(|ledger, heap| ledger.collected(heap, all)).unwrap_or(false)
+    }
+}
+
+impl Drop for Sampler {
+    fn drop(&mut self) {
+        if self.heap.has_young() {
+            self.with_ledger(Ledger::forget_young);
+        }
     }
 }

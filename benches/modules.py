@@ -14,6 +14,7 @@ from dataclasses import dataclass
 RUNS = 3
 
 ADAPTERS = {
+    "formats": ("", ""),
     "re": ("", "import re"),
     "base64": (
         "encode, decode = base64.encode, base64.decode",
@@ -60,6 +61,8 @@ class Workload:
 
 
 WORKLOADS = [
+    Workload("formats", "`%`", "", "['%-8s%5d%8.2f' % ('name', i, i / 7) for i in range(n)]"),
+    Workload("formats", "f-strings", "", "[f'{i:>8,} {i / 7:.2f}' for i in range(n)]"),
     Workload(
         "re",
         "groups of each line",

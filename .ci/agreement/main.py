@@ -10,6 +10,7 @@ from pathlib import Path
 from random import Random
 
 import documents
+import formats
 import patterns
 from harness import Case, Fails, compare, literal
 
@@ -30,6 +31,7 @@ def base64_cases(random: Random, count: int) -> Iterator[Case]:
 def main(binary: Path, seed: int) -> int:
     agreed = [
         compare(binary, "base64", base64_cases(Random(seed), 1000)),
+        compare(binary, "formats", formats.cases(Random(seed), 10_000)),
         compare(binary, "re", patterns.cases(Random(seed), 20_000), patterns.PRELUDE),
         compare(binary, "yaml, reading", documents.reading(Random(seed), 3000)),
         compare(binary, "yaml, writing", documents.writing(binary, Random(seed), 3000)),

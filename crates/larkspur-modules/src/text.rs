@@ -2,15 +2,6 @@
 
 use larkspur::{Bytes, Context, Error, ErrorKind, FromValue, MAX_LEN, Result, Str, Typed, Value};
 
-/// How many bytes of simple work count as a step, as they do in the VM's own built-ins.
-const BYTES_PER_STEP: usize = 64;
-
-/// Counts the work of reading or copying `len` bytes.
-#[inline]
-pub(crate) fn charge_bytes(cx: Context<'_>, len: usize) -> Result<()> {
-    cx.charge(len / BYTES_PER_STEP)
-}
-
 /// Which of Starlark's two types a [`Text`] has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum TextKind {
@@ -22,7 +13,7 @@ impl TextKind {
     /// A value of this type with `contents`.
     #[inline]
     pub(crate) fn alloc<'a>(self, cx: Context<'a>, contents: &[u8]) -> Result<Value<'a>> {
-        charge_bytes(cx, contents.len())?;
+        cx.charge_bytes(contents.len())?;
         match self {
             TextKind::String => Str::new(cx, contents).map(Value::from),
             TextKind::Bytes => Bytes::new(cx, contents).map(Value::from),
@@ -102,7 +93,7 @@ impl<'a> Output<'a> {
 
     #[inline]
     fn make_room(&mut self, more: usize) -> Result<()> {
-        charge_bytes(self.cx, more)?;
+        self.cx.charge_bytes(more)?;
         if more > self.bytes.capacity() - self.bytes.len() { self.grow(more) } else { Ok(()) }
     }
 

@@ -15,6 +15,8 @@ pub struct Dialect {
     pub global_reassignment: bool,
     /// f-strings.
     pub f_strings: bool,
+    /// Flags, widths and precisions in `%`, `format` and f-strings, as in `"%.2f"` and `"{:>8}"`.
+    pub format_specifications: bool,
     /// Type annotations, type parameters, `type` aliases and `cast`. The types are parsed and otherwise ignored.
     pub type_annotations: bool,
     /// Indenting with tabs.
@@ -37,6 +39,7 @@ impl Dialect {
         top_level_control: true,
         global_reassignment: true,
         f_strings: true,
+        format_specifications: true,
         type_annotations: true,
         tab_indentation: true,
         assert_as_name: true,
@@ -50,6 +53,7 @@ impl Dialect {
         top_level_control: false,
         global_reassignment: false,
         f_strings: false,
+        format_specifications: false,
         type_annotations: false,
         tab_indentation: false,
         assert_as_name: false,

@@ -12,7 +12,7 @@ use super::compile::{Op, Program, compile};
 use super::flags::Flags;
 use super::parse::{Assertion, parse};
 use super::scan::Dfas;
-use crate::text::{Text, charge_bytes};
+use crate::text::Text;
 
 /// The cache is emptied when its patterns come to more than this.
 const CACHE_BYTES: usize = 4 << 20;
@@ -83,7 +83,7 @@ thread_local! {
 impl Regex {
     /// The compiled form of a pattern, from the cache if it is there.
     pub(super) fn of(cx: Context<'_>, pattern: Text<'_>, flags: Flags) -> Result<Arc<Self>> {
-        charge_bytes(cx, pattern.bytes.len())?;
+        cx.charge_bytes(pattern.bytes.len())?;
         let key = (pattern.bytes, pattern.kind, flags);
         let look_up = |cache: &RefCell<Cache>| {
             let patterns = &cache.borrow().patterns;

@@ -12,7 +12,7 @@ use regex_syntax::hir::{self, ClassBytes, ClassBytesRange, Hir, Look};
 
 use super::compile::encode;
 use super::parse::{Assertion, Node, Tree, UNBOUNDED};
-use crate::text::{TextKind, charge_bytes};
+use crate::text::TextKind;
 
 /// The library compiles by recursion, so deeper patterns do without it.
 const MAX_DEPTH: usize = 8;
@@ -125,7 +125,7 @@ impl<'r> Scanner<'r> {
                 }
                 read += 1;
             }
-            charge_bytes(cx, read - chunk_start)?;
+            cx.charge_bytes(read - chunk_start)?;
         }
         if !state.is_dead() {
             let Ok(last) = dfa.next_eoi_state(cache, state) else { return Ok(Scan::GaveUp) };

@@ -7,7 +7,7 @@ use super::compile::encode;
 use super::matched::span;
 use super::parse::{control_character, is_group_number};
 use super::regex::Regex;
-use crate::text::{Output, Text, charge_bytes, quote};
+use crate::text::{Output, Text, quote};
 
 pub(super) struct Template<'a>(SmallVec<[Piece<'a>; 6]>);
 
@@ -20,7 +20,7 @@ enum Piece<'a> {
 impl<'a> Template<'a> {
     pub(super) fn parse(cx: Context<'a>, template: Text<'a>, regex: &Regex) -> Result<Self> {
         template.require_kind(regex.program.kind)?;
-        charge_bytes(cx, template.bytes.len())?;
+        cx.charge_bytes(template.bytes.len())?;
         let (mut pieces, mut rest) = (SmallVec::new(), template.bytes);
         while let Some(backslash) = memchr::memchr(b'\\', rest) {
             cx.charge(1)?;

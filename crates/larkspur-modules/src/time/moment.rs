@@ -61,7 +61,11 @@ impl Time {
         if nanos.abs() > FURTHEST * NANOS_PER_SECOND {
             return Err(Error::new("the time is out of range"));
         }
-        let unix = nanos.div_euclid(NANOS_PER_SECOND);
+        // Dividing 128 bits is slow, and only times beyond the years 1678 to 2262 need it.
+        let unix = match i64::try_from(nanos) {
+            Ok(nanos) => nanos.div_euclid(NANOS_PER_SECOND as i64).into(),
+            Err(_) => nanos.div_euclid(NANOS_PER_SECOND),
+        };
         Ok(Time { unix: unix as i64, nanosecond: (nanos - unix * NANOS_PER_SECOND) as u32, zone, local })
     }
 

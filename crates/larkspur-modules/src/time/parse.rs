@@ -4,16 +4,23 @@ use std::ops::RangeInclusive;
 
 use larkspur::{Context, Error, Result};
 
-use super::Local;
 use super::layout::{MONTHS, Padding, Part, WEEKDAYS, split_first};
 use super::moment::{Fields, NANOS_PER_SECOND, Time};
 use super::zone::{Zone, first_of_month};
+use super::{Local, RFC_3339};
 use crate::text::quote;
 
 /// Reads `text`, which is in `zone` unless it says otherwise.
 pub(super) fn parse(cx: Context<'_>, text: &str, layout: &str, zone: Zone, local: Local) -> Result<Time> {
     let explain = |why: String| Error::new(format!("cannot read {} as {}: {why}", quote(text), quote(layout)));
     let mut reader = Reader { rest: text.as_bytes(), ..Reader::default() };
+    if layout == RFC_3339
+        && reader.rfc_3339().is_some()
+        && let Ok(fields) = reader.fields()
+    {
+        return reader.in_zone(fields.as_utc_nanos(), zone, local);
+    }
+    reader = Reader { rest: text.as_bytes(), ..Reader::default() };
     let mut remaining = layout.as_bytes();
     while !remaining.is_empty() {
         cx.charge(1)?;
@@ -57,6 +64,7 @@ impl<'t> Reader<'t> {
         self.rest.split_off(..len).unwrap_or_default()
     }
 
+    #[inline(always)]
     fn eat(&mut self, prefix: &[u8]) -> bool {
         self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
     }
@@ -78,6 +86,7 @@ impl<'t> Reader<'t> {
     }
 
     /// A number of `width` digits, or of fewer unless it is padded with zeros.
+    #[inline(always)]
     fn number(&mut self, width: usize, padding: Padding) -> Option<i64> {
         for _ in 1..width {
             _ = padding == Padding::Spaces && self.eat(b" ");
@@ -88,6 +97,7 @@ impl<'t> Reader<'t> {
     }
 
     /// A number of up to two digits that must be in `range`.
+    #[inline(always)]
     fn bounded(&mut self, name: &'static str, padding: Padding, range: RangeInclusive<i64>) -> Option<i64> {
         let value = self.number(2, padding)?;
         self.out_of_range = (!range.contains(&value)).then_some(name);
@@ -115,7 +125,25 @@ impl<'t> Reader<'t> {
         digits.len()
     }
 
+    /// Reads the whole text by the default layout, whose parts are spelt out here so that each is compiled in line.
+    fn rfc_3339(&mut self) -> Option<()> {
+        self.part_then(Part::Year, b"-")?;
+        self.part_then(Part::Month(Padding::Zeros), b"-")?;
+        self.part_then(Part::Day(Padding::Zeros), b"T")?;
+        self.part_then(Part::Hour, b":")?;
+        self.part_then(Part::Minute(Padding::Zeros), b":")?;
+        self.part_then(Part::Second(Padding::Zeros), b"")?;
+        self.part_then(Part::Offset { units: 2, colons: true, z_for_utc: true }, b"")?;
+        self.rest.is_empty().then_some(())
+    }
+
+    #[inline(always)]
+    fn part_then(&mut self, part: Part, mark: &[u8]) -> Option<()> {
+        self.part(part, b"").filter(|()| self.eat(mark))
+    }
+
     /// Reads one part. `after` is the layout that follows it.
+    #[inline(always)]
     fn part(&mut self, part: Part, after: &[u8]) -> Option<()> {
         match part {
             Part::Year => self.fields.year = self.number(4, Padding::Zeros)?,

@@ -9,7 +9,7 @@ use larkspur::{Context, Dict, Error, List, Result, Typed, Value};
 use super::MAX_DEPTH;
 use super::scalar::Plain;
 use crate::base64::Encoding;
-use crate::text::{TextKind, charge_bytes, quote};
+use crate::text::{TextKind, quote};
 
 /// How many values aliases may copy in any text, and how many more for each value that it spells out. Aliases of
 /// aliases multiply, so a few lines could otherwise stand for billions of values.
@@ -30,7 +30,7 @@ pub(super) enum Count {
 }
 
 pub(super) fn documents<'a>(cx: Context<'a>, text: &[u8], count: Count) -> Result<List<'a>> {
-    charge_bytes(cx, text.len())?;
+    cx.charge_bytes(text.len())?;
     let text = str::from_utf8(text).map_err(|error| not_utf8(text, error.valid_up_to()))?;
     let options = granit_parser::options! {
         flow_nesting_limit: MAX_DEPTH,

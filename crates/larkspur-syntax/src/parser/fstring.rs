@@ -1,15 +1,16 @@
 //! The pieces of an f-string.
 //!
 //! The lexer has found the literal's end. Each field is read by pointing the same lexer into the literal, so
-//! positions inside are exact.
+//! positions inside are exact. A field with a format specification becomes a call: `{x:>{n}}` is
+//! `"{:>{}}".format(x, n)`.
 
 use bumpalo::collections::Vec;
 use memchr::memchr2;
 
 use super::{Parsed, Parser};
 use crate::Pos;
-use crate::ast::{Expr, Piece};
-use crate::lexer::Token;
+use crate::ast::{Call, Expr, Piece};
+use crate::lexer::{Quoted, Token};
 
 impl<'a> Parser<'a> {
     /// Reads the current token's contents, and leaves the lexer at that token.
@@ -35,7 +36,7 @@ impl<'a> Parser<'a> {
         let mut pieces = Vec::new_in(self.arena);
         let mut text = Vec::new_in(self.arena);
         loop {
-            quoted.end = memchr2(b'{', b'}', &source[quoted.start..]).map_or(source.len(), |len| quoted.start + len);
+            quoted.end = next_brace(source, quoted.start);
             self.lexer.decode(quoted, &mut text)?;
             let rest = &source[quoted.end..];
             if let [brace @ b'{', b'{', ..] | [brace @ b'}', b'}', ..] = *rest {
@@ -50,7 +51,7 @@ impl<'a> Parser<'a> {
             }
             match rest {
                 [] => return Ok(pieces.into_bump_slice()),
-                [b'{', ..] => pieces.push(self.field(quoted.end)?),
+                [b'{', ..] => pieces.push(self.field(quoted)?),
                 _ => {
                     let pos = Pos(quoted.end as u32);
                     return Err(self.fail_with_help(pos, "unmatched `}` in an f-string", "write `}}` for a brace"));
@@ -60,8 +61,63 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Reads from the `{` at an offset, and stops at its `}`.
-    fn field(&mut self, open: usize) -> Parsed<Piece<'a>> {
+    /// Reads from the `{` at the end of `before`, and stops at its `}`.
+    fn field(&mut self, before: Quoted) -> Parsed<Piece<'a>> {
+        let piece = self.value_of_field(before.end)?;
+        if !self.at(Token::Colon) {
+            return Ok(piece);
+        }
+        if !self.lexer.dialect.format_specifications {
+            return Err(self.not_in_dialect("format specifications"));
+        }
+        let pos = self.lexer.pos();
+        let (mut template, mut arguments) = (Vec::new_in(self.arena), Vec::new_in(self.arena));
+        self.specified_field(piece, before, &mut template, &mut arguments)?;
+        let template = self.arena.alloc(Expr::String(pos, self.lexer.symbols.intern(template.into_bump_slice())));
+        let callee = Expr::Dot(pos, template, self.lexer.symbols.intern(b"format"));
+        let call = Call { callee, arguments: arguments.into_bump_slice(), keywords: &[], args: None, kwargs: None };
+        Ok(Piece { value: Expr::Call(pos, self.arena.alloc(call)), repr: false })
+    }
+
+    /// Adds a field to a call of `format`, with any specification, which it reads from the colon that the lexer is at.
+    fn specified_field(
+        &mut self,
+        piece: Piece<'a>,
+        mut quoted: Quoted,
+        template: &mut Vec<'a, u8>,
+        arguments: &mut Vec<'a, Expr<'a>>,
+    ) -> Parsed<()> {
+        let source = self.lexer.text;
+        arguments.push(piece.value);
+        template.push(b'{');
+        // A number that has been through `!s` is formatted as a string.
+        if piece.repr || source[..self.lexer.start].trim_ascii_end().ends_with(b"!s") {
+            template.extend_from_slice_copy(if piece.repr { b"!r" } else { b"!s" });
+        }
+        if self.at(Token::Colon) {
+            template.push(b':');
+            loop {
+                quoted.start = self.lexer.offset;
+                quoted.end = next_brace(source, quoted.start);
+                self.lexer.decode(quoted, template)?;
+                if source.get(quoted.end) != Some(&b'{') {
+                    break;
+                }
+                let inner = self.value_of_field(quoted.end)?;
+                self.nested(|parser| parser.specified_field(inner, quoted, template, arguments))?;
+            }
+            self.lexer.offset = quoted.end;
+            self.next_token();
+            if !self.at(Token::CloseBrace) {
+                return Err(self.expected_one_of(&[Token::CloseBrace]));
+            }
+        }
+        template.push(b'}');
+        Ok(())
+    }
+
+    /// Reads from the `{` at an offset, and stops at the `:` or `}` after the expression and any `!r` or `!s`.
+    fn value_of_field(&mut self, open: usize) -> Parsed<Piece<'a>> {
         self.lexer.offset = open;
         self.next_token();
         self.next_token();
@@ -75,9 +131,13 @@ impl<'a> Parser<'a> {
             self.advance();
         }
         match self.lexer.token {
-            Token::CloseBrace => Ok(piece),
-            Token::Colon => Err(self.fail(self.lexer.pos(), "an f-string's field cannot have a format specifier")),
+            Token::CloseBrace | Token::Colon => Ok(piece),
             _ => Err(self.expected_one_of(&[Token::CloseBrace])),
         }
     }
+}
+
+/// The offset of the first brace from `start` on, or else the end of the text.
+fn next_brace(text: &[u8], start: usize) -> usize {
+    memchr2(b'{', b'}', &text[start..]).map_or(text.len(), |len| start + len)
 }

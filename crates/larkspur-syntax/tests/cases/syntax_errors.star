@@ -124,7 +124,7 @@ x = f"{}"
 ---
 x = f"{a!x}"
 ---
-x = f"{a:>5}"
+x = f"{a:>{b}"
 --- strict
 x = f"{a}"
 --- strict

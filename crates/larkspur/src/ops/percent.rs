@@ -3,7 +3,7 @@
 use crate::base::{Error, Padded, Result, search};
 use crate::number::int;
 use crate::runtime::{Context, Dict, Str, Typed, Value};
-use crate::text::{Draft, Filled, SHORT_TEMPLATE, Text, unicode};
+use crate::text::{Draft, Filled, SHORT_TEMPLATE, Spec, Text, unicode};
 
 /// `template % operand`
 #[inline(always)]
@@ -63,13 +63,16 @@ fn interpolate_any<'a>(
                 arguments.next();
                 by_key(cx, &mut rest, mapping)?
             }
-            _ => *arguments.next().ok_or_else(|| Error::new("not enough arguments for the format string"))?,
+            _ => *arguments.next().ok_or_else(too_few_arguments)?,
         };
         match rest.first() {
             Some(b's') => filled.push_str(argument)?,
             Some(b'd') if argument.as_small_int().is_some() => filled.text.push_int(argument, 10, false)?,
-            Some(&conversion) => convert(&mut filled.text, conversion, argument)?,
-            None => return Err(Error::new("the format string ends in the middle of a conversion")),
+            Some(&byte) if Spec::starts_conversion(byte) && cx.dialect().format_specifications => {
+                rest = rest.from(convert_as_specified(&mut filled.text, &rest, argument, &mut arguments)?);
+            }
+            Some(&conversion) => convert(&mut filled.text, conversion, argument, None)?,
+            None => return Err(unfinished()),
         }
         rest = rest.from(1);
     }
@@ -90,11 +93,48 @@ fn by_key<'a>(cx: Context<'a>, rest: &mut Padded<'_>, mapping: Option<Dict<'a>>)
     mapping.get(cx, key)?.ok_or_else(|| mapping.missing_key(cx, key))
 }
 
+#[cold]
+fn too_few_arguments() -> Error {
+    Error::new("not enough arguments for the format string")
+}
+
+#[cold]
+fn unfinished() -> Error {
+    Error::new("the format string ends in the middle of a conversion")
+}
+
+/// Writes a conversion that has flags, a width or a precision, which `template` starts with, and gives their length.
+/// Each `*` uses up `argument`, and takes the next from `later`.
 #[inline(never)]
-fn convert<'a>(text: &mut Text<'a>, conversion: u8, argument: Value<'a>) -> Result<()> {
+fn convert_as_specified<'a>(
+    text: &mut Text<'a>,
+    template: &[u8],
+    mut argument: Value<'a>,
+    later: &mut std::slice::Iter<'_, Value<'a>>,
+) -> Result<usize> {
+    let mut rest = template;
+    let spec = Spec::of_conversion(&mut rest, || {
+        let number = std::mem::replace(&mut argument, *later.next().ok_or_else(too_few_arguments)?);
+        let huge = number.is_int().then_some(i64::MAX);
+        number.as_small_int().or(huge).ok_or_else(|| Error::wrong_type(number, "int").context("`*`"))
+    })?;
+    let (conversion, len) = (*rest.first().ok_or_else(unfinished)?, template.len() - rest.len());
+    text.cx.charge(1 + len / 8)?;
+    convert(text, conversion, argument, Some(&spec.for_conversion(conversion))).map(|()| len)
+}
+
+#[inline(never)]
+fn convert<'a>(text: &mut Text<'a>, conversion: u8, argument: Value<'a>, spec: Option<&Spec>) -> Result<()> {
     let cx = text.cx;
     let wrong = |want| Error::wrong_type(argument, want).context(format_args!("%{}", char::from(conversion)));
     match conversion {
+        b's' if let Some(spec) = spec => text.push_formatted_text(cx.str(argument)?.as_bytes(), spec),
+        b'r' if let Some(spec) = spec => text.push_formatted_text(cx.repr(argument)?.as_bytes(), spec),
+        b'c' if let Some(spec) = spec => {
+            let mut character = Text::new(cx);
+            convert(&mut character, b'c', argument, None)?;
+            text.push_formatted_text(character.as_bytes(), spec)
+        }
         b'r' => text.push_repr(argument),
         b'd' | b'i' | b'o' | b'x' | b'X' => {
             let whole = match argument.as_float() {
@@ -106,10 +146,17 @@ fn convert<'a>(text: &mut Text<'a>, conversion: u8, argument: Value<'a>) -> Resu
                 b'x' | b'X' => 16,
                 _ => 10,
             };
-            text.push_int(whole, radix, conversion == b'X')
+            match spec {
+                Some(spec) => text.push_formatted(whole, spec),
+                None => text.push_int(whole, radix, conversion == b'X'),
+            }
         }
         b'e' | b'f' | b'g' | b'E' | b'F' | b'G' => {
-            text.push_float(int::to_float(argument).ok_or_else(|| wrong("float or int"))??, conversion)
+            let x = int::to_float(argument).ok_or_else(|| wrong("float or int"))??;
+            match spec {
+                Some(spec) => text.push_formatted(argument, spec),
+                None => text.push_float(x, conversion),
+            }
         }
         b'c' => match argument.typed() {
             Typed::Int(n @ 0..=0x10_ffff) => {
@@ -122,9 +169,9 @@ fn convert<'a>(text: &mut Text<'a>, conversion: u8, argument: Value<'a>) -> Resu
         },
         _ => {
             let error = Error::new(format!("unknown conversion %{}", conversion.escape_ascii()));
-            let is_flag = conversion.is_ascii_digit() || b".-+# ".contains(&conversion);
+            let is_flag = spec.is_none() && Spec::starts_conversion(conversion);
             Err(if is_flag {
-                error.with_help("Starlark has no flags, widths or precisions; `%%` is a percent sign")
+                error.with_help("this dialect has no flags, widths or precisions; `%%` is a percent sign")
             } else {
                 error
             })

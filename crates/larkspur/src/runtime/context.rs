@@ -92,9 +92,9 @@ impl<'a> Context<'a> {
         if self.vm().meter.spend(steps.min(u32::MAX as usize) as i64) { self.vm().refuel() } else { Ok(()) }
     }
 
-    /// Counts simple work on `bytes` bytes.
+    /// Counts simple work on `bytes` bytes, such as copying or comparing them, at the rate that the built-ins do.
     #[inline(always)]
-    pub(crate) fn charge_bytes(self, bytes: usize) -> Result<()> {
+    pub fn charge_bytes(self, bytes: usize) -> Result<()> {
         if bytes < BYTES_PER_STEP { Ok(()) } else { self.charge(bytes / BYTES_PER_STEP) }
     }
 

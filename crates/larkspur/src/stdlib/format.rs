@@ -3,7 +3,7 @@
 use crate::base::{Error, Padded, Result, clipped, search};
 use crate::native::Kwargs;
 use crate::runtime::{Context, Str, Value};
-use crate::text::{Draft, Filled, SHORT_TEMPLATE};
+use crate::text::{Draft, Filled, SHORT_TEMPLATE, Spec};
 
 /// Searching this many keyword arguments for a field is a step.
 const FEW_KEYWORDS: usize = 16;
@@ -63,9 +63,7 @@ fn format_any<'a>(cx: Context<'a>, template: Str<'a>, args: &[Value<'a>], kwargs
             [brace, again, ..] if brace == again => filled.text.push([brace]).map(|()| 2)?,
             [b'{', ..] => {
                 let after = rest.from(at + 1);
-                let close =
-                    search::find_any(after, *b"}").ok_or_else(|| Error::new("unmatched `{` in the format string"))?;
-                fields.write(&mut filled, after.before(close)).map(|()| close + 2)?
+                fields.write(&mut filled, after, Nesting::Outer)? + 1
             }
             _ => return Err(Error::new("single `}` in the format string").with_help("`}}` is a closing brace")),
         };
@@ -73,6 +71,26 @@ fn format_any<'a>(cx: Context<'a>, template: Str<'a>, args: &[Value<'a>], kwargs
     }
     filled.text.push_padded(rest)?;
     filled.finish()
+}
+
+#[cold]
+fn unmatched() -> Error {
+    Error::new("unmatched `{` in the format string")
+}
+
+#[cold]
+fn unsupported(field: &[u8], has_specifications: bool) -> Error {
+    Error::new(format!("unsupported field `{{{}}}`", clipped(field))).with_help(match has_specifications {
+        true => "only `!s` or `!r`, and then `:` and a specification, may follow the name",
+        false => "in this dialect, only `!s` or `!r` may follow the name",
+    })
+}
+
+/// Whether a field is inside the specification of another.
+#[derive(Clone, Copy, PartialEq)]
+enum Nesting {
+    Outer,
+    Inner,
 }
 
 struct Fields<'s, 'a> {
@@ -103,8 +121,9 @@ impl<'a> Fields<'_, 'a> {
         self.positional(self.next - 1)
     }
 
-    /// Writes the field that has `field` between its braces.
-    fn write(&mut self, filled: &mut Filled<'a>, field: Padded<'_>) -> Result<()> {
+    /// Writes the field whose `{` is just before `after`, and gives the length of the rest of it.
+    fn write(&mut self, filled: &mut Filled<'a>, after: Padded<'_>, nesting: Nesting) -> Result<usize> {
+        let field = after.before(search::find_any(after, *b"}").ok_or_else(unmatched)?);
         let (name, suffix) = field.split_at(search::find_any(field, *b"!:").unwrap_or(field.len()));
         let value = if name.is_empty() {
             self.next_in_order()?
@@ -118,11 +137,56 @@ impl<'a> Fields<'_, 'a> {
             self.kwargs.get(name).ok_or_else(|| self.unknown(name))?
         };
         match suffix.strip_suffix(b":").unwrap_or(suffix) {
-            b"" | b"!s" => filled.push_str(value),
-            b"!r" => filled.text.push_repr(value),
-            _ => Err(Error::new(format!("unsupported field `{{{}}}`", clipped(&*field)))
-                .with_help("only `!s` or `!r` may follow the name")),
+            b"" | b"!s" => filled.push_str(value)?,
+            b"!r" => filled.text.push_repr(value)?,
+            _ => {
+                let has_specifications = self.cx.dialect().format_specifications;
+                let (value, start) = match suffix {
+                    [b':', ..] if has_specifications => (value, name.len() + 1),
+                    [b'!', b's', b':', ..] if has_specifications => (self.cx.str(value)?.into(), name.len() + 3),
+                    [b'!', b'r', b':', ..] if has_specifications => (self.cx.repr(value)?.into(), name.len() + 3),
+                    _ => return Err(unsupported(&field, has_specifications)),
+                };
+                return Ok(start + self.write_as_specified(filled, value, after.from(start), nesting)?);
+            }
         }
+        Ok(field.len() + 1)
+    }
+
+    /// Writes `value` by the specification that `text` starts with, and gives the length of that and its `}`.
+    #[inline(never)]
+    fn write_as_specified(
+        &mut self,
+        filled: &mut Filled<'a>,
+        value: Value<'a>,
+        text: Padded<'_>,
+        nesting: Nesting,
+    ) -> Result<usize> {
+        let next_brace = |from| search::find_any(text.from(from), *b"{}").map(|len| from + len).ok_or_else(unmatched);
+        let mut end = next_brace(0)?;
+        let spec = if text[end] == b'}' {
+            &text[..end]
+        } else if nesting == Nesting::Outer {
+            // The specification has fields of its own, as in `{:{width}}`.
+            let (mut spec, mut done) = (Filled::new(self.cx), 0);
+            while text[end] == b'{' {
+                self.cx.charge(1)?;
+                spec.text.push(&text[done..end])?;
+                done = end + 1 + self.write(&mut spec, text.from(end + 1), Nesting::Inner)?;
+                end = next_brace(done)?;
+            }
+            spec.text.push(&text[done..end])?;
+            spec.finish()?.as_bytes()
+        } else {
+            return Err(Error::new("fields are nested too deeply"));
+        };
+        self.cx.charge(1 + spec.len() / 8)?;
+        if spec.is_empty() {
+            filled.push_str(value)?
+        } else {
+            filled.text.push_formatted(value, &Spec::of_field(spec)?)?
+        }
+        Ok(end + 1)
     }
 
     #[cold]

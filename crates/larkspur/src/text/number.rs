@@ -23,7 +23,7 @@ fn millionths(x: f64) -> Option<u64> {
 }
 
 impl Text<'_> {
-    /// An integer in base 8, 10 or 16.
+    /// An integer in base 2, 8, 10 or 16.
     #[inline(always)]
     pub(crate) fn push_int(&mut self, value: Value<'_>, radix: u8, upper_case: bool) -> Result<()> {
         match value.as_small_int() {
@@ -38,7 +38,7 @@ impl Text<'_> {
                 return self.push(itoa::Buffer::new().format(n));
             }
             let (alphabet, bits) = (if upper_case { b"0123456789ABCDEF" } else { b"0123456789abcdef" }, radix.ilog2());
-            let (mut digits, mut start, mut rest) = ([b'-'; 44], 44, n.unsigned_abs());
+            let (mut digits, mut start, mut rest) = ([b'-'; 129], 129, n.unsigned_abs());
             while rest != 0 || start == digits.len() {
                 start -= 1;
                 digits[start] = alphabet[rest as usize & usize::from(radix - 1)];

@@ -55,6 +55,6 @@ total = f"sum: {1 + [2]}"
 for letter in "abc":
     pass
 ---
-"%5d" % 1
+"{:5q}".format(1)
 ---
 json.encode({"deps": [1, len]})

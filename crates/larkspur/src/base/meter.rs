@@ -19,7 +19,8 @@ pub(crate) struct Meter {
     granted: Cell<u64>,
     /// How many of the thread's steps the budget has been told of.
     reported: Cell<u64>,
-    /// While every step is reported, fuel is granted but kept here, so that each one runs out. This is how much.
+    /// The fuel that has been granted but withheld. While a tracer wants to hear of every step, all of it is, so
+    /// that each step reaches [`Self::refuel`].
     held_back: Cell<u64>,
     /// While every step is reported, the thread's step count at the last report.
     told: Cell<Option<u64>>,
@@ -90,7 +91,7 @@ impl Meter {
         self.budget.add_steps(steps - self.reported.replace(steps))
     }
 
-    /// Settles, unless nobody could tell the difference.
+    /// Calls [`Self::settle`] if anything but this meter has the budget.
     #[inline]
     pub(crate) fn settle_if_shared(&self) {
         if self.budget.is_shared() {

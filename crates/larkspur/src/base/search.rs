@@ -7,7 +7,7 @@ use super::padded::{LANES, Padded};
 
 /// Beyond this many bytes, `memchr`'s wider search pays for its setting up.
 const LONG: usize = 64;
-/// How often a part's first byte may mislead a search from the end, before `memmem` takes over.
+/// How often a search from the end may find the wanted text's first byte without the rest, before `memmem` takes over.
 const FALSE_STARTS: usize = 8;
 
 /// What a quoted string cannot simply copy: a quote, a backslash, or what is not printable ASCII.

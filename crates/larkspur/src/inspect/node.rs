@@ -17,7 +17,8 @@ pub struct Node<'w> {
     names: Option<Names<'w>>,
 }
 
-/// What a module's variables are called, which only whatever refers to them knows.
+/// The names of a module's variables. Their object does not have those, so they come from the function or
+/// module that led to it.
 #[derive(Clone, Copy)]
 pub(super) struct Names<'w> {
     pub(super) file: &'w str,

@@ -232,7 +232,7 @@ impl<'a, K: FromValue<'a> + Hash + Eq, V: FromValue<'a>, S: BuildHasher + Defaul
     }
 }
 
-/// There is none for `HashMap`, whose order would make scripts differ from run to run.
+/// A dict. There is no conversion from a `HashMap`, whose order would make scripts differ from run to run.
 impl<'a, K: IntoValue<'a>, V: IntoValue<'a>> IntoValue<'a> for BTreeMap<K, V> {
     fn into_value(self, cx: Context<'a>) -> Result<Value<'a>> {
         Dict::collect(cx, self).map(Value::from)

@@ -5,7 +5,7 @@ use crate::base::{Error, Result, search};
 use crate::interp::bind;
 use crate::runtime::{Args, Context, Dict, Key, Str, Struct, Value};
 
-/// The parameters of a native function. [`native!`](crate::native) writes one of these.
+/// The parameters of a native function. [`native!`](crate::native!) writes one of these.
 #[derive(Debug)]
 pub struct Signature<const N: usize> {
     /// The names, in order.

@@ -1,4 +1,4 @@
-//! The simpler operations on integers of a few limbs, long division among them.
+//! The simpler operations, long division among them, on integers of a few *limbs*: digits of 64 bits.
 //!
 //! `dashu` has them all, but only for integers that it owns. Copying both operands into its form and the
 //! result back takes three allocations, which cost more than the arithmetic does at these sizes.
@@ -74,7 +74,7 @@ fn parts<'r, 'a: 'r>(value: Value<'a>, room: &'r mut u64) -> Option<(bool, &'r [
     Some((n < 0, std::slice::from_ref(room)))
 }
 
-/// Returns whether the sum is negative.
+/// Adds two integers, each a sign and a magnitude, and returns whether the sum is negative.
 fn add(a: (bool, &[u64]), b: (bool, &[u64]), result: &mut Limbs) -> bool {
     let order = a.1.len().cmp(&b.1.len()).then_with(|| a.1.iter().rev().cmp(b.1.iter().rev()));
     let ((negative, larger), (_, smaller)) = if order.is_ge() { (a, b) } else { (b, a) };

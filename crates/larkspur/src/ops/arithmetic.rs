@@ -170,7 +170,7 @@ fn fill<'a>(cx: Context<'a>, element: Value<'a>, count: usize) -> Result<Value<'
     List::of_exactly(cx, count, std::iter::repeat(element)).map(Value::from)
 }
 
-/// Indentation and padding, which are not worth doubling.
+/// A short text a few times over, as for indentation. Plain copies are then quicker than [`repeat_until`].
 #[inline(never)]
 fn repeat_short<'a>(cx: Context<'a>, text: Str<'a>, count: usize) -> Result<Value<'a>> {
     let fill = |to: &mut Filler<u8>| {
@@ -180,7 +180,7 @@ fn repeat_short<'a>(cx: Context<'a>, text: Str<'a>, count: usize) -> Result<Valu
     Str::build(cx, text.len() * count, fill).map(Value::from)
 }
 
-/// Repeats what has been written, which is not nothing, until there are `len` bytes.
+/// Repeats what has been written until there are `len` bytes. Something must have been written.
 fn repeat_until(cx: Context<'_>, to: &mut Filler<u8>, len: usize) -> Result<()> {
     // A whole number of repetitions, which stops doubling while it still fits the cache.
     let mut unit = to.len();

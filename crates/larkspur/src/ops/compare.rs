@@ -8,7 +8,7 @@ use crate::base::{Error, Result};
 use crate::number::int;
 use crate::runtime::{Context, Struct, Table, Typed, Value, all_equal};
 
-/// Elements that are first compared as words, all together.
+/// So many elements are first compared as plain words, in one go, which passes quickly over identical ones.
 const RUN: usize = 16;
 
 impl<'a> Context<'a> {
@@ -234,7 +234,7 @@ fn order_of_others<'a>(cx: Context<'a>, op: CompareOp, lhs: Value<'a>, rhs: Valu
     }
 }
 
-/// Equal elements are passed over, even if their type has no order.
+/// The order of the first elements that differ. Equal ones are passed over, even if their type has no order.
 #[inline(always)]
 fn order_of_slices<'a>(cx: Context<'a>, op: CompareOp, lhs: &[Value<'a>], rhs: &[Value<'a>]) -> Result<Ordering> {
     for (&a, &b) in lhs.iter().zip(rhs) {

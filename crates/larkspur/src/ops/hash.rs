@@ -23,7 +23,8 @@ impl<'a> Context<'a> {
     }
 }
 
-/// Kept apart from the rest, so that the usual tuple saves no registers.
+/// The hash of one of the rarer types. It is out of line, so that hashing the usual tuple need not save the
+/// processor's registers.
 #[inline(never)]
 fn hash_of_others<'a>(cx: Context<'a>, value: Value<'a>) -> Result<u32> {
     let short = value.as_tuple().map(Tuple::items).filter(|items| items.len() <= SHORT_SEQUENCE);
@@ -84,7 +85,7 @@ fn hash_of_nested<'a>(cx: Context<'a>, value: Value<'a>) -> Result<u32> {
     cx.nested(|| hash_of_others(cx, value))
 }
 
-/// Independent of the entries' order, as equality is.
+/// The hash of a dict or a set. It is independent of the entries' order, as equality is.
 fn hash_of_table<'a>(cx: Context<'a>, table: Table<'a>) -> Result<u32> {
     cx.charge(table.len())?;
     cx.nested(|| {

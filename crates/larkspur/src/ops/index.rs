@@ -26,7 +26,7 @@ impl<'a> Context<'a> {
     }
 }
 
-/// An integer, brought within a range that is still beyond every length.
+/// The value of an integer. A huge one is cut down to a bound that is still beyond every length.
 #[inline]
 pub(crate) fn clamped(value: Value<'_>) -> Option<i128> {
     const FAR: i128 = 1 << 100;

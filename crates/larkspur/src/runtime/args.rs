@@ -8,7 +8,7 @@ use super::{CallSite, Key, Str, Value};
 #[derive(Clone, Copy)]
 pub struct Args<'a>(pub(crate) Arguments<'a, 'a>);
 
-/// Arguments that are lent for `'s`. They are few enough words to be passed in machine registers.
+/// Arguments that are lent for `'s`. They are few enough words to be passed in the processor's registers.
 #[derive(Clone, Copy)]
 pub(crate) struct Arguments<'s, 'a> {
     pub(crate) receiver: Value<'a>,

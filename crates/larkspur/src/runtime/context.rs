@@ -132,7 +132,7 @@ impl<'a> Context<'a> {
     }
 
     /// Counts `bytes` of the host's towards the limit until the result is dropped. Use it for an allocation
-    /// that is held across a callback, from which a script could ask for another, and another.
+    /// that is held across a callback. A script that recurses through the callback could otherwise pile up any number.
     #[inline]
     pub fn reserve(self, bytes: usize) -> Result<Reservation<'a>> {
         self.check_memory(bytes)?;
@@ -141,7 +141,7 @@ impl<'a> Context<'a> {
         Ok(Reservation { total, bytes })
     }
 
-    /// An unstable sort that looks at the limits after every `batch` elements or so.
+    /// Sorts, in any order among equals, and looks at the limits after every `batch` elements or so.
     #[inline]
     pub(crate) fn sort_by<T>(
         self,

@@ -9,12 +9,12 @@ use super::{
 };
 use crate::base::{FunctionInfo, Result};
 
-/// The body of a native function. It takes [`Args`] apart, so that they travel in machine registers.
+/// The body of a native function. It takes [`Args`] apart, so that they travel in the processor's registers.
 type Body = dyn for<'a> Fn(Context<'a>, Value<'a>, &'a [Value<'a>], Option<&'a Keywords<'a, 'a>>) -> Result<Value<'a>>
     + Send
     + Sync;
 
-/// A function that is written in Rust. [`native!`](crate::native) makes one with typed parameters.
+/// A function that is written in Rust. [`native!`](crate::native!) makes one with typed parameters.
 pub struct NativeFunction {
     pub(crate) routine: Routine,
     body: Box<Body>,

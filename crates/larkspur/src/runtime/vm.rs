@@ -14,7 +14,8 @@ use crate::base::{Budget, Error, ErrorKind, HeapAccount, Limits, Meter, Result, 
 
 /// How deeply values may nest in a comparison, a hash or their printed form.
 pub const MAX_NESTING: usize = 10_000;
-/// Below this level of nesting, any native stack has room enough. Unoptimised code has far larger frames.
+/// Below this level of nesting, any native stack has room enough, so none is looked for. Unoptimised code has
+/// far larger frames, and always looks.
 pub(super) const SHALLOW: usize = if cfg!(debug_assertions) { 0 } else { 8 };
 
 /// Receives each line that `print` makes.
@@ -32,7 +33,7 @@ pub(crate) struct Vm {
     pub(super) has_given_budget: bool,
     /// The bytes in every [`Reservation`](super::Reservation).
     pub(super) reserved: Cell<usize>,
-    /// It is absent only while the built-ins themselves are being made, which no observer hears of.
+    /// The table is absent only while the built-ins themselves are being made, which no observer hears of.
     pub(super) builtins: Option<&'static Builtins>,
 
     is_traced: Cell<bool>,
@@ -40,7 +41,8 @@ pub(crate) struct Vm {
 
     /// Handlers stop calling one another if the native stack reaches this address.
     pub(crate) chain_limit: Cell<usize>,
-    /// Whether they have just stopped at an instruction that checks that, which must not stop them again.
+    /// Whether a chain of handlers has just ended at an instruction that checks `chain_limit`. The next chain
+    /// starts at that instruction, which must not end it too.
     pub(crate) has_stopped_at_check: Cell<bool>,
     /// The result of a call from Rust, on its way out of the last handler.
     pub(crate) returned: Cell<Word>,

@@ -29,7 +29,7 @@ impl Draft<'_> {
         self.0.try_push_padded(text)
     }
 
-    /// Writes the `str` of a string or a modest integer.
+    /// Writes the `str` of a string, or of an integer of few digits.
     #[inline(always)]
     pub(crate) fn push_str(&mut self, value: Value<'_>) -> Option<()> {
         match value.as_flat_string() {

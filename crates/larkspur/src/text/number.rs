@@ -15,7 +15,7 @@ fn formatted<'b>(buffer: &'b mut [u8; 320], arguments: std::fmt::Arguments<'_>) 
     &buffer[..320 - unused]
 }
 
-/// The magnitude of a modest float, exactly rounded to millionths, and a tie to the even one.
+/// The magnitude of a float in millionths, if it is small enough. It is rounded exactly, and a tie goes to the even one.
 fn millionths(x: f64) -> Option<u64> {
     let shift = 1075 - (x.to_bits() >> 52 & 0x7ff) as i32;
     let scaled = (10..128).contains(&shift).then(|| u128::from(x.to_bits() & ((1 << 52) - 1) | 1 << 52) * 1_000_000)?;

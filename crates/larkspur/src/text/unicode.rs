@@ -9,7 +9,7 @@ use crate::runtime::Context;
 
 pub(crate) const ASCII: Class<1> = Class::of([(0, 0x7f)]);
 pub(crate) const ASCII_SPACES: Class<2> = Class::of([(b'\t', b'\r'), (b' ', b' ')]);
-/// The rest of ASCII.
+/// The ASCII bytes that are not white space.
 pub(crate) const ASCII_WORDS: Class<3> = Class::of([(0, 8), (0x0e, 0x1f), (b'!', 0x7f)]);
 pub(crate) const DIGITS: (u8, u8) = (b'0', b'9');
 pub(crate) const LOWER: (u8, u8) = (b'a', b'z');

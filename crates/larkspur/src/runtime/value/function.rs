@@ -17,10 +17,10 @@ pub(crate) struct FunctionHead<'a> {
 }
 
 impl<'a> Function<'a> {
-    /// `operands` are the default values, then the captured variables.
+    /// A function of `code`. Its `operands` are the default values, then the captured variables.
     ///
     /// # Panics
-    /// If there are fewer globals or operands than the code uses, which it does without checking.
+    /// If there are fewer globals or operands than the code uses. The interpreter reads those without checking.
     #[inline(always)]
     pub(crate) fn new(
         cx: Context<'a>,

@@ -21,7 +21,7 @@ view! {
 const BUFFER: usize = Kind::List.refs_offset();
 const ELEMENTS: usize = Kind::ListBuffer.items_offset();
 
-/// Copying this many elements is no more work than an instruction.
+/// Copying this many elements is no more work than an instruction, and counts no steps.
 const UNCOUNTED: usize = 12;
 
 /// The buffer of every list that has no capacity.
@@ -352,7 +352,7 @@ impl<'a> List<'a> {
         change(unsafe { std::slice::from_raw_parts_mut(self.buffer().field(ELEMENTS), self.len()) });
     }
 
-    /// Replaces an element if that is possible and needs no more than the store.
+    /// Replaces an element, unless there is none at `index` or the list is frozen, locked or clean.
     #[inline(always)]
     pub(crate) fn try_set(self, index: usize, value: Value<'a>) -> Option<()> {
         // SAFETY: one is written at once, and the collector need not hear of it.
@@ -365,7 +365,7 @@ impl<'a> List<'a> {
         self.try_set(index, value).ok_or_else(|| Error::out_of_range(index, self.into(), self.len()))
     }
 
-    /// Appends if that is possible and needs no more than the store.
+    /// Appends, unless the list is full, frozen, locked or clean.
     #[inline(always)]
     pub(crate) fn try_push(self, value: Value<'a>) -> Option<()> {
         // SAFETY: both conditions are checked.

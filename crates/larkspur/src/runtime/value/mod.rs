@@ -3,6 +3,9 @@
 //! [`word`] is the value itself, [`kind`] lists the kinds of object, and [`object`] is what they all
 //! share. Each of the other files gives one kind a *view*: a type with safe methods, which is all
 //! that the rest of the crate sees of it.
+//!
+//! Where a comment says that *the work is counted*, the method charges steps for it, and so can fail at a limit. A
+//! method whose name starts with `try_` does a cheap case, and gives `None`, having changed nothing, for any other.
 
 mod dict;
 mod elements;

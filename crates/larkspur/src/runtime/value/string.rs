@@ -33,7 +33,7 @@ view! {
 }
 
 view! {
-    /// A flat string. None of its methods makes a call.
+    /// A string whose text follows its header. Its methods are inlined whole, for the quick handlers.
     pub(crate) struct Flat(Object<'a>) = as_flat_string(|value| Value::object_of(value, Kind::String))
 }
 

@@ -153,7 +153,7 @@ pub(crate) struct StructLayout {
 }
 
 impl StructLayout {
-    /// `names` are a call site's, and so frozen.
+    /// The layout for keywords that are written in this order. They are a call site's, and so frozen.
     #[cold]
     pub(in crate::runtime) fn new(names: &[Str<'_>]) -> Result<Self> {
         let mut arguments: Box<[u32]> = (0..names.len() as u32).collect();

@@ -93,7 +93,8 @@ impl<'a> Index<'a> {
     }
 }
 
-/// Whether two keys are equal, if they are of the usual kinds. It makes no call, and so saves no registers.
+/// Whether two keys are equal, if they are of the usual kinds. It calls no function, so its caller need not
+/// save the processor's registers.
 #[inline(never)]
 fn plainly_equal<'a>(a: Value<'a>, b: Value<'a>) -> Option<bool> {
     if a.as_tuple().and(b.as_tuple()).is_some() { a.quick_equals_sequence(b) } else { a.quick_equals(b) }

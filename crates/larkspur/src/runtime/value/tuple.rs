@@ -29,7 +29,7 @@ impl<'a> Tuple<'a> {
         if items.is_empty() { None } else { Parts::try_new(nursery, (), (), items).map(Tuple) }
     }
 
-    /// A tuple of the first `len` of `items`, which allocate nothing. The work is counted.
+    /// A tuple of the first `len` of `items`, at a cost in steps. The iterator must not allocate.
     #[inline]
     pub(crate) fn of_exactly(cx: Context<'a>, len: usize, items: impl Iterator<Item = Value<'a>>) -> Result<Self> {
         if len == 0 {
@@ -76,7 +76,7 @@ view! {
 }
 
 impl<'a> Pairs<'a> {
-    /// The first `count` of `pairs`, which allocate nothing.
+    /// The first `count` of `pairs`. The iterator must not allocate.
     #[inline]
     pub(crate) fn new(cx: Context<'a>, count: usize, pairs: impl Iterator<Item = [Value<'a>; 2]>) -> Result<Self> {
         let pairs = Parts::build(cx, (), (), count, |to| {

@@ -14,8 +14,6 @@
 //! [`native!`] function, or a method of a [`HostType`]. Profilers use [`hooks`]. The [`guide`] goes
 //! through all of it.
 
-#![warn(missing_debug_implementations)]
-
 #[cfg(not(all(target_pointer_width = "64", target_endian = "little")))]
 compile_error!("larkspur's values need a 64-bit, little-endian target");
 

@@ -39,5 +39,5 @@ pub use crate::model::{
     Attribute, AttributeType, AttributeValue, BzlFile, DefaultSource, Dependency, File, FileKind, Glob, Label,
     LabelRef, Package, PackageDefaults, PackageGroup, PackageSpec, RuleClass, Target, Version,
 };
-pub use crate::query::Output;
+pub use crate::query::{Answer, Change, Fault, Follow, Layout, Order, Output, Query};
 pub use crate::repo::{BAZEL_FLAGS, BazelFlag, MissingRepository, Options, Setup};

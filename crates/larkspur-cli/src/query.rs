@@ -1,38 +1,62 @@
-//! `larkspur query`: load a Bazel workspace and print its targets.
+//! `larkspur query`: answer a question about a Bazel workspace.
 
+use std::ffi::{OsStr, OsString};
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
 use larkspur::hooks::Activity;
-use larkspur_bazel::{Loaded, Options, Output, Workspace};
+use larkspur::{ErrorKind, Source};
+use larkspur_bazel::{Answer, Change, Fault, Follow, Layout, Options, Order, Output, Query, Workspace};
 
 use crate::failure::{Failure, report_each};
 use crate::limits::LimitArgs;
 use crate::profiling::ProfileArgs;
+use crate::query_errors::{self, FAILED, Report};
+use crate::query_switches::Switches;
 use crate::workspace_args::WorkspaceArgs;
-use crate::{query_errors, stream};
+use crate::{source, stream};
 
 /// How long a load may take before its progress is shown, and how often that is brought up to date.
 const QUIET: Duration = Duration::from_millis(500);
 const REFRESH: Duration = Duration::from_millis(100);
 
-/// List the targets of a Bazel workspace, or profile its loading
+/// Ask about the targets of a Bazel workspace, or profile its loading
 ///
-/// Runs every BUILD file, as `bazel query //... --keep_going` does. It does no analysis, downloads nothing and
-/// writes nothing to the workspace. The status is 3 if some packages failed.
+/// Answers as `bazel query` does, and loads only the packages that the expression needs. It does no analysis, downloads
+/// nothing and writes nothing to the workspace. With no expression it lists every rule, as
+/// `//... --keep_going --output label_kind` does.
 #[derive(clap::Args)]
 pub struct Args {
-    /// The workspace, or any folder in it
-    #[arg(default_value = ".")]
-    workspace: PathBuf,
-    /// What to print: label_kind, macros, rules or json
-    #[arg(long, value_name = "FORMAT", default_value = "label_kind")]
-    output: Output,
+    /// Any folder in the workspace, from which relative patterns start [default: the current one]
+    workspace: Option<OsString>,
+    /// An expression of Bazel's query language, such as 'rdeps(//..., //lib:net)' [default: //...]
+    expression: Option<OsString>,
+    /// Read the expression from a file, or from standard input for `-`
+    #[arg(long = "query_file", value_name = "FILE")]
+    query_file: Option<PathBuf>,
+    /// Keep only the targets that changed files affect. Standard input lists them, as `git diff --name-only` does
+    #[arg(long)]
+    affected: bool,
+    /// Print cycles, and dependencies that are missing or not visible, instead of the targets
+    #[arg(long, conflicts_with = "output")]
+    check: bool,
+    /// What to print: label, label_kind, package, location, build, graph, proto, streamed_proto, streamed_jsonproto,
+    /// macros, rules or json [default: label, or label_kind with no expression]
+    #[arg(long, value_name = "FORMAT")]
+    output: Option<Output>,
+    /// auto or no: by label. deps or full: each target before its dependencies
+    #[arg(long = "order_output", value_name = "ORDER", default_value = "auto", overrides_with = "order_output")]
+    order_output: Order,
+    /// The most characters in a box of a graph, or -1 for no limit
+    #[arg(long = "graph:node_limit", value_name = "N", default_value = "512", allow_negative_numbers = true)]
+    node_limit: isize,
+    #[command(flatten)]
+    switches: Switches,
     /// How many packages to load at once [default: one for each core]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
@@ -46,15 +70,38 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
+        let (folder, expression) = self.operands()?;
         let options = Options { jobs: self.jobs, ..self.setup.options(self.limits.start()?) };
-        let workspace = Arc::new(self.setup.open(&self.workspace, &options)?);
+        let workspace = Arc::new(self.setup.open(folder, &options)?);
+        let text = match (&self.query_file, expression) {
+            (Some(path), _) => source::read(path, workspace.budget())?,
+            (None, text) => Arc::new(Source::new("<query>", text.map_or(&b"//..."[..], OsStr::as_encoded_bytes))),
+        };
+        let query = Query::parse(text).map_err(|error| match error.kind() {
+            ErrorKind::Syntax => query_errors::refuse(error, 2),
+            _ => query_errors::refuse(error, FAILED),
+        })?;
+        let changes = self.affected.then(|| source::read("-".as_ref(), workspace.budget())).transpose()?;
+        let changes = changes.map(|list| Change::parse_list(list.text()));
+        let folder = path_in(&workspace, folder)?;
+
         let mut profilers = workspace.budget().enter(|| self.profiling.start_for_bazel())?;
         profilers.set_source_folders(workspace.source_folders());
         profilers.memory.watch_workspace(&workspace);
-        let loaded = if io::stderr().is_terminal() { load_with_progress(&workspace) } else { workspace.load() };
-        let outcome = match &loaded {
-            Ok(loaded) => {
-                report_each([print(loaded, self.output), query_errors::report(loaded.packages(), &workspace)])
+        let ask = || {
+            let follow = Follow {
+                implicit_deps: self.switches.get("implicit_deps").unwrap_or(true),
+                tool_deps: self.switches.get("tool_deps").unwrap_or(true),
+            };
+            let mut answer = workspace.query(&query, &folder, follow)?;
+            changes.as_ref().map(|changes| answer.keep_affected(changes)).transpose()?;
+            let faults = self.check.then(|| answer.check()).transpose()?;
+            Ok::<_, larkspur::Error>((answer, faults))
+        };
+        let answered = if io::stderr().is_terminal() { with_progress(&workspace, ask) } else { ask() };
+        let outcome = match &answered {
+            Ok((answer, faults)) => {
+                self.present(&workspace, answer, faults.as_deref(), expression.is_some() || self.query_file.is_some())
             }
             Err(error) => Err(error.clone().into()),
         };
@@ -63,17 +110,85 @@ impl Args {
         }
         let outcome = profilers.finish(outcome);
         // The process is about to end, which is quicker than freeing each target.
-        std::mem::forget((workspace, loaded));
+        std::mem::forget(answered);
+        std::mem::forget(workspace);
         outcome
+    }
+
+    /// The folder and the expression. One operand alone is the folder if it names one and is not a label.
+    fn operands(&self) -> Result<(&Path, Option<&OsStr>), Failure> {
+        let is_label = |text: &OsStr| matches!(text.as_encoded_bytes(), [b'/', b'/', ..] | [b'@' | b':', ..]);
+        // Windows takes `...` for the name of a folder.
+        let is_folder = |text: &OsStr| !is_label(text) && !Path::new(text).ends_with("...") && Path::new(text).is_dir();
+        let (folder, expression) = match (self.workspace.as_deref(), self.expression.as_deref()) {
+            (Some(text), None) if !is_folder(text) && !is_path(text) => (None, Some(text)),
+            other => other,
+        };
+        match &self.query_file {
+            Some(_) if expression.is_some() => {
+                Err(Failure::Usage("give an expression or --query_file, not both".into()))
+            }
+            Some(path) if source::is_stdin(path) && self.affected => {
+                Err(Failure::Usage("--affected and --query_file cannot both read standard input".into()))
+            }
+            _ => Ok((folder.map_or(".".as_ref(), Path::new), expression)),
+        }
+    }
+
+    fn present(
+        &self,
+        workspace: &Workspace,
+        answer: &Answer<'_>,
+        faults: Option<&[Fault]>,
+        has_expression: bool,
+    ) -> Result<(), Failure> {
+        // A list of affected targets that is not whole would let a test be skipped.
+        let keeps_going = self.switches.get("keep_going").unwrap_or(self.check || !(has_expression || self.affected));
+        let report = Report::of(answer, workspace);
+        if !report.is_whole() && !keeps_going {
+            return report.refuse();
+        }
+        let layout = Layout {
+            output: self.output.unwrap_or(if has_expression || self.affected {
+                Output::Label
+            } else {
+                Output::LabelKind
+            }),
+            order: self.order_output,
+            is_factored: self.switches.get("graph:factored").unwrap_or(true),
+            node_limit: self.node_limit.try_into().ok(),
+        };
+        let mut out = BufWriter::with_capacity(1 << 16, stream::stdout());
+        let printed = Activity::new("<output>").run(|| {
+            match faults {
+                Some(faults) => faults.iter().try_for_each(|fault| writeln!(out, "{fault}"))?,
+                None => answer.write(layout, &mut out)?,
+            }
+            out.flush()
+        });
+        let verdict = match faults.map_or(0, <[Fault]>::len) {
+            0 => Ok(()),
+            1 => Err(Failure::Error("the check found 1 fault".into())),
+            count => Err(Failure::Error(format!("the check found {count} faults"))),
+        };
+        report_each([printed.map_err(Failure::from), report.tell(), verdict])
     }
 }
 
-fn print(loaded: &Loaded, output: Output) -> Result<(), Failure> {
-    let mut out = BufWriter::with_capacity(1 << 16, stream::stdout());
-    Ok(Activity::new("<output>").run(|| loaded.write(output, &mut out).and_then(|()| out.flush()))?)
+/// Whether an operand can only be meant as a path, since no pattern starts as it does.
+fn is_path(text: &OsStr) -> bool {
+    !text.as_encoded_bytes().starts_with(b"//")
+        && (Path::new(text).has_root() || [".", ".."].iter().any(|start| Path::new(text).starts_with(start)))
 }
 
-fn load_with_progress(workspace: &Workspace) -> larkspur::Result<Loaded> {
+/// The slash-separated path of a folder from the root of the workspace that it is in.
+fn path_in(workspace: &Workspace, folder: &Path) -> Result<String, Failure> {
+    let real = folder.canonicalize().map_err(|error| Failure::file("open", folder, error))?;
+    let parts = real.strip_prefix(workspace.setup().root()).into_iter().flatten();
+    Ok(Vec::from_iter(parts.map(OsStr::to_string_lossy)).join("/"))
+}
+
+fn with_progress<R>(workspace: &Workspace, load: impl FnOnce() -> R) -> R {
     let (loading, ended) = mpsc::channel::<()>();
     thread::scope(|scope| {
         scope.spawn(move || {
@@ -88,7 +203,7 @@ fn load_with_progress(workspace: &Workspace) -> larkspur::Result<Loaded> {
                 _ = write!(stream::stderr(), "\x1b[K");
             }
         });
-        let loaded = workspace.load();
+        let loaded = load();
         drop(loading);
         loaded
     })

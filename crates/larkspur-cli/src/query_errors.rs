@@ -1,15 +1,61 @@
-//! Tells the user which packages failed. A cause that several share is given once.
+//! Tells the user what went wrong in a query, and what it could not know. A cause that packages share is given once.
 
 use std::collections::HashMap;
 use std::fmt::Write as _;
 use std::io::Write;
 use std::sync::Arc;
 
-use larkspur::ErrorKind;
-use larkspur_bazel::{Label, LabelRef, MissingRepository, Package, Workspace};
+use larkspur::{Error, ErrorKind};
+use larkspur_bazel::{Answer, Label, LabelRef, MissingRepository, Package, Workspace};
 
 use crate::failure::{Failure, use_color};
 use crate::stream;
+
+/// Bazel's exit status when a query has no answer.
+pub const FAILED: u8 = 7;
+/// Bazel's exit status when an answer is not whole.
+const PARTIAL: u8 = 3;
+
+/// What there is to say of an answer.
+pub struct Report {
+    warnings: Vec<String>,
+    errors: Vec<String>,
+}
+
+impl Report {
+    pub fn of(answer: &Answer<'_>, workspace: &Workspace) -> Self {
+        let mut errors = Vec::from_iter(answer.errors().iter().map(|error| error.report(use_color())));
+        errors.extend(describe_failures(&answer.packages(), workspace));
+        Self { warnings: answer.warnings().iter().map(|warning| format!("warning: {warning}\n")).collect(), errors }
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.errors.is_empty()
+    }
+
+    /// Prints the warnings and errors of an answer that has been given.
+    pub fn tell(self) -> Result<(), Failure> {
+        say(&(self.warnings.concat() + &self.errors.join("\n")));
+        if self.is_whole() { Ok(()) } else { Err(Failure::Reported(PARTIAL)) }
+    }
+
+    /// Prints the errors that keep an answer from being given.
+    pub fn refuse(self) -> Result<(), Failure> {
+        say(&(self.errors.join("\n") + "note: `--keep_going` prints what can be found in spite of errors\n"));
+        Err(Failure::Reported(FAILED))
+    }
+}
+
+/// Prints an error in the expression, and gives the failure with this exit status.
+pub fn refuse(error: Error, status: u8) -> Failure {
+    say(&error.report(use_color()));
+    Failure::Reported(status)
+}
+
+fn say(text: &str) {
+    // There is nowhere left to say that standard error is closed.
+    _ = stream::stderr().write_all(text.as_bytes());
+}
 
 /// What makes two packages' errors the same.
 #[derive(PartialEq, Eq, Hash)]
@@ -32,8 +78,8 @@ impl<'l> Cause<'l> {
     }
 }
 
-/// Prints each error, followed by the packages that it stopped.
-pub fn report(packages: &[Arc<Package>], workspace: &Workspace) -> Result<(), Failure> {
+/// Each error of some packages, followed by those that it stopped, and then their number.
+fn describe_failures(packages: &[Arc<Package>], workspace: &Workspace) -> Vec<String> {
     let mut positions = HashMap::new();
     let (mut reports, mut failed) = (Vec::<String>::new(), 0);
     for package in packages.iter().filter(|package| package.error().is_some()) {
@@ -46,11 +92,6 @@ pub fn report(packages: &[Arc<Package>], workspace: &Workspace) -> Result<(), Fa
         _ = writeln!(reports[position], "  {}", name.trim_end_matches(':'));
         failed += 1;
     }
-    if failed == 0 {
-        return Ok(());
-    }
-    reports.push(format!("error: {failed} of {} packages failed\n", packages.len()));
-    // There is nowhere left to say that standard error is closed.
-    _ = stream::stderr().write_all(reports.join("\n").as_bytes());
-    Err(Failure::Reported(3))
+    reports.extend((failed > 0).then(|| format!("error: {failed} of {} packages failed\n", packages.len())));
+    reports
 }

@@ -129,6 +129,22 @@ impl Workspace {
         Ok(package.map(|package| Label::new(repository, package, path[package.len()..].trim_start_matches('/'))))
     }
 
+    /// The path of the folder that a slash-separated path names, with any misspelt part put right.
+    pub(crate) fn nearest_folder(&self, repository: &str, path: &str) -> Option<String> {
+        let mut folder = self.repositories().root(repository).ok()?;
+        for name in path.split_terminator('/') {
+            let names = folder.listing().ok()?.entries.iter().filter(|it| it.folder.is_some()).map(|it| &*it.name);
+            let near = || folder.descend(larkspur_syntax::did_you_mean(name, names)?).ok()?;
+            folder = folder.descend(name).ok()?.or_else(near)?;
+        }
+        Some(folder.relative.to_string())
+    }
+
+    /// The folder at a slash-separated path in a repository, unless there is none or it is ignored.
+    pub(crate) fn folder(&self, repository: &str, path: &str) -> Result<Option<&Folder>> {
+        self.repositories().root(repository)?.descend(path)
+    }
+
     /// Where the file with this label is, or would be.
     pub fn path_of(&self, label: LabelRef<'_>) -> Result<PathBuf> {
         Ok(self.repositories().root(label.repository)?.path.join(join(label.package, label.name)))

@@ -153,6 +153,11 @@ impl Package {
         self.build_file.package()
     }
 
+    /// The label of a name in it.
+    pub fn label<'p>(&'p self, name: &'p str) -> LabelRef<'p> {
+        LabelRef { name, ..self.build_file.as_ref() }
+    }
+
     /// Its rules, sorted by name.
     pub fn targets(&self) -> &[Target] {
         &self.targets
@@ -276,6 +281,18 @@ impl Package {
                 _ => attribute.default.for_each_label(&mut visit_default),
             }
         }
+    }
+
+    /// Visits the labels that one of its rules was given for an attribute, and says whether it was given a value.
+    pub(crate) fn for_each_label<'p>(
+        &'p self,
+        target: &'p Target,
+        attribute: &str,
+        mut visit: impl FnMut(LabelRef<'p>),
+    ) -> bool {
+        let mut reader = self.reader(target);
+        let key = target.class.schema.position(attribute.as_bytes()).and_then(|position| reader.seek(position));
+        key.map(|_| reader.visit_labels(&mut |label, is_condition| _ = (!is_condition).then(|| visit(label)))).is_some()
     }
 
     pub(crate) fn reader<'p>(&'p self, target: &'p Target) -> RecordReader<'p> {

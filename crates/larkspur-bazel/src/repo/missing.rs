@@ -15,6 +15,11 @@ impl MissingRepository {
     pub fn name(&self) -> &str {
         &self.name
     }
+
+    /// Whether the name means something where it is written, so that Bazel could fetch the repository.
+    pub fn is_declared(&self) -> bool {
+        self.undeclared_in.is_none()
+    }
 }
 
 impl fmt::Display for MissingRepository {

@@ -2,8 +2,10 @@
 
 use std::fs;
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use larkspur_bazel::{Loaded, Options, Output, Version, Workspace};
+use larkspur::Source;
+use larkspur_bazel::{Answer, Follow, Layout, Loaded, Options, Output, Query, Version, Workspace};
 use tempfile::TempDir;
 
 /// Available to every test as `//:check.bzl`.
@@ -86,9 +88,27 @@ impl Fixture {
 
     #[track_caller]
     pub fn output(&self, output: Output) -> String {
-        let mut text = Vec::new();
-        self.ok().write(output, &mut text).unwrap();
-        String::from_utf8(text).unwrap()
+        String::from_utf8(self.print("//...", Follow::default(), output.into())).unwrap()
+    }
+
+    /// Runs a query, and gives its answer to `inspect`.
+    #[track_caller]
+    pub fn ask<R>(&self, text: &str, follow: Follow, inspect: impl FnOnce(Answer<'_>) -> R) -> R {
+        let query = Query::parse(Arc::new(Source::new("<query>", text))).unwrap();
+        inspect(self.open().unwrap().query(&query, "", follow).unwrap())
+    }
+
+    /// Prints the answer to a query, and checks that it is whole.
+    #[track_caller]
+    pub fn print(&self, text: &str, follow: Follow, layout: Layout) -> Vec<u8> {
+        self.ask(text, follow, |answer| {
+            let mut errors = answer.errors();
+            errors.extend(answer.packages().iter().filter_map(|package| package.error().cloned()));
+            assert!(errors.is_empty(), "{text}: {errors:?}");
+            let mut printed = Vec::new();
+            answer.write(layout, &mut printed).unwrap();
+            printed
+        })
     }
 
     /// The targets' labels, with spaces between.

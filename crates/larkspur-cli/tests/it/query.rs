@@ -88,7 +88,8 @@ fn repositories_come_from_options_or_from_bazels_cache() {
 #[test]
 fn wrong_arguments_and_limits_have_their_statuses() {
     let sandbox = Sandbox::with(&[("ws/WORKSPACE", ""), ("ws/BUILD", "[None for _ in range(1 << 40) if False]")]);
-    sandbox.run("query nowhere").fails(1, &["cannot open nowhere"]);
+    sandbox.run("query ./nowhere").fails(1, &["cannot open ./nowhere"]);
+    sandbox.run("query nowhere //...").fails(1, &["cannot open nowhere"]);
     sandbox.run("query ws --repos nowhere").fails(1, &["cannot open nowhere"]);
     sandbox.run("query ws --repo r").fails(2, &["want NAME=PATH"]);
     sandbox.run("query ws --bazel-version 6").fails(2, &["want 7, 8 or 9"]);

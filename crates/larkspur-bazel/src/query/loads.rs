@@ -1,0 +1,28 @@
+//! The `.bzl` files that packages load, directly or through others.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use crate::model::{BzlFile, Label, Package};
+
+/// Walks the loads of packages, and gives each file once in all.
+#[derive(Default)]
+pub(super) struct LoadWalk<'p> {
+    seen: HashSet<&'p Label>,
+}
+
+impl<'p> LoadWalk<'p> {
+    /// The files that a package needs and that no earlier call gave. Each comes after the files that it loads.
+    pub fn new_files(&mut self, package: &'p Package) -> Vec<&'p BzlFile> {
+        let (mut files, mut path) = (Vec::new(), vec![(None, package.loads().iter())]);
+        while let Some((file, rest)) = path.last_mut() {
+            if let Some(next) = rest.map(Arc::as_ref).find(|next| self.seen.insert(&next.label)) {
+                path.push((Some(next), next.loads.iter()));
+            } else {
+                files.extend(*file);
+                path.pop();
+            }
+        }
+        files
+    }
+}

@@ -1,0 +1,60 @@
+//! Decides whether a package may depend on a target.
+
+use std::collections::HashSet;
+
+use larkspur::Result;
+
+use super::graph::Graph;
+use super::index::Node;
+use super::item::{View, names_group};
+use crate::model::{Label, LabelRef, PackageSpec};
+
+/// The packages that may depend on a target. Each list is that of one package group, or of the visibility itself.
+pub(super) struct Audience(Vec<Vec<PackageSpec>>);
+
+impl Audience {
+    /// Reads the visibility of a target, and loads the package groups in it.
+    pub fn of(graph: &mut Graph<'_>, node: Node) -> Result<Self> {
+        let item = graph.index.item(node);
+        let (mut groups, direct): (Vec<_>, Vec<_>) =
+            item.visibility().into_iter().partition(|it| names_group(it.as_ref()));
+        let home = item.rule().and_then(|(_, rule)| rule.symbolic_macro_file()).map_or(item.label(), Label::as_ref);
+        let direct = direct.iter().map(Label::as_ref).filter(|label| *label != LabelRef::PRIVATE);
+        let mut lists = vec![direct.chain([LabelRef { name: "__pkg__", ..home }]).map(packages_of).collect()];
+        let mut seen = HashSet::new();
+        while let Some(label) = groups.pop() {
+            graph.index.load([label.as_ref()])?;
+            let Some(found) = graph.resolve(label.as_ref(), false) else {
+                graph.mark_broken(node, label.as_ref());
+                continue;
+            };
+            if let (true, View::Group(_, group)) = (seen.insert(found), graph.index.item(found).view()) {
+                lists.push(group.packages.clone());
+                groups.extend_from_slice(&group.includes);
+            }
+        }
+        Ok(Self(lists))
+    }
+
+    /// Whether the package of `label` is in it. A group's negative entries take nothing from the groups it includes.
+    pub fn has(&self, label: LabelRef<'_>) -> bool {
+        self.0.iter().any(|list| {
+            let mut covering = list.iter().filter(|spec| spec.covers(label)).peekable();
+            covering.peek().is_some() && !covering.any(PackageSpec::is_negative)
+        })
+    }
+}
+
+/// Whether `user` is in `//javatests/PATH` and `used` in `//java/PATH`, which Bazel lets it see.
+pub(super) fn tests_java_package(user: LabelRef<'_>, used: LabelRef<'_>) -> bool {
+    let path = user.package.strip_prefix("javatests/");
+    path.is_some() && path == used.package.strip_prefix("java/") && user.repository == used.repository
+}
+
+fn packages_of(label: LabelRef<'_>) -> PackageSpec {
+    if label == LabelRef::PUBLIC {
+        return PackageSpec::Public;
+    }
+    let (repository, package) = (label.repository.into(), label.package.into());
+    PackageSpec::Packages { repository, package, is_recursive: label.name == "__subpackages__", is_negative: false }
+}

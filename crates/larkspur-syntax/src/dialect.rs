@@ -29,6 +29,9 @@ pub struct Dialect {
     pub functions: bool,
     /// `*args` and `**kwargs` in a call.
     pub star_arguments: bool,
+    /// The major version of Bazel to follow where its Starlark departs from the specification: in the text of numbers,
+    /// in taking each byte of a string for a character, and in what it refuses.
+    pub bazel_version: Option<u8>,
 }
 
 impl Dialect {
@@ -60,14 +63,20 @@ impl Dialect {
         raw_bytes: false,
         functions: true,
         star_arguments: true,
+        bazel_version: None,
     };
 
     /// Bazel's `.bzl` files.
-    pub const BAZEL: Self = Self { type_annotations: true, raw_bytes: true, ..Self::STRICT };
+    pub const BAZEL: Self = Self { type_annotations: true, raw_bytes: true, bazel_version: Some(9), ..Self::STRICT };
 
     /// Bazel's `BUILD` files.
-    pub const BUILD: Self =
-        Self { global_reassignment: true, raw_bytes: true, functions: false, star_arguments: false, ..Self::STRICT };
+    pub const BUILD: Self = Self {
+        global_reassignment: true,
+        type_annotations: false,
+        functions: false,
+        star_arguments: false,
+        ..Self::BAZEL
+    };
 }
 
 impl Default for Dialect {

@@ -75,7 +75,14 @@ impl Driver {
         let mut run = || {
             let prelude = self.prelude(build_file.repository())?;
             let path = folder.path.join(build_file.name());
-            let compile = || self.compile(&build_file, &path, (Dialect::BUILD, &prelude.globals), &builder.budget);
+            let compile = || {
+                self.compile(
+                    &build_file,
+                    &path,
+                    (self.environment.version().build_dialect(), &prelude.globals),
+                    &builder.budget,
+                )
+            };
             let program = builder.labels.scope(compile)?;
             let mut loads = self.loads(&program, &build_file);
             loaded = prelude.file.into_iter().chain(std::mem::take(&mut loads.files)).collect();
@@ -157,7 +164,7 @@ impl Driver {
             let Some(folder) = folder.filter(|folder| folder.entry(label.name()).is_ok_and(|it| it.is_some())) else {
                 return Ok(Prelude { globals: builtins.build.clone(), file: None });
             };
-            let dialect = Dialect { global_reassignment: true, ..Dialect::BAZEL };
+            let dialect = Dialect { global_reassignment: true, ..self.environment.version().bzl_dialect() };
             let (evaluated, program) =
                 self.evaluate(&label, &folder.path.join(label.name()), (dialect, &builtins.bzl))?;
             // Unlike any other file, a prelude also passes on the names that it loads.

@@ -57,8 +57,8 @@ fn is_scl(file: &Label, version: Version) -> bool {
 pub(super) fn language<'e>(environment: &'e Environment, file: &Label) -> (Dialect, &'e Globals) {
     let (builtins, version) = (environment.builtins(file.repository()), environment.version());
     match file.name() {
-        "BUILD" | "BUILD.bazel" => (Dialect::BUILD, &builtins.build),
-        _ if is_scl(file, version) => (Dialect { type_annotations: false, ..Dialect::BAZEL }, &builtins.scl),
-        _ => (Dialect { type_annotations: version >= Version::Nine, ..Dialect::BAZEL }, &builtins.bzl),
+        "BUILD" | "BUILD.bazel" => (version.build_dialect(), &builtins.build),
+        _ if is_scl(file, version) => (Dialect { type_annotations: false, ..version.bzl_dialect() }, &builtins.scl),
+        _ => (version.bzl_dialect(), &builtins.bzl),
     }
 }

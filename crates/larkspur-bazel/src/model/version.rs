@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use larkspur::Dialect;
+
 /// A major version of Bazel. It decides which names exist, and a few defaults.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Version {
@@ -16,6 +18,16 @@ pub enum Version {
 }
 
 impl Version {
+    /// The language of its `.bzl` files.
+    pub fn bzl_dialect(self) -> Dialect {
+        Dialect { type_annotations: self >= Self::Nine, bazel_version: Some(self as u8), ..Dialect::BAZEL }
+    }
+
+    /// The language of its BUILD files.
+    pub fn build_dialect(self) -> Dialect {
+        Dialect { bazel_version: Some(self as u8), ..Dialect::BUILD }
+    }
+
     /// The major, minor and patch numbers of the release that was compared with.
     pub(crate) fn release(self) -> [u32; 3] {
         match self {

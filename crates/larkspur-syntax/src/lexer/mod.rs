@@ -138,6 +138,13 @@ impl<'a> Lexer<'a> {
         Failed
     }
 
+    /// Fails at the start of the token, which is `what`.
+    #[cold]
+    fn not_in_bazel(&mut self, what: &str) -> Token {
+        self.fail(Diagnostic::new(self.pos(), format!("Bazel does not allow {what}")));
+        Token::Error
+    }
+
     #[cold]
     pub fn reject(&mut self, error: Diagnostic) -> Token {
         self.fail(error);

@@ -12,6 +12,9 @@ impl<'a> Lexer<'a> {
         match self.text[start..] {
             [b'0', b'x' | b'X', ..] => return self.prefixed_int(16, "hexadecimal"),
             [b'0', b'o' | b'O', ..] => return self.prefixed_int(8, "octal"),
+            [b'0', b'b' | b'B', ..] if self.dialect.bazel_version.is_some() => {
+                return self.not_in_bazel("binary literals");
+            }
             [b'0', b'b' | b'B', ..] => return self.prefixed_int(2, "binary"),
             _ => {}
         }

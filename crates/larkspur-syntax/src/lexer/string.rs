@@ -36,7 +36,9 @@ impl<'a> Lexer<'a> {
     pub(super) fn string(&mut self, prefix: &[u8]) -> Token {
         let Ok((mut quoted, verbatim)) = self.find_end(self.start + prefix.len()) else { return Token::Error };
         (quoted.raw, quoted.bytes) = (prefix.contains(&b'r'), prefix.contains(&b'b'));
-        if prefix.contains(&b'f') {
+        if quoted.bytes && self.dialect.bazel_version.is_some() {
+            return self.not_in_bazel("bytes literals");
+        } else if prefix.contains(&b'f') {
             self.quoted = quoted;
             return Token::FString;
         }
@@ -114,6 +116,10 @@ impl<'a> Lexer<'a> {
             [b'r', ..] => b'\r',
             [b't', ..] => b'\t',
             [b'v', ..] => 0x0b,
+            [letter @ (b'x' | b'u' | b'U'), ..] if self.dialect.bazel_version.is_some() => {
+                let error = Diagnostic::new(pos, format!("Bazel does not allow the escape `\\{}`", char::from(letter)));
+                return Err(self.fail(error.with_help("write the character itself, or each of its bytes in octal")));
+            }
             [b'0'..=b'7' | b'x' | b'u' | b'U', ..] => {
                 return numeric_escape(text, pos, bytes, self.dialect.raw_bytes, value)
                     .map_err(|error| self.fail(error));

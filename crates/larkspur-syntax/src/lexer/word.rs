@@ -65,6 +65,9 @@ impl<'a> Lexer<'a> {
         let rest = &self.text[self.start..];
         let len = rest.char_indices().find(|&(_, _, c)| !continues_name(c)).map_or(rest.len(), |(start, ..)| start);
         self.offset = self.start + len;
+        if self.dialect.bazel_version.is_some() && !rest[..len].is_ascii() {
+            return self.not_in_bazel("a name that is not ASCII");
+        }
         self.symbol = self.symbols.intern(&rest[..len]);
         Token::Name
     }

@@ -70,6 +70,14 @@ pub fn resolve(
     }
     resolver.declare_all(module.body);
     resolver.statements(module.body);
+    if module.dialect.bazel_version.is_some() && !module.dialect.global_reassignment {
+        let is_preamble = |statement: &&Stmt<'_>| matches!(statement, Stmt::Load(_) | Stmt::Expr(Expr::String(..)));
+        for statement in module.body.iter().skip_while(is_preamble) {
+            if let Stmt::Load(load) = statement {
+                resolver.error(load.pos, "in a .bzl file, `load` must come before every other statement");
+            }
+        }
+    }
 
     let Resolver { mut resolution, mut errors, mut frames, pacer, .. } = resolver;
     pacer.finish().map_err(|error| vec![error])?;

@@ -58,7 +58,7 @@ fn add_to_others<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Result<
 #[inline(never)]
 fn add_to_list<'a>(cx: Context<'a>, form: Form, list: List<'a>, rhs: Value<'a>) -> Result<Value<'a>> {
     if form == Form::InPlace {
-        if rhs.as_host().is_none() && cx.is_iterable(rhs) {
+        if rhs.as_list().is_some() || (rhs.as_host().is_none() && cx.is_iterable(rhs) && !cx.is_bazel()) {
             return iterate::extend(cx, list, rhs).map(|()| list.into());
         }
     } else if let Some(second) = rhs.as_list() {
@@ -121,6 +121,9 @@ fn uncommon<'a>(cx: Context<'a>, op: BinaryOp, in_place: bool, lhs: Value<'a>, r
         }
         (Add, Typed::Bytes(a), Typed::Bytes(b)) => Some(Bytes::concat(cx, a, b)?.into()),
         (Add, Typed::Struct(a), Typed::Struct(b)) => {
+            if let Some((name, _)) = a.fields().find(|(name, _)| b.get(name).is_some()) {
+                cx.refuse_in_bazel(format_args!("adding two structs that both have the field {name}"))?;
+            }
             let kept = a.fields().filter(|(name, _)| b.get(name).is_none());
             Some(Struct::new(cx, kept.chain(b.fields()))?.into())
         }
@@ -153,7 +156,9 @@ fn uncommon<'a>(cx: Context<'a>, op: BinaryOp, in_place: bool, lhs: Value<'a>, r
         }
     }
     match lhs.as_list() {
-        Some(list) if op == Add && in_place && cx.is_iterable(rhs) => iterate::extend(cx, list, rhs).map(|()| lhs),
+        Some(list) if op == Add && in_place && cx.is_iterable(rhs) && !cx.is_bazel() => {
+            iterate::extend(cx, list, rhs).map(|()| lhs)
+        }
         _ => Err(Error::unsupported(lhs, op.symbol(), rhs)),
     }
 }

@@ -83,6 +83,7 @@ fn contains_in_others<'a>(cx: Context<'a>, container: Value<'a>, item: Value<'a>
         (Typed::Range(range), Typed::Int(_) | Typed::BigInt) => {
             Some(item.as_i128().and_then(|n| n.try_into().ok()).is_some_and(|n| range.contains(n)))
         }
+        (Typed::Range(_), _) if cx.is_bazel() => Some(false),
         (Typed::Range(range), Typed::Float(x)) => {
             Some(x.fract() == 0.0 && i64::try_from(x as i128).is_ok_and(|n| range.contains(n)))
         }

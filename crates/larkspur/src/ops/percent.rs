@@ -60,6 +60,7 @@ fn interpolate_any<'a>(
                 continue;
             }
             Some(b'(') => {
+                cx.refuse_in_bazel("`%(key)`")?;
                 arguments.next();
                 by_key(cx, &mut rest, mapping)?
             }
@@ -76,7 +77,7 @@ fn interpolate_any<'a>(
         }
         rest = rest.from(1);
     }
-    if arguments.len() != 0 && mapping.is_none() {
+    if arguments.len() != 0 && (mapping.is_none() || cx.is_bazel()) {
         return Err(Error::new("too many arguments for the format string"));
     }
     filled.text.push_padded(rest)?;
@@ -127,6 +128,9 @@ fn convert_as_specified<'a>(
 fn convert<'a>(text: &mut Text<'a>, conversion: u8, argument: Value<'a>, spec: Option<&Spec>) -> Result<()> {
     let cx = text.cx;
     let wrong = |want| Error::wrong_type(argument, want).context(format_args!("%{}", char::from(conversion)));
+    if matches!(conversion, b'c' | b'i') {
+        cx.refuse_in_bazel(format_args!("`%{}`", char::from(conversion)))?;
+    }
     match conversion {
         b's' if let Some(spec) = spec => text.push_formatted_text(cx.str(argument)?.as_bytes(), spec),
         b'r' if let Some(spec) = spec => text.push_formatted_text(cx.repr(argument)?.as_bytes(), spec),

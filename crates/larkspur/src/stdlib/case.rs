@@ -22,7 +22,7 @@ fn is_ascii(text: Str<'_>) -> bool {
 
 #[inline(always)]
 pub(super) fn lower<'a>(cx: Context<'a>, text: Str<'a>) -> Result<Str<'a>> {
-    if is_ascii(text) {
+    if is_ascii(text) || cx.is_bazel() {
         shift_bytes(cx, text, UPPER, TO_LOWER)
     } else {
         recase(cx, text, |_, it| unicode::to_lower(it))
@@ -31,7 +31,7 @@ pub(super) fn lower<'a>(cx: Context<'a>, text: Str<'a>) -> Result<Str<'a>> {
 
 #[inline(always)]
 pub(super) fn upper<'a>(cx: Context<'a>, text: Str<'a>) -> Result<Str<'a>> {
-    if is_ascii(text) {
+    if is_ascii(text) || cx.is_bazel() {
         shift_bytes(cx, text, LOWER, TO_LOWER.wrapping_neg())
     } else {
         recase(cx, text, |_, it| unicode::to_upper(it))
@@ -41,6 +41,13 @@ pub(super) fn upper<'a>(cx: Context<'a>, text: Str<'a>) -> Result<Str<'a>> {
 #[inline(always)]
 pub(super) fn capitalize<'a>(cx: Context<'a>, text: Str<'a>) -> Result<Str<'a>> {
     if !(2..SHORT).contains(&text.len()) || !is_ascii(text) {
+        if cx.is_bazel() {
+            return recase(
+                cx,
+                text,
+                |before, it| if before.is_none() { unicode::to_title(it) } else { it.to_ascii_lowercase() },
+            );
+        }
         return recase(cx, text, |before, character| starting_word(before.is_none(), character));
     }
     Str::build(cx, text.len(), |to| {
@@ -72,6 +79,13 @@ fn starting_word(starts: bool, character: char) -> char {
 #[inline(never)]
 fn recase<'a>(cx: Context<'a>, text: Str<'a>, case: fn(Option<char>, char) -> char) -> Result<Str<'a>> {
     let (mut result, mut before) = (Text::new(cx), None);
+    if cx.is_bazel() {
+        for &byte in text.as_bytes() {
+            cx.charge(1)?;
+            result.push([u8::try_from(case(before.replace(byte.into()), byte.into())).unwrap_or(byte)])?;
+        }
+        return result.finish();
+    }
     for (character, _) in Chars(text.as_bytes()) {
         cx.charge(1)?;
         result.push_char(case(before.replace(character), character))?;
@@ -112,9 +126,9 @@ pub(super) fn is_title(cx: Context<'_>, text: Str<'_>) -> Result<bool> {
 
 /// Whether there is a cased letter, and all of them `fit`, which is also told if one follows another.
 fn has_case(cx: Context<'_>, text: Str<'_>, fits: impl Fn(bool, char) -> bool) -> Result<bool> {
-    let (mut in_word, mut found) = (false, false);
+    let (mut in_word, mut found, is_bazel) = (false, false, cx.is_bazel());
     let all_fit = unicode::all(cx, text.as_bytes(), |character| {
-        let is_cased = unicode::is_cased(character);
+        let is_cased = unicode::is_cased(character) && (character.is_ascii() || !is_bazel);
         found |= is_cased;
         let follows_one = std::mem::replace(&mut in_word, is_cased);
         !is_cased || fits(follows_one, character)

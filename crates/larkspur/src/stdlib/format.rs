@@ -125,6 +125,9 @@ impl<'a> Fields<'_, 'a> {
     fn write(&mut self, filled: &mut Filled<'a>, after: Padded<'_>, nesting: Nesting) -> Result<usize> {
         let field = after.before(search::find_any(after, *b"}").ok_or_else(unmatched)?);
         let (name, suffix) = field.split_at(search::find_any(field, *b"!:").unwrap_or(field.len()));
+        if !suffix.is_empty() {
+            self.cx.refuse_in_bazel("`!` or `:` in a field")?;
+        }
         let value = if name.is_empty() {
             self.next_in_order()?
         } else if name.iter().all(u8::is_ascii_digit) {

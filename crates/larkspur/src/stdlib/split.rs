@@ -54,7 +54,16 @@ impl End {
                 _ => return Ok(text),
             }
         }
-        self.trim_any(cx, text, cut)
+        if cx.is_bazel() { self.trim_bytes(cx, text, &ascii) } else { self.trim_any(cx, text, cut) }
+    }
+
+    #[cold]
+    fn trim_bytes<'t>(self, cx: Context<'_>, mut text: Padded<'t>, cut: &dyn Fn(u8) -> bool) -> Result<Padded<'t>> {
+        while self.byte(&text).is_some_and(cut) {
+            cx.charge(1)?;
+            text = self.drop(text, 1);
+        }
+        Ok(text)
     }
 
     #[cold]
@@ -71,7 +80,10 @@ impl End {
 
     #[inline(always)]
     fn past_spaces<'t>(self, cx: Context<'_>, text: Padded<'t>) -> Result<Padded<'t>> {
-        self.trim(cx, text, |byte| ASCII_SPACES.has(byte), &char::is_whitespace)
+        // Bazel 7 also takes Latin-1's two spaces, even where they are part of another character.
+        let is_space =
+            |byte| ASCII_SPACES.has(byte) || (matches!(byte, 0x85 | 0xa0) && cx.dialect().bazel_version == Some(7));
+        self.trim(cx, text, is_space, &char::is_whitespace)
     }
 
     #[inline(always)]
@@ -177,6 +189,7 @@ fn split_from<'a, const LEFT: bool>(
         }
         pieces.push(rest)?;
     } else {
+        cx.refuse_in_bazel("splitting without a separator")?;
         loop {
             rest = from.past_spaces(cx, rest)?;
             if rest.is_empty() {
@@ -241,6 +254,13 @@ pub(super) fn strip<'a>(cx: Context<'a>, text: Str<'a>, cutset: Option<Str<'a>>,
 
 #[cold]
 fn strip_many<'t>(cx: Context<'_>, text: Padded<'t>, cutset: &[u8], ends: &[End]) -> Result<Padded<'t>> {
+    if cx.is_bazel() {
+        let mut is_member = [false; 256];
+        cx.in_batches(cutset.len(), |batch| {
+            cutset[batch].iter().for_each(|&byte| is_member[usize::from(byte)] = true)
+        })?;
+        return ends.iter().try_fold(text, |rest, end| end.trim_bytes(cx, rest, &|byte| is_member[usize::from(byte)]));
+    }
     let mut members = std::collections::BTreeSet::new();
     Chars(cutset).try_for_each(|(character, _)| cx.charge(1).map(|()| _ = members.insert(character)))?;
     ends.iter().try_fold(text, |rest, end| end.trim_any(cx, rest, &|character| members.contains(&character)))
@@ -306,8 +326,10 @@ pub(super) fn replace<'a>(
         result.push_padded(new.padded())?;
         (rest, times) = (rest.from(at + old.len()), times - 1);
         // The empty string is found between code points.
-        let next =
-            if old.is_empty() { Chars(&rest).next().map(|(_, bytes)| bytes.len()) } else { search::find(rest, old) };
+        let next = match old {
+            [] => Chars(&rest).next().map(|(_, bytes)| if bytes.len() > 1 && cx.is_bazel() { 1 } else { bytes.len() }),
+            _ => search::find(rest, old),
+        };
         match next.filter(|_| times > 0) {
             Some(next) => at = next,
             None => return result.push_padded(rest).and_then(|()| result.finish()),

@@ -87,7 +87,14 @@ pub(super) fn bytes_methods() -> &'static Methods {
 }
 
 fn elements<'a>(cx: Context<'a>, source: Value<'a>, kind: ElementKind) -> Result<Value<'a>> {
-    Elements::new(cx, source, kind).map(Value::from)
+    let elements = Elements::new(cx, source, kind)?.into();
+    match kind {
+        ElementKind::Elems if cx.is_bazel() => cx.to_list(elements).map(Value::from),
+        ElementKind::Elems | ElementKind::BytesElems => Ok(elements),
+        ElementKind::ElemOrds | ElementKind::Codepoints | ElementKind::CodepointOrds => {
+            cx.refuse_in_bazel("this method").map(|()| elements)
+        }
+    }
 }
 
 /// `text[start:end]`, and where it starts.
@@ -123,6 +130,7 @@ fn not_found<'a>(cx: Context<'a>, sub: Str<'a>) -> Error {
 fn count(cx: Context<'_>, text: Padded<'_>, sub: &[u8]) -> Result<usize> {
     cx.charge_bytes(text.len())?;
     match *sub {
+        [] if cx.is_bazel() => Ok(text.len() + 1),
         [] => Chars(&text).try_fold(1, |count, _| cx.charge(1).map(|()| count + 1)),
         [byte] => Ok(search::count_byte(text, byte)),
         _ => {
@@ -156,7 +164,7 @@ fn consists_of<const N: usize>(
 ) -> Result<bool> {
     #[cold]
     fn all_pass(cx: Context<'_>, text: &[u8], test: fn(char) -> bool) -> Result<bool> {
-        unicode::all(cx, text, test)
+        Ok(!cx.is_bazel() && unicode::all(cx, text, test)?)
     }
     let rest = unicode::skip(cx, text.padded(), ascii)?;
     Ok(match rest.first() {

@@ -120,6 +120,10 @@ fn hash<'a>(cx: Context<'a>, value: Value<'a>) -> Result<i64> {
             if rest.len() < 8 && rest.is_ascii() {
                 return Ok(polynomial(hash, rest).into());
             }
+            if cx.is_bazel() {
+                cx.in_batches(rest.len(), |batch| hash = polynomial(hash, &rest[batch]))?;
+                return Ok(hash.into());
+            }
             unicode::all(cx, rest, |character| {
                 hash = polynomial(hash, character.encode_utf16(&mut [0; 2]));
                 true

@@ -1,5 +1,6 @@
 //! Turning values into text.
 
+mod bazel;
 mod buffer;
 mod draft;
 mod filled;

@@ -37,6 +37,12 @@ impl Text<'_> {
             if radix == 10 {
                 return self.push(itoa::Buffer::new().format(n));
             }
+            // Java shows the two's complement of a negative number, in 32 or 64 bits.
+            let n = match (i32::try_from(n), i64::try_from(n)) {
+                _ if n >= 0 || !self.cx.is_bazel() => n,
+                (Ok(short), _) => short.cast_unsigned().into(),
+                (_, long) => long.map_or(n, |long| long.cast_unsigned().into()),
+            };
             let (alphabet, bits) = (if upper_case { b"0123456789ABCDEF" } else { b"0123456789abcdef" }, radix.ilog2());
             let (mut digits, mut start, mut rest) = ([b'-'; 129], 129, n.unsigned_abs());
             while rest != 0 || start == digits.len() {
@@ -85,6 +91,9 @@ impl Text<'_> {
             b'f' => return self.push(formatted(buffer, format_args!("{x:.6}"))),
             b'e' => formatted(buffer, format_args!("{x:.6e}")),
             _ if x == 0.0 || (1e-4..1e6).contains(&x.abs()) => return self.push(zmij::Buffer::new().format_finite(x)),
+            _ if (1e6..1e17).contains(&x.abs()) && self.cx.is_bazel() => {
+                return self.push(formatted(buffer, format_args!("{x}{}", if x.fract() == 0.0 { ".0" } else { "" })));
+            }
             _ => formatted(buffer, format_args!("{x:e}")),
         };
         let at = scientific.iter().position(|&byte| byte == b'e').unwrap_or(0);

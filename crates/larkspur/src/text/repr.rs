@@ -105,6 +105,8 @@ impl<'a> Text<'a> {
             let bytes = &text[at..at + len];
             match character {
                 '"' | '\\' => self.push([b'\\', bytes[0]]),
+                '\x07' | '\x08' | '\x0b' | '\x0c' if self.cx.is_bazel() => self.push(format!("\\x{:02x}", bytes[0])),
+                '\x7f'.. if self.cx.is_bazel() => self.push(bytes),
                 '\x07'..='\r' => self.push([b'\\', b"abtnvfr"[usize::from(bytes[0] - 7)]]),
                 _ if len == 1 => self.push(format!("\\x{:02x}", bytes[0])),
                 _ if unicode::is_printable(character) => self.push(bytes),
@@ -141,7 +143,7 @@ impl<'a> Writer<'_, '_, 'a> {
             Typed::String(string) => text.push_quoted(cut(string.padded())),
             Typed::Bytes(bytes) => text.push("b").and_then(|()| text.push_quoted(cut(bytes.padded()))),
             Typed::Range(range) => text.push(match range.bounds() {
-                (0, stop, 1) => format!("range({stop})"),
+                (0, stop, 1) if !cx.is_bazel() => format!("range({stop})"),
                 (start, stop, 1) => format!("range({start}, {stop})"),
                 (start, stop, step) => format!("range({start}, {stop}, {step})"),
             }),

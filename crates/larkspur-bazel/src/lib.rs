@@ -34,10 +34,10 @@ mod repo;
 mod starlark;
 
 pub use crate::cost::BazelCosts;
-pub use crate::load::{Loaded, Workspace};
+pub use crate::load::{Loaded, Script, Workspace};
 pub use crate::model::{
     Attribute, AttributeType, AttributeValue, BzlFile, DefaultSource, Dependency, File, FileKind, Glob, Label,
     LabelRef, Package, PackageDefaults, PackageGroup, PackageSpec, RuleClass, Target, Version,
 };
 pub use crate::query::{Answer, Change, Fault, Follow, Layout, Order, Output, Query};
-pub use crate::repo::{BAZEL_FLAGS, BazelFlag, MissingRepository, Options, Setup};
+pub use crate::repo::{BAZEL_FLAGS, BazelFlag, MissingRepository, Options, Reach, Setup};

@@ -1,28 +1,39 @@
 //! The threads of `run` and `repl`, whose `load` statements name files relative to the loading one.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
-use larkspur::{Dialect, Error, FileLoader, Limits, Thread};
+use larkspur::{Budget, Dialect, FileLoader, Limits, Thread};
+use larkspur_bazel::Reach;
 
+use crate::labels::Labels;
 use crate::memory::Memory;
 use crate::predeclared;
 use crate::printer;
+use crate::workspace_args::RepositoryArgs;
 
-/// The option that says where `load` may reach.
+/// The options that say where `load` may reach.
 #[derive(clap::Args)]
 pub struct LoadArgs {
     /// A folder that `load` may reach; repeatable [default: the working directory and the main file's folder]
     #[arg(long = "root", value_name = "DIR", value_parser = PathBufValueParser::new().try_map(existing_folder))]
     roots: Vec<PathBuf>,
+    #[command(flatten)]
+    repositories: RepositoryArgs,
 }
 
 impl LoadArgs {
+    /// The workspace around the code in `file`, or in the working directory if it has none.
+    pub fn labels(&self, file: Option<&Path>, dialect: Dialect, budget: &Budget) -> Option<Labels> {
+        let reach = if self.roots.is_empty() { Reach::Workspace } else { Reach::Folders(self.roots.clone()) };
+        Labels::open(file, dialect, &self.repositories, reach, budget)
+    }
+
     /// A loader whose files print to standard output.
     pub fn file_loader(&self, dialect: Dialect) -> FileLoader {
         let loader = FileLoader::per_file(move |_| (dialect, predeclared::globals()));
         let loader = if self.roots.is_empty() { loader } else { loader.with_roots(&self.roots) };
-        loader.with_setup(|thread, _| print_to_stdout(thread))
+        loader.with_setup(|thread, _| printer::attach(thread))
     }
 }
 
@@ -33,7 +44,7 @@ fn existing_folder(path: PathBuf) -> Result<PathBuf, &'static str> {
 /// Makes `loader` tell `memory` of an error in any of its files.
 pub fn watched(loader: FileLoader, memory: Memory) -> FileLoader {
     loader.clone().with_setup(move |thread, _| {
-        print_to_stdout(thread);
+        printer::attach(thread);
         memory.watch(thread, &loader);
     })
 }
@@ -41,14 +52,6 @@ pub fn watched(loader: FileLoader, memory: Memory) -> FileLoader {
 /// A thread for code that is not in a file.
 pub fn thread(loader: &FileLoader, limits: Limits) -> Thread {
     let mut thread = Thread::new();
-    print_to_stdout(thread.set_limits(limits).set_loader(loader.clone()));
+    printer::attach(thread.set_limits(limits).set_loader(loader.clone()));
     thread
-}
-
-fn print_to_stdout(thread: &mut Thread) {
-    thread.set_print_handler(|_, line| {
-        printer::print(line).map_err(|error| {
-            error.downcast().unwrap_or_else(|error| Error::host(error).context("cannot write the output"))
-        })
-    });
 }

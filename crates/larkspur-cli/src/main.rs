@@ -4,6 +4,7 @@ mod check;
 mod disasm;
 mod evaluations;
 mod failure;
+mod labels;
 mod limits;
 mod loader;
 mod memory;

@@ -8,6 +8,8 @@ use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
+use larkspur::{Error, Thread};
+
 use crate::stream;
 
 const PROMPT_LINES: u64 = 1000;
@@ -46,4 +48,13 @@ pub fn print(line: &[u8]) -> io::Result<()> {
 /// Writes out what has been printed.
 pub fn flush() -> io::Result<()> {
     printer().out.flush()
+}
+
+/// Makes a thread's `print` write to standard output.
+pub fn attach(thread: &mut Thread) {
+    thread.set_print_handler(|_, line| {
+        print(line).map_err(|error| {
+            error.downcast().unwrap_or_else(|error| Error::host(error).context("cannot write the output"))
+        })
+    });
 }

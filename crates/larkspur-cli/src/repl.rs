@@ -7,17 +7,17 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use larkspur::{Dialect, Limits, Session, Source};
+use larkspur::{Budget, Dialect, Limits, Session, Source};
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;
 use rustyline::{CompletionType, Config, Editor};
 
 use crate::failure::Failure;
-use crate::predeclared;
+use crate::labels::Labels;
 use crate::signals::catch_ctrl_c;
 use crate::source::Language;
-use crate::{limits, loader, printer};
+use crate::{limits, loader, predeclared, printer};
 
 const HISTORY_FILE: &str = ".larkspur_history";
 
@@ -38,8 +38,11 @@ impl Args {
         let limits =
             limits::install(Limits { cancellation: Some(Arc::clone(&interrupted).into()), ..Limits::default() });
         let files = self.loads.file_loader(dialect);
-        let thread = loader::thread(&files, limits);
-        let session = Rc::new(RefCell::new(Session::new(thread, predeclared::globals(), dialect)?));
+        let labels = self.loads.labels(None, dialect, &Budget::new(limits.clone()));
+        let (dialect, globals) = Labels::language(labels.as_ref(), dialect)?;
+        let mut thread = loader::thread(&files, limits);
+        labels.inspect(|labels| labels.attach(&mut thread, &files));
+        let session = Rc::new(RefCell::new(Session::new(thread, globals, dialect)?));
 
         let config = Config::builder().completion_type(CompletionType::List).max_history_size(1000)?.build();
         let mut editor = Editor::with_config(config)?;

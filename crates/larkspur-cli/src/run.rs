@@ -4,20 +4,21 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use larkspur::{Budget, Program, Source, Thread};
+use larkspur::{Budget, CompileOptions, Dialect, Program, Source, Thread};
 
 use crate::failure::Failure;
+use crate::labels::{Labels, is_label};
 use crate::limits::LimitArgs;
 use crate::loader::{self, LoadArgs};
 use crate::memory::loaded_modules;
-use crate::predeclared;
 use crate::printer;
 use crate::profiling::ProfileArgs;
 use crate::source::{self, Language};
 
 /// Run a Starlark program
 ///
-/// `print` writes to standard output. A `load` names a path, relative to the loading file.
+/// `print` writes to standard output. A `load` names a path, relative to the loading file, or inside a Bazel
+/// workspace a label.
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("program").required(true))]
 pub struct Args {
@@ -49,12 +50,16 @@ impl Args {
             None => Arc::new(Source::new("<command>", self.code.unwrap_or_default().into_encoded_bytes())),
         };
         let file = self.file.as_deref().filter(|path| !source::is_stdin(path));
-        let globals = predeclared::globals();
+        let open_workspace = || self.loads.labels(file, self.language.dialect, budget);
+        let labels = (self.language.dialect == Dialect::BAZEL).then(open_workspace).flatten();
+        let (dialect, globals) = Labels::language(labels.as_ref(), self.language.dialect)?;
         let files = self.loads.file_loader(self.language.dialect);
 
         let profilers = self.profiling.start(file)?;
         let (memory, files) = (&profilers.memory, loader::watched(files, profilers.memory.clone()));
         let evaluate = |thread: &mut Thread, program: &Program| {
+            let labels = labels.clone().or_else(|| program.loads().any(is_label).then(open_workspace)?);
+            labels.inspect(|labels| labels.attach(thread, &files));
             if !memory.needs_results() {
                 return thread.execute(program);
             }
@@ -63,7 +68,7 @@ impl Args {
             memory.hold([main].into_iter().chain(loaded_modules(&files)));
             Ok(())
         };
-        let program = Program::compile_with(&source, &globals, &self.language.options());
+        let program = Program::compile_with(&source, &globals, &CompileOptions { dialect, ..self.language.options() });
         let outcome = program.and_then(|program| match file {
             Some(path) => files.with_main_file(path, budget.limits(), |thread| evaluate(thread, &program)),
             None => evaluate(&mut loader::thread(&files, budget.limits().clone()), &program),

@@ -9,9 +9,37 @@ use larkspur_bazel::{BAZEL_FLAGS, Options, Version, Workspace};
 
 use crate::stream;
 
+/// The options of `query`, which also takes Bazel's own.
 #[derive(clap::Args)]
-#[command(next_help_heading = "Workspace")]
 pub struct WorkspaceArgs {
+    #[command(flatten)]
+    repositories: RepositoryArgs,
+    #[command(flatten)]
+    bazel_flags: BazelFlags,
+}
+
+impl WorkspaceArgs {
+    pub fn options(&self, limits: Limits) -> Options {
+        Options { bazel_flags: self.bazel_flags.0.clone(), limits, ..self.repositories.options() }
+    }
+
+    /// Opens the workspace that `path` is in. Its files print to standard error.
+    pub fn open(&self, path: &Path, options: &Options) -> larkspur::Result<Workspace> {
+        let workspace = self.repositories.open(path, options)?;
+        workspace.set_thread_setup(|thread| {
+            thread.set_print_handler(|_, line| match stream::stderr().write_all(&[line, b"\n"].concat()) {
+                Err(error) => error.downcast::<Error>().map_or(Ok(()), Err),
+                Ok(()) => Ok(()),
+            });
+        });
+        Ok(workspace)
+    }
+}
+
+/// The options of every command that can read a workspace.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Bazel workspace")]
+pub struct RepositoryArgs {
     /// A folder of repositories, such as Bazel's `external` [default: the one that Bazel left for this workspace]
     #[arg(long, value_name = "DIR")]
     repos: Vec<PathBuf>,
@@ -24,18 +52,14 @@ pub struct WorkspaceArgs {
     /// Print the version, rc files, flags and repositories that are used
     #[arg(long)]
     verbose: bool,
-    #[command(flatten)]
-    bazel_flags: BazelFlags,
 }
 
-impl WorkspaceArgs {
-    pub fn options(&self, limits: Limits) -> Options {
+impl RepositoryArgs {
+    pub fn options(&self) -> Options {
         Options {
             repository_folders: self.repos.clone(),
             repositories: self.repo.clone(),
             version: self.bazel_version,
-            bazel_flags: self.bazel_flags.0.clone(),
-            limits,
             ..Options::default()
         }
     }
@@ -51,12 +75,6 @@ impl WorkspaceArgs {
         }
         // There is nowhere left to say that standard error is closed.
         _ = stream::stderr().write_all(text.as_bytes());
-        workspace.set_thread_setup(|thread| {
-            thread.set_print_handler(|_, line| match stream::stderr().write_all(&[line, b"\n"].concat()) {
-                Err(error) => error.downcast::<Error>().map_or(Ok(()), Err),
-                Ok(()) => Ok(()),
-            });
-        });
         Ok(workspace)
     }
 }

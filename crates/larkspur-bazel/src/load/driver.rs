@@ -4,7 +4,7 @@
 //! stack and labels in every profile, whichever package needed it first.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::rc::Rc;
 use std::sync::{Arc, Weak};
@@ -31,6 +31,8 @@ pub(super) struct Driver {
     pub modules: ModuleCache<String, Evaluated>,
     /// What the BUILD files of each repository see, by the name of its prelude.
     preludes: ModuleCache<String, Prelude>,
+    /// The globals of each file that has been parsed only to find those.
+    pub exported_names: ModuleCache<String, Arc<HashSet<String>>>,
 }
 
 /// A `.bzl` file that has run.
@@ -58,13 +60,18 @@ struct Loads {
 }
 
 impl Driver {
-    pub fn new(repositories: Repositories, budget: Budget) -> Result<Arc<Self>> {
+    pub fn new(repositories: Repositories, shares_steps: bool) -> Result<Arc<Self>> {
         let builtins = Builtins::for_workspace(repositories.version(), &repositories.setup.settings)?;
         Ok(Arc::new_cyclic(|driver: &Weak<Self>| {
             let driver = driver.clone();
             let autoloader = move |file: &_, name: &_| driver.upgrade().map_or(Ok(None), |it| it.autoload(file, name));
-            let environment = Arc::new(Environment::new(repositories, budget, builtins, Box::new(autoloader)));
-            Self { environment, modules: ModuleCache::new(), preludes: ModuleCache::new() }
+            let environment = Arc::new(Environment::new(repositories, shares_steps, builtins, Box::new(autoloader)));
+            Self {
+                environment,
+                modules: ModuleCache::new(),
+                preludes: ModuleCache::new(),
+                exported_names: ModuleCache::new(),
+            }
         }))
     }
 
@@ -100,7 +107,7 @@ impl Driver {
     fn compile(&self, label: &Label, path: &Path, language: (Dialect, &Globals), budget: &Budget) -> Result<Program> {
         let name = file_name(label);
         self.environment.register(&name, label);
-        files::compile(&files::read(path, &name, budget)?, language.0, language.1, budget)
+        files::compile(&self.environment.repositories.files.read(path, &name)?, language.0, language.1, budget)
     }
 
     fn loads(&self, program: &Program, file: &Label) -> Loads {
@@ -142,7 +149,7 @@ impl Driver {
     }
 
     fn evaluate(&self, label: &Label, path: &Path, language: (Dialect, &Globals)) -> Result<(Evaluated, Program)> {
-        let budget = self.environment.budget.with_own_steps();
+        let budget = self.environment.budget_for_file();
         let labels = Labels::new([("file", &*self.environment.repositories.display(label.as_ref()))]);
         let program = labels.scope(|| self.compile(label, path, language, &budget))?;
         let mut loads = self.loads(&program, label);

@@ -20,6 +20,7 @@ pub(super) fn locate(environment: &Environment, from: &Label, text: &str) -> Res
     }
     let apparent = Written::parse(text).ok().and_then(Written::apparent_repository);
     let root = environment.repositories.root_as(label.repository(), apparent)?;
+    environment.repositories.files.check(&root.path.join(label.path()), text)?;
     let Some(package) = package_folder(root, label.package())? else {
         return Err(failure(&format!("//{} is not a package: it has no BUILD file", label.package())));
     };

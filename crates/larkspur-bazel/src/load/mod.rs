@@ -3,7 +3,9 @@
 mod driver;
 mod loaded;
 mod locate;
+mod script;
 mod workspace;
 
 pub use self::loaded::Loaded;
+pub use self::script::Script;
 pub use self::workspace::Workspace;

@@ -52,9 +52,9 @@ struct Search<'w> {
 impl Workspace {
     /// Opens the workspace that `path` is in.
     pub fn open(path: &Path, options: &Options) -> Result<Self> {
-        let budget = Budget::new(options.limits.clone());
-        let repositories = Repositories::new(Setup::find(path, options, &budget)?, &budget)?;
-        let driver = budget.clone().enter(|| Driver::new(repositories, budget))?;
+        let budget = options.budget.clone().unwrap_or_else(|| Budget::new(options.limits.clone()));
+        let (setup, files) = Setup::find(path, options, budget.clone())?;
+        let driver = budget.enter(|| Driver::new(Repositories::new(setup, files)?, options.budget.is_some()))?;
         let jobs = options.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
         let (pool, packages, stop, found, done) = Default::default();
         Ok(Self { driver, jobs, pool, packages, stop, found, done })

@@ -3,9 +3,9 @@
 use std::env;
 use std::path::Path;
 
-use larkspur::{Budget, Result};
+use larkspur::Result;
 
-use super::files::{meaningful_lines, read_settings};
+use super::files::{Files, meaningful_lines, read_settings};
 use crate::model::Version;
 
 const VARIABLE: &str = "USE_BAZEL_VERSION";
@@ -25,8 +25,8 @@ impl Choice {
         Self { version, numbers: version.release(), reason: reason.into() }
     }
 
-    pub fn of_workspace(root: &Path, budget: &Budget) -> Result<Self> {
-        let named = named_version(root, budget)?;
+    pub fn of_workspace(root: &Path, files: &Files) -> Result<Self> {
+        let named = named_version(root, files)?;
         if let Some((text, place)) = &named
             && let Some(version) = Version::nearest(text)
         {
@@ -54,19 +54,21 @@ pub(super) fn numbers(text: &str, mut others: [u32; 3]) -> [u32; 3] {
 }
 
 /// The first text that asks for a version, and where it is.
-fn named_version(root: &Path, budget: &Budget) -> Result<Option<(String, String)>> {
+fn named_version(root: &Path, files: &Files) -> Result<Option<(String, String)>> {
     if let Some(text) = env::var(VARIABLE).ok().filter(|text| !text.is_empty()) {
         return Ok(Some((text, format!("${VARIABLE}"))));
     }
-    let folders = [(Some(root.to_owned()), ".bazeliskrc"), (env::home_dir(), "~/.bazeliskrc")];
-    for (folder, place) in folders.into_iter().filter_map(|(folder, place)| Some((folder?, place))) {
-        let text = read_settings(&folder.join(".bazeliskrc"), budget)?.unwrap_or_default();
+    let folders =
+        [(Some(root.to_owned()), ".bazeliskrc", files), (env::home_dir(), "~/.bazeliskrc", &files.anywhere())];
+    for (folder, place, files) in folders.into_iter().filter_map(|(folder, place, files)| Some((folder?, place, files)))
+    {
+        let text = read_settings(&folder.join(".bazeliskrc"), files)?.unwrap_or_default();
         let settings = meaningful_lines(&text).filter_map(|line| line.split_once('='));
         if let Some((_, value)) = settings.filter(|(key, value)| key.trim() == VARIABLE && !value.is_empty()).last() {
             return Ok(Some((value.trim().to_owned(), place.to_owned())));
         }
     }
-    let text = read_settings(&root.join(".bazelversion"), budget)?.unwrap_or_default();
+    let text = read_settings(&root.join(".bazelversion"), files)?.unwrap_or_default();
     // A wrapper around Bazel may have a line of its own first.
     let line = meaningful_lines(&text).find(|line| Version::nearest(line).is_some());
     Ok(line.or(meaningful_lines(&text).next()).map(|line| (line.to_owned(), ".bazelversion".to_owned())))

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::env;
 use std::path::{Path, PathBuf};
 
-use larkspur::{Budget, Error, Result};
+use larkspur::{Error, Result};
 
 use super::bazelisk::numbers;
-use super::files::{MAX_SETTINGS_BYTES, read_settings};
+use super::files::{Files, MAX_SETTINGS_BYTES, read_settings};
 use super::flags::{Flag, expand_path};
 
 /// How deeply files may import one another, and `--config` may lead to `--config`.
@@ -19,7 +19,8 @@ const MAX_FLAGS: usize = 100_000;
 pub(super) struct Bazelrc<'r> {
     root: &'r Path,
     release: [u32; 3],
-    budget: &'r Budget,
+    /// For the file that is being read, and those that it imports.
+    reader: Files,
     /// Every file that was read, in order.
     pub files: Vec<PathBuf>,
     /// The flags of each section, such as `common` or `query:ci`.
@@ -31,9 +32,9 @@ pub(super) struct Bazelrc<'r> {
 
 impl<'r> Bazelrc<'r> {
     /// Reads the system's, the workspace's and the user's files, unless the command line says otherwise.
-    pub fn read(root: &'r Path, release: [u32; 3], command_line: &[Flag], budget: &'r Budget) -> Result<Self> {
+    pub fn read(root: &'r Path, release: [u32; 3], command_line: &[Flag], reader: &Files) -> Result<Self> {
         let (files, sections, importing) = (Vec::new(), HashMap::new(), Vec::new());
-        let mut bazelrc = Self { root, release, budget, files, sections, importing, bytes_read: 0 };
+        let mut bazelrc = Self { root, release, reader: reader.clone(), files, sections, importing, bytes_read: 0 };
         let switch = |name: &str| command_line.iter().rev().find(|flag| flag.name == name).map(Flag::is_on);
         if switch("ignore_all_rc_files") == Some(true) {
             return Ok(bazelrc);
@@ -49,6 +50,7 @@ impl<'r> Bazelrc<'r> {
         let named = from_variable.split_terminator(',').chain(from_flags.take_while(|path| *path != "/dev/null"));
         for (path, is_required) in usual.map(|path| (path, false)).chain(named.map(|path| (path.into(), true))) {
             if !path.canonicalize().is_ok_and(|real| bazelrc.files.contains(&real)) {
+                bazelrc.reader = if path.starts_with(root) { reader.clone() } else { reader.anywhere() };
                 bazelrc.import(&path, is_required)?;
             }
         }
@@ -56,7 +58,7 @@ impl<'r> Bazelrc<'r> {
     }
 
     fn import(&mut self, path: &Path, is_required: bool) -> Result<()> {
-        let Some(text) = read_settings(path, self.budget)? else {
+        let Some(text) = read_settings(path, &self.reader)? else {
             let missing = || Error::new(format!("cannot read {}: there is no such file", path.display()));
             return if is_required { Err(missing()) } else { Ok(()) };
         };

@@ -11,7 +11,7 @@ use larkspur::{
 };
 use larkspur_syntax::ast::{Expr, Module, Stmt};
 
-use super::files;
+use super::files::{self, Files};
 use super::pattern::Pattern;
 use crate::model::{Label, PackageDefaults};
 
@@ -61,26 +61,27 @@ impl Manifest {
     }
 
     /// Runs `MODULE.bazel`, `REPO.bazel` or `VENDOR.bazel`, if it exists. After an error, what came before it is kept.
-    pub fn read(&mut self, root: &Path, file: &str, budget: &Budget) -> Result<()> {
+    pub fn read(&mut self, root: &Path, file: &str, files: &Files) -> Result<()> {
         if !root.join(file).is_file() {
             return Ok(());
         }
         let manifest = RefCell::new(std::mem::take(self));
-        let reading = Rc::new(Reading { root: root.to_owned(), manifest, files: RefCell::default() });
-        let result = run(&reading, file, &budget.with_own_steps());
+        let reading =
+            Rc::new(Reading { root: root.to_owned(), files: files.clone(), manifest, started: RefCell::default() });
+        let result = run(&reading, file, &files.budget.with_own_steps());
         *self = reading.manifest.take();
         self.is_whole_module |= file == "MODULE.bazel" && result.is_ok();
         result
     }
 
     /// Takes the names from a `WORKSPACE` file. Running one would mean fetching, so this reads only literal calls.
-    pub fn scan_workspace_file(&mut self, root: &Path, budget: &Budget) -> Result<()> {
+    pub fn scan_workspace_file(&mut self, root: &Path, files: &Files) -> Result<()> {
         let Some(name) = ["WORKSPACE.bazel", "WORKSPACE"].into_iter().find(|name| root.join(name).is_file()) else {
             return Ok(());
         };
         self.has_workspace_file = true;
-        let source = files::read(&root.join(name), name, budget)?;
-        budget.enter(|| Program::with_syntax_tree(&source, Dialect::BAZEL, |file| self.scan(file)))
+        let source = files.read(&root.join(name), name)?;
+        files.budget.enter(|| Program::with_syntax_tree(&source, Dialect::BAZEL, |file| self.scan(file)))
     }
 
     fn scan(&mut self, file: &Module<'_>) {
@@ -120,18 +121,20 @@ impl Manifest {
 struct Reading {
     root: PathBuf,
     manifest: RefCell<Manifest>,
-    files: RefCell<Vec<String>>,
+    files: Files,
+    /// The files that have been run, or are running.
+    started: RefCell<Vec<String>>,
 }
 
 fn run(reading: &Rc<Reading>, file: &str, budget: &Budget) -> Result<()> {
     static GLOBALS: LazyLock<Result<Globals>> = LazyLock::new(globals);
-    if reading.files.borrow().iter().any(|earlier| earlier == file) {
+    if reading.started.borrow().iter().any(|earlier| earlier == file) {
         return Err(Error::new(format!("{file} is included twice")));
     }
-    reading.files.borrow_mut().push(file.to_owned());
+    reading.started.borrow_mut().push(file.to_owned());
     let dialect = Dialect { star_arguments: true, ..Dialect::BUILD };
     let program =
-        files::compile(&files::read(&reading.root.join(file), file, budget)?, dialect, &GLOBALS.clone()?, budget)?;
+        files::compile(&reading.files.read(&reading.root.join(file), file)?, dialect, &GLOBALS.clone()?, budget)?;
     let mut thread = Thread::new();
     thread.set_budget(budget.clone()).set_state(reading.clone()).set_print_handler(|_, _| Ok(())).execute(&program)
 }

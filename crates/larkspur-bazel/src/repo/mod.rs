@@ -16,4 +16,4 @@ pub(crate) mod setup;
 
 pub use self::flags::{BAZEL_FLAGS, BazelFlag};
 pub use self::missing::MissingRepository;
-pub use self::setup::{Options, Setup};
+pub use self::setup::{Options, Reach, Setup};

@@ -8,14 +8,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use larkspur::{Budget, Error, Result};
+use larkspur::{Error, Result};
 
-use super::files::{meaningful_lines, read_settings};
+use super::files::{Files, meaningful_lines, read_settings};
 use super::folder::{Exclusions, Folder};
 use super::manifest::{Dependency, Manifest};
 use super::missing::MissingRepository;
 use super::names::{self, Parts, is_plain};
-use super::setup::{Setup, cannot_open};
+use super::setup::{Reach, Setup, cannot_open};
 use crate::model::label::Written;
 use crate::model::{Label, LabelRef, Version};
 
@@ -30,7 +30,7 @@ pub(crate) struct Repositories {
     by_short_name: HashMap<String, Vec<String>>,
     /// The canonical names of the repositories that the user named one by one. These names mean the same everywhere.
     chosen: HashMap<String, String>,
-    budget: Budget,
+    pub files: Files,
 }
 
 /// One repository. Its files are read when they are first needed.
@@ -49,7 +49,7 @@ impl Repository {
 }
 
 impl Repositories {
-    pub fn new(setup: Setup, budget: &Budget) -> Result<Self> {
+    pub fn new(setup: Setup, mut files: Files) -> Result<Self> {
         let (root, settings, version) = (setup.root().to_owned(), setup.settings.clone(), setup.version());
         let left_by_bazel = folders_in(setup.left_by_bazel.iter())?;
         let mut vendored = folders_in(settings.vendor_dir.iter().filter(|folder| folder.is_dir()))?;
@@ -57,6 +57,16 @@ impl Repositories {
         let chosen: Vec<_> = settings.repositories.iter().chain(&setup.repositories).cloned().collect();
         for (_, folder) in &setup.repositories {
             fs::read_dir(folder).map_err(|error| cannot_open(folder, &error))?;
+        }
+
+        if let Some(roots) = files.roots.as_mut().filter(|_| setup.reach == Reach::Workspace) {
+            // The workspace can choose an output base inside itself, and fill that with links.
+            let is_outside = |path: &&PathBuf| {
+                path.parent().and_then(|it| it.canonicalize().ok()).is_some_and(|it| !it.starts_with(&root))
+            };
+            let named = given.iter().chain(&setup.repositories).map(|(_, path)| path);
+            let trusted = left_by_bazel.iter().map(|(_, path)| path).filter(is_outside).chain(named);
+            roots.extend(trusted.filter_map(|path| path.canonicalize().ok()));
         }
 
         // Bazel 7 can run with modules or without. Where both would work, the repositories' names tell which it did.
@@ -69,13 +79,13 @@ impl Repositories {
             version == Version::Nine || settings.enable_bzlmod.unwrap_or(version > Version::Seven || seems_modular);
 
         let mut manifest = Manifest::new(!settings.ignore_dev_dependency);
-        manifest.read(&root, "MODULE.bazel", budget)?;
-        manifest.read(&root, "REPO.bazel", budget)?;
+        manifest.read(&root, "MODULE.bazel", &files)?;
+        manifest.read(&root, "REPO.bazel", &files)?;
         if version < Version::Nine || !has("MODULE.bazel") {
-            manifest.scan_workspace_file(&root, budget)?;
+            manifest.scan_workspace_file(&root, &files)?;
         }
         if let Some(folder) = &settings.vendor_dir {
-            manifest.read(folder, "VENDOR.bazel", budget)?;
+            manifest.read(folder, "VENDOR.bazel", &files)?;
             vendored.retain(|(name, _)| !manifest.not_vendored.contains(name));
         }
         let local = manifest.local_paths.iter().map(|(name, path)| (name.clone(), root.join(path)));
@@ -85,7 +95,7 @@ impl Repositories {
 
         let main = Repository { manifest: manifest.into(), ..Repository::at(root) };
         let (all, by_short_name) = (BTreeMap::from([(String::new(), main)]), HashMap::new());
-        let mut this = Self { setup, uses_modules, all, by_short_name, chosen: HashMap::new(), budget: budget.clone() };
+        let mut this = Self { setup, uses_modules, all, by_short_name, chosen: HashMap::new(), files };
         // Each source replaces what those before it supplied.
         left_by_bazel.into_iter().chain(vendored).chain(local).for_each(|(name, path)| _ = this.supply(&name, path));
         local_modules.into_iter().for_each(|(name, path)| this.supply_module(&name, path));
@@ -145,7 +155,8 @@ impl Repositories {
     pub fn root_as(&self, canonical: &str, apparent: Option<&str>) -> Result<&Folder> {
         let repository = self.all.get(canonical).ok_or_else(|| self.missing(canonical, apparent))?;
         let open = || {
-            let ignored = read_settings(&repository.path.join(".bazelignore"), &self.budget)?.unwrap_or_default();
+            self.files.check(&repository.path, &format!("the repository @@{canonical}"))?;
+            let ignored = read_settings(&repository.path.join(".bazelignore"), &self.files)?.unwrap_or_default();
             let ignored = meaningful_lines(&ignored).map(|line| line.trim_start_matches("./").trim_end_matches('/'));
             let deleted = self.setup.settings.deleted_packages.iter().filter_map(|it| match it.split_once("//") {
                 Some((repository, package)) => (repository == canonical).then_some(package),
@@ -156,7 +167,7 @@ impl Repositories {
                 ignored_patterns: self.manifest_of(repository).ignored_patterns.clone(),
                 deleted_packages: deleted.map(str::to_owned).collect(),
             };
-            Ok(Folder::root(repository.path.clone(), exclusions, self.budget.clone()))
+            Ok(Folder::root(repository.path.clone(), exclusions, self.files.budget.clone()))
         };
         repository.root.get_or_init(open).as_ref().map_err(Error::clone)
     }
@@ -259,8 +270,8 @@ impl Repositories {
         repository.manifest.get_or_init(|| {
             let mut manifest = Manifest::new(false);
             // Only names are wanted of a dependency's files. If an error hides one, the load that needs it says so.
-            _ = manifest.read(&repository.path, "MODULE.bazel", &self.budget);
-            _ = manifest.read(&repository.path, "REPO.bazel", &self.budget);
+            _ = manifest.read(&repository.path, "MODULE.bazel", &self.files);
+            _ = manifest.read(&repository.path, "REPO.bazel", &self.files);
             manifest
         })
     }

@@ -8,6 +8,7 @@ use larkspur::{Budget, Error, Limits, Result};
 
 use super::bazelisk::Choice;
 use super::bazelrc::Bazelrc;
+use super::files::Files;
 use super::flags::{COMMAND_LINE, Flag, Settings};
 use super::output_base::find_external;
 use crate::model::Version;
@@ -28,6 +29,22 @@ pub struct Options {
     pub jobs: Option<NonZeroUsize>,
     /// The limits. Steps are counted for each file, and memory for all that the workspace loads.
     pub limits: Limits,
+    /// The budget of a larger job to charge, in place of [`limits`](Self::limits). Steps then count over all files.
+    pub budget: Option<Budget>,
+    /// Which files may be read.
+    pub reach: Reach,
+}
+
+/// Which files a workspace may have read on its behalf, after links are resolved.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Reach {
+    /// Any, as in Bazel.
+    #[default]
+    Anywhere,
+    /// Those in the workspace, in the repositories that the options name, and in those that Bazel keeps outside it.
+    Workspace,
+    /// Those in these folders.
+    Folders(Vec<PathBuf>),
 }
 
 /// How Bazel would be set up in a workspace. `Display` gives all of it, as lines.
@@ -38,6 +55,7 @@ pub struct Setup {
     rc_files: Vec<PathBuf>,
     flags: Vec<Flag>,
     pub(crate) settings: Settings,
+    pub(super) reach: Reach,
     /// The `external` folder of Bazel's output base, unless the user named folders instead.
     pub(super) left_by_bazel: Option<PathBuf>,
     pub(super) repository_folders: Vec<PathBuf>,
@@ -45,23 +63,31 @@ pub struct Setup {
 }
 
 impl Setup {
-    /// The set-up of the workspace that `path` is in.
-    pub(crate) fn find(path: &Path, options: &Options, budget: &Budget) -> Result<Self> {
+    /// The set-up of the workspace that `path` is in, and the reader for its own files.
+    pub(crate) fn find(path: &Path, options: &Options, budget: Budget) -> Result<(Self, Files)> {
         let real = path.canonicalize().map_err(|error| cannot_open(path, &error))?;
         let root = Self::root_above(&real).map(Path::to_owned).ok_or_else(|| {
             Error::new(format!("{} is not in a Bazel workspace", real.display()))
                 .with_help("the root of a workspace has a MODULE.bazel, REPO.bazel or WORKSPACE file")
         })?;
+        let roots = match &options.reach {
+            Reach::Anywhere => None,
+            Reach::Workspace => Some(vec![root.clone()]),
+            Reach::Folders(folders) => Some(folders.iter().filter_map(|folder| folder.canonicalize().ok()).collect()),
+        };
+        let files = Files { budget, roots };
+        files.check(&root, "the workspace")?;
         let choice = match options.version {
             Some(version) => Choice::new(version, "as asked for"),
-            None => Choice::of_workspace(&root, budget)?,
+            None => Choice::of_workspace(&root, &files)?,
         };
         let words: Vec<&str> = options.bazel_flags.iter().map(String::as_str).collect();
         let command_line = Flag::all_in(&words, COMMAND_LINE);
-        let bazelrc = Bazelrc::read(&root, choice.numbers, &command_line, budget)?;
+        let bazelrc = Bazelrc::read(&root, choice.numbers, &command_line, &files)?;
         let flags = bazelrc.expand(&command_line)?;
         let settings = Settings::new(choice.version, &root, &flags)?;
-        Ok(Self {
+        let setup = Self {
+            reach: options.reach.clone(),
             flags: flags.into_iter().cloned().collect(),
             rc_files: bazelrc.files,
             left_by_bazel: options.repository_folders.is_empty().then(|| find_external(&root, &settings)).flatten(),
@@ -70,7 +96,8 @@ impl Setup {
             root,
             choice,
             settings,
-        })
+        };
+        Ok((setup, files))
     }
 
     /// The nearest folder at or above an absolute path that is marked as the root of a repository.

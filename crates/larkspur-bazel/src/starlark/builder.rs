@@ -75,7 +75,7 @@ type CallSite = (u32, u64);
 
 impl PackageBuilder {
     pub fn new(build_file: Label, environment: Arc<Environment>) -> Result<Self> {
-        let budget = environment.budget.with_own_steps();
+        let budget = environment.budget_for_file();
         let shown = environment.repositories.display(LabelRef { name: "", ..build_file.as_ref() });
         let mut members = Members::new(build_file.clone());
         members.package.defaults = repository_defaults(&environment, build_file.repository());

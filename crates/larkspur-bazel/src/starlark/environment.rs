@@ -15,8 +15,10 @@ use crate::repo::repositories::Repositories;
 /// A workspace, as its built-ins see it.
 pub(crate) struct Environment {
     pub repositories: Repositories,
-    /// The whole job's. Each file counts its steps apart.
+    /// The whole job's.
     pub budget: Budget,
+    /// Whether all files count their steps together.
+    shares_steps: bool,
     pub main_builtins: Builtins,
     /// For the other repositories, which may get rules unasked that the main one does not.
     pub external_builtins: Builtins,
@@ -57,14 +59,15 @@ impl RunningFile {
 impl Environment {
     pub fn new(
         repositories: Repositories,
-        budget: Budget,
+        shares_steps: bool,
         builtins: [Builtins; 2],
         autoloader: Box<Autoloader>,
     ) -> Self {
-        let [main_builtins, external_builtins] = builtins;
+        let ([main_builtins, external_builtins], budget) = (builtins, repositories.files.budget.clone());
         Self {
             repositories,
             budget,
+            shares_steps,
             main_builtins,
             external_builtins,
             autoloader,
@@ -76,6 +79,10 @@ impl Environment {
     /// The environment that a native function is running in.
     pub fn of(cx: Context<'_>) -> Result<&Arc<Self>> {
         cx.state()
+    }
+
+    pub fn budget_for_file(&self) -> Budget {
+        if self.shares_steps { self.budget.clone() } else { self.budget.with_own_steps() }
     }
 
     pub fn version(&self) -> Version {
@@ -120,7 +127,8 @@ impl Environment {
     pub fn calling_file(&self, cx: Context<'_>) -> Result<Arc<Label>> {
         let files = self.files.read().unwrap_or_else(PoisonError::into_inner);
         let file = cx.with_frames(|frames| frames.filter_map(|it| files.get(it.function.source()?.name())).next());
-        file.cloned().ok_or_else(|| Error::new("can be called only from a BUILD or .bzl file"))
+        let running = || RunningFile::of(cx).ok().map(|file| Arc::new(file.label.clone()));
+        file.cloned().or_else(running).ok_or_else(|| Error::new("can be called only from a BUILD or .bzl file"))
     }
 }
 

@@ -9,6 +9,7 @@ use super::attr::{Named, named, named_for_definition};
 use super::builder::PackageBuilder;
 use super::definitions::{BuildSetting, Transition, check_execution};
 use super::environment::{Environment, RunningFile};
+use super::native_rule::NativeRule;
 use super::provider::check_providers;
 use super::rule::{Rule, Slots};
 use super::signature::{Given, checked, is_identifier};
@@ -85,7 +86,7 @@ fn define<'a>(cx: Context<'a>, given: &Given<'a>, is_test: bool, declared: Vec<N
     let mut toolchain_types = check_execution(cx, given)?;
     let parent = parent_of(given)?;
     let (is_test, is_executable) = match parent {
-        Some(Rule { class, .. }) => (class.is_test, class.is_executable),
+        Some(class) => (class.is_test, class.is_executable),
         None => (is_test, is_test || given.is_true("executable")),
     };
     let base = if is_test {
@@ -96,8 +97,9 @@ fn define<'a>(cx: Context<'a>, given: &Given<'a>, is_test: bool, declared: Vec<N
         Base::Plain
     };
     let base = base_schema(base, Environment::of(cx)?.version());
-    let mut schema = parent.map_or(base, |parent| &parent.class.schema).clone();
-    let inherited = given.get("parent").and_then(Value::as_host).map(Slots::of);
+    let mut schema = parent.map_or(base, |parent| &parent.schema).clone();
+    let inherited =
+        given.get("parent").filter(|it| it.downcast::<Rule>().is_some()).and_then(Value::as_host).map(Slots::of);
     let defaults = inherited.as_ref().and_then(|parent| parent.defaults.as_dict()).into_iter().flat_map(Dict::entries);
     let defaults = Dict::collect(cx, defaults)?;
     for it in &declared {
@@ -115,10 +117,11 @@ fn define<'a>(cx: Context<'a>, given: &Given<'a>, is_test: bool, declared: Vec<N
     let templates =
         outputs.as_dict().into_iter().flat_map(Dict::entries).map(|(_, it)| it.unpack::<&str>(cx).map(Box::from));
     let mut output_templates = templates.collect::<Result<Vec<_>>>()?;
-    if let Some(Rule { class, .. }) = parent {
+    if let Some(class) = parent {
         toolchain_types.extend_from_slice(&class.toolchain_types);
         output_templates.extend_from_slice(&class.output_templates);
     }
+    let built_in_count = schema.attributes().iter().take_while(|it| base.find(&it.name).is_some()).count();
     let rule = Rule {
         class: Arc::new(RuleClass {
             is_test,
@@ -127,16 +130,17 @@ fn define<'a>(cx: Context<'a>, given: &Given<'a>, is_test: bool, declared: Vec<N
             toolchain_types,
             ..RuleClass::new(schema)
         }),
-        built_in_count: base.attributes().len(),
+        built_in_count,
         is_extendable: given
             .get("extendable")
             .map_or(!given.is_true("analysis_test") && !given.is_true("build_setting"), Value::truth),
-        initializes: given.get("initializer").is_some() || parent.is_some_and(|parent| parent.initializes),
+        initializes: given.get("initializer").is_some()
+            || given.value("parent").downcast::<Rule>().is_some_and(|parent| parent.initializes),
         profiled: OnceLock::new(),
     };
     let slots = Slots {
         initializer: given.value("initializer"),
-        parent: given.value("parent"),
+        parent: if inherited.is_some() { given.value("parent") } else { Value::NONE },
         defaults: if defaults.is_empty() { Value::NONE } else { defaults.into() },
         outputs: if outputs.type_name() == "function" {
             outputs
@@ -149,9 +153,12 @@ fn define<'a>(cx: Context<'a>, given: &Given<'a>, is_test: bool, declared: Vec<N
 }
 
 /// The rule that is being extended.
-fn parent_of<'a>(given: &Given<'a>) -> Result<Option<&'a Rule>> {
+fn parent_of<'a>(given: &Given<'a>) -> Result<Option<&'a RuleClass>> {
     let Some(parent) = given.get("parent") else { return Ok(None) };
-    let parent = parent.downcast::<Rule>().filter(|parent| parent.is_extendable && parent.profiled.get().is_some());
+    let starlark = parent.downcast::<Rule>().filter(|parent| parent.is_extendable && parent.profiled.get().is_some());
+    // Bazel's own C++ rules are written in Starlark.
+    let native = parent.downcast::<NativeRule>().map(NativeRule::class).filter(|class| class.name().starts_with("cc_"));
+    let parent = starlark.map(|rule| &*rule.class).or(native.map(|class| &**class));
     let parent = parent
         .ok_or_else(|| given.refuse("parent", "want an extendable Starlark rule that is assigned to a global"))?;
     let is_set = |name: &&str| {

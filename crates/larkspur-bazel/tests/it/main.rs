@@ -1,10 +1,12 @@
 //! Tests that load small workspaces.
 
+mod checks;
 mod fixture;
 mod globs;
 mod limits;
 mod loads;
 mod macros;
+mod model;
 mod outputs;
 mod packages;
 mod repositories;

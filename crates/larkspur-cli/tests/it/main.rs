@@ -12,3 +12,4 @@ mod query;
 mod sandbox;
 mod stopping;
 mod terminal;
+mod workspace;

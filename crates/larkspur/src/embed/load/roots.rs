@@ -10,7 +10,7 @@ use std::{fmt, fs};
 const MAX_LINKS: usize = 40;
 
 /// The cause of the error for a `load` that leads outside a [`FileLoader`](crate::FileLoader)'s folders.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct OutsideRoots;
 

@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
 
 use foldhash::fast::RandomState;
 use larkspur::hooks::Activity;
-use larkspur::{Budget, Error, ErrorKind, Module, Result, Thread};
+use larkspur::{Budget, Error, ErrorKind, Limits, Module, Result, Thread};
 use rayon_core::{Scope, ThreadPool, ThreadPoolBuilder};
 
 use super::driver::Driver;
@@ -54,7 +54,9 @@ impl Workspace {
     pub fn open(path: &Path, options: &Options) -> Result<Self> {
         let budget = options.budget.clone().unwrap_or_else(|| Budget::new(options.limits.clone()));
         let (setup, files) = Setup::find(path, options, budget.clone())?;
-        let driver = budget.enter(|| Driver::new(Repositories::new(setup, files)?, options.budget.is_some()))?;
+        let repositories = budget.enter(|| Repositories::new(setup, files))?;
+        // Making the predeclared names is a small, fixed cost that no file should pay.
+        let driver = Budget::new(Limits::default()).enter(|| Driver::new(repositories, options.budget.is_some()))?;
         let jobs = options.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
         let (pool, packages, stop, found, done) = Default::default();
         Ok(Self { driver, jobs, pool, packages, stop, found, done })

@@ -141,6 +141,12 @@ impl<'a> RecordReader<'a> {
         }
     }
 
+    /// How many items the next value has, if it is a list. It is not read.
+    pub fn list_len(&self) -> Option<usize> {
+        let mut ahead = self.clone();
+        (ahead.tag() == Tag::List).then(|| ahead.count())
+    }
+
     /// Goes past a value, and says how many values that was made of.
     pub fn skip(&mut self) -> usize {
         let (texts, values) = match self.tag() {

@@ -4,6 +4,7 @@ use larkspur::{Context, Dict, List, Result, Str, Tuple, Value};
 
 use super::environment::Environment;
 use super::select;
+use crate::model::record::RecordReader;
 use crate::model::{AttributeValue, Label, LabelRef, Version};
 
 /// How attribute values appear in Starlark.
@@ -30,10 +31,9 @@ pub(super) fn attach<'a>(cx: Context<'a>, value: &AttributeValue, view: View<'_>
         (&AttributeValue::Int(value), _) => cx.alloc(value),
         (AttributeValue::String(text), _) => cx.alloc(Str::new(cx, text)?),
         (AttributeValue::Label(label), View::Given | View::Argument) => cx.alloc(label.clone()),
-        (AttributeValue::Label(label), View::Existing(base)) if label.as_ref().is_beside(base.as_ref()) => {
-            cx.alloc(format!(":{}", label.name()))
+        (AttributeValue::Label(label), View::Existing(base)) => {
+            label_text(cx, label.as_ref(), base.as_ref(), &mut String::new())
         }
-        (AttributeValue::Label(label), View::Existing(_)) => cx.alloc(label.to_string()),
         (AttributeValue::List(items), View::Given | View::Argument) => cx.alloc(List::new(cx, &all(items)?)?),
         (AttributeValue::List(items), View::Existing(_)) => cx.alloc(Tuple::new(cx, &all(items)?)?),
         (AttributeValue::Dict(pairs), _) => cx.alloc(dict(pairs, view)?),
@@ -50,6 +50,29 @@ pub(super) fn attach<'a>(cx: Context<'a>, value: &AttributeValue, view: View<'_>
             select::new(cx, dict(pairs, keys)?, Value::NONE)
         }
     }
+}
+
+/// A list of labels as `existing_rule` shows it, straight from a record. Macros read these of every earlier rule.
+pub(super) fn attach_labels<'a>(cx: Context<'a>, reader: &mut RecordReader<'_>) -> Result<Value<'a>> {
+    let (count, base) = (reader.list_len().unwrap_or_default(), reader.base);
+    cx.charge(1 + count)?;
+    let (mut items, mut buffer) = (Ok(Vec::with_capacity(count)), String::new());
+    reader.visit_labels(&mut |label, _| match (&mut items, label_text(cx, label, base, &mut buffer)) {
+        (Ok(items), Ok(text)) => items.push(text),
+        (_, Err(error)) => items = Err(error),
+        (Err(_), Ok(_)) => {}
+    });
+    cx.alloc(Tuple::new(cx, &items?)?)
+}
+
+/// A label as a string, which is short if the label is beside `base`.
+fn label_text<'a>(cx: Context<'a>, label: LabelRef<'_>, base: LabelRef<'_>, buffer: &mut String) -> Result<Value<'a>> {
+    if !label.is_beside(base) {
+        return cx.alloc(label.to_string());
+    }
+    buffer.clear();
+    buffer.extend([":", label.name]);
+    cx.alloc(buffer.as_str())
 }
 
 /// The conditions of a `select` that has only a default branch.

@@ -9,7 +9,7 @@ use larkspur::{
 };
 
 use super::builder::PackageBuilder;
-use super::decode::{View, attach};
+use super::decode::{View, attach, attach_labels};
 use super::members::Member;
 use crate::cost;
 use crate::model::{Attribute, AttributeType, AttributeValue, DefaultSource, Package, Target};
@@ -129,6 +129,9 @@ fn attribute<'a>(cx: Context<'a>, package: &Package, target: &Target, key: &str)
     };
     let (attribute, mut reader) = (&class.schema.attributes()[position], package.reader(target));
     let value = match reader.seek(position) {
+        Some(_) if attribute.kind == AttributeType::LabelList && reader.list_len().is_some() => {
+            return attach_labels(cx, &mut reader).map(Some);
+        }
         Some(_) => with_defaults_for_none(reader.value(), attribute),
         None if attribute.default_source == DefaultSource::Declaration => attribute.default.clone(),
         None => AttributeValue::None,

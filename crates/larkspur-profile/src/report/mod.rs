@@ -122,8 +122,19 @@ impl<'a> Report<'a> {
 
     fn macros_by_id(&self) -> Vec<Row<Option<FunctionId>>> {
         let (paths, of_stack) = self.script_paths();
-        let macros = paths.fold_paths(None, |outer, id| outer.or(self.is_defined_function(id).then_some(id)));
-        let mut rows = self.divide(|sample| Some(macros[of_stack[sample.stack.index()].index()]));
+        // For each path: its first defined function, and the function that called that.
+        let firsts = paths.fold_paths((None, None), |outer, id| match outer {
+            (Some(_), _) => outer,
+            (None, caller) if self.is_defined_function(id) => (Some(id), caller),
+            (None, _) => (None, Some(id)),
+        });
+        let mut rows = self.divide(|sample| {
+            let (first, caller) = firsts[of_stack[sample.stack.index()].index()];
+            // A function that a rule calls, such as its initializer, is no macro.
+            let is_rule =
+                |id| self.label_of(sample, "rule").is_some_and(|rule| rule == *self.profile.function(id).name);
+            Some(first.filter(|_| !caller.is_some_and(is_rule)))
+        });
         rows.sort_by_key(|row| (row.rank(), row.key.map(|id| self.name(id))));
         rows
     }

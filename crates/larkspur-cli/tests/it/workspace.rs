@@ -109,10 +109,10 @@ tuned = rule(lambda ctx: None, initializer = _initialize)";
         ("ws/lib/m.bzl", defs),
         ("ws/BUILD", "load('//lib:m.bzl', 'late', 'tuned')\nlate(name = 'l')\ntuned(name = 't')"),
     ]);
-    sandbox.run("query ws --call-profile calls.pb").ok();
-    let stacks = sandbox.run("report calls.pb --folded --metric calls").ok();
+    sandbox.run("query ws --step-profile steps.pb").ok();
+    let stacks = sandbox.run("report steps.pb --folded --metric steps").ok();
     let finalizer = stacks.lines().find(|line| line.contains(";late;_late;_work"));
     assert!(finalizer.is_some_and(|line| line.starts_with("<toplevel>") || line.starts_with("BUILD")), "{stacks}");
-    let macros = sandbox.run("report calls.pb --macros --metric calls").ok();
+    let macros = sandbox.run("report steps.pb --macros --metric steps").ok();
     assert!(macros.contains("_late") && !macros.contains("_initialize"), "{macros}");
 }

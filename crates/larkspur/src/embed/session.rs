@@ -49,6 +49,7 @@ impl Session {
         text: impl Into<Vec<u8>>,
         read: impl for<'a> FnOnce(Context<'a>, Value<'a>) -> Result<R>,
     ) -> Result<R> {
+        let budget = self.thread.scope(|cx| cx.budget().clone());
         let prior: Vec<&str> = self.names().collect();
         let options = Options {
             dialect: self.dialect,
@@ -56,7 +57,8 @@ impl Session {
             return_last_expression: true,
             ..Options::default()
         };
-        let program = Program::compile_with(&Arc::new(Source::new(name, text)), &self.predeclared, &options)?;
+        let source = Arc::new(Source::new(name, text));
+        let program = budget.enter(|| Program::compile_with(&source, &self.predeclared, &options))?;
         if program.global_names().len() > MAX_GLOBALS {
             return Err(Error::new(format!("a session can have at most {MAX_GLOBALS} globals")));
         }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::base::FunctionInfo;
+use crate::base::contain;
 use crate::runtime::{Borrowed, GlobalNames, Kind, NativeFunction, Range, Typed, Value};
 
 /// A value, or one of the objects behind values that scripts never see: `<globals>`, the variables of a
@@ -175,7 +176,7 @@ impl<'w> Node<'w> {
         self.value.read(|value, _| {
             let Some(object) = value.object() else { return 0 };
             let outside = if let Some(host) = value.as_host() {
-                size_of_val(host.data()).saturating_add(host.data().heap_size())
+                size_of_val(host.data()).saturating_add(contain(|| host.data().heap_size()).unwrap_or(0))
             } else if value.as_builtin().is_some() {
                 size_of::<NativeFunction>()
             } else {

@@ -236,6 +236,7 @@ fn repeat<'a>(cx: Context<'a>, sequence: Value<'a>, count: Value<'a>) -> Result<
 #[inline(never)]
 pub(crate) fn unary<'a>(cx: Context<'a>, op: UnaryOp, operand: Value<'a>) -> Result<Value<'a>> {
     let result = match (op, operand.typed()) {
+        (UnaryOp::Not, Typed::Host(host)) => Some((!host.ask(cx, |data| Ok(data.truth()))?).into()),
         (UnaryOp::Not, _) => Some((!operand.truth()).into()),
         (UnaryOp::Plus, Typed::Int(_) | Typed::BigInt | Typed::Float(_)) => Some(operand),
         (UnaryOp::Minus, _) if let Some(big) = operand.as_big_int() => {

@@ -1,6 +1,6 @@
 //! Dot expressions: fields, methods and the attributes of host values.
 
-use crate::base::{Error, Result, clipped, contain};
+use crate::base::{Error, Result, catch_panic, clipped, contain};
 use crate::runtime::{AttrSite, BoundMethod, Builtin, Context, Methods, Str, Struct, Value, hash_bytes};
 
 /// What a name selects.
@@ -29,7 +29,7 @@ impl<'a> Context<'a> {
     /// `dir(object)`
     pub fn attr_names(self, object: Value<'a>) -> Vec<&'a str> {
         let fields = fields_of(object).into_iter().flat_map(Struct::fields).filter_map(|(name, _)| name.to_str());
-        let methods = methods_of(self, object).into_iter().flat_map(Methods::iter).map(|(name, _)| name);
+        let methods = methods_of(self, object).into_iter().flatten().flat_map(Methods::iter).map(|(name, _)| name);
         let mut names: Vec<_> = fields
             .chain(methods)
             .chain(object.as_host().and_then(|host| contain(|| host.data().attr_names())).into_iter().flatten())
@@ -45,8 +45,11 @@ fn fields_of(object: Value<'_>) -> Option<Struct<'_>> {
     object.as_struct().or_else(|| object.as_host()?.fields())
 }
 
-fn methods_of<'a>(cx: Context<'a>, object: Value<'a>) -> Option<&'static Methods> {
-    object.as_host().map_or_else(|| cx.builtins()?.methods_of(object), |host| contain(|| host.data().methods())?)
+fn methods_of<'a>(cx: Context<'a>, object: Value<'a>) -> Result<Option<&'static Methods>> {
+    match object.as_host() {
+        Some(host) => catch_panic("a host type", || Ok(host.data().methods())),
+        None => Ok(cx.builtins().and_then(|builtins| builtins.methods_of(object))),
+    }
 }
 
 #[inline(always)]
@@ -59,7 +62,7 @@ fn find<'a>(cx: Context<'a>, object: Value<'a>, name: &[u8], hash: u32) -> Resul
 
 #[inline(never)]
 fn find_beyond_fields<'a>(cx: Context<'a>, object: Value<'a>, name: &[u8], hash: u32) -> Result<Option<Member<'a>>> {
-    if let Some(method) = methods_of(cx, object).and_then(|methods| methods.find(name, hash)) {
+    if let Some(method) = methods_of(cx, object)?.and_then(|methods| methods.find(name, hash)) {
         return Ok(Some(Member::Method(method)));
     }
     if let Some(host) = object.as_host()

@@ -63,7 +63,12 @@ impl<'a> Table<'a> {
             for entry in entries {
                 let (key, value) = entry?;
                 match self.find(cx, key)?.and_then(|(number, _)| self.entry_from(number)) {
-                    Some((_, own, _)) => replaced.push((Key { value: own, ..key }, value)),
+                    Some((_, own, _)) => {
+                        if replaced.len() == replaced.capacity() {
+                            cx.check_memory(2 * size_of_val(&*replaced))?;
+                        }
+                        replaced.push((Key { value: own, ..key }, value));
+                    }
                     None => self.insert_new(cx, key, value)?,
                 }
             }

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use larkspur_compile::{Instr, Reg};
 
-use super::Code;
+use super::{Code, Op};
 
 /// The registers that one instruction uses. It reads all its inputs before it writes.
 #[derive(Default)]
@@ -152,6 +152,20 @@ pub(crate) fn falls_through(instr: &Instr) -> bool {
     )
 }
 
+/// The locals that the loops under way at `pc` assign their elements to.
+fn loop_variables(code: &Code<'_>, pc: usize) -> impl Iterator<Item = Range<u32>> {
+    let running = code.loops.iter().filter(move |span| span.pcs.contains(&(pc as u32)));
+    // A loop takes an element in its last instruction, and unpacks that in its first few.
+    let assignments = running.flat_map(|span| {
+        let body = &code.ops[span.pcs.start as usize..span.pcs.end as usize];
+        let unpacks =
+            |op: &&Op| matches!(op.instr, Instr::Unpack { .. } | Instr::UnpackPair { .. } | Instr::Move { .. });
+        body.iter().take_while(unpacks).chain(body.last())
+    });
+    let locals = code.locals.len() as u32;
+    assignments.flat_map(|op| Accesses::of(&op.instr, 0).writes).map(move |range| range.start..range.end.min(locals))
+}
+
 /// Of `registers`, which are sorted, those that `code` will not read again, during the instruction at `pc` or
 /// after it. `is_unfinished` says that this has not written its result yet, and `holds_method` whether a register does.
 pub(super) fn dead_among(
@@ -170,6 +184,8 @@ pub(super) fn dead_among(
         let all = |ranges: &[Range<u32>]| ranges.iter().fold(0, |set, range| set | bits(range));
         // An error has to end the loops, whether or not they would ever go on.
         let mut live = code.loops_at(pc).fold(0, |set, state| set | bits(&(state as u32..state as u32 + 3)));
+        // A debugger shows a comprehension's variables for as long as that runs.
+        live |= loop_variables(code, pc).fold(0, |set, range| set | bits(&range));
         let (mut followed, mut pending) = (HashMap::<usize, u128>::new(), vec![(pc, u128::MAX, !is_unfinished)]);
         while let Some((pc, set, may_be_done)) = pending.pop() {
             let instr = &code.ops[pc].instr;

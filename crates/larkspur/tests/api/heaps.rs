@@ -3,10 +3,11 @@
 //! `counted()` values show what is alive, so a heap that was freed too soon fails an assertion.
 
 use std::cell::RefCell;
+use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::sync::Mutex;
 
-use larkspur::{Frozen, Handle, HostType, Ignored, List, Thread, native};
+use larkspur::{Context, Frozen, Handle, Host, HostType, Ignored, List, Result, Thread, Value, native};
 
 use crate::{compile, counting, globals, result, run, show};
 
@@ -152,4 +153,33 @@ fn a_destructor_that_panics_does_not_stop_a_collection() {
     let script = format!("def f(n):\n  bomb(), frozen_bomb()\n  {CHURN}\n  return str(-n)");
     assert_eq!(show(&script, "sorted([1, 2], key = f)", &globals), "[1, 2]");
     Thread::new().call::<Ignored>(&globals.get("bomb").unwrap(), ()).unwrap();
+}
+
+#[test]
+fn a_comparison_may_collect_in_the_middle_of_a_sort() {
+    /// Ordered by what the function in its slot returns.
+    struct Lazy;
+    impl HostType for Lazy {
+        fn type_name(&self) -> &str {
+            "lazy"
+        }
+
+        fn compare<'a>(&self, cx: Context<'a>, this: Host<'a>, other: Host<'a>) -> Result<Option<Ordering>> {
+            cx.compare(cx.call(this.slot(0), &[])?, cx.call(other.slot(0), &[])?).map(Some)
+        }
+    }
+    let globals = globals([native!(fn lazy(cx, key: Value) { Host::new(cx, Lazy, &[key]) })]);
+    let setup = "def key(n): return lazy(lambda: [len('x' * 100000), n])
+def pairs(count): return [(key(n * 7 % count), [n * 7 % count]) for n in range(count)]
+def numbers(pairs): return [pair[1][0] for pair in pairs]
+meddled = [lazy(lambda: meddled.clear()) for _ in range(20)]";
+    // Short and long lists are sorted in different ways.
+    for count in [5, 24] {
+        let sorts = format!(
+            "[numbers(sorted(pairs({count}))), numbers(sorted(pairs({count}), reverse = True))[::-1],
+              sorted(numbers(pairs({count})), key = key)]"
+        );
+        assert_eq!(show(setup, &sorts, &globals), format!("{:?}", [(); 3].map(|()| Vec::from_iter(0..count))));
+    }
+    assert_eq!(show(setup, "sorted(meddled)", &globals), "list.clear: cannot clear a list during iteration");
 }

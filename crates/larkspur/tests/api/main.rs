@@ -1,15 +1,23 @@
 //! The embedding API, used as a host uses it.
 
+mod budgets;
+mod dead_registers;
 mod debug;
+mod destructors;
 mod errors;
 mod heaps;
 mod host_types;
+mod introspection;
 mod limits;
 mod loading;
 mod natives;
+mod os_threads;
+mod panics;
+mod recursion;
 mod runaways;
 mod serde;
 mod sources;
+mod stopped;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};

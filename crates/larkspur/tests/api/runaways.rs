@@ -3,7 +3,7 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
-use larkspur::{Cancellation, ErrorKind, Globals, Limits, Thread, native};
+use larkspur::{Cancellation, ErrorKind, Globals, Handle, Limits, Thread, native};
 
 use crate::compile;
 
@@ -89,5 +89,20 @@ fn a_dict_that_was_once_large_is_as_quick_to_go_over_as_a_small_one() {
     {
         let module = crate::module(&format!("x = {{i: i for i in range(50000)}}\n{empty_it}"));
         assert!(module.heap_size() < 256 << 10, "{empty_it}: {}", module.heap_size());
+    }
+}
+
+#[test]
+fn freezing_a_long_chain_takes_little_more_than_its_copy() {
+    for link in ["[x, [n]]", "(x, [n])", "{0: x, 1: [n]}", "struct(a = x, b = [n])", "lambda a = x, b = [n]: 0"] {
+        let script = format!("def chain():\n  x = None\n  for n in range(50000): x = {link}\n  return x");
+        let (chain, mut thread) = (crate::module(&script).require("chain").unwrap(), Thread::new());
+        let mut handle = Some(thread.call::<Handle>(&chain, ()).unwrap());
+        let frozen = thread.freeze(|cx| {
+            IN_USE.set((0, 0));
+            handle.take().unwrap().get(cx)
+        });
+        let (peak, size) = (IN_USE.get().1.cast_unsigned(), frozen.unwrap().heap_size());
+        assert!(size > 50_000 * 40 && peak < size + (256 << 10), "{link}: {peak} bytes for a copy of {size}");
     }
 }

@@ -5,7 +5,6 @@ use std::fmt;
 use super::kind::Kind;
 use super::object::Object;
 use super::{Bytes, Dict, Host, List, Range, Set, Str, Struct, Tuple, Value};
-use crate::base::contain;
 
 /// A value sorted by its type, for matching.
 #[derive(Clone, Copy, Debug)]
@@ -104,7 +103,7 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// What `bool` returns.
+    /// What `bool` returns. It has no way to fail, so a panic in a host type's `truth` goes on to the caller.
     #[inline(always)]
     pub fn truth(self) -> bool {
         self.quick_truth().unwrap_or_else(|| self.uncommon_truth())
@@ -127,7 +126,7 @@ impl<'a> Value<'a> {
         match self.typed() {
             Typed::Float(x) => x != 0.0,
             Typed::Range(range) => !range.is_empty(),
-            Typed::Host(host) => contain(|| host.data().truth()).unwrap_or(true),
+            Typed::Host(host) => host.data().truth(),
             _ => true,
         }
     }

@@ -91,7 +91,8 @@ fn a_long_chain_of_heaps_that_only_the_host_links_is_freed_on_a_small_stack() {
     fn as_module(last: Frozen) -> Module {
         run("def f(): return last()", &through_a_closure(last)).unwrap()
     }
-    let links: [(usize, fn(Frozen) -> Frozen); 3] = [
+    type Link = fn(Frozen) -> Frozen;
+    let links: [(usize, Link); 3] = [
         (20_000, |last| Thread::new().freeze(|cx| cx.alloc(Holder(last))).unwrap()),
         (500, |last| as_module(last).require("f").unwrap()),
         (500, |last| Thread::new().freeze(|cx| cx.alloc(Holder(as_module(last)))).unwrap()),

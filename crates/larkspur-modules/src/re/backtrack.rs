@@ -89,6 +89,7 @@ pub(super) struct Matcher<'a, 'p> {
 }
 
 impl<'a, 'p> Matcher<'a, 'p> {
+    #[inline(always)]
     pub(super) fn new(cx: Context<'a>, program: &'p Program, text: &'a [u8]) -> Self {
         let mut scratch = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_default();
         scratch.marks.clear();
@@ -99,6 +100,7 @@ impl<'a, 'p> Matcher<'a, 'p> {
     }
 
     /// Charges the last of the work, and keeps the buffers for the next matcher.
+    #[inline(always)]
     pub(super) fn finish(self) -> Result<()> {
         let Scratch { registers, retries, marks } = &*self.scratch;
         if registers.capacity().max(retries.capacity()).max(marks.capacity()) * size_of::<Retry>() <= MAX_KEPT_SCRATCH {

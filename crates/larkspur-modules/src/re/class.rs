@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 
 use regex_syntax::hir::{self, ClassUnicode, ClassUnicodeRange, HirKind};
 
+use super::starts::Starts;
 use crate::text::TextKind;
 
 /// A set as a pattern writes it.
@@ -28,6 +29,7 @@ pub(super) struct Class {
     pub(super) bytes: [bool; 256],
     /// The members that take several bytes, in order.
     pub(super) wide: Box<[ClassUnicodeRange]>,
+    pub(super) starts: Starts,
 }
 
 impl Class {
@@ -52,7 +54,9 @@ impl Class {
             bytes[range.start() as usize..=(range.end() as usize).min(last_narrow)].fill(true);
         }
         let wide = set.iter().filter(|range| kind == TextKind::String && !range.end().is_ascii());
-        Class { bytes, wide: wide.copied().collect() }
+        let wide: Box<[_]> = wide.copied().collect();
+        let starts = (0..=u8::MAX).filter(|&byte| bytes[usize::from(byte)] || (byte >= 0x80 && !wide.is_empty()));
+        Class { starts: Starts::of(starts), bytes, wide }
     }
 
     /// The length of the character at `pos`, if there is one and it is a member.

@@ -9,6 +9,7 @@ use larkspur::{Context, Result};
 
 use super::class::Class;
 use super::parse::{Assertion, Node, Repeat, Size, Tree, UNBOUNDED};
+use super::starts::Starts;
 use crate::text::TextKind;
 
 /// The number of an instruction.
@@ -70,48 +71,6 @@ pub(super) enum Op {
     Match,
 }
 
-/// A set of what may be at a position. It may have too many members, and never too few.
-#[derive(Clone, Copy)]
-pub(super) struct Starts([u64; 4]);
-
-impl Starts {
-    const NONE: Self = Starts([0; 4]);
-    const ALL: Self = Starts([u64::MAX; 4]);
-
-    /// The end of the text is treated as this byte.
-    const END: u8 = 0xff;
-
-    fn of(bytes: impl IntoIterator<Item = u8>) -> Self {
-        let mut set = Self::NONE;
-        bytes.into_iter().for_each(|byte| set.0[usize::from(byte / 64)] |= 1 << (byte % 64));
-        set
-    }
-
-    fn of_class(class: &Class) -> Self {
-        Self::of(
-            (0..=u8::MAX).filter(|&byte| class.bytes[usize::from(byte)] || (byte >= 0x80 && !class.wide.is_empty())),
-        )
-    }
-
-    fn or(self, other: Self) -> Self {
-        Starts(std::array::from_fn(|word| self.0[word] | other.0[word]))
-    }
-
-    fn overlaps(self, other: Self) -> bool {
-        self.0.iter().zip(other.0).any(|(ours, theirs)| ours & theirs != 0)
-    }
-
-    #[inline(always)]
-    pub(super) fn has(&self, byte: u8) -> bool {
-        self.0[usize::from(byte / 64)] >> (byte % 64) & 1 != 0
-    }
-
-    #[inline(always)]
-    pub(super) fn admit(&self, text: &[u8], pos: usize) -> bool {
-        self.has(text.get(pos).copied().unwrap_or(Self::END))
-    }
-}
-
 pub(super) fn compile(cx: Context<'_>, tree: &mut Tree, kind: TextKind) -> Result<Program> {
     let program = Program { instrs: Vec::new(), entry: 0, marks: 0, groups: tree.groups as usize, kind };
     let mut compiler = Compiler { cx, program, size: &mut tree.size, open_turns: 0 };
@@ -121,12 +80,11 @@ pub(super) fn compile(cx: Context<'_>, tree: &mut Tree, kind: TextKind) -> Resul
     Ok(compiler.program)
 }
 
-/// Appends the bytes that a character is in a text of this kind.
-pub(super) fn encode(character: char, kind: TextKind, bytes: &mut Vec<u8>) {
-    match kind {
-        TextKind::String => bytes.extend(character.encode_utf8(&mut [0; 4]).as_bytes()),
-        TextKind::Bytes => bytes.push(character as u8),
-    }
+/// The bytes that a character is in a text of this kind.
+pub(super) fn encode(character: char, kind: TextKind) -> impl Iterator<Item = u8> {
+    let mut bytes = [character as u8; 4];
+    let len = if kind == TextKind::String { character.encode_utf8(&mut bytes).len() } else { 1 };
+    bytes.into_iter().take(len)
 }
 
 struct Compiler<'a, 's> {
@@ -184,7 +142,7 @@ impl Compiler<'_, '_> {
     fn node(&mut self, node: &Node, next: Pc) -> Result<Pc> {
         self.cx.nested(|| match node {
             Node::Char(_) => self.sequence(std::slice::from_ref(node), next),
-            Node::Class(class) => self.emit(Op::Class(class.clone()), next, Starts::of_class(class)),
+            Node::Class(class) => self.emit(Op::Class(class.clone()), next, class.starts),
             Node::Assert(assertion @ (Assertion::End | Assertion::LastLineEnd | Assertion::LineEnd)) => {
                 self.emit(Op::Assert(*assertion), next, Starts::of([b'\n', Starts::END]))
             }
@@ -214,7 +172,7 @@ impl Compiler<'_, '_> {
             let mut bytes = Vec::new();
             for item in run {
                 match item {
-                    Node::Char(character) => encode(*character, self.program.kind, &mut bytes),
+                    Node::Char(character) => bytes.extend(encode(*character, self.program.kind)),
                     _ => next = self.node(item, next)?,
                 }
             }
@@ -288,12 +246,8 @@ impl Compiler<'_, '_> {
 /// What may be at the start of a node's match, and whether the match can be empty.
 fn first_bytes(node: &Node, kind: TextKind) -> (Starts, bool) {
     match node {
-        Node::Char(character) => {
-            let mut bytes = Vec::new();
-            encode(*character, kind, &mut bytes);
-            (Starts::of([bytes[0]]), false)
-        }
-        Node::Class(class) => (Starts::of_class(class), false),
+        Node::Char(character) => (Starts::of(encode(*character, kind).take(1)), false),
+        Node::Class(class) => (class.starts, false),
         Node::Assert(_) => (Starts::NONE, true),
         Node::Group(_, body) => first_bytes(body, kind),
         Node::Repeat(_, Repeat { max: 0, .. }) => (Starts::NONE, true),

@@ -37,6 +37,7 @@ mod pattern;
 mod regex;
 mod scan;
 mod search;
+mod starts;
 mod template;
 
 use larkspur::{Context, Host, HostType, Ignored, Result, Value};

@@ -55,11 +55,7 @@ fn loosen(node: &Node, kind: TextKind) -> Hir {
     };
     let repeat = |body, min, max, greedy| Hir::repetition(hir::Repetition { min, max, greedy, sub: Box::new(body) });
     match node {
-        Node::Char(character) => {
-            let mut bytes = Vec::new();
-            encode(*character, kind, &mut bytes);
-            Hir::literal(bytes)
-        }
+        Node::Char(character) => Hir::literal(Vec::from_iter(encode(*character, kind))),
         Node::Class(members) => {
             let narrow = class(&mut (0..=u8::MAX).filter(|&byte| members.bytes[usize::from(byte)]).map(|it| (it, it)));
             if members.wide.is_empty() {

@@ -27,11 +27,13 @@ pub(super) struct Search<'a, 'r> {
 }
 
 impl<'a, 'r> Search<'a, 'r> {
+    #[inline(always)]
     pub(super) fn new(cx: Context<'a>, regex: &'r Regex, text: &'a [u8], from: usize) -> Self {
         let matcher = Matcher::new(cx, &regex.program, text);
         Search { cx, regex, text, matcher, from, was_empty: None, failures: 0, scanner: None, scanned: 0 }
     }
 
+    #[inline(always)]
     pub(super) fn finish(self) -> Result<()> {
         self.matcher.finish()
     }

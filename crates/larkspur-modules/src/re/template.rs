@@ -72,13 +72,8 @@ fn escape(text: &[u8], regex: &Regex, pieces: &mut SmallVec<[Piece<'_>; 6]>) -> 
         }
         [b'0'..=b'7', ..] => {
             let (code, len) = digits(8, 3);
-            let mut bytes = Vec::new();
-            encode(
-                u8::try_from(code).map_err(|_| "the octal escape is above \\377")?.into(),
-                regex.program.kind,
-                &mut bytes,
-            );
-            pieces.extend(bytes.into_iter().map(Piece::Byte));
+            let code = u8::try_from(code).map_err(|_| "the octal escape is above \\377")?;
+            pieces.extend(encode(code.into(), regex.program.kind).map(Piece::Byte));
             return Ok(len);
         }
         [b'\\', ..] => (Piece::Byte(b'\\'), 1),

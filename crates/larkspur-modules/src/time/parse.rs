@@ -66,7 +66,10 @@ impl<'t> Reader<'t> {
 
     #[inline(always)]
     fn eat(&mut self, prefix: &[u8]) -> bool {
-        self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
+        // The prefixes are a byte or two, for which a call of `memcmp` would cost more than all the rest of parsing.
+        let found = self.rest.iter().take(prefix.len()).eq(prefix);
+        self.take(if found { prefix.len() } else { 0 });
+        found
     }
 
     /// Passes text of the layout, in which a run of spaces stands for any run, or for the end.

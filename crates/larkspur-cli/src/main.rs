@@ -36,13 +36,20 @@ static ALLOCATOR: TrackingAllocator = TrackingAllocator::new(std::alloc::System)
 
 /// Run, check and profile Starlark programs
 #[derive(Parser)]
-#[command(name = "larkspur", version)]
+// Only the chosen command's options are set up, which shortens every start. So the summaries are given here.
+#[command(name = "larkspur", version, defer = true)]
 enum Command {
+    /// Run a Starlark program
     Run(run::Args),
+    /// Find syntax errors and undefined names, without running anything
     Check(check::Args),
+    /// Print the bytecode that a file compiles to
     Disasm(disasm::Args),
+    /// Evaluate Starlark interactively
     Repl(repl::Args),
+    /// Ask about the targets of a Bazel workspace, or profile its loading
     Query(query::Args),
+    /// Show where a profile's time or memory went
     Report(report::Args),
 }
 

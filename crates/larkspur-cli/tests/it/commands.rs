@@ -175,3 +175,13 @@ fn the_modules_are_predeclared_in_every_file_and_have_a_clock() {
     assert_eq!(sandbox.run("check lib main").ok(), "");
     sandbox.run("query").fails(3, &["`re`"]);
 }
+
+#[test]
+fn the_list_of_commands_has_the_summary_that_each_gives_of_itself() {
+    let sandbox = Sandbox::with(&[]);
+    let overview = sandbox.run("--help").ok();
+    for command in ["run", "check", "disasm", "repl", "query", "report"] {
+        let help = sandbox.run(&format!("{command} --help")).ok();
+        assert!(overview.contains(help.lines().next().unwrap()) && help.contains("Options:"), "{command}: {help}");
+    }
+}

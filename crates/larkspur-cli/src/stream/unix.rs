@@ -25,6 +25,7 @@ const PATIENCE_MS: u8 = 20;
 const PIPE_ROOM: usize = if cfg!(target_os = "linux") { 4096 } else { 512 };
 
 /// An open file of any kind, without a buffer. When it gives up, its error wraps the [`larkspur::Error`] that says why.
+#[derive(Debug)]
 pub struct Stream {
     file: File,
     may_block: bool,

@@ -171,7 +171,9 @@ def write_workspace(root: Path) -> None:
         functions.append(f"        {experiment.statement}\n" * experiment.copies)
         following = [f"//p{number + 1}:next"] if number + 1 < len(schedule) else []
         (package / "src").mkdir(parents=True)
-        build = f'load("//:experiments.bzl", "{function}")\n{function}()\nfilegroup(name = "next", srcs = {following})\n'
+        build = (
+            f'load("//:experiments.bzl", "{function}")\n{function}()\nfilegroup(name = "next", srcs = {following})\n'
+        )
         (package / "BUILD").write_text(build)
         for file in range(GLOBBED_FILES if name == "glob_file" else 0):
             (package / f"src/f{file}.c").touch()

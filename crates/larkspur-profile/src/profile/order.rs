@@ -19,6 +19,7 @@ impl Profile {
         let labels: Vec<LabelsId> = sort_set(&mut self.label_sets);
 
         let old = mem::take(&mut self.stacks);
+        self.stacks.reserve(old.node_count());
         let (mut stacks, mut path) = (vec![NodeId::ROOT; old.node_count()], vec![NodeId::ROOT]);
         for (node, frame, depth) in old.depth_first(|frame| locations[frame.index()]) {
             path.truncate(depth + 1);
@@ -29,7 +30,8 @@ impl Profile {
         let (keys, values) = (mem::take(&mut self.samples), mem::take(&mut self.values));
         let keys = keys.into_iter().map(|(stack, set)| (stacks[stack.index()], labels[set.index()]));
         let mut samples = Vec::from_iter(keys.zip(values.chunks_exact(self.metrics.len())));
-        samples.sort_unstable();
+        samples.sort_unstable_by_key(|&(key, _)| key);
+        self.samples.reserve(samples.len());
         samples.into_iter().for_each(|((stack, labels), values)| self.add_sample(stack, labels, values));
     }
 }

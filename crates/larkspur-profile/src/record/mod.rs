@@ -11,6 +11,7 @@ mod folding;
 pub(crate) mod heap;
 mod lock;
 mod namesakes;
+mod overhead;
 mod recorder;
 pub(crate) mod steps;
 mod tracing;

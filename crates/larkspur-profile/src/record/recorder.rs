@@ -103,12 +103,16 @@ impl Recorder {
     /// The stack that has one more frame than `caller`. One that gets too deep is folded.
     pub(super) fn callee(&mut self, caller: CallPath, frame: LocationId) -> CallPath {
         let (depth, folding) = (caller.depth + 1, self.allowance.folding());
-        if let Some(stack) = self.profile.stacks().find_child(caller.stack, frame) {
+        if folding == Folding::None && depth <= MAX_FRAMES {
+            let known_stacks = self.profile.stacks().node_count();
+            let stack = self.profile.add_frame(caller.stack, frame);
+            if self.profile.stacks().node_count() > known_stacks {
+                self.allowance.add_entries(1 + depth / FRAMES_PER_ENTRY);
+            }
             return CallPath { stack, depth };
         }
-        if folding == Folding::None && depth <= MAX_FRAMES {
-            self.allowance.add_entries(1 + depth / FRAMES_PER_ENTRY);
-            return CallPath { stack: self.profile.add_frame(caller.stack, frame), depth };
+        if let Some(stack) = self.profile.stacks().find_child(caller.stack, frame) {
+            return CallPath { stack, depth };
         }
         if let Some(&known) = self.folded_callees.get(&(caller.stack, frame)) {
             return known;

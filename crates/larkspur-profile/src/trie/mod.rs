@@ -47,6 +47,11 @@ impl<K: Copy + Eq + Hash, V: Default> Trie<K, V> {
         self.nodes.len() + 1
     }
 
+    /// Makes room for so many more nodes.
+    pub fn reserve(&mut self, nodes: usize) {
+        self.nodes.reserve(nodes);
+    }
+
     /// Finds or adds the node one step below `parent`.
     #[inline]
     pub fn child(&mut self, parent: NodeId, key: K) -> NodeId {

@@ -15,11 +15,11 @@ use larkspur::hooks::Labels;
 use larkspur::{Cancellation, ErrorKind, Frozen, Globals, Limits, Program, Thread, native};
 use larkspur_profile::profile::MAX_FRAMES;
 use larkspur_profile::report::Cost;
-use larkspur_profile::{CpuOptions, CpuProfiler, Profile, Report};
+use larkspur_profile::{CpuOptions, CpuProfiler, HeapProfiler, Profile, Report};
 use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::{Uid, setuid};
 
-use crate::harness::{alone, cost_of, run};
+use crate::harness::{alone, compile, cost_of, run};
 
 const FAST: CpuOptions = CpuOptions { rate: 1000, allow_perf: true };
 const TIMERS: [CpuOptions; 2] = [FAST, CpuOptions { allow_perf: false, ..FAST }];
@@ -270,6 +270,18 @@ fn a_deep_stack_keeps_its_leaf_and_marks_the_cut() {
         let folded = Report::new(&profiler.stop()).folded();
         let deepest = format!("<truncated>;{}spin ", "f;".repeat(MAX_FRAMES - 1));
         assert!(folded.iter().any(|stack| stack.starts_with(&deepest)));
+    });
+}
+
+#[test]
+fn collections_for_the_heap_profiler_are_left_out() {
+    alone(|| {
+        let (_heap, profiler) = (HeapProfiler::start().unwrap(), CpuProfiler::start_with(FAST).unwrap());
+        let started = ThreadTime::now();
+        Thread::new().execute(&compile("kept = [(i, i) for i in range(1000000)]")).unwrap();
+        let (truth, profile) = (started.elapsed().as_nanos() as i64, profiler.stop());
+        assert!(profile.notes[2].contains("the heap profiler used it"), "{:?}", profile.notes);
+        assert!(profile.total(1) < truth / 10 * 8 && cost_of(&profile, "<unsampled>").own < truth / 10);
     });
 }
 

@@ -52,7 +52,7 @@ fn a_hog_between_two_makers_of_garbage_holds_the_peak() {
 #[test]
 fn hogs_that_take_turns_do_not_add_up() {
     alone(|| {
-        let profile = peak_of("for _ in range(5): hog(20000)", 4096);
+        let profile = peak_of("for _ in range(5): hog(20000)", 1);
         assert_near(Report::new(&profile).total().cost.own, 20_000 * BYTES_EACH);
     });
 }

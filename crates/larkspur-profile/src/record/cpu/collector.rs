@@ -48,6 +48,8 @@ pub(super) struct Collector {
     threads_without_timer: usize,
     /// The CPU time of the threads that have ended.
     ended: u64,
+    /// The CPU time of the collections that were made only for the heap profiler.
+    overhead: u64,
     /// The process's CPU time at the start.
     process_started: u64,
     frames: Vec<Site>,
@@ -73,6 +75,7 @@ impl Collector {
             methods: BTreeSet::new(),
             threads_without_timer: 0,
             ended: 0,
+            overhead: 0,
             process_started: process_cpu_time(),
             frames: Vec::new(),
             shortfalls: IndexMap::default(),
@@ -120,6 +123,7 @@ impl Collector {
             for entry in ring.read_chunk(ring.slots()).into_iter().flatten() {
                 match entry {
                     Entry::Frame(site) => self.frames.push(site),
+                    Entry::Overhead(elapsed) => self.overhead += elapsed,
                     Entry::End { weight, labels } => {
                         let stack = match self.frames.is_empty() {
                             true => self.recorder.profile.add_lone_frame("<host>"),
@@ -145,7 +149,7 @@ impl Collector {
     }
 
     fn snapshot(&self, used: u64) -> Profile {
-        let mut profile = self.recorder.snapshot([]);
+        let (mut profile, used) = (self.recorder.snapshot([]), used.saturating_sub(self.overhead));
         self.top_up_first_samples(&mut profile, used);
         let (samples, sampled) = (profile.total(0), profile.total(1));
         let unsampled = (used as i64 - sampled).max(0);
@@ -155,7 +159,7 @@ impl Collector {
         let time = |nanos: i64| format_value(nanos, "nanoseconds");
         let methods = self.methods.iter().map(Method::describe).collect::<Vec<_>>().join(" and ");
         let delivered = samples as f64 * 1e9 / used.max(1) as f64;
-        let elsewhere = process_cpu_time().saturating_sub(self.process_started + used);
+        let elsewhere = process_cpu_time().saturating_sub(self.process_started + used + self.overhead);
         let method_notes = [
             format!("asked for {} Hz and got {delivered:.0} Hz, from {methods}", self.rate),
             format!(
@@ -165,6 +169,10 @@ impl Collector {
             ),
         ];
         profile.notes.splice(..0, method_notes);
+        if self.overhead > 0 {
+            let overhead = time(self.overhead as i64);
+            profile.notes.push(format!("{overhead} is left out: the heap profiler used it to find the peak"));
+        }
         if self.threads_without_timer > 0 {
             profile.notes.push(format!("the system refused a timer to {} of the threads", self.threads_without_timer));
         }

@@ -18,11 +18,17 @@ use super::scale::{Origin, Scale, Weight};
 use super::timer::{PerfTimer, Tid, current_tid};
 use crate::profile::MAX_FRAMES;
 use crate::record::lock::lock;
+use crate::record::overhead::Overhead;
 
 /// One entry of a ring. A sample is its frames, leaf first, followed by an `End`.
 pub(super) enum Entry {
     Frame(Site),
-    End { weight: Weight, labels: Option<Labels> },
+    End {
+        weight: Weight,
+        labels: Option<Labels>,
+    },
+    /// In place of a sample: so many nanoseconds went to the heap profiler.
+    Overhead(u64),
 }
 
 /// What the handler needs to sample one thread.
@@ -77,6 +83,10 @@ impl Slot {
             PerfTimer::repeat(self.perf_event.load(Relaxed), period);
         }
         let Some(weight) = tap.scale.weigh(tid, origin) else { return };
+        if Overhead::is_on(tap.thread) {
+            _ = tap.ring.push(Entry::Overhead(weight.elapsed));
+            return;
+        }
         // One frame too many tells the collector that the stack was cut. With room for it all, every
         // entry is written and none is dropped here.
         let Ok(room) = tap.ring.write_chunk_uninit(MAX_FRAMES + 2) else { return };

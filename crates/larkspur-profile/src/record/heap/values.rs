@@ -7,6 +7,7 @@ use larkspur::hooks::{AllocationSampler, FunctionInfo, Observer, Sample, ThreadH
 
 use super::ledger::{self, HeapState, Ledger};
 use super::sampling::{Session, join_session};
+use crate::record::overhead::Overhead;
 use crate::record::untracked::untracked;
 
 /// Gives each Starlark thread a sampler, and makes its OS thread notice the running session.
@@ -23,8 +24,9 @@ impl Observer for Installer {
         join_session();
         let wanted = Some((thread.id(), session));
         if INSTALLED.replace(wanted) != wanted {
-            thread
-                .set_allocation_sampler(Some(untracked(|| Box::new(Sampler { session, heap: HeapState::default() }))));
+            thread.set_allocation_sampler(Some(untracked(|| {
+                Box::new(Sampler { session, heap: HeapState::default(), proving: None })
+            })));
         }
     }
 
@@ -36,6 +38,8 @@ impl Observer for Installer {
 struct Sampler {
     session: Session,
     heap: HeapState,
+    /// Held during a full collection that the sampler has asked for.
+    proving: Option<Overhead>,
 }
 
 impl Sampler {
@@ -60,7 +64,9 @@ impl AllocationSampler for Sampler {
     }
 
     fn collected(&mut self, all: bool) -> bool {
-        self.with_ledger(|ledger, heap| ledger.collected(heap, all)).unwrap_or(false)
+        let wants_all = self.with_ledger(|ledger, heap| ledger.collected(heap, all)).unwrap_or(false);
+        self.proving = wants_all.then(Overhead::begin).flatten();
+        wants_all
     }
 }
 

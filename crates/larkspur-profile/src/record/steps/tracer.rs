@@ -99,12 +99,12 @@ impl Evaluation {
                 let toplevel = outer.iter().position(|frame| frame.function.name() == TOPLEVEL);
                 outer.truncate(toplevel.map_or(MAX_FRAMES, |index| index + 1));
                 for frame in outer.iter().rev() {
-                    self.counts.enter(frame.function, caller_pc);
+                    self.counts.enter(frame.function, caller_pc, &self.session.recorder);
                     caller_pc = frame.pc;
                 }
             });
         }
-        self.counts.enter(function, caller_pc);
+        self.counts.enter(function, caller_pc, &self.session.recorder);
     }
 }
 
@@ -127,7 +127,7 @@ impl CallTracer for StepTracer {
         if this.open_calls == 0 {
             this.enter_first(function)
         } else {
-            this.counts.enter(function, caller_pc)
+            this.counts.enter(function, caller_pc, &this.session.recorder)
         }
         if this.in_native {
             with_current_stack(|stack| this.follow_labels(stack));

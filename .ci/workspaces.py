@@ -73,7 +73,7 @@ def check_costs(larkspur: Path, root: Path, shared: Path) -> list[bool]:
     (root / "ws" / "workspace").symlink_to(costs / "workspace")
     for name, version in (("workspace", "9"), ("grpc", "7")):
         profiles = [root / f"{name}.{jobs}.pb.gz" for jobs in (1, 8)]
-        for jobs, profile in zip((1, 8), profiles):
+        for jobs, profile in zip((1, 8), profiles, strict=True):
             query(larkspur, root, name, "--jobs", str(jobs), "--step-profile", str(profile), version=version)
         is_same = profiles[0].read_bytes() == profiles[1].read_bytes()
         print(f"{'ok  ' if is_same else 'FAIL'} {name} steps with 1 and 8 jobs", flush=True)

@@ -201,7 +201,7 @@ def main() -> None:
     parser.add_argument("flags", nargs="*", help="more flags for `bazel query`, such as those that keep it offline")
     args = parser.parse_intermixed_args()
 
-    measured = defaultdict(list)
+    measured: defaultdict[str, list[float]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
         root, profile = Path(folder, "workspace"), Path(folder, "profile.pb.gz")
         write_workspace(root)

@@ -201,13 +201,8 @@ impl<const N: u32> Operand for Regs<N> {
 
 /// Operands of which every value is valid.
 macro_rules! immediates {
-    ($($operand:ty $(as $reference:ident)?: |$this:ident, $field:pat_param| $show:expr;)*) => {$(
+    ($($operand:ty: |$this:ident, $field:pat_param| $show:expr;)*) => {$(
         impl Operand for $operand {
-            $(#[inline(always)]
-            fn reference(&self) -> Option<Reference> {
-                Some(Reference::$reference(*self))
-            })?
-
             #[inline(always)]
             fn fits(&self, _: &Limits) -> bool {
                 true

@@ -47,7 +47,7 @@ macro_rules! opcodes {
             }
 
             /// Sets where the instruction jumps to, if it is a jump.
-            pub(crate) fn set_label(&mut self, label: $crate::Label) {
+            pub fn set_label(&mut self, label: $crate::Label) {
                 match self {
                     $(Self::$name { $($field),* } => { $($crate::operand::Operand::set_label($field, label);)* })*
                 }

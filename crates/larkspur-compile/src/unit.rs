@@ -64,7 +64,7 @@ pub struct Function<'a> {
     /// For each instruction, the token that it came from.
     pub positions: Vec<Pos>,
     /// For each instruction, how many registers may be in use while it runs and just after, or
-    /// `u16::MAX` for all of them. The collector clears the rest.
+    /// `u16::MAX` for all of them. The collector clears the rest. At a jump, which never collects, it may be too low.
     pub live: Vec<u16>,
     /// The `for` loops, inner ones first, so that an error can end those that it leaves.
     pub loops: Vec<LoopSpan>,

@@ -221,6 +221,13 @@ impl<T: Copy> Filler<T> {
         self.len = len;
     }
 
+    /// The elements that have been written.
+    #[inline(always)]
+    pub(crate) fn written(&mut self) -> &mut [T] {
+        // SAFETY: they are initialised, and only the filler refers to them.
+        unsafe { std::slice::from_raw_parts_mut(self.start, self.len) }
+    }
+
     /// Writes the first `len` elements again.
     pub(crate) fn push_again(&mut self, len: usize) {
         assert!(len <= self.len);

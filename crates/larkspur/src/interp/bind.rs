@@ -17,11 +17,13 @@
 //! A call's `*` argument does not come here: it has been spread among the positional arguments already.
 //!
 //! [`split_positional`] and [`place_keywords`] serve native functions too.
+//!
+//! A call site that is run often remembers what rules 2 and 3 came to, as a [`Binding`].
 
 use smallvec::SmallVec;
 
-use crate::base::{Error, Result, clipped};
-use crate::runtime::{Arguments, Context, Dict, Function, Key, Str, Tuple, Value};
+use crate::base::{Error, Result, as_vm_allocation, clipped};
+use crate::runtime::{Arguments, Binding, CallSite, Context, Dict, Function, Key, Parameters, Str, Tuple, Value};
 
 /// Up to this many keyword arguments are no more work than a call, and count no steps.
 const FEW_KEYWORDS: usize = 32;
@@ -60,11 +62,14 @@ pub(crate) fn place_keywords<'a>(
 /// Rule 3 for a call with `given` positional arguments and no others: the default values for the remaining
 /// parameters. `None` if those do not complete the call, which then needs [`bind`].
 #[inline(always)]
-pub(super) fn trailing_defaults(function: Function<'_>, given: usize) -> Option<&[Value<'_>]> {
-    let parameters = &function.code().parameters;
+pub(super) fn trailing_defaults<'a>(
+    parameters: &Parameters<'a>,
+    defaults: &'a [Value<'a>],
+    given: usize,
+) -> Option<&'a [Value<'a>]> {
     let unused = parameters.plain_arities.contains(&given).then(|| given - parameters.plain_arities.start)?;
     // A function's operands are its default values, and then the variables that it has captured.
-    function.operands().get(unused..parameters.defaults.len())
+    defaults.get(unused..parameters.defaults.len())
 }
 
 /// Fills the `slots` of all of a Starlark function's parameters, which are unbound, from `arguments` and
@@ -89,7 +94,56 @@ pub(super) fn bind<'a>(
     }
 
     // The number of named slots that are still unbound.
-    let mut missing = named_slots.len() - given.len();
+    let site = arguments.keywords.and_then(|keywords| keywords.site).filter(|_| star_star.is_none());
+    let call = (function.code().routine.id, given.len());
+    if let Some(binding) = site.and_then(|site| site.binding.get()).filter(|binding| binding.call == call) {
+        let (names, values) = (arguments.keyword_names(), arguments.keyword_values());
+        for (slot, value) in named_slots[given.len()..].iter_mut().zip(binding.values(values, function.operands())) {
+            *slot = value;
+        }
+        if parameters.kwargs {
+            let entries = binding.surplus.iter().map(|&at| (Key::from(names[at]), values[at]));
+            surplus_slots[usize::from(parameters.args)] = Dict::of_distinct(cx, entries)?.into();
+        }
+        return Ok(());
+    }
+    bind_by_name(cx, function, arguments, star_star, slots, given.len())?;
+    // A binding is not charged to any budget, and counts no steps.
+    let is_small = |site: &CallSite<'a>| site.names.len() <= FEW_KEYWORDS && parameters.count <= 2 * FEW_KEYWORDS;
+    if let Some(site) = site.filter(|site| is_small(site) && site.has_become_hot()) {
+        as_vm_allocation(|| _ = site.binding.set(Box::new(binding_of(parameters, site, call))));
+    }
+    Ok(())
+}
+
+/// Where rules 2 and 3 have just put a site's keywords and the default values, in a `call` that succeeded.
+#[cold]
+fn binding_of<'a>(parameters: &Parameters<'a>, site: &CallSite<'a>, call: (usize, usize)) -> Binding {
+    let (names, is_plain) = (&site.names, !(site.args || site.kwargs || parameters.args || parameters.kwargs));
+    let (mut sources, mut surplus) = (vec![0; parameters.names.len()], Vec::new());
+    (names.len()..).zip(&parameters.defaults).for_each(|(source, &position)| sources[position as usize] = source);
+    for (source, &name) in names.iter().enumerate() {
+        match parameters.position(name.into()) {
+            Some(position) => sources[position] = source,
+            None => surplus.push(source),
+        }
+    }
+    Binding { call, sources: sources[call.1..].into(), surplus: surplus.into(), is_plain }
+}
+
+/// Rules 2 and 3, after the first `given` of the `slots` have been filled by position.
+#[inline(never)]
+fn bind_by_name<'a>(
+    cx: Context<'a>,
+    function: Function<'a>,
+    arguments: Arguments<'_, 'a>,
+    star_star: Option<Dict<'a>>,
+    slots: &mut [Value<'a>],
+    given: usize,
+) -> Result<()> {
+    let parameters = &function.code().parameters;
+    let (named_slots, surplus_slots) = slots.split_at_mut(parameters.names.len());
+    let mut missing = named_slots.len() - given;
     let keyword_count = arguments.keyword_names().len() + star_star.map_or(0, Dict::len);
     let mut kwargs = SmallVec::<[(Key<'a>, Value<'a>); FEW_KEYWORDS]>::new();
     if keyword_count != 0 {
@@ -128,26 +182,41 @@ fn bind_keywords<'a>(
     slots: &mut [Value<'a>],
     kwargs: &mut SmallVec<[(Key<'a>, Value<'a>); FEW_KEYWORDS]>,
 ) -> Result<()> {
-    let position = |name| function.code().parameters.position(name);
-    let written = place_keywords(arguments.keyed(), position, slots, |name, value| {
-        refuse_if_also_in(star_star, name).map(|()| kwargs.push((name, value)))
-    });
+    let parameters = &function.code().parameters;
+    let written = place_keywords(
+        arguments.keyed(),
+        #[inline(always)]
+        |name| parameters.position(name),
+        slots,
+        #[inline(always)]
+        |name, value| refuse_if_also_in(star_star, name).map(|()| kwargs.push((name, value))),
+    );
     written.map_err(|error| in_function(error, function))?;
     let Some(star_star) = star_star else { return Ok(()) };
     let first = kwargs.len();
-    let spread = place_keywords(star_star.table().iter(), position, slots, |name, value| {
-        kwargs.push((name, value));
-        Ok(())
-    });
+    let spread = place_keywords(
+        star_star.table().iter(),
+        #[inline(always)]
+        |name| parameters.position(name),
+        slots,
+        #[inline(always)]
+        |name, value| {
+            kwargs.push((name, value));
+            Ok(())
+        },
+    );
     spread.map_err(|error| in_function(error, function))?;
-    kwargs[first..].iter().try_for_each(|&(name, _)| keyword_name(name).map(drop))
+    for &(name, _) in &kwargs[first..] {
+        keyword_name(name)?;
+    }
+    Ok(())
 }
 
 /// Fails if a keyword that is written in a call is in its `**` argument too.
 #[inline(always)]
 pub(super) fn refuse_if_also_in<'a>(star_star: Option<Dict<'a>>, name: Key<'a>) -> Result<()> {
-    let repeated = star_star.and_then(|dict| dict.table().get_text(name.value.as_text()?, name.hash));
-    if repeated.is_some() { Err(repeated_argument(name)) } else { Ok(()) }
+    let (Some(dict), Some(text)) = (star_star, name.value.as_text()) else { return Ok(()) };
+    if dict.table().get_text(text, name.hash).is_some() { Err(repeated_argument(name)) } else { Ok(()) }
 }
 
 /// A key of a `**` argument as a string. Fails if it is anything else.

@@ -24,13 +24,33 @@ use crate::base::{Error, Result, catch_panic, contain, copy_few};
 use crate::ops::keyed;
 use crate::runtime::observer::{ThreadHooks, notify};
 use crate::runtime::{
-    Args, Arguments, CallSite, Code, Context, Depth, Dict, Exit, FrameRecord, Function, Key, Keywords, LoopState,
-    NativeFunction, Op, Routine, Str, Value,
+    Args, Arguments, Binding, CallSite, Code, Context, Depth, Dict, Exit, FrameRecord, Function, Key, Keywords,
+    LoopState, NativeFunction, Op, Routine, Str, Value,
 };
 
 /// Entering a function makes its locals unbound in runs of this many, whether or not they are all locals.
 /// So every frame has that many registers after its locals.
 pub(super) const UNBOUND_RUN: usize = 4;
+
+/// A Starlark function, and the code that a call of it is to run.
+#[derive(Clone, Copy)]
+struct Callee<'a> {
+    function: Function<'a>,
+    code: &'a Code<'a>,
+}
+
+impl<'a> Callee<'a> {
+    #[inline(always)]
+    fn of(function: Function<'a>) -> Self {
+        Callee { function, code: function.entry() }
+    }
+
+    /// See [`bind::trailing_defaults`].
+    #[inline(always)]
+    fn defaults_after(self, given: usize) -> Option<&'a [Value<'a>]> {
+        bind::trailing_defaults(&self.code.parameters, self.function.operands(), given)
+    }
+}
 
 /// Pushes a frame for `function` above `caller`, and runs it. Its result goes to the register `result` there.
 ///
@@ -40,7 +60,7 @@ pub(super) const UNBOUND_RUN: usize = 4;
 unsafe fn enter<'a, const MAY_HAVE_ALLOCATED: bool>(
     cx: Context<'a>,
     caller: *mut FrameRecord,
-    function: Function<'a>,
+    Callee { function, code }: Callee<'a>,
     registers: *mut Value<'a>,
     result: usize,
 ) -> Exit {
@@ -60,7 +80,7 @@ unsafe fn enter<'a, const MAY_HAVE_ALLOCATED: bool>(
         // SAFETY: the state is current.
         unsafe { machine.poll::<true>().and_then(|()| machine.step_by(0)) }
     }
-    let (vm, code) = (cx.vm(), function.code());
+    let vm = cx.vm();
     // SAFETY: as the caller promises. The register before the first keeps the function alive.
     unsafe {
         registers.sub(1).write(function.into());
@@ -75,8 +95,8 @@ unsafe fn enter<'a, const MAY_HAVE_ALLOCATED: bool>(
     }
 }
 
-/// Runs `body` in a frame for `routine`, and puts the routine's name before an error. Afterwards the
-/// caller's frame may have moved.
+/// Runs `body` in a frame for `routine`, and puts the routine's name before an error. Returns the result,
+/// and the caller's frame, which may have moved.
 ///
 /// # Safety
 /// `caller` is the top frame, and there is room above it. `body` passes its `Args` only to code that is
@@ -87,17 +107,20 @@ unsafe fn in_native_frame<'a>(
     caller: *mut FrameRecord,
     routine: &Routine,
     arguments: Arguments<'_, 'a>,
-    body: impl FnOnce(Args<'a>) -> Result<Value<'a>>,
-) -> Result<Value<'a>> {
+    body: impl FnOnce(Context<'a>, Args<'a>) -> Result<Value<'a>>,
+) -> Result<(Value<'a>, *mut FrameRecord)> {
+    /// It takes the arguments apart, so that they travel in machine registers.
     #[cold]
     #[inline(never)]
     fn traced<'a>(
         cx: Context<'a>,
-        args: Args<'a>,
-        body: impl FnOnce(Args<'a>) -> Result<Value<'a>>,
+        (receiver, keywords): (Value<'a>, Option<&'a Keywords<'a, 'a>>),
+        positional: &'a [Value<'a>],
+        body: impl FnOnce(Context<'a>, Args<'a>) -> Result<Value<'a>>,
     ) -> Result<Value<'a>> {
+        let args = Args(Arguments { receiver, positional, keywords });
         cx.vm().trace_entry();
-        let result = body(args)?;
+        let result = body(cx, args)?;
         if cx.vm().meter.is_stepwise() {
             let receiver = Some(args.receiver()).filter(|receiver| !receiver.is_none());
             let positional: SmallVec<[_; 8]> = receiver.iter().chain(args.positional()).copied().collect();
@@ -111,10 +134,11 @@ unsafe fn in_native_frame<'a>(
     // routine outlives the frame. If `body` succeeds, it has left the stack as it found it.
     unsafe {
         vm.stack.push_native(caller, routine);
-        let result = if vm.is_traced() { traced(cx, lend(arguments), body) } else { body(lend(arguments)) };
-        let value = result.map_err(|error| vm.blame_top_frame(error))?;
-        vm.stack.set_top(vm.stack.top().sub(1));
-        Ok(value)
+        let args @ Args(Arguments { receiver, positional, keywords }) = lend(arguments);
+        let result = if vm.is_traced() { traced(cx, (receiver, keywords), positional, body) } else { body(cx, args) };
+        let (value, caller) = (result.map_err(|error| vm.blame_top_frame(error))?, vm.stack.top().sub(1));
+        vm.stack.set_top(caller);
+        Ok((value, caller))
     }
 }
 
@@ -134,7 +158,8 @@ unsafe fn lend<'a>(arguments: Arguments<'_, 'a>) -> Args<'a> {
 unsafe fn call_native<'a>(cx: Context<'a>, native: &NativeFunction, arguments: Arguments<'_, 'a>) -> Result<Value<'a>> {
     let arguments = arguments.with_receiver(if native.is_method() { arguments.receiver } else { Value::NONE });
     // SAFETY: as the caller promises, and a native function's body is generic in its lifetime.
-    unsafe { in_native_frame(cx, cx.vm().stack.top(), &native.routine, arguments, |args| native.run(cx, args)) }
+    unsafe { in_native_frame(cx, cx.vm().stack.top(), &native.routine, arguments, |cx, args| native.run(cx, args)) }
+        .map(|(value, _)| value)
 }
 
 /// Calls anything but a Starlark function.
@@ -154,9 +179,10 @@ unsafe fn call_other<'a>(cx: Context<'a>, callee: Value<'a>, arguments: Argument
         let (host, arguments) =
             (callee.as_host().ok_or_else(|| Error::not_callable(callee))?, arguments.with_receiver(Value::NONE));
         match host.data().frame() {
-            Some(activity) => in_native_frame(cx, cx.vm().stack.top(), &activity.0, arguments, |args| {
+            Some(activity) => in_native_frame(cx, cx.vm().stack.top(), &activity.0, arguments, |cx, args| {
                 host.data().call(cx, host, args)
-            }),
+            })
+            .map(|(value, _)| value),
             None => host.data().call(cx, host, lend(arguments)),
         }
     }
@@ -243,7 +269,7 @@ unsafe fn prepare<'a>(
             unbind_locals(code, registers, arguments.positional.len());
         } else {
             unbind_locals(code, registers, 0);
-            bind_in(
+            bind::bind(
                 cx,
                 function,
                 arguments,
@@ -253,17 +279,6 @@ unsafe fn prepare<'a>(
         }
     }
     Ok(registers)
-}
-
-#[inline(never)]
-fn bind_in<'a>(
-    cx: Context<'a>,
-    function: Function<'a>,
-    arguments: Arguments<'_, 'a>,
-    star_star: Option<Dict<'a>>,
-    slots: &mut [Value<'a>],
-) -> Result<()> {
-    bind::bind(cx, function, arguments, star_star, slots)
 }
 
 // The endings of the instructions that call and return.
@@ -291,13 +306,12 @@ impl<'a> Window<'a> {
 
 /// Enters a Starlark function, which has been admitted.
 pub(super) struct Enter<'a> {
-    function: Function<'a>,
+    callee: Callee<'a>,
     registers: *mut Value<'a>,
-    /// `Ok` has the number of arguments, if they are in the registers already. `Err` is no error: it has the
-    /// arguments, which have to be copied there.
-    given: Result<usize, &'a [Value<'a>]>,
-    /// The default values that follow the arguments.
-    defaults: &'a [Value<'a>],
+    /// How many arguments are in the registers already.
+    in_place: usize,
+    /// The other arguments, and the default values that follow them.
+    to_copy: [&'a [Value<'a>]; 2],
     dst: Register<'a>,
 }
 
@@ -310,8 +324,8 @@ impl<'a> Quick<'a> {
         Window(registers, count): Window<'a>,
         dst: Register<'a>,
     ) -> Option<Enter<'a>> {
-        let function = callee.as_function().filter(|function| function.code().parameters.exact_arity == count)?;
-        self.admitted(Enter { function, registers, given: Ok(count), defaults: &[], dst })
+        let callee = Some(Callee::of(callee.as_function()?)).filter(|it| it.code.parameters.exact_arity == count)?;
+        self.admitted(Enter { callee, registers, in_place: count, to_copy: [&[]; 2], dst })
     }
 
     /// Enters `callee`, if it is a Starlark function that needs only default values after the arguments.
@@ -322,14 +336,8 @@ impl<'a> Quick<'a> {
         Window(registers, count): Window<'a>,
         dst: Register<'a>,
     ) -> Option<Enter<'a>> {
-        let function = callee.as_function()?;
-        self.admitted(Enter {
-            function,
-            registers,
-            given: Ok(count),
-            defaults: bind::trailing_defaults(function, count)?,
-            dst,
-        })
+        let callee = Callee::of(callee.as_function()?);
+        self.admitted(Enter { callee, registers, in_place: count, to_copy: [&[], callee.defaults_after(count)?], dst })
     }
 
     /// Enters `callee`, if it is a Starlark function that needs at most default values after `arguments`. Those
@@ -341,17 +349,17 @@ impl<'a> Quick<'a> {
         arguments: &'a [Value<'a>],
         dst: Register<'a>,
     ) -> Option<Enter<'a>> {
-        let function = callee.as_function()?;
+        let callee = Callee::of(callee.as_function()?);
         // SAFETY: the state is current.
         let registers = unsafe { self.machine().registers.wrapping_add(self.machine().code().frame_size + 1) };
-        let defaults = bind::trailing_defaults(function, arguments.len())?;
-        self.admitted(Enter { function, registers, given: Err(arguments), defaults, dst })
+        let to_copy = [arguments, callee.defaults_after(arguments.len())?];
+        self.admitted(Enter { callee, registers, in_place: 0, to_copy, dst })
     }
 
     #[inline(always)]
     fn admitted(self, enter: Enter<'a>) -> Option<Enter<'a>> {
         // SAFETY: the state is current.
-        unsafe { self.machine().vm().stack.admits(self.machine().frame, enter.function.code(), enter.registers.cast()) }
+        unsafe { self.machine().vm().stack.admits(self.machine().frame, enter.callee.code, enter.registers.cast()) }
             .then_some(enter)
     }
 }
@@ -359,19 +367,63 @@ impl<'a> Quick<'a> {
 impl<'a> Ending<'a> for Enter<'a> {
     #[inline(always)]
     unsafe fn finish<const IS_GENERAL: bool>(self, m: Machine<'a, impl Successor>) -> Exit {
-        let Enter { function, registers, given, defaults, dst } = self;
+        let Enter { callee, registers, in_place, to_copy, dst } = self;
         // SAFETY: the call has been admitted, and nothing else uses those registers. The stores are volatile
         // only so that these short loops are not made calls.
         unsafe {
-            let mut len = given.unwrap_or(0);
-            for values in [given.err().unwrap_or_default(), defaults] {
+            let mut len = in_place;
+            for values in to_copy {
                 for &value in values {
                     registers.add(len).write_volatile(value);
                     len += 1;
                 }
             }
-            unbind_locals(function.code(), registers, len);
-            enter::<IS_GENERAL>(m.cx, m.frame, function, registers, dst.number())
+            unbind_locals(callee.code, registers, len);
+            enter::<IS_GENERAL>(m.cx, m.frame, callee, registers, dst.number())
+        }
+    }
+}
+
+/// Enters a Starlark function, which has been admitted, with the arguments in a window where its site's binding
+/// says. Its registers start after that window.
+pub(super) struct EnterAsBound<'a>(Callee<'a>, &'a Binding, Window<'a>, Register<'a>);
+
+impl<'a> Quick<'a> {
+    /// Enters the callee of `site`, if that has been bound there before and nothing has to be spread or gathered.
+    #[inline(always)]
+    pub(super) fn enter_as_bound(
+        self,
+        site: &'a CallSite<'a>,
+        window: Window<'a>,
+        dst: Register<'a>,
+    ) -> Option<EnterAsBound<'a>> {
+        let (binding, Window(first, count)) = (site.binding.get().filter(|binding| binding.is_plain)?, window);
+        // SAFETY: the state is current. The verifier has checked that the callee's slot is before the receiver's.
+        unsafe {
+            let (callee, m) = (Callee::of(first.sub(2).read().as_function()?), self.machine());
+            let admits = || m.vm().stack.admits(m.frame, callee.code, first.wrapping_add(count + 1).cast());
+            (binding.call.0 == callee.code.routine.id && admits()).then_some(EnterAsBound(callee, binding, window, dst))
+        }
+    }
+}
+
+impl<'a> Ending<'a> for EnterAsBound<'a> {
+    #[inline(always)]
+    unsafe fn finish<const IS_GENERAL: bool>(self, m: Machine<'a, impl Successor>) -> Exit {
+        let EnterAsBound(callee, binding, window @ Window(first, count), dst) = self;
+        let (given, keywords) = window.arguments().positional.split_at(binding.call.1);
+        // SAFETY: the call has been admitted at those registers, and the binding has a value for each parameter.
+        // The stores are volatile only so that these short loops are not made calls.
+        unsafe {
+            let (registers, mut len) = (first.add(count + 1), 0);
+            let mut put = |value| {
+                registers.add(len).write_volatile(value);
+                len += 1;
+            };
+            given.iter().copied().for_each(&mut put);
+            binding.values(keywords, callee.function.operands()).for_each(put);
+            unbind_locals(callee.code, registers, len);
+            enter::<IS_GENERAL>(m.cx, m.frame, callee, registers, dst.number())
         }
     }
 }
@@ -385,8 +437,9 @@ impl<'a> Ending<'a> for CallNative<'a> {
         let (CallNative(native, arguments, dst), cx) = (self, m.cx);
         // SAFETY: the state is current, and a native function's body is generic in its lifetime.
         unsafe {
-            let value = in_native_frame(cx, m.frame, &native.routine, arguments, move |args| native.run(cx, args))?;
-            dst.store(value).finish::<true>(m.reloaded())
+            let (value, frame) =
+                in_native_frame(cx, m.frame, &native.routine, arguments, move |cx, args| native.run(cx, args))?;
+            dst.store(value).finish::<true>(m.moved_to(frame))
         }
     }
 }
@@ -459,7 +512,7 @@ unsafe fn store_or_enter<'a>(
         enter::<true>(
             m.cx,
             stack.top(),
-            callee.as_function().unwrap_unchecked(),
+            Callee::of(Function::assume(callee)),
             stack.register(first).cast(),
             dst.number(),
         )
@@ -521,7 +574,8 @@ unsafe fn call_at_site<'a>(
         .last()
         .filter(|_| site.kwargs)
         .map(|&it| keyed::as_mapping(cx, it)?.ok_or_else(|| not_a_dict(it)))
-        .transpose()?;
+        .transpose()?
+        .filter(|more| !more.is_empty());
     // SAFETY: as the caller promises.
     unsafe {
         match stars.first().filter(|_| site.args) {
@@ -546,9 +600,13 @@ fn with_spread<'a>(
     star: Value<'a>,
     call: impl FnOnce(Arguments<'_, 'a>) -> Result<Value<'a>>,
 ) -> Result<Value<'a>> {
+    const FEW: usize = 16;
+    if let Some(tuple) = star.as_tuple().filter(|tuple| arguments.positional.is_empty() && tuple.items().len() <= FEW) {
+        return call(Arguments { positional: tuple.items(), ..arguments });
+    }
     let not_iterable = || Error::new(format!("the argument after * must be iterable, not {}", star.type_name()));
     let items = cx.to_items(star).map_err(|error| if cx.is_iterable(star) { error } else { not_iterable() })?;
-    let (mut spread, len) = (SmallVec::<[Value<'a>; 16]>::new(), arguments.positional.len() + items.len());
+    let (mut spread, len) = (SmallVec::<[Value<'a>; FEW]>::new(), arguments.positional.len() + items.len());
     let _reserved;
     if len > spread.capacity() {
         cx.charge_bytes(len * size_of::<Value<'a>>())?;
@@ -556,7 +614,8 @@ fn with_spread<'a>(
         _reserved = cx.reserve(len * size_of::<Value<'a>>())?;
     }
     // A copy, since the callee may change the list that was spread.
-    spread.extend(arguments.positional.iter().copied().chain(items));
+    arguments.positional.iter().for_each(|&value| spread.push(value));
+    items.into_iter().for_each(|value| spread.push(value));
     call(Arguments { positional: &spread, ..arguments })
 }
 
@@ -606,25 +665,42 @@ impl<'a> Context<'a> {
         call_from_rust_with_keywords(self, callee, args.0.with_receiver(Value::NONE), None)
     }
 
+    /// If the running native function was called by an instruction: that instruction's frame, the temporary
+    /// that gets the result, and the instruction after it.
+    #[inline(always)]
+    fn use_of_result(self) -> Option<(&'a FrameRecord, u32, Instr)> {
+        let vm = self.vm();
+        // The result would reach a tracer, or through a host's call, which may have no frame of its own, Rust.
+        if vm.meter.is_stepwise() || vm.called_from_rust.get() == vm.stack.depth() || vm.stack.depth() == 0 {
+            return None;
+        }
+        // SAFETY: there is a frame below the top, if only the sentinel, and it outlives the native function.
+        let (frame, (code, pc)) = unsafe { (&*vm.stack.top().sub(1), (*vm.stack.top().sub(1)).running()?) };
+        let dst = match code.ops[pc].instr {
+            Instr::Call { dst, .. } | Instr::CallConst { dst, .. } => dst.0,
+            Instr::CallMethod { dst, .. } => dst.0.into(),
+            _ => return None,
+        };
+        Some((frame, dst, code.ops.get(pc + 1)?.instr)).filter(|_| dst as usize >= code.locals.len())
+    }
+
+    /// The `item`, if the running native function's result will only be asked `item in result`.
+    #[inline]
+    pub(crate) fn item_sought_in_result(self) -> Option<Value<'a>> {
+        let (frame, dst, next) = self.use_of_result()?;
+        let (Instr::Contains { item, container, .. } | Instr::JumpIfIn { item, container, .. }) = next else {
+            return None;
+        };
+        // SAFETY: the register is that frame's, and is in use.
+        (container.0 == dst && item.0 != dst)
+            .then(|| unsafe { frame.registers().add(item.0 as usize).read().rebrand() })
+    }
+
     /// Whether the running native function was called by a loop that will only unpack its result
     /// into pairs, and so takes [`Pairs`](crate::runtime::Pairs) in place of a list of tuples.
     #[inline]
     pub(crate) fn caller_wants_pairs(self) -> bool {
-        let vm = self.vm();
-        // The result would reach a tracer, or through a host's call, which may have no frame of its own, Rust.
-        if vm.meter.is_stepwise() || vm.called_from_rust.get() == vm.stack.depth() || vm.stack.depth() == 0 {
-            return false;
-        }
-        // SAFETY: there is a frame below the top, if only the sentinel.
-        let Some((code, pc)) = (unsafe { (*vm.stack.top().sub(1)).running() }) else { return false };
-        let Some(Instr::IterStartPairs { state, .. }) = code.ops.get(pc + 1).map(|next| next.instr) else {
-            return false;
-        };
-        match code.ops[pc].instr {
-            Instr::Call { dst, .. } | Instr::CallConst { dst, .. } => dst.0 == state.0,
-            Instr::CallMethod { dst, .. } => u32::from(dst.0) == state.0,
-            _ => false,
-        }
+        matches!(self.use_of_result(), Some((_, dst, Instr::IterStartPairs { state, .. })) if dst == state.0)
     }
 
     /// Calls `step` with the state and each element of `iterable`, for the next state.
@@ -755,7 +831,9 @@ fn run_function<'a>(
                 #[inline(always)]
                 move || {
                     let registers = prepare(cx, function, arguments, star_star, floor_register + 1)?;
-                    run_chains(cx, || enter::<false>(cx, vm.stack.top(), function, registers, FrameRecord::TO_RUST))
+                    run_chains(cx, || {
+                        enter::<false>(cx, vm.stack.top(), Callee::of(function), registers, FrameRecord::TO_RUST)
+                    })
                 },
             );
             vm.chain_limit.set(outer_chain);

@@ -16,7 +16,8 @@ use super::handlers::{calls, collections, loops, operators, variables};
 use super::machine::{
     Branch, Conclusion, Ending, JumpBack, Machine, Next, Operand, Outputs, Successor, Turn, Unknown, stack_has_grown,
 };
-use crate::base::{Budget, Error, ErrorKind, FunctionInfo, Result};
+use super::specialise::{Line, Names, Specialised, specialise};
+use crate::base::{Budget, Error, ErrorKind, FunctionInfo, Result, as_vm_allocation};
 use crate::number::int;
 use crate::ops::{iterate, membership};
 use crate::runtime::observer::notify;
@@ -26,7 +27,7 @@ use crate::runtime::{
     Str, Tuple, Value, Variable, Word, falls_through,
 };
 
-/// Makes the wrappers of every instruction's handlers, and `wrapper_for`, which picks one.
+/// Makes the wrappers of every instruction's handlers, and `plain_wrapper`, which picks one.
 ///
 /// A row is an instruction, then its handlers in the order in which they are tried. They see its fields
 /// decoded as [`Operand`]s, and `m` is the machine. Each handler gets a wrapper of its own, so that the common
@@ -56,14 +57,21 @@ macro_rules! table {
                 unsafe fn start<'a, S: Successor>($m: Machine<'a, S>) -> Exit {
                     table!(@try $m, $op { $($field),* }, $($handler),+)
                 }
+
+                /// The wrapper for `instr`, which is one of these, if the instruction after it is an `S`.
+                #[inline(always)]
+                #[allow(unused_variables, reason = "few wrappers are chosen by a field")]
+                fn wrapper<S: Successor>(instr: &Instr) -> Handler {
+                    let Instr::$op { $($field),* } = *instr else { unreachable!() };
+                    table!(@pick $m, $op { $($field),* } $($condition)?)
+                }
             }
         )*
 
-        /// The wrapper for `instr`, if the instruction after it is an `S`.
-        #[allow(unused_variables, reason = "few wrappers are chosen by a field")]
-        fn wrapper_for<S: Successor>(instr: &Instr) -> Handler {
-            match *instr {
-                $(Instr::$op { $($field),* } => table!(@pick $m, $op { $($field),* } $($condition)?),)*
+        /// The wrapper for `instr`, whatever comes after it.
+        fn plain_wrapper(instr: &Instr) -> Handler {
+            match instr {
+                $(Instr::$op { .. } => $op::wrapper::<Unknown>(instr),)*
             }
         }
     };
@@ -226,15 +234,18 @@ table! { |m|
         collections::element(dst, object, index.get()),
         collections::entry(dst, object, index.get()),
         collections::index(m.cx, dst, object, index.get());
-    IndexInt { dst, object, index } => collections::element(dst, object, index), collections::index(m.cx, dst, object, index);
+    IndexInt { dst, object, index } =>
+        collections::element(dst, object, index), collections::entry(dst, object, index), collections::index(m.cx, dst, object, index);
     IndexText { dst, object, key } =>
         collections::entry_of_constant(dst, object, text_constant(key)), collections::index(m.cx, dst, object, key);
     SetIndex { object, index, src } =>
         collections::set_element(object, index.get(), src),
-        collections::set_entry(object, index, src, true),
+        collections::set_entry(object, index.get(), src, true),
         collections::set_index(m.cx, object, index.get(), src);
     SetIndexInt { object, index, src } =>
-        collections::set_element(object, index, src), collections::set_index(m.cx, object, index, src);
+        collections::set_element(object, index, src),
+        collections::set_entry(object, index, src, true),
+        collections::set_index(m.cx, object, index, src);
     Slice { dst, object, bounds } => collections::slice(m.cx, dst, object, bounds.get());
     GetAttr { dst, object, attr } => collections::field(dst, object, attr), collections::get_attr(m.cx, dst, object, attr);
     SetAttr { object, attr, src } => collections::set_attr(m.cx, object, attr, src);
@@ -247,7 +258,7 @@ table! { |m|
         collections::short_tuple(m.quick(), dst, m.row(items, count)), collections::new_tuple(m.cx, dst, m.row(items, count));
     NewDict { dst, capacity } => collections::new_dict(m.cx, dst, capacity);
     NewRecord { dst, values, site } => collections::new_record(m.cx, dst, site, m.row(values, site.names.len()));
-    InsertNew { dict, key, src } => collections::set_entry(dict, key, src, false), collections::insert_new(m.cx, dict, key, src);
+    InsertNew { dict, key, src } => collections::set_entry(dict, key.get(), src, false), collections::insert_new(m.cx, dict, key, src);
     Push { list, src } => collections::push_with_room(list, src), collections::push(m.cx, list, src);
     Unpack { dst, count, src } =>
         collections::unpack_tuple(Outputs::new(dst, count), src), collections::unpack(m.cx, Outputs::new(dst, count), src);
@@ -277,7 +288,9 @@ table! { |m|
         calls::function_in_field(m.quick(), attr, object, m.row(args, count), dst),
         calls::builtin_in_field(attr, object, m.row(args, count), dst),
         calls::any_method(m.cx, attr, object, m.row(args, count), dst);
-    CallSite { dst, args, site } => CallAtSite(site, Window::new(m, args, site.argument_count()), dst);
+    CallSite { dst, args, site } =>
+        m.quick().enter_as_bound(site, Window::new(m, args, site.argument_count()), dst),
+        CallAtSite(site, Window::new(m, args, site.argument_count()), dst);
     Return { src } => calls::return_untraced(m.quick(), src.get()), calls::return_traced(m.cx, src.get());
     ReturnConst { constant } => calls::return_untraced(m.quick(), constant), calls::return_traced(m.cx, constant);
     Load { load } => report_before_load(m).and_then(|()| variables::load(m.cx, m.function(), load));
@@ -316,18 +329,52 @@ table! { |m|
         CallAny { callee: method[0].get(), arguments: Arguments::of(m.row(src, 1)).with_receiver(method[1].get()), dst };
 }
 
-/// The wrapper for `instr`, which may rely on being followed by `successor`. It runs the commonest ones in line.
-#[inline]
-fn wrapper(instr: &Instr, successor: Option<&Instr>) -> Handler {
-    match successor {
-        Some(Instr::IterNext { .. }) => wrapper_for::<IterNext>(instr),
-        Some(Instr::Return { .. }) => wrapper_for::<Return>(instr),
-        Some(Instr::CallGlobal { .. }) => wrapper_for::<CallGlobal>(instr),
-        Some(Instr::Index { .. }) => wrapper_for::<Index>(instr),
-        Some(Instr::Add { .. }) => wrapper_for::<Add>(instr),
-        Some(Instr::JumpIfEqConst { .. }) => wrapper_for::<JumpIfEqConst>(instr),
-        _ => wrapper_for::<Unknown>(instr),
-    }
+/// Makes `wrapper`. A row is an instruction, and those that run it in line when it comes next.
+macro_rules! pairs {
+    ($($successor:ident after $($op:ident)*;)*) => {
+        /// The wrapper for `instr`, which may rely on being followed by `successor`.
+        fn wrapper(instr: &Instr, successor: Option<&Instr>) -> Handler {
+            match (successor, instr) {
+                $($((Some(Instr::$successor { .. }), Instr::$op { .. }) => $op::wrapper::<$successor>(instr),)*)*
+                _ => plain_wrapper(instr),
+            }
+        }
+    };
+}
+
+// The pairs that run most often, as a tracer counts them with probes. Each costs build time, and room in the
+// processor's cache.
+pairs! {
+    IterNext after Add AddInt AddText AndInt Append CallMethod IterNext JumpIf JumpIfEq JumpIfEqConst JumpIfEqInt
+        JumpIfGreater JumpIfIn JumpIfLess Mod ModInt Move Push SetIndex SetIndexInt Sub Xor;
+    IterNextPair after Add Append Push SetIndex;
+    IterStart after CallMethod Index Move;
+    Return after Add AddInt AddText CallConst CallMethod Compare Contains GetAttr Index IndexInt IterNext Mod ModInt Mul NewList
+        NewTuple Sub;
+    Call after Move;
+    CallConst after LoadConst Move MovePair;
+    CallGlobal after AddInt GetAttr Index IndexInt LoadConst ModInt Move MovePair SubInt;
+    CallMethod after LoadConst LoadGlobal Move MovePair NewList;
+    Append after LoadMethod;
+    LoadMethod after Index LoadConst;
+    Push after Add AddText;
+    Move after Move MovePair;
+    LoadConst after JumpIf LoadConst Move;
+    NewTuple after LoadConst Move MovePair;
+    GetAttr after GetAttr LoadGlobal;
+    Index after Add AddInt Index JumpIfIn LoadConst LoadGlobal Move NewTuple SetIndex Sub SubInt;
+    IndexInt after IndexInt IndexText LoadCaptureCell;
+    SetIndex after Add AddInt GetAttr Index LoadConst;
+    Slice after LoadConst;
+    Add after Add AddText AndInt CallConst GetAttr Index IndexInt Len Mod ModInt Mul MulInt NewList;
+    Mul after IndexInt IndexText Mul;
+    ModInt after Add AddInt Mul MulInt;
+    JumpIf after CallConst CallMethod GetAttr Index IndexText Len Move;
+    JumpIfEq after GetAttr Index LoadGlobal;
+    JumpIfEqConst after CallMethod GetAttr Index IndexInt IndexText JumpIf JumpIfEqConst JumpIfIn Type UnpackPair;
+    JumpIfEqInt after AndInt Index Len ModInt;
+    JumpIfIn after GetAttr Index LoadConst LoadGlobal;
+    JumpIfLess after Len;
 }
 
 /// Tells the optimiser what the verifier has checked.
@@ -370,7 +417,7 @@ unsafe fn check_first<'a>(cx: Context<'a>, frame: *mut FrameRecord, registers: *
     }
     has_stopped.set(false);
     // SAFETY: the state is current.
-    unsafe { wrapper_for::<Unknown>(&(*pc).instr)(cx, frame, registers, pc) }
+    unsafe { plain_wrapper(&(*pc).instr)(cx, frame, registers, pc) }
 }
 
 /// Stands in for every instruction's wrapper in code that has *probes*, which report each instruction to the tracer.
@@ -396,7 +443,7 @@ unsafe fn probe_first<'a>(cx: Context<'a>, frame: *mut FrameRecord, registers: *
 }
 
 /// Gives each of a function's instructions its wrapper, and what `resolve` finds for it.
-fn link_instructions(code: &[Instr], has_probes: bool, resolve: impl Fn(&Instr) -> usize) -> Box<[Op]> {
+fn link_instructions(code: &[Instr], has_probes: bool, resolve: &dyn Fn(usize) -> usize) -> Box<[Op]> {
     /// The most wrappers that run between looks at the native stack. Without optimisation, each has a large frame.
     const CHAIN_LEN: u8 = if cfg!(debug_assertions) { 4 } else { 64 };
     // For each instruction, the most wrappers that can have run since a look when it starts.
@@ -418,9 +465,61 @@ fn link_instructions(code: &[Instr], has_probes: bool, resolve: impl Fn(&Instr) 
             (false, 0) => check_first,
             (false, _) => wrapper(instr, successor),
         };
-        Op { handler, resolved: resolve(instr), instr: *instr }
+        Op { handler, resolved: resolve(pc), instr: *instr }
     });
     ops.collect()
+}
+
+/// Counts a sample against the running function. If that is frozen and has proved hot, it gets specialised
+/// code, in which this call goes on too.
+///
+/// # Safety
+/// `frame` is the top frame, and is at the start of a Starlark function or at the target of a jump.
+#[inline(never)]
+unsafe fn specialise_if_hot(cx: Context<'_>, frame: *mut FrameRecord) {
+    // SAFETY: as the caller promises. The rewrite assumes nothing about the registers at such a place,
+    // and leaves them their meanings.
+    unsafe {
+        let (function, stack) = (Machine::<Unknown>::in_frame(cx, frame).function(), &cx.vm().stack);
+        let Some((code, pc)) = (*frame).running() else { return };
+        // While every step is reported, the meter runs out at each.
+        if !Value::from(function).is_frozen() || cx.vm().meter.is_stepwise() || !ptr::eq(code, function.code()) {
+            return;
+        }
+        if ptr::eq(code, function.entry()) && code.has_become_hot() {
+            as_vm_allocation(|| specialised_code(function).map(|code| function.set_entry(code)));
+        }
+        let entry = function.entry();
+        if !ptr::eq(code, entry) {
+            // The frame is off the stack while it changes, since a signal handler may read it.
+            let (registers, result) = ((*frame).registers(), (*frame).result());
+            stack.set_top(frame.sub(1));
+            (*stack.push(frame.sub(1), entry, registers, result)).set_pc(entry.resumption_of(pc));
+        }
+    }
+}
+
+/// The code of a frozen function, rewritten for its globals and linked.
+fn specialised_code<'a>(function: Function<'a>) -> Option<Code<'a>> {
+    let code = function.code();
+    let lines = code.ops.iter().enumerate().map(|(origin, &Op { instr, resolved, .. })| {
+        // SAFETY: this is what the linker has resolved each kind of reference to.
+        let names = unsafe {
+            match instr.reference() {
+                Some(Reference::Const(_)) => Names::Constant(Value::from_bits(resolved)),
+                Some(Reference::Attr(_)) => Names::Attribute(&*ptr::with_exposed_provenance(resolved)),
+                _ => Names::Other,
+            }
+        };
+        Line { instr, names, origin }
+    });
+    let Specialised { lines, loops } = specialise(code, lines, function.globals())?;
+    let resolve = |pc: usize| match lines[pc].names {
+        Names::Constant(value) => value.bits(),
+        Names::Attribute(_) | Names::Other => code.ops[lines[pc].origin].resolved,
+    };
+    let ops = link_instructions(&lines.iter().map(|line| line.instr).collect::<Vec<_>>(), false, &resolve);
+    Some(code.with_instructions(ops, lines.iter().map(|line| line.origin as u32).collect(), loops))
 }
 
 /// A file that is ready to run.
@@ -469,20 +568,21 @@ impl Linked {
             bindings: load.bindings.iter().map(|it| (it.name.into(), it.pos, it.global.index())).collect(),
         };
         let globals = Arc::new(GlobalNames::new(unit.globals.values().map(|global| (global.name, global.loaded))));
+        let has_probes = std::cell::Cell::new(false);
+        notify(|observer| has_probes.set(observer.wants_probes() || has_probes.get()));
+        let on_sample = (!has_probes.get()).then_some(specialise_if_hot as _);
         let mut tables = Tables {
-            file: Arc::new(File { source: source.clone(), dialect, globals, owner: owner.address() }),
+            file: Arc::new(File { source: source.clone(), dialect, globals, owner: owner.address(), on_sample }),
             codes: Vec::with_capacity(unit.functions.len()),
             loads: unit.loads.values().map(load).collect(),
             runs: unit.runs.iter().map(|id| constants[id.index()]).collect(),
             attrs: unit.attrs.values().filter_map(|name| constants[name.index()].as_string()).map(attr).collect(),
             sites: unit.sites.values().map(|site| runtime::CallSite::new(site, names(site.names))).collect(),
         };
-        let has_probes = std::cell::Cell::new(false);
-        notify(|observer| has_probes.set(observer.wants_probes() || has_probes.get()));
         for (_, function) in unit.functions {
             budget.iter().try_for_each(Budget::check_interrupted)?;
-            let ops = link_instructions(&function.code, has_probes.get(), |instr| {
-                tables.resolve(instr, &constants, builtins)
+            let ops = link_instructions(&function.code, has_probes.get(), &|pc| {
+                tables.resolve(&function.code[pc], &constants, builtins)
             });
             let code = tables.code_of(function, ops);
             tables.codes.push(code);
@@ -546,6 +646,7 @@ impl Tables {
             locals: function.locals.iter().map(variable).collect(),
             captures: function.captures.values().map(variable).collect(),
             file: self.file.clone(),
+            heat: 0.into(),
         };
         code.with_start()
     }

@@ -98,7 +98,13 @@ impl<'a, S: Successor> Machine<'a, S> {
     /// The state at this instruction, wherever the stacks now are. This makes it current after a callback.
     #[inline(always)]
     pub(super) unsafe fn reloaded(self) -> Self {
-        Machine { pc: self.pc, ..Self::in_frame(self.cx, self.vm().stack.top()) }
+        self.moved_to(self.vm().stack.top())
+    }
+
+    /// The same instruction, now that its frame is at `frame`.
+    #[inline(always)]
+    pub(super) unsafe fn moved_to(self, frame: *mut FrameRecord) -> Self {
+        Machine::new(self.cx, frame, (*frame).registers().cast(), self.pc)
     }
 
     /// Where `state` is now, which was decoded when the machine was `before`.
@@ -116,7 +122,7 @@ impl<'a, S: Successor> Machine<'a, S> {
     /// The running function, which a call puts before its registers.
     #[inline(always)]
     pub(super) unsafe fn function(self) -> Function<'a> {
-        self.registers.sub(1).read().as_function().unwrap_unchecked()
+        Function::assume(self.registers.sub(1).read())
     }
 
     #[inline(always)]
@@ -201,8 +207,14 @@ pub(super) unsafe fn refuel_and_run<'a>(
     pc: *const Op,
 ) -> Exit {
     cx.vm().refuel()?;
-    // SAFETY: as the caller promises.
-    unsafe { Machine::<Unknown>::new(cx, frame, registers, pc).moved_by(0).check_and_run() }
+    // SAFETY: as the caller promises. A step leads only to a function's start or to the target of a jump.
+    unsafe {
+        (*frame).set_pc(pc);
+        if let Some(on_sample) = (*frame).code().file.on_sample {
+            on_sample(cx, frame);
+        }
+        Machine::<Unknown>::new(cx, frame, registers, (*frame).pc()).check_and_run()
+    }
 }
 
 /// Looks at the limits, and collects if that is due.

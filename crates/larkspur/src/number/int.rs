@@ -102,9 +102,15 @@ fn big_of_float(x: f64) -> IBig {
 }
 
 /// Rounds toward zero.
+#[inline(always)]
 pub(crate) fn from_float(cx: Context<'_>, x: f64) -> Result<Value<'_>> {
+    if x.abs() < 1e18 { Ok(Value::from_doubled(x as i64 * 2)) } else { from_large_float(cx, x) }
+}
+
+#[cold]
+fn from_large_float(cx: Context<'_>, x: f64) -> Result<Value<'_>> {
     if x.abs() < 1e38 {
-        Value::i128_in(cx, if x.abs() < 9e18 { (x as i64).into() } else { x as i128 })
+        Value::i128_in(cx, x as i128)
     } else if x.is_finite() {
         allocate(cx, &big_of_float(x))
     } else {

@@ -174,10 +174,12 @@ fn equal_tables<'a>(cx: Context<'a>, lhs: Table<'a>, rhs: Table<'a>) -> Result<b
 
 #[inline]
 fn order_of_numbers<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Result<Option<Ordering>> {
-    cx.charge_bytes(8 * int::limb_count(lhs).max(int::limb_count(rhs)))?;
+    let limbs = [lhs, rhs].map(int::limb_count);
     if lhs.is_int() && rhs.is_int() {
-        return Ok(Some(int::compare(lhs, rhs)));
+        // Integers of different lengths are ordered at once.
+        return cx.charge_bytes(8 * limbs[0].min(limbs[1])).map(|()| Some(int::compare(lhs, rhs)));
     }
+    cx.charge_bytes(8 * limbs[0].max(limbs[1]))?;
     Ok(match (lhs.as_float(), rhs.as_float()) {
         (Some(x), Some(y)) => Some(x.partial_cmp(&y).unwrap_or_else(|| x.is_nan().cmp(&y.is_nan()))),
         (None, Some(y)) => lhs.is_int().then(|| int::compare_with_float(lhs, y)),

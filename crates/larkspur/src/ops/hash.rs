@@ -23,10 +23,13 @@ impl<'a> Context<'a> {
     }
 }
 
-/// The hash of one of the rarer types. It is out of line, so that hashing the usual tuple need not save the
-/// processor's registers.
+/// The hash of a new string or a short tuple. The rarer types are out of line, so that these two need not save
+/// the processor's registers.
 #[inline(never)]
 fn hash_of_others<'a>(cx: Context<'a>, value: Value<'a>) -> Result<u32> {
+    if let Some(text) = value.as_string() {
+        return cx.charge_bytes(text.len()).map(|()| text.hash());
+    }
     let short = value.as_tuple().map(Tuple::items).filter(|items| items.len() <= SHORT_SEQUENCE);
     let flat = short.and_then(|items| combine_hashes(items, |item| item.quick_hash().ok_or(())).ok());
     flat.map_or_else(|| hash_of_any(cx, value), Ok)
@@ -34,9 +37,6 @@ fn hash_of_others<'a>(cx: Context<'a>, value: Value<'a>) -> Result<u32> {
 
 #[inline(never)]
 fn hash_of_any<'a>(cx: Context<'a>, value: Value<'a>) -> Result<u32> {
-    if let Some(text) = value.as_string() {
-        return cx.charge_bytes(text.len()).map(|()| text.hash());
-    }
     if let Some(tuple) = value.as_tuple() {
         return hash_of_slice(cx, tuple.items());
     }

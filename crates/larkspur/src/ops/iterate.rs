@@ -60,9 +60,13 @@ impl<'a> Context<'a> {
             List::concat(self, &items, &[])
         } else if let Some(range) = source.as_range().filter(|range| range.is_small()) {
             let (start, _, step) = range.bounds();
-            let doubled =
-                (0..range.len() as i64).map(|index| step.wrapping_mul(index).wrapping_add(start).wrapping_mul(2));
-            List::of_exactly(self, range.len(), doubled.map(Value::from_doubled))
+            // A running sum can be vectorised, where a product cannot.
+            let mut doubled = start.wrapping_sub(step).wrapping_mul(2);
+            let elements = (0..range.len()).map(|_| {
+                doubled = doubled.wrapping_add(step.wrapping_mul(2));
+                Value::from_doubled(doubled)
+            });
+            List::of_exactly(self, range.len(), elements)
         } else if let Some(table) = source.as_table() {
             table.column::<0>(self)
         } else if let Some(elements) = source.as_elements().filter(|it| it.is_bytewise() || it.text().is_ascii()) {

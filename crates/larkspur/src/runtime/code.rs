@@ -1,17 +1,17 @@
 //! Code that has been *linked*: its constants are values, and each instruction has its handler.
 //!
-//! Threads share all of it. What an instruction remembers from one run to the next is one atomic word,
-//! which is checked each time that it is used.
+//! Threads share all of it. What an instruction remembers from one run to the next is one atomic word, or is
+//! set only once. It is checked each time that it is used.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU8, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
 use larkspur_compile::LoopSpan;
 use larkspur_syntax::{Dialect, Pos, Source};
 
-use super::{GlobalNames, Key, MethodsByKind, Op, Shape, Str, Struct, StructLayout, Value};
+use super::{FrameHook, GlobalNames, Key, MethodsByKind, Op, Shape, Str, Struct, StructLayout, Value};
 use crate::base::{FunctionInfo, Result};
 
 /// What a frame says is running: a Starlark function's code, a native function or an activity.
@@ -19,16 +19,18 @@ use crate::base::{FunctionInfo, Result};
 pub(crate) struct Routine {
     pub(crate) info: Arc<FunctionInfo>,
     /// A copy of `info`'s id, which every call in a dialect without recursion reads.
-    pub(super) id: usize,
+    pub(crate) id: usize,
     /// The address of the first instruction, or 0 if there is no code.
     pub(super) start: usize,
     /// If there is no code, the instruction that its frames are said to be at.
     pub(super) fixed_pc: u32,
+    /// If the code has been specialised, the number that each of its instructions has in `info`.
+    pub(super) origins: Box<[u32]>,
 }
 
 impl Routine {
     pub(crate) fn without_code(info: Arc<FunctionInfo>, fixed_pc: u32) -> Self {
-        Routine { id: info.id() as usize, info, start: 0, fixed_pc }
+        Routine { id: info.id() as usize, info, start: 0, fixed_pc, origins: Box::default() }
     }
 }
 
@@ -48,9 +50,42 @@ pub(crate) struct Code<'a> {
     pub(crate) locals: Box<[Variable]>,
     pub(crate) captures: Box<[Variable]>,
     pub(crate) file: Arc<File>,
+    /// How often the meter has run out in this code.
+    pub(crate) heat: AtomicU64,
 }
 
 impl Code<'_> {
+    /// Notes that the meter has run out here, and says whether to specialise the function that is running.
+    ///
+    /// Many functions may share the code. Asking less and less often bounds the memory that their copies take.
+    pub(crate) fn has_become_hot(&self) -> bool {
+        let hits = self.heat.fetch_add(1, Relaxed) + 1;
+        hits > 1 && hits.is_power_of_two()
+    }
+
+    /// The same function with other `ops`, each of which stands for the one of this code that `origins` gives.
+    pub(crate) fn with_instructions(&self, ops: Box<[Op]>, origins: Box<[u32]>, loops: Box<[LoopSpan]>) -> Self {
+        let code = Code {
+            live: origins.iter().map(|&pc| self.live[pc as usize]).collect(),
+            routine: Routine { origins, ..self.routine.clone() },
+            parameters: self.parameters.clone(),
+            frame_size: self.frame_size,
+            may_recurse: self.may_recurse,
+            ops,
+            loops,
+            locals: self.locals.clone(),
+            captures: self.captures.clone(),
+            file: self.file.clone(),
+            heat: AtomicU64::new(0),
+        };
+        code.with_start()
+    }
+
+    /// In specialised code, the instruction at which to go on with what the original does from `origin`.
+    pub(crate) fn resumption_of(&self, origin: usize) -> &Op {
+        &self.ops[self.routine.origins.partition_point(|&pc| (pc as usize) < origin)]
+    }
+
     /// Makes the routine name the instructions, which stay where they are when the code moves.
     pub(crate) fn with_start(mut self) -> Self {
         self.routine.start = self.ops.as_ptr().expose_provenance();
@@ -81,6 +116,9 @@ pub(crate) struct File {
     pub(crate) globals: Arc<GlobalNames>,
     /// The address of the frozen heap that owns the file's code.
     pub(crate) owner: usize,
+    /// What to call, with the top frame, when the meter runs out in this file's code. That happens every few
+    /// thousand steps, and so samples where the time goes at no cost to the steps in between.
+    pub(crate) on_sample: Option<FrameHook>,
 }
 
 /// A local or captured variable.
@@ -201,12 +239,45 @@ pub(crate) struct CallSite<'a> {
     pub(crate) args: bool,
     pub(crate) kwargs: bool,
     pub(super) struct_layout: OnceLock<StructLayout>,
+    pub(crate) binding: OnceLock<Box<Binding>>,
+    /// How often its keywords have been matched by name, up to [`Self::HOT`].
+    calls: AtomicU8,
+}
+
+/// Where a site's keyword arguments go when it calls one function.
+pub(crate) struct Binding {
+    /// The id of the function's routine, and how many of its parameters are filled by position.
+    pub(crate) call: (usize, usize),
+    /// For each of its other named parameters, a place among the site's keywords and then its default values.
+    pub(crate) sources: Box<[usize]>,
+    /// The places of the keywords that go to `**kwargs`.
+    pub(crate) surplus: Box<[usize]>,
+    /// Whether neither the site nor the function has a `*` or a `**`.
+    pub(crate) is_plain: bool,
+}
+
+impl Binding {
+    /// The values of the named parameters that are not filled by position.
+    #[inline(always)]
+    pub(crate) fn values<'a>(&self, keywords: &[Value<'a>], defaults: &[Value<'a>]) -> impl Iterator<Item = Value<'a>> {
+        self.sources.iter().map(|&at| keywords.get(at).copied().unwrap_or_else(|| defaults[at - keywords.len()]))
+    }
 }
 
 impl<'a> CallSite<'a> {
+    const HOT: u8 = 16;
+
     pub(crate) fn new(site: &larkspur_compile::Site, names: Box<[Str<'a>]>) -> Self {
         let &larkspur_compile::Site { positional, args, kwargs, .. } = site;
-        CallSite { positional: positional as usize, names, args, kwargs, struct_layout: OnceLock::new() }
+        let (struct_layout, binding, calls) = Default::default();
+        CallSite { positional: positional as usize, names, args, kwargs, struct_layout, binding, calls }
+    }
+
+    /// Notes that the keywords have been matched by name. Says, once, that remembering the outcome would pay.
+    #[inline(always)]
+    pub(crate) fn has_become_hot(&self) -> bool {
+        let calls = self.calls.load(Relaxed);
+        (calls < Self::HOT).then(|| self.calls.store(calls + 1, Relaxed)).is_some() && calls + 1 == Self::HOT
     }
 
     /// How many registers the arguments take.

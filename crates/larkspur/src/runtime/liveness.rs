@@ -168,8 +168,11 @@ fn loop_variables(code: &Code<'_>, pc: usize) -> impl Iterator<Item = Range<u32>
 
 /// Of `registers`, which are sorted, those that `code` will not read again, during the instruction at `pc` or
 /// after it. `is_unfinished` says that this has not written its result yet, and `holds_method` whether a register does.
-pub(super) fn dead_among(
+///
+/// `instr_at` gives the instructions, which may stand one for one in place of the code's own.
+pub(crate) fn dead_among<'i>(
     code: &Code<'_>,
+    instr_at: impl Fn(usize) -> &'i Instr,
     (pc, is_unfinished): (usize, bool),
     registers: &[u32],
     holds_method: impl Fn(u32) -> bool,
@@ -188,8 +191,8 @@ pub(super) fn dead_among(
         live |= loop_variables(code, pc).fold(0, |set, range| set | bits(&range));
         let (mut followed, mut pending) = (HashMap::<usize, u128>::new(), vec![(pc, u128::MAX, !is_unfinished)]);
         while let Some((pc, set, may_be_done)) = pending.pop() {
-            let instr = &code.ops[pc].instr;
-            let Accesses { reads, receiver, writes } = Accesses::of(instr, code.live_registers(pc) as u32);
+            let (instr, in_use) = (instr_at(pc), code.live_registers(pc) as u32);
+            let Accesses { reads, receiver, writes } = Accesses::of(instr, in_use);
             let receiver =
                 receiver.filter(|&slot| slot > 0 && holds_method(slot - 1)).map_or(0, |slot| bits(&(slot..slot + 1)));
             live |= set & (all(&reads) | receiver);

@@ -39,6 +39,8 @@ const MAX_REGISTERS: usize = 1 << 25;
 pub(crate) type Exit = Result<()>;
 /// Runs an instruction, given the top frame, its registers and the instruction, and then those after it.
 pub(crate) type Handler = for<'a> unsafe fn(Context<'a>, *mut FrameRecord, *mut Value<'a>, *const Op) -> Exit;
+/// Is given the top frame, between two of its instructions.
+pub(crate) type FrameHook = unsafe fn(Context<'_>, *mut FrameRecord);
 
 /// An instruction that is ready to run.
 #[derive(Clone, Copy)]
@@ -160,7 +162,8 @@ impl FrameRecord {
     unsafe fn shown<'s>(&self) -> Option<Frame<'s>> {
         // SAFETY: as the caller promises.
         let (routine, running) = unsafe { (self.routine()?, self.running()) };
-        Some(Frame { function: &routine.info, pc: running.map_or(routine.fixed_pc, |(_, pc)| pc as u32) })
+        let original = |(_, pc): (_, usize)| routine.origins.get(pc).copied().unwrap_or(pc as u32);
+        Some(Frame { function: &routine.info, pc: running.map_or(routine.fixed_pc, original) })
     }
 
     /// The frames from `top` down. A built-in that an instruction is running in line comes first,
@@ -690,7 +693,13 @@ impl Stack {
                         .is_some_and(|it| it.native().is_method())
                 };
                 let candidates: Vec<u32> = (0..len as u32).filter(is_candidate).collect();
-                for number in liveness::dead_among(code, (pc, callee.is_some()), &candidates, holds_method) {
+                for number in liveness::dead_among(
+                    code,
+                    |pc| &code.ops[pc].instr,
+                    (pc, callee.is_some()),
+                    &candidates,
+                    holds_method,
+                ) {
                     registers[number as usize].set(if (number as usize) < code.locals.len() {
                         Value::UNBOUND
                     } else {

@@ -14,9 +14,9 @@ use crate::base::{Budget, Error, ErrorKind, HeapAccount, Limits, Meter, Result, 
 
 /// How deeply values may nest in a comparison, a hash or their printed form.
 pub const MAX_NESTING: usize = 10_000;
-/// Below this level of nesting, any native stack has room enough, so none is looked for. Unoptimised code has
-/// far larger frames, and always looks.
-pub(super) const SHALLOW: usize = if cfg!(debug_assertions) { 0 } else { 8 };
+/// Below this level of nesting, any native stack has room enough, so none is looked for. It takes in a callback
+/// such as the key of a sort. Unoptimised code has far larger frames, and always looks.
+pub(super) const SHALLOW: usize = if cfg!(debug_assertions) { 0 } else { 24 };
 
 /// Receives each line that `print` makes.
 type PrintHandler = Box<dyn for<'a> Fn(Context<'a>, &[u8]) -> Result<()>>;

@@ -6,7 +6,7 @@ use crate::base::{Error, Result};
 use crate::methods;
 use crate::native::Kwargs;
 use crate::ops::{iterate, keyed};
-use crate::runtime::{Context, Dict, Methods, Value};
+use crate::runtime::{Context, Dict, List, Methods, SHORT_SEQUENCE, Value};
 
 pub(super) fn methods() -> &'static Methods {
     methods! { "dict";
@@ -16,7 +16,7 @@ pub(super) fn methods() -> &'static Methods {
             let dense = this.table().with_pairs(|pairs| list_of_pairs(cx, pairs.len(), pairs.iter().copied()));
             dense.unwrap_or_else(|| list_of_pairs(cx, this.len(), this.entries().map(|(key, value)| [key, value])))
         }
-        fn keys(cx, this: Dict) { this.table().column::<0>(cx) }
+        fn keys(cx, this: Dict) { keys(cx, this) }
         fn pop(cx, this: Dict, key: Value, /, default: Given<Value> = Given(None)) {
             this.remove(cx, key)?.or(default.0).ok_or_else(|| this.missing_key(cx, key))
         }
@@ -39,6 +39,23 @@ pub(super) fn new<'a>(cx: Context<'a>, pairs: Option<Value<'a>>, kwargs: Kwargs<
         kwargs.iter().try_for_each(|(name, value)| dict.table().insert(cx, name.into(), value).map(drop))?;
     }
     Ok(dict)
+}
+
+/// `dict.keys()`. For `item in dict.keys()`, one lookup and a list of at most the item stand in for copying
+/// and searching, whose steps are still counted.
+#[inline(always)]
+fn keys<'a>(cx: Context<'a>, dict: Dict<'a>) -> Result<List<'a>> {
+    let (table, len) = (dict.table(), dict.len());
+    // Comparing any other item with a key may count steps of its own.
+    let is_simple = |item: &Value<'a>| item.as_doubled().is_some() || item.as_string().is_some_and(|it| it.len() < 64);
+    let has_no_gaps = || len > SHORT_SEQUENCE && table.with_pairs(|_| ()).is_some();
+    let Some(item) = cx.item_sought_in_result().filter(|item| is_simple(item) && has_no_gaps()) else {
+        return table.column::<0>(cx);
+    };
+    let found = table.find(cx, cx.key(item)?)?.map(|(number, _)| number - table.first());
+    cx.in_batches(len, |_| {})?;
+    cx.charge(found.unwrap_or(len))?;
+    List::new(cx, found.map(|_| item).as_slice())
 }
 
 #[inline(always)]

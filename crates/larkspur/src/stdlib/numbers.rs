@@ -24,6 +24,9 @@ fn abs_of_others<'a>(cx: Context<'a>, x: Value<'a>) -> Result<Value<'a>> {
 
 #[inline(always)]
 pub(super) fn int<'a>(cx: Context<'a>, x: Value<'a>, base: Option<i64>) -> Result<Value<'a>> {
+    if let Some(x) = x.as_inline_float().filter(|_| base.is_none()) {
+        return int::from_float(cx, x);
+    }
     let digits = x.as_string().map(Str::as_bytes).filter(|digits| base.is_none() && (1..=18).contains(&digits.len()));
     let add_digit = |n: usize, byte: &u8| byte.is_ascii_digit().then(|| n * 10 + usize::from(byte - b'0'));
     match digits.and_then(|digits| digits.iter().try_fold(0, add_digit)) {

@@ -34,9 +34,26 @@ pub(super) fn list_of_pairs<'a>(
     List::of_pairs(cx, count, pairs).map(Value::from)
 }
 
+/// What stands in for `enumerate(iterable, start)` in a loop. It counts the steps that the list would.
+fn numbering<'a>(cx: Context<'a>, iterable: Value<'a>, start: i32) -> Result<Pairs<'a>> {
+    let sequence = match iterable.as_list() {
+        // The loop may change the list, and still has to see the elements that it started with.
+        Some(list) if !iterable.is_frozen() => Tuple::new(cx, &list.items())?.into(),
+        _ if iterable.as_sequence().is_some() => iterable,
+        _ => cx.to_list(iterable)?.into(),
+    };
+    cx.charge(sequence.collection_len().unwrap_or(0))?;
+    Pairs::numbering(cx, sequence, start)
+}
+
 pub(super) fn enumerate<'a>(cx: Context<'a>, iterable: Value<'a>, start: Value<'a>) -> Result<Value<'a>> {
     if !start.is_int() {
         return Err(Error::wrong_type(start, "int").context("parameter start"));
+    }
+    if let Some(start) = start.as_small_int().and_then(|start| start.try_into().ok())
+        && cx.caller_wants_pairs()
+    {
+        return numbering(cx, iterable, start).map(Value::from);
     }
     let items = cx.to_items(iterable)?;
     if let Some(start) = start.as_small_int().filter(|start| *start < 1 << 61) {
@@ -107,24 +124,26 @@ pub(super) fn extreme<'a>(
         return best.bound().ok_or_else(empty);
     }
     let mut best = None;
-    let mut consider = |element: Value<'a>| {
+    let mut consider = |element: Value<'a>| -> Result<()> {
         if best.map_or(Ok(beyond), |best| cx.compare(element, best))? == beyond {
             best = Some(element);
         }
         Ok(())
     };
-    let mut consider_all = |items: &[Value<'a>]| {
+    let mut consider_all = |items: &[Value<'a>], is_counted: bool| {
         items.chunks(1024).try_for_each(|batch| {
-            cx.charge(batch.len()).and_then(|()| batch.iter().try_for_each(|&item| consider(item)))
+            cx.charge(if is_counted { batch.len() } else { 0 })?;
+            batch.iter().try_for_each(|&item| consider(item))
         })
     };
     match *args {
         [] => return Err(Error::new("want at least one argument")),
         [iterable] => match iterable.as_items() {
-            Some(items) => consider_all(&items)?,
-            None => cx.iterate(iterable)?.try_for_each(|element| consider_all(&[element?]))?,
+            Some(items) => consider_all(&items, true)?,
+            None => cx.iterate(iterable)?.try_for_each(|element| consider_all(&[element?], true))?,
         },
-        _ => consider_all(args)?,
+        // An instruction may compare two in line, and that counts no step.
+        _ => consider_all(args, args.len() > 2)?,
     }
     best.ok_or_else(empty)
 }

@@ -28,6 +28,12 @@ pub(super) fn sorted<'a>(
     key: Option<Value<'a>>,
     reverse: bool,
 ) -> Result<List<'a>> {
+    if key.is_none()
+        && let Some(range) = iterable.as_range()
+    {
+        let list = cx.to_list(iterable)?;
+        return if reverse == (range.bounds().2 < 0) { Ok(list) } else { list.reverse(cx).map(|()| list) };
+    }
     // The input stays locked while the key function runs, as in any other iteration.
     let (elements, _lock) = (cx.to_items(iterable)?, iterable.lock());
     if elements.len() <= FEW {
@@ -39,17 +45,22 @@ pub(super) fn sorted<'a>(
         insertion_sort(pairs, |a, b| Ok(cx.compare(a.0, b.0)? == first))?;
         return List::of_exactly(cx, pairs.len(), pairs.iter().map(|pair| pair.1));
     }
+    // Equal integers cannot be told apart, so they need no positions.
+    if key.is_none() && elements.iter().fold(0, |bits, element| bits | element.bits()) & 1 == 0 {
+        return List::arranged(cx, elements.len(), elements.iter().copied(), |integers| {
+            sort_words(cx, integers, |integer| integer.bits() as i64)?;
+            if reverse {
+                integers.reverse();
+            }
+            Ok(())
+        });
+    }
     let (mut keys, _keys) = (cx.vec_with_capacity(elements.len())?, cx.reserve(size_of_val(&*elements))?);
     match key {
         Some(key) => elements
             .iter()
             .try_for_each(|&item| cx.charge(1).and_then(|()| cx.call(key, &[item])).map(|it| keys.push(it)))?,
         None => keys.extend_from_slice(&elements),
-    }
-    // Equal integers cannot be told apart, so they need no positions.
-    if key.is_none() && keys.iter().fold(0, |bits, key| bits | key.bits()) & 1 == 0 {
-        sort_words(cx, &mut keys, |key| if reverse { !key.bits() as i64 } else { key.bits() as i64 })?;
-        return List::concat(cx, &keys, &[]);
     }
     // Reversing before and after keeps equal elements in their first order.
     if reverse {

@@ -254,7 +254,8 @@ pub(super) fn strip<'a>(cx: Context<'a>, text: Str<'a>, cutset: Option<Str<'a>>,
 
 #[cold]
 fn strip_many<'t>(cx: Context<'_>, text: Padded<'t>, cutset: &[u8], ends: &[End]) -> Result<Padded<'t>> {
-    if cx.is_bazel() {
+    // No byte of ASCII is part of another code point.
+    if cx.is_bazel() || cutset.is_ascii() {
         let mut is_member = [false; 256];
         cx.in_batches(cutset.len(), |batch| {
             cutset[batch].iter().for_each(|&byte| is_member[usize::from(byte)] = true)

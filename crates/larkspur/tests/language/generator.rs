@@ -20,7 +20,8 @@ const TYPES: [Type; 10] = [
         variables: &["i", "j", "k"],
         literals: "0 ; 1 ; 2 ; 3 ; 7 ; 8 ; (-1) ; (-5) ; 63 ; 64 ; 255 ; 32768 ; 2147483647 ; 2147483648 ; \
             (-2147483648) ; 4611686018427387903 ; 4611686018427387904 ; (-4611686018427387904) ; \
-            9223372036854775807 ; 0x10000000000000000 ; 0x80000000000000000000000000000000 ; SEVEN",
+            9223372036854775807 ; 0x10000000000000000 ; 0x80000000000000000000000000000000 ; SEVEN ; \
+            SEVEN ; LIMITS.most ; LIMITS.inner.least ; TABLE[KEY] ; ROW[LAST] ; TABLE[LONG]",
         compounds: "($i + $i) ; ($i - $i) ; ($i * $i) ; ($i // ($i or 3)) ; ($i % ($i or 4)) ; ($i // $n) ; \
             ($i % $n) ; ($i & $i) ; ($i | $i) ; ($i ^ $i) ; ($i << ($i & 127)) ; ($i >> ($i & 127)) ; ($i << 3) ; \
             ($i >> 1) ; (-$i) ; (~$i) ; (+$i) ; len($s) ; len($l) ; len($d) ; len($e) ; min($i, $i) ; \
@@ -28,12 +29,13 @@ const TYPES: [Type; 10] = [
             ($i if $b else $i) ; ($i or $i) ; ($i and $i) ; $s.find($s) ; $s.count($s) ; note($i) ; \
             (lambda k, j = $i: $i)($i) ; (lambda: $i)() ; struct(a = $i, b = $a).a ; int(str($i)) ; \
             max($l + [0], key = lambda j: $i) ; (@l.pop() if @l else 0) ; @d.setdefault($s, $i) ; $n ; \
-            $d['a'] ; pick($i) ; pick($i, $i) ; TOOLS.pick(@i) ; TOOLS.pick($i, @i) ; TOOLS.size(@l) ; max(i, j, k)",
+            $d['a'] ; pick($i) ; pick($i, $i) ; TOOLS.pick(@i) ; TOOLS.pick($i, @i) ; TOOLS.size(@l) ; \
+            max(i, j, k) ; TOOLS.pick($i, w = $i) ; pick(w = $i, u = $i) ; TABLE.get($s, $i)",
     },
     Type {
         letter: b'n',
         variables: &["n"],
-        literals: "0 ; 1 ; 2 ; 3 ; 4 ; (-1) ; (-2)",
+        literals: "0 ; 1 ; 2 ; 3 ; 4 ; (-1) ; (-2) ; LAST ; LIMITS.none",
         compounds: "($i % 5) ; ($i & 3) ; ($i % 7 - 3) ; min(len($l), 4)",
     },
     Type {
@@ -50,7 +52,8 @@ const TYPES: [Type; 10] = [
         literals: "True ; False",
         compounds: "($i < $i) ; ($i <= $i) ; ($i > $i) ; ($i >= $i) ; ($i == $i) ; ($i != $i) ; ($f < $i) ; \
             ($i >= $f) ; ($f == $i) ; ($f <= $f) ; ($s < $s) ; ($s == $s) ; ($l <= $l) ; ($p > $p) ; ($a == $a) ; \
-            ($a != None) ; ($i in $l) ; ($s in $d) ; ($i not in $e) ; ($s in $s) ; ($i in (1, 2, 3)) ; \
+            ($a != None) ; ($i in $l) ; ($s in $d) ; ($a in WIDE.keys()) ; \
+            ($i not in WIDE.keys()) ; ($i not in $e) ; ($s in $s) ; ($i in (1, 2, 3)) ; \
             ($s not in ['a', 'b']) ; (not $a) ; (not $b) ; ($b and $b) ; ($b or $b) ; bool($a) ; any($l) ; all($l) ; \
             (type($a) == 'int') ; (type($a) == type([])) ; $s.startswith($s) ; $s.isalpha() ; note($b) ; \
             ($b if $b else $b)",
@@ -58,7 +61,7 @@ const TYPES: [Type; 10] = [
     Type {
         letter: b's',
         variables: &["s", "t"],
-        literals: "'' ; 'a' ; 'b' ; 'a,b' ; ' x y ' ; 'Hello, wörld' ; '12' ; LONG",
+        literals: "'' ; 'a' ; 'b' ; 'a,b' ; ' x y ' ; 'Hello, wörld' ; '12' ; LONG ; KEY ; LIMITS.name ; KEY[LAST]",
         compounds: "($s + $s) ; ($s + $s + $s) ; ('<' + $s + '>') ; ($s * $n) ; ($n * $s) ; $s[$n:] ; $s[:$n] ; \
             $s[::-1] ; ($s + 'z')[0] ; str($a) ; repr($a) ; type($a) ; ('%s:%d' % ($a, $i)) ; ('%r' % ($a,)) ; \
             ('%s' % $a) ; ('%d %s' % $p) ; '{} {}'.format($a, $a) ; '{v!r}{0}'.format($a, v = $a) ; \
@@ -68,7 +71,7 @@ const TYPES: [Type; 10] = [
     Type {
         letter: b'l',
         variables: &["l", "m"],
-        literals: "[] ; [1] ; [3, 1, 2] ; [0, 0, 5, -1]",
+        literals: "[] ; [1] ; [3, 1, 2] ; [0, 0, 5, -1] ; ROW",
         compounds: "[$i] ; [$i, $i, $i] ; ($l + $l) ; ($l * $n) ; $l[$n:$n] ; $l[::$n or 2] ; list(range($n, 6)) ; \
             [$i for k in $l] ; [$i for k in range($n) for j in $l if $b] ; [$i for j, k in enumerate($l)] ; \
             [$i for k, s in [$p, $p]] ; [f() for f in [lambda: $i for k in $l]] ; sorted($l) ; \
@@ -78,7 +81,7 @@ const TYPES: [Type; 10] = [
     Type {
         letter: b'd',
         variables: &["d"],
-        literals: "{} ; {'a': 1} ; {'b': 2, 'a': 3, '': 4}",
+        literals: "{} ; {'a': 1} ; {'b': 2, 'a': 3, '': 4} ; dict(TABLE)",
         compounds: "{$s: $i} ; {'a': $i, 'b': $i} ; {$s: $i, $s + '!': $i} ; ($d | $d) ; dict($d, z = $i) ; \
             {str(k): $i for k in $l} ; {s: $i for s, k in $d.items() if $b} ; dict(zip($d, $l)) ; \
             (lambda a = 0, **rest: rest)(q = $i, **$d)",
@@ -98,7 +101,7 @@ const TYPES: [Type; 10] = [
     Type {
         letter: b'a',
         variables: &["i", "s", "l", "x", "d", "p"],
-        literals: "None ; () ; len ; range(3)",
+        literals: "None ; () ; len ; range(3) ; LIMITS ; TABLE",
         compounds: "$i ; $f ; $b ; $s ; $l ; $d ; $p ; [$a, $a] ; ($a, $a) ; struct(v = $a) ; ($a or $a) ; \
             ($a and $a) ; ($a if $a else $a) ; {$i: $a} ; zip($l, $l) ; enumerate($l, $n) ; $d.items()",
     },
@@ -107,7 +110,8 @@ const TYPES: [Type; 10] = [
 const SIMPLE: &str = "print($a) ; print($i, $s) ; print($b, $f) ; @i = $i ; @i = $i ; @s = $s ; @l = $l ; @d = $d ; \
     @f = $f ; @b = $b ; @e = $e ; @p = $p ; @n = $n ; @i += $i ; @i -= $i ; @i *= $n ; @i //= $i or 1 ; \
     @i %= $i or 9 ; @i &= $i ; @i ^= $i ; @i >>= 1 ; @f += $f ; @s += $s ; @s = @s + $s ; @l += $l ; \
-    @d |= $d ; @l.append($i) ; @l.extend($l) ; @l.insert($n, $i) ; @d[$s] = $i ; @d.pop($s, None) ; \
+    @d |= $d ; @l.append($i) ; \
+    @l.append(-$i)\nTOOLS.append(-$i) ; @l.extend($l) ; @l.insert($n, $i) ; @d[$s] = $i ; @d.pop($s, None) ; \
     @e.add($i) ; @e.discard($i) ; @i, @i = $i, $i ; @i, @i = @i, @i ; @i, @s = $p ; [@i, (@i, @s)] = $i, $p ; \
     @i, @d[str(@i)] = $i, $i ; @s, @l, @i = $s, $l, $i ; @l[$n] = $i ; @l[-1] += $i ; @d['a'] += $i ; $a ; pass";
 
@@ -120,19 +124,24 @@ const COMPOUND: &str = "if $b:$B ; if $a:$B\nelse:$B ; if $b:$B\nelif $b and $a:
     def inner():$F\nprint(attempt(inner)) ; if $b:\n    u = $i\nprint(u)";
 
 const PRELUDE: &str = "SEVEN = 7\nLONG = 'long ' * 40\ndef note(v):\n    print(v)\n    return v\n\
-    def pick(u, v = 3, *, w = 1):\n    return u - v * w\nTOOLS = struct(pick = pick, size = len)\n";
+    def pick(u, v = 3, *, w = 1):\n    return u - v * w\nTOOLS = struct(pick = pick, size = len, append = note)\n\
+    KEY, LAST, ROW, CASES = 'a', -1, [6, 0, 9], []\nTABLE = {KEY: 5, LONG: 1 << 40}\n\
+    LIMITS = struct(most = 100, none = 0, name = 'a,b', inner = struct(least = -3))\n\
+    WIDE = {k: 0 for k in list(range(-2, 20)) + ['a', '', 1 << 64, 2.5]}\n";
+const MAIN: &str = "def main():\n    for case in CASES:\n        \
+    print(attempt(lambda: print() or case(3, -4, 'abc', [2, 7, 1])))\nmain()\n";
 const LOCALS: &str = "k, n, x, b, t, m, d, e, p = 5, 2, 1.5, True, 'b', [4], {'a': 1}, set([1]), (2, 'p')";
 
-/// The program that `choices` stand for.
+/// The program that `choices` stand for. It ends by calling its function `main`, which may be called again.
 pub fn program(choices: &[u8]) -> String {
     let mut generator = Generator { choices, text: PRELUDE.to_owned(), indent: 0, in_loop: false };
     while !generator.choices.is_empty() {
         generator.text += &format!("def case(i, j, s, l):\n    {LOCALS}");
         generator.block(3, false);
         generator.text += "\n    print(i, j, k, n, x, b, s, t, l, m, d, sorted(e), p)";
-        generator.text += "\nprint(attempt(lambda: case(3, -4, 'abc', [2, 7, 1])))\n";
+        generator.text += "\nCASES.append(case)\n";
     }
-    generator.text
+    generator.text + MAIN
 }
 
 struct Generator<'c> {

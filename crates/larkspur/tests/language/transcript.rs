@@ -1,10 +1,12 @@
 //! Runs a program in each of the ways that must agree, and records all that it shows. The fuzzer shares this file.
 
-use std::cell::RefCell;
-use std::sync::{Arc, LazyLock};
+use std::cell::{Cell, RefCell};
+use std::sync::{Arc, LazyLock, Once};
 
+use larkspur::hooks::{CallTracer, FunctionInfo, Observer, ThreadHooks, add_observer};
 use larkspur::{
-    CompileOptions, Context, Dialect, Error, ErrorKind, Globals, Limits, Program, Result, Source, Thread, Value, native,
+    CompileOptions, Context, Dialect, Error, ErrorKind, Frozen, Globals, Limits, Program, Result, Source, Thread,
+    Value, native,
 };
 
 /// A way to run a program, none of which may change what it does.
@@ -91,9 +93,78 @@ pub fn transcript(text: &[u8], mode: Mode, max_steps: u64) -> Option<Vec<String>
 /// Asserts that `text` does the same in `mode` as it normally does, and returns that.
 pub fn assert_same(text: &[u8], mode: Mode, max_steps: u64) -> Option<Vec<String>> {
     let (normal, other) = (transcript(text, Mode::Normal, max_steps)?, transcript(text, mode, max_steps)?);
-    let first = (0..normal.len().max(other.len())).find(|&line| normal.get(line) != other.get(line));
-    if let Some(line) = first {
-        panic!("{}\nNormal: {:?}\n{mode:?}: {:?}", String::from_utf8_lossy(text), normal.get(line), other.get(line));
-    }
+    assert_equal_lines(text, &normal, &other, mode);
     Some(normal)
+}
+
+thread_local! {
+    static IS_STEPPING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Has every step reported on an OS thread that [`IS_STEPPING`], which so takes no shortcut and specialises nothing.
+struct Stepper;
+
+impl Observer for Stepper {
+    fn scope_opened(&self, thread: &ThreadHooks<'_>) {
+        if IS_STEPPING.get() {
+            thread.replace_call_tracer(Some(Box::new(Stepper)));
+        }
+    }
+}
+
+impl CallTracer for Stepper {
+    fn enter(&mut self, _: &Arc<FunctionInfo>) {}
+
+    fn leave(&mut self, _: &Arc<FunctionInfo>) {}
+
+    fn counts_steps(&self) -> bool {
+        true
+    }
+}
+
+/// What a call of `main` prints, each line with the steps so far, and its errors. `None` if it reaches a limit.
+fn transcript_of_call(main: &Frozen, mode: Mode, max_steps: u64) -> Option<Vec<String>> {
+    let mut thread = mode.thread();
+    thread.set_limits(Limits { max_steps: Some(max_steps), max_memory: Some(4 << 20), ..Limits::default() });
+    // Reading the budget makes the meter run out at the next step, so every function that prints soon seems hot.
+    thread.set_print_handler(|cx, line| record(cx, format!("{}: {}", cx.budget().steps(), line.escape_ascii())));
+    thread.set_state(Lines(RefCell::default()));
+    thread.scope(|cx| cx.call(main.get(cx), &[]).map(drop)).ok()?;
+    Some(thread.take_state::<Lines>()?.0.into_inner())
+}
+
+/// Asserts that the function `main` of `text`, once frozen, does the same in the same steps while it is being
+/// specialised, by two threads at once of which one is under collector stress. Returns what it does.
+pub fn assert_same_when_hot(text: &[u8], max_steps: u64) -> Option<Vec<String>> {
+    static ADDED: Once = Once::new();
+    ADDED.call_once(|| add_observer(&Stepper));
+    let mut thread = Thread::new();
+    thread.set_limits(Limits { max_steps: Some(max_steps), max_memory: Some(4 << 20), ..Limits::default() });
+    thread.set_print_handler(|_, _| Ok(())).set_state(Lines(RefCell::default()));
+    let module = Mode::Normal.compile(Dialect::DEFAULT, "test.star", text, &GLOBALS).and_then(|it| thread.run(&it));
+    let main = module.ok()?.require("main").ok()?;
+    IS_STEPPING.set(true);
+    let cold = transcript_of_call(&main, Mode::Normal, max_steps);
+    IS_STEPPING.set(false);
+    let cold = cold?;
+    std::thread::scope(|scope| {
+        // Enough calls for every call site to remember its binding, too.
+        for (mode, calls) in [(Mode::Normal, 18), (Mode::Stressed, 3)] {
+            let (main, cold) = (&main, &cold);
+            scope.spawn(move || {
+                for hot in (0..calls).filter_map(|_| transcript_of_call(main, mode, max_steps)) {
+                    assert_equal_lines(text, cold, &hot, mode);
+                }
+            });
+        }
+    });
+    Some(cold)
+}
+
+fn assert_equal_lines(text: &[u8], expected: &[String], actual: &[String], mode: Mode) {
+    let first = (0..expected.len().max(actual.len())).find(|&line| expected.get(line) != actual.get(line));
+    if let Some(line) = first {
+        let (text, expected, actual) = (String::from_utf8_lossy(text), expected.get(line), actual.get(line));
+        panic!("{text}\nExpected: {expected:?}\n{mode:?}: {actual:?}");
+    }
 }

@@ -35,11 +35,11 @@ pub(crate) fn set_element<'a>(object: Register<'a>, index: Value<'a>, src: Regis
 #[inline(always)]
 pub(crate) fn set_entry<'a>(
     object: Register<'a>,
-    key: Register<'a>,
+    key: Value<'a>,
     src: Register<'a>,
     may_replace: bool,
 ) -> Option<Next<'a>> {
-    object.get().as_dict()?.table().try_insert(key.get(), src.get(), may_replace).map(|()| next())
+    object.get().as_dict()?.table().try_insert(key, src.get(), may_replace).map(|()| next())
 }
 
 #[inline(always)]

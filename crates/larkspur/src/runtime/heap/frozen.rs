@@ -8,7 +8,8 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::mem::ManuallyDrop;
 use std::ptr;
-use std::sync::{Arc, OnceLock};
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use foldhash::fast::FixedState;
 
@@ -16,6 +17,7 @@ use super::collect::{Destination, out_of_memory_while_copying};
 use super::space::{Block, CHUNK, walk};
 use super::{Companion, Payload};
 use crate::base::{Charge, Error, Result};
+use crate::runtime::Code;
 use crate::runtime::value::object::{Allocate, Header, Object, flag};
 use crate::runtime::value::{Function, Kind, MAX_LEN, TextObject, Value};
 
@@ -28,6 +30,35 @@ pub(crate) struct FrozenHeap {
     /// They are set last, since the signposts need the heap's address.
     contents: OnceLock<Contents>,
     charge: OnceLock<Charge>,
+    #[expect(clippy::vec_box, reason = "functions point at the code, so it must not move")]
+    specialised: Mutex<Vec<Box<SpecialisedCode>>>,
+}
+
+/// The code of one of a heap's functions, specialised for its globals.
+struct SpecialisedCode(Code<'static>);
+
+// SAFETY: its values are frozen, and it does not change.
+unsafe impl Send for SpecialisedCode {}
+
+impl<'a> Function<'a> {
+    /// The code that a call runs. It has the parameters and the frame of [`Self::code`].
+    #[inline(always)]
+    pub(crate) fn entry(self) -> &'a Code<'a> {
+        // SAFETY: that is the function's own code, or a copy that its heap keeps.
+        unsafe { &*self.entry_slot().load(Acquire) }
+    }
+
+    /// Makes calls run `code` from now on, if the function is in a frozen heap.
+    ///
+    /// # Safety
+    /// `code` does what the function's own does, and names only what the function keeps alive.
+    pub(crate) unsafe fn set_entry(self, code: Code<'a>) {
+        let Some(heap) = Value::from(self).object().and_then(FrozenHeap::of) else { return };
+        let mut kept = heap.specialised.lock().unwrap_or_else(PoisonError::into_inner);
+        // SAFETY: the heap keeps the function, and so the values, for as long as it keeps the code.
+        kept.push(Box::new(SpecialisedCode(unsafe { std::mem::transmute::<Code<'a>, Code<'static>>(code) })));
+        self.entry_slot().store(ptr::from_ref(&kept[kept.len() - 1].0).cast_mut().cast(), Release);
+    }
 }
 
 struct Contents {

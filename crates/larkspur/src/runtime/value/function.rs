@@ -1,5 +1,7 @@
 //! Functions, and the objects that hold their variables.
 
+use std::sync::atomic::AtomicPtr;
+
 use super::kind::{Kind, layout};
 use super::object::{Parts, Slot};
 use super::{Value, view};
@@ -13,6 +15,8 @@ view! {
 
 pub(crate) struct FunctionHead<'a> {
     code: Runnable<'a>,
+    /// What a call runs: `code`, or a copy of it that has been specialised for this function's globals.
+    entry: AtomicPtr<Code<'a>>,
     serial: u64,
 }
 
@@ -29,12 +33,19 @@ impl<'a> Function<'a> {
         operands: &[Value<'a>],
     ) -> Result<Self> {
         assert!(operands.len() == code.get().operand_count() && globals.slots().len() >= code.get().file.globals.len());
-        Parts::new(cx, FunctionHead { code, serial: cx.heap().next_serial() }, globals, operands).map(Function)
+        let entry = AtomicPtr::new(std::ptr::from_ref(code.get()).cast_mut());
+        Parts::new(cx, FunctionHead { code, entry, serial: cx.heap().next_serial() }, globals, operands).map(Function)
     }
 
     #[inline(always)]
     pub(crate) fn code(self) -> &'a Code<'a> {
         self.0.raw().code.get()
+    }
+
+    /// Where the function keeps the code that a call runs.
+    #[inline(always)]
+    pub(in crate::runtime) fn entry_slot(self) -> &'a AtomicPtr<Code<'a>> {
+        &self.0.raw().entry
     }
 
     /// Tells the function apart from most others, for hashing.

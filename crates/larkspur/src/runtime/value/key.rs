@@ -67,17 +67,20 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// `self == other`, for small integers, short strings and special values.
+    /// `self == other`, for small integers, and for a short string or a special value with anything.
     #[inline(always)]
     pub(crate) fn quick_equals(self, other: Self) -> Option<bool> {
         if self.is(other) {
             Some(true)
-        } else if let Some(other) = other.as_flat_string()
-            && let Some(text) = self.as_flat_string()
-        {
-            text.equals(other)
+        } else if let Some(other) = other.as_flat_string() {
+            match self.as_flat_string() {
+                Some(text) => text.equals(other),
+                None => self.as_string().is_none().then_some(false),
+            }
         } else {
-            (other.is_special() || self.both_doubled(other).is_some() || self.is_special()).then_some(false)
+            let is_text_and_other = || self.as_flat_string().is_some() && other.as_string().is_none();
+            (other.is_special() || self.both_doubled(other).is_some() || self.is_special() || is_text_and_other())
+                .then_some(false)
         }
     }
 

@@ -234,12 +234,25 @@ impl<'a> List<'a> {
     /// A list of the first `len` of `items`. The work is counted.
     #[inline(always)]
     pub(crate) fn of_exactly(cx: Context<'a>, len: usize, items: impl Iterator<Item = Value<'a>>) -> Result<Self> {
+        Self::arranged(cx, len, items, |_| Ok(()))
+    }
+
+    /// A list of the first `len` of `items`, in the order that `arrange` puts them in before anything else can
+    /// see them. The work of copying is counted.
+    #[inline(always)]
+    pub(crate) fn arranged(
+        cx: Context<'a>,
+        len: usize,
+        items: impl Iterator<Item = Value<'a>>,
+        arrange: impl FnOnce(&mut [Value<'a>]) -> Result<()>,
+    ) -> Result<Self> {
         let list = Self::with_capacity(cx, len)?;
         // SAFETY: the buffer has room, and nothing else can reach the list. Pushing values uses no slack.
         // The length is set only to what has been written.
         unsafe {
             let mut to = Filler::new(list.buffer().field(ELEMENTS), len);
             cx.fill_counted(&mut to, len, items)?;
+            arrange(to.written())?;
             list.finish_filling(cx, to.len())
         }
     }

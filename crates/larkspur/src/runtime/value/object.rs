@@ -377,6 +377,17 @@ pub(crate) trait Allocate<'a>: Copy {
     unsafe fn allocate(self, kind: Kind, len: usize) -> Result<Object<'a>>;
 }
 
+impl<'a> super::Function<'a> {
+    /// # Safety
+    /// `value` is a function that is written in Starlark.
+    #[inline(always)]
+    pub(crate) unsafe fn assume(value: Value<'a>) -> Self {
+        debug_assert!(value.as_function().is_some());
+        // SAFETY: a view is only the word of a value of its kind.
+        unsafe { std::mem::transmute(value) }
+    }
+}
+
 /// An object of the kind `L`, whose parts have the types that the table of kinds gives.
 #[derive(Clone, Copy)]
 #[repr(transparent)]

@@ -252,7 +252,8 @@ impl<'a> Body<'a> {
 impl<'a> Table<'a> {
     #[inline(always)]
     pub(super) fn of_kind(value: Value<'a>, kind: Kind) -> Option<Self> {
-        value.object_of(kind).and(value.as_table())
+        assert!(matches!(kind, Kind::Dict | Kind::Set));
+        value.object_of(kind).map(Table)
     }
 
     #[inline(always)]

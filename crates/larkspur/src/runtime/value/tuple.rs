@@ -86,8 +86,18 @@ impl<'a> Pairs<'a> {
         pairs.map(Pairs)
     }
 
+    /// The elements of a list or a tuple that will not change, each with its number from `start` on.
+    #[inline]
+    pub(crate) fn numbering(cx: Context<'a>, sequence: Value<'a>, start: i32) -> Result<Self> {
+        Parts::new_variant(cx, true, (), (), &[[start.into(), sequence]]).map(Pairs)
+    }
+
     #[inline(always)]
     pub(crate) fn get(self, index: usize) -> Option<[Value<'a>; 2]> {
-        self.0.items().get(index).copied()
+        if !self.0.is_variant() {
+            return self.0.items().get(index).copied();
+        }
+        let &[start, sequence] = self.0.items().first()?;
+        Some([Value::from_doubled(start.as_doubled()? + index as i64 * 2), sequence.as_sequence()?.get(index)?])
     }
 }

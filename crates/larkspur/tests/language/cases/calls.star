@@ -104,3 +104,26 @@ eq([through(library, 1), through(library, 1)], [want, want])
 [library.many(0, 0, 0, 0, 0, 0, 0)] ### got 7 positional arguments, want at most 6
 [it.many() for it in [struct(many = list), library]] ### missing argument for a
 needs_keyword(1) ### missing argument for b
+---
+# A site that has been run often still binds for whichever function it is given, and however many arguments.
+def first(a, b = "b", *rest, c = "c", d, **others):
+    return (a, b, rest, c, d, others)
+
+def second(d, a = "a", e = "e", z = None):
+    return (a, d, e, z)
+
+def call(f, args, more):
+    return f(z = 26, d = 4, *args, **more)
+
+def check():
+    for _ in range(40):
+        eq(call(first, [1], {}), (1, "b", (), "c", 4, {"z": 26}))
+    eq(call(first, [1, 2, 3], {}), (1, 2, (3,), "c", 4, {"z": 26}))
+    eq(call(first, [1], {"c": 3}), (1, "b", (), 3, 4, {"z": 26}))
+    eq(call(second, [], {}), ("a", 4, "e", 26))
+    for n in range(40):
+        eq((lambda d, z, y = n: (d, z, y))(z = 26, d = 4), (4, 26, n))
+
+check()
+call(first, [], {}) ### missing argument for a
+call(second, [1], {}) ### multiple values for argument d

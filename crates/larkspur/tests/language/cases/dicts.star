@@ -55,3 +55,16 @@ eq({"b": [], "a": field({long: 3}), "": None}.items(), [("b", []), ("a", 3), (""
 {"a": 1, "b": 2, "a": 3} ### duplicate key "a" in dict literal
 {"a": 1}["b"] ### key "b" is not in the dict
 [1]["a"] ### list index
+---
+# A search of `keys()` is a search of a list, however it is done.
+def search(table):
+    eq([k in table.keys() for k in [0, 39, 40, "a", "b", 2.0, True, (1, 2), [], None]],
+       [True, True, False, True, False, True, False, True, False, False])
+    eq([k not in table.keys() for k in [0, 40, "a", 50]], [False, True, False, False])
+    keys = table.keys()
+    eq((3 in keys, len(keys)), (True, len(table)))
+
+wide = {k: None for k in list(range(40)) + ["a", (1, 2), 50.0]}
+search(wide)
+wide.pop(7)
+search(wide)

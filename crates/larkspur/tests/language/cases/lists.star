@@ -88,3 +88,22 @@ def by_small_keys(spread):
 
 [by_small_keys(spread) for spread in [1, 2, 127, 128, 129, 256, 400]]
 eq([[0] * n + [1] * (14 - n) + [] for n in range(15)], [[int(at >= n) for at in range(14)] for n in range(15)])
+---
+# A loop over `enumerate` sees the elements that the list had when it started.
+def renumber(items):
+    seen = []
+    for i, item in enumerate(items, 5):
+        items[-1] = "changed"
+        items.append(i)
+        seen.append((i, item))
+    return seen
+
+def numbered(iterable, start):
+    return [[i, item] for i, item in enumerate(iterable, start)]
+
+eq(renumber(["a", "b"]), [(5, "a"), (6, "b")])
+eq(numbered(("a", "b"), -1), [[-1, "a"], [0, "b"]])
+eq(numbered("ab".elems(), 2147483647), [[2147483647, "a"], [2147483648, "b"]])
+eq(numbered({"a": 0}, 1 << 70), [[1 << 70, "a"]])
+eq(numbered([], 0), [])
+eq((sorted([3, -1, 2] * 5, reverse = True)[::5], sorted(range(20, 0, -1))[:2]), ([3, 2, -1], [1, 2]))

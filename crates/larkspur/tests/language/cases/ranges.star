@@ -26,3 +26,6 @@ eq([n for n in range(0, 5, most)], [0])
 eq(list(range(most, -most, -most)), [most, 0])
 eq(list(range(0, most, 1 << 40)[1::1 << 40]), [1 << 40])
 list(widest) ### list would be too large
+---
+eq([sorted(range(*bounds), reverse = reverse) for bounds in [(3,), (5, 0, -2), (0,)] for reverse in (False, True)],
+   [[0, 1, 2], [2, 1, 0], [1, 3, 5], [5, 3, 1], [], []])

@@ -126,3 +126,7 @@ for n in range(70):
         str(bytes(s)),
     ]
     eq(set(made + [s]), set([s]))
+---
+many = "".join([chr(code) for code in range(48, 123)])
+eq(("ab-é-yz".strip(many), "ab-é-yz".lstrip(many + "-"), "ab-é-yz".strip(many + "-é")), ("-é-", "é-yz", ""))
+eq((("a" * 100 + "!b").lstrip(many), "éa".strip(many)), ("!b", "é"))

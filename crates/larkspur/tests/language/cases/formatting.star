@@ -85,4 +85,4 @@ f"{x:.2f" ### never closed
 "{:5}".format(1) ### unsupported field
 --- bazel
 "%.2f" % 1.0 ### unknown conversion %.
-"{!r:5}".format(1) ### unsupported field
+"{!r:5}".format(1) ### Bazel does not allow

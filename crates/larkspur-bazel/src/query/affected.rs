@@ -12,7 +12,7 @@ use super::changes::Change;
 use super::graph::Graph;
 use super::index::{Node, Set};
 use super::item::View;
-use super::loads::LoadWalk;
+use super::loads::{LoadWalk, Loader};
 use super::walk::{self, ANY_DEPTH};
 use crate::load::Workspace;
 use crate::model::label::join;
@@ -137,7 +137,7 @@ impl Changed {
     fn add_loaders(&mut self, graph: &Graph<'_>, warnings: &mut Vec<String>) {
         let (mut walk, mut stale) = (LoadWalk::default(), HashSet::new());
         for package in graph.index.packages() {
-            for file in walk.new_files(package) {
+            for file in walk.new_files(package, Loader::Last) {
                 if self.files.contains(&file.label) || file.loads.iter().any(|it| stale.contains(&it.label)) {
                     stale.insert(&file.label);
                 }

@@ -63,6 +63,11 @@ impl<'p> Shown<'p> {
                 let none = || vec![AttributeValue::String("none".into())];
                 (AttributeValue::List(if names.is_empty() { none() } else { names }), is_explicit)
             }
+            ("tests", Some((tests, is_explicit))) if is_suite(rule) => {
+                let mut labels = tests.labels();
+                labels.sort_unstable();
+                (AttributeValue::of_labels(&labels), is_explicit)
+            }
             (_, found) => found.unwrap_or((AttributeValue::None, false)),
         };
         let mut shown = Self { name, kind: attribute.kind, value, is_explicit };

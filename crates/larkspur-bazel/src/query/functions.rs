@@ -10,7 +10,7 @@ use super::attributes::{Shown, write_searched};
 use super::graph::Graph;
 use super::index::{Index, Node, Set};
 use super::item::{Item, names_group};
-use super::loads::LoadWalk;
+use super::loads::{LoadWalk, Loader};
 use super::parallel;
 use super::pattern::Members;
 use super::regex::Regex;
@@ -170,7 +170,7 @@ pub(super) fn needed_files(index: &mut Index<'_>, targets: &Set, with_build_file
     let (mut nodes, mut walk) = (Set::new(), LoadWalk::default());
     for package in &packages {
         let mut labels = Vec::from_iter(with_build_files.then(|| package.build_file().clone()));
-        for file in walk.new_files(package) {
+        for file in walk.new_files(package, Loader::First) {
             labels.push(file.label.clone());
             if with_build_files {
                 labels.extend(index.workspace.build_file(file.label.repository(), file.label.package())?);
@@ -192,7 +192,7 @@ pub(super) fn visible(graph: &mut Graph<'_>, users: &Set, targets: &Set) -> Resu
         let audience = Audience::of(graph, node)?;
         let used = graph.index.label(node);
         let may_use = |user: LabelRef<'_>| user.is_beside(used) || audience.has(user) || tests_java_package(user, used);
-        kept.extend(homes.iter().all(|home| may_use(home.as_ref())).then_some(node));
+        kept.extend((audience.is_everybody() || homes.iter().all(|home| may_use(home.as_ref()))).then_some(node));
     }
     Ok(Set::from_iter(kept))
 }

@@ -82,7 +82,9 @@ impl<'w> Graph<'w> {
             let items = Vec::from_iter(batch.iter().map(|&node| self.index.item(node).clone()));
             let follow = self.follow;
             let readings = parallel::map(self.index.workspace, items.chunks(CHUNK), |it| Reading::of(it, follow))?;
-            self.index.load(readings.iter().flat_map(|reading| &reading.labels).map(|(label, _)| *label))?;
+            let labels = readings.iter().flat_map(|reading| &reading.labels).map(|(label, _)| *label);
+            self.index.load(labels.clone())?;
+            self.index.gather_files(labels)?;
             self.spans.resize(self.index.len(), None);
             batch.chunks(CHUNK).zip(readings).for_each(|(nodes, reading)| self.link(nodes, &reading));
             let bytes = self.spans.capacity() * size_of::<Option<Span>>() + self.edges.capacity() * size_of::<Node>();

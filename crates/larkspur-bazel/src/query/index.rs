@@ -11,7 +11,7 @@ use super::parallel;
 use super::pattern::Members;
 use crate::load::Workspace;
 use crate::model::label::{join, quoted};
-use crate::model::{Label, LabelRef, Package};
+use crate::model::{File, Label, LabelRef, Package};
 
 /// The number of a target. Each label has at most one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -101,6 +101,18 @@ impl<'w> Index<'w> {
             }
         }
         self.check_limits()
+    }
+
+    /// Has the packages in which these labels may be files list their files, in parallel.
+    pub fn gather_files<'l>(&self, labels: impl Iterator<Item = LabelRef<'l>>) -> Result<()> {
+        let mut needed = BTreeSet::new();
+        for (at, name) in labels.filter_map(|label| Some((self.entry(label)?, label.name))) {
+            let Entry { package, files, .. } = &self.entries[at];
+            if files.is_none() && !needed.contains(&at) && package.target(name).is_none() {
+                needed.insert(at);
+            }
+        }
+        parallel::map(self.workspace, needed, |at| _ = self.entries[at].package.files()).map(drop)
     }
 
     /// Numbers the rules and groups of a package, unless that has been done.
@@ -222,7 +234,7 @@ impl<'w> Index<'w> {
         files.get_or_insert_with(|| {
             // A package that could not start has no targets at all, not even its BUILD file.
             let is_void = package.error().is_some() && package.targets().is_empty();
-            let number = |(at, file): (usize, &crate::model::File)| {
+            let number = |(at, file): (usize, &File)| {
                 let item = Item::File(package.clone(), at as u32);
                 let earlier = (!undeclared.is_empty()).then(|| undeclared.get(&package.label(&file.name).to_label()));
                 match earlier.flatten() {

@@ -9,7 +9,7 @@ use super::index::Node;
 use super::item::{View, names_group};
 use crate::model::{Label, LabelRef, PackageSpec};
 
-/// The packages that may depend on a target. Each list is that of one package group, or of the visibility itself.
+/// The packages that may depend on a target. The first list is the visibility's own, and each other is a group's.
 pub(super) struct Audience(Vec<Vec<PackageSpec>>);
 
 impl Audience {
@@ -34,6 +34,10 @@ impl Audience {
             }
         }
         Ok(Self(lists))
+    }
+
+    pub fn is_everybody(&self) -> bool {
+        self.0[0].contains(&PackageSpec::Public)
     }
 
     /// Whether the package of `label` is in it. A group's negative entries take nothing from the groups it includes.

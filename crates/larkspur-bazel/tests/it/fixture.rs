@@ -18,6 +18,9 @@ def nothing(ctx):
     pass
 "#;
 
+/// `--noimplicit_deps`
+pub const EXPLICIT: Follow = Follow { implicit_deps: false, tool_deps: true };
+
 pub struct Fixture {
     folder: TempDir,
     pub options: Options,
@@ -89,6 +92,12 @@ impl Fixture {
     #[track_caller]
     pub fn output(&self, output: Output) -> String {
         String::from_utf8(self.print("//...", Follow::default(), output.into())).unwrap()
+    }
+
+    /// The labels that a query finds, with spaces between.
+    #[track_caller]
+    pub fn query(&self, text: &str, follow: Follow) -> String {
+        String::from_utf8(self.print(text, follow, Output::Label.into())).unwrap().trim_end().replace('\n', " ")
     }
 
     /// Runs a query, and gives its answer to `inspect`.

@@ -1,6 +1,8 @@
 //! Tests that load small workspaces.
 
 mod checks;
+mod affected;
+mod faults;
 mod fixture;
 mod globs;
 mod limits;
@@ -9,6 +11,8 @@ mod macros;
 mod model;
 mod outputs;
 mod packages;
+mod queries;
+mod query_outputs;
 mod repositories;
 mod rules;
 mod setup;

@@ -98,3 +98,51 @@ fn wrong_arguments_and_limits_have_their_statuses() {
     sandbox.run("query ws --timeout 2s").fails(1, &["time limit exceeded", "BUILD:1"]);
     sandbox.run("query ws --max-steps 100000").fails(3, &["step", "BUILD:1"]);
 }
+
+fn shop() -> Sandbox {
+    Sandbox::with(&[
+        ("MODULE.bazel", ""),
+        ("lib/BUILD", "filegroup(name = 'lib', srcs = ['a.c'])\ngenrule(name = 'make', outs = ['o'], cmd = '')"),
+        ("lib/a.c", ""),
+        ("app/BUILD", "filegroup(name = 'app', srcs = ['//lib'])"),
+        ("question", "\u{feff}deps(//app)\r\n  - //app\r\n"),
+    ])
+}
+
+#[test]
+fn operands_are_a_folder_and_an_expression() {
+    let shop = shop();
+    assert_eq!(shop.run("query //app/...").ok(), "//app:app\n");
+    assert_eq!(shop.run("query app").ok().lines().count(), 3);
+    assert_eq!(shop.run("query lib a.c").ok(), "//lib:a.c\n");
+    assert_eq!(shop.run_in("lib", "query :all").ok(), "//lib:lib\n//lib:make\n");
+    assert_eq!(shop.run("query --query_file question").ok(), "//lib:a.c\n//lib:lib\n");
+    shop.run("query //app --query_file question").fails(2, &["not both"]);
+}
+
+#[test]
+fn the_last_form_of_a_switch_counts() {
+    let shop = shop();
+    for flags in ["--noimplicit_deps", "--implicit_deps --implicit_deps=false", "--tool_deps --notool_deps"] {
+        assert_eq!(shop.run(&format!("query deps(//lib:make) {flags}")).ok(), "//lib:make\n");
+    }
+    let outcome = shop.run("query deps(//lib:make) --noimplicit_deps --implicit_deps");
+    assert!(outcome.fails(0, &["warning: repository @bazel_tools"]).stdout.contains("genrule-setup.sh"));
+}
+
+#[test]
+fn expressions_fail_with_bazels_statuses() {
+    let shop = shop();
+    shop.run("query deps(//app").fails(2, &["<query>:1:11"]);
+    assert_eq!(shop.run("query //app+//lib:lob").fails(7, &["did you mean `//lib:lib`"]).stdout, "");
+    assert_eq!(shop.run("query //app+//lib:lob -k").fails(3, &["no such target"]).stdout, "//app:app\n");
+}
+
+#[test]
+fn affected_targets_and_faults() {
+    let shop = shop();
+    assert_eq!(shop.run_with_input("query --affected", "lib/a.c\n").stdout, "//app:app\n//lib:lib\n");
+    let outcome = shop.run("query --check").fails(1, &["1 fault"]);
+    assert_eq!(outcome.stdout, "app/BUILD:1:10: //app:app in `srcs`: //lib:lib is not visible\n");
+    assert_eq!(shop.run("query //lib --check").ok(), "");
+}

@@ -11,7 +11,7 @@ use crate::model::{AttributeType, AttributeValue, File, FileKind, Label, LabelRe
 use crate::query::attributes::{Shown, join};
 use crate::query::edges::Follow;
 use crate::query::item::{Item, View, names_group};
-use crate::query::loads::LoadWalk;
+use crate::query::loads::{LoadWalk, Loader};
 
 const NAME: Field = Field(1, "name");
 
@@ -62,11 +62,11 @@ impl<'a, 'p> TargetWriter<'a, 'p> {
         out.repeated(Field(4, "attribute"), attributes, |out, field, shown| {
             out.message(field, |out| self.write_attribute(shown, out));
         });
-        let (mut inputs, mut of_aspects) = (BTreeSet::new(), BTreeSet::new());
-        self.follow.for_each_input(package, rule, &mut |label, reason| {
-            inputs.insert(label);
-            of_aspects.extend(self.follow.added_by_aspects(reason).iter().map(Label::as_ref));
-        });
+        let mut inputs = BTreeSet::new();
+        self.follow.for_each_input(package, rule, &mut |label, _| _ = inputs.insert(label));
+        // Bazel lists what aspects need without looking whether they apply.
+        let of_aspects = rule.class().attributes().flat_map(|attribute| &attribute.aspect_labels).map(Label::as_ref);
+        let of_aspects = BTreeSet::from_iter(of_aspects.filter(|_| self.follow.implicit_deps));
         self.write_labels(Field(5, "ruleInput"), of_aspects.into_iter().chain(inputs), out);
         let outputs = Vec::from_iter(self.outputs_of(package, rule).iter().map(|(_, file)| package.label(file)));
         self.write_labels(Field(6, "ruleOutput"), outputs, out);
@@ -91,7 +91,7 @@ impl<'a, 'p> TargetWriter<'a, 'p> {
         let is_build_file = item.label() == package.build_file().as_ref();
         out.text(Field(2, "location"), &self.names.location(item));
         if is_build_file {
-            let loads = LoadWalk::default().new_files(package);
+            let loads = LoadWalk::default().new_files(package, Loader::First);
             self.write_labels(Field(3, "subinclude"), loads.iter().map(|file| file.label.as_ref()), out);
         }
         let visibility = item.visibility();

@@ -1,0 +1,76 @@
+//! The search for missing or invisible dependencies, and for cycles.
+
+use larkspur_bazel::Follow;
+
+use crate::fixture::Fixture;
+
+fn faults(fixture: &Fixture, text: &str) -> Vec<String> {
+    fixture.ask(text, Follow::default(), |mut answer| {
+        let faults = Vec::from_iter(answer.check().unwrap().iter().map(ToString::to_string));
+        assert!(answer.errors().is_empty() && answer.packages().iter().all(|package| package.error().is_none()));
+        faults
+    })
+}
+
+#[test]
+fn every_branch_is_checked() {
+    let app = "
+filegroup(name = 'app', srcs = ['here.c', 'gone.c', '//lib:open'] + select({
+    '//lib:fast': ['//lib:closed', '//lib:opne'],
+    '//conditions:default': ['//absent', '@unheard_of//:x', '@declared//:x', '//lib:shared'],
+}))
+filegroup(name = 'wide', visibility = ['//lib:open'])";
+    let lib = "
+config_setting(name = 'fast', values = {'cpu': 'k8'})
+filegroup(name = 'open', visibility = ['//visibility:public'])
+filegroup(name = 'closed')
+filegroup(name = 'shared', visibility = [':outer'])
+package_group(name = 'outer', packages = ['-//app'], includes = [':inner'])
+package_group(name = 'inner', packages = ['//app'])";
+    let files =
+        [("MODULE.bazel", "bazel_dep(name = 'declared')"), ("app/BUILD", app), ("app/here.c", ""), ("lib/BUILD", lib)];
+    let fixture = Fixture::new(&files);
+    let wanted = [
+        "app/BUILD:2:10: //app:app in `srcs`: //lib:closed is not visible",
+        "app/BUILD:2:10: //app:app in `srcs`: no repository is visible as @unheard_of from the main repository",
+        "app/BUILD:2:10: //app:app in `srcs`: no such package //absent",
+        "app/BUILD:2:10: //app:app in `srcs`: no such target //lib:opne; did you mean `//lib:open`?",
+        "app/BUILD:2:10: //app:app in `srcs`: the file //app:gone.c does not exist",
+        "app/BUILD:6:10: //app:wide: //lib:open is not a package group",
+    ];
+    assert_eq!(faults(&fixture, "//..."), wanted);
+    assert!(faults(&fixture, "//lib:all").is_empty());
+    fixture.ask("//...", Follow::default(), |mut answer| {
+        answer.check().unwrap();
+        assert!(answer.warnings()[0].ends_with("not checked: @declared"));
+    });
+}
+
+#[test]
+fn each_cycle_is_given_once() {
+    let build = "filegroup(name = 'a', srcs = ['b', 'd'])
+filegroup(name = 'b', srcs = ['c', 'self'])
+filegroup(name = 'c', srcs = ['a'])
+filegroup(name = 'd', srcs = ['b'])
+filegroup(name = 'self', srcs = ['self'])
+filegroup(name = 'user', srcs = ['a', 'c'])";
+    let wanted = ["BUILD:1:10: cycle: //:a -> //:b -> //:c -> //:a", "BUILD:5:10: cycle: //:self -> //:self"];
+    assert_eq!(faults(&Fixture::new(&[("BUILD", build)]), "//:user"), wanted);
+}
+
+#[test]
+fn a_definition_vouches_for_its_own_labels() {
+    let defs = "
+load('//:check.bzl', 'nothing')
+thing = rule(nothing, attrs = {'_tool': attr.label(default = ':tool'), 'dep': attr.label()})
+def _kit(name, visibility):
+    thing(name = name, dep = Label(':tool'))
+kit = macro(implementation = _kit)";
+    let user = "load('//rules:defs.bzl', 'kit', 'thing')
+thing(name = 'a')
+kit(name = 'b')
+thing(name = 'c', dep = '//rules:tool')";
+    let fixture =
+        Fixture::new(&[("rules/defs.bzl", defs), ("rules/BUILD", "filegroup(name = 'tool')"), ("p/BUILD", user)]);
+    assert_eq!(faults(&fixture, "//..."), ["p/BUILD:4:6: //p:c in `dep`: //rules:tool is not visible"]);
+}

@@ -14,7 +14,6 @@ mod printer;
 mod profiling;
 mod query;
 mod query_errors;
-mod query_switches;
 mod repl;
 mod report;
 mod run;

@@ -17,7 +17,6 @@ use crate::failure::{Failure, report_each};
 use crate::limits::LimitArgs;
 use crate::profiling::ProfileArgs;
 use crate::query_errors::{self, FAILED, Report};
-use crate::query_switches::Switches;
 use crate::workspace_args::WorkspaceArgs;
 use crate::{source, stream};
 
@@ -29,7 +28,8 @@ const REFRESH: Duration = Duration::from_millis(100);
 ///
 /// Answers as `bazel query` does, and loads only the packages that the expression needs. It does no analysis, downloads
 /// nothing and writes nothing to the workspace. With no expression it lists every rule, as
-/// `//... --keep_going --output label_kind` does.
+/// `//... --keep_going --output label_kind` does. `--keep_going`, `--noimplicit_deps` and `--notool_deps` are among
+/// Bazel's flags, which rc files may set too.
 #[derive(clap::Args)]
 pub struct Args {
     /// Any folder in the workspace, from which relative patterns start [default: the current one]
@@ -55,8 +55,6 @@ pub struct Args {
     /// The most characters in a box of a graph, or -1 for no limit
     #[arg(long = "graph:node_limit", value_name = "N", default_value = "512", allow_negative_numbers = true)]
     node_limit: isize,
-    #[command(flatten)]
-    switches: Switches,
     /// How many packages to load at once [default: one for each core]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
@@ -90,15 +88,16 @@ impl Args {
         profilers.memory.watch_workspace(&workspace);
         let ask = || {
             let follow = Follow {
-                implicit_deps: self.switches.get("implicit_deps").unwrap_or(true),
-                tool_deps: self.switches.get("tool_deps").unwrap_or(true),
+                implicit_deps: workspace.setup().switch("implicit_deps").unwrap_or(true),
+                tool_deps: workspace.setup().switch("tool_deps").unwrap_or(true),
             };
             let mut answer = workspace.query(&query, &folder, follow)?;
             changes.as_ref().map(|changes| answer.keep_affected(changes)).transpose()?;
             let faults = self.check.then(|| answer.check()).transpose()?;
             Ok::<_, larkspur::Error>((answer, faults))
         };
-        let answered = if io::stderr().is_terminal() { with_progress(&workspace, ask) } else { ask() };
+        let shows_progress = io::stderr().is_terminal() && workspace.setup().switch("show_progress") != Some(false);
+        let answered = if shows_progress { with_progress(&workspace, ask) } else { ask() };
         let outcome = match &answered {
             Ok((answer, faults)) => {
                 self.present(&workspace, answer, faults.as_deref(), expression.is_some() || self.query_file.is_some())
@@ -143,7 +142,8 @@ impl Args {
         has_expression: bool,
     ) -> Result<(), Failure> {
         // A list of affected targets that is not whole would let a test be skipped.
-        let keeps_going = self.switches.get("keep_going").unwrap_or(self.check || !(has_expression || self.affected));
+        let keeps_going =
+            workspace.setup().switch("keep_going").unwrap_or(self.check || !(has_expression || self.affected));
         let report = Report::of(answer, workspace);
         if !report.is_whole() && !keeps_going {
             return report.refuse();
@@ -155,7 +155,7 @@ impl Args {
                 Output::LabelKind
             }),
             order: self.order_output,
-            is_factored: self.switches.get("graph:factored").unwrap_or(true),
+            is_factored: workspace.setup().switch("graph:factored").unwrap_or(true),
             node_limit: self.node_limit.try_into().ok(),
         };
         let mut out = BufWriter::with_capacity(1 << 16, stream::stdout());

@@ -93,7 +93,7 @@ impl clap::Args for BazelFlags {
         let arg =
             |id: String| Arg::new(&id).long(&id).action(ArgAction::Append).help_heading(HEADING).hide_short_help(true);
         command.args(BAZEL_FLAGS.iter().flat_map(|flag| {
-            let positive = arg(flag.name.to_owned()).help(flag.help);
+            let positive = arg(flag.name.to_owned()).help(flag.help).short((flag.name == "keep_going").then_some('k'));
             match flag.value {
                 Some(value) => vec![positive.value_name(value)],
                 None => vec![

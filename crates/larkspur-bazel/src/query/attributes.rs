@@ -1,6 +1,7 @@
 //! A rule's attributes as Bazel shows them to queries, which adds some that no BUILD file can set.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::io::{self, Write};
 
 use larkspur::{Error, Result};
@@ -60,18 +61,22 @@ impl<'p> Shown<'p> {
                 (labels, is_explicit) => (AttributeValue::of_labels(&labels), is_explicit),
             },
             (_, Some((AttributeValue::List(names), is_explicit))) if attribute.kind == AttributeType::License => {
+                let is_unlicensed = rule.class().name() == "config_setting";
                 let none = || vec![AttributeValue::String("none".into())];
-                (AttributeValue::List(if names.is_empty() { none() } else { names }), is_explicit)
-            }
-            ("tests", Some((tests, is_explicit))) if is_suite(rule) => {
-                let mut labels = tests.labels();
-                labels.sort_unstable();
-                (AttributeValue::of_labels(&labels), is_explicit)
+                (AttributeValue::List(if names.is_empty() || is_unlicensed { none() } else { names }), is_explicit)
             }
             (_, found) => found.unwrap_or((AttributeValue::None, false)),
         };
         let mut shown = Self { name, kind: attribute.kind, value, is_explicit };
         shown.fill_empty_branches(&attribute.default);
+        if let (true, AttributeValue::List(items)) = (is_explicit && is_kept_sorted(rule, attribute), &mut shown.value)
+        {
+            items.sort_by(|a, b| match (a, b) {
+                (AttributeValue::String(a), AttributeValue::String(b)) => a.cmp(b),
+                (AttributeValue::Label(a), AttributeValue::Label(b)) => a.cmp(b),
+                _ => Ordering::Equal,
+            });
+        }
         shown
     }
 
@@ -147,6 +152,16 @@ impl<'p> Shown<'p> {
             dials[turned].1 += 1;
         }
         Err(Error::new(format!("the selects in `{}` give it more than {MAX_COMBINATIONS} values", self.name)))
+    }
+}
+
+/// Whether Bazel sorts the list in an attribute, since its order means nothing.
+fn is_kept_sorted(rule: &Target, attribute: &Attribute) -> bool {
+    match &*attribute.name {
+        "features" | "tags" | "transitive_configs" | "visibility" => true,
+        "hdrs" => rule.class().file().is_none() && rule.class().name() == "cc_library",
+        "tests" => is_suite(rule),
+        _ => false,
     }
 }
 

@@ -44,6 +44,8 @@ struct Checker<'a, 'w> {
     audiences: HashMap<Node, Audience>,
     /// What is said of each label that names nothing.
     absences: HashMap<Label, String>,
+    /// The source files that do not exist. Each is reported for its first user only.
+    lost_files: HashSet<Node>,
     /// The repositories that were not supplied, whose targets cannot be checked.
     unchecked: BTreeSet<String>,
 }
@@ -53,8 +55,8 @@ pub(super) fn check(graph: &mut Graph<'_>, targets: &Set, warnings: &mut Vec<Str
     let is_checked = |graph: &Graph<'_>, node| graph.index.label(node).repository.is_empty() || targets.contains(&node);
     let mut nodes = walk::reach_where(graph, targets.iter().copied(), ANY_DEPTH, is_checked)?;
     nodes.retain(|&node| is_checked(graph, node));
-    let (faults, audiences, absences, unchecked) = Default::default();
-    let mut checker = Checker { graph, faults, audiences, absences, unchecked };
+    let (faults, audiences, absences, lost_files, unchecked) = Default::default();
+    let mut checker = Checker { graph, faults, audiences, absences, lost_files, unchecked };
     nodes.iter().try_for_each(|&node| checker.check_edges(node))?;
     walk::tangles(checker.graph, &nodes).into_iter().for_each(|tangle| checker.report_cycle(tangle));
     // The labels that name nothing have become faults.
@@ -96,7 +98,7 @@ impl Checker<'_, '_> {
             (Reason::Group, View::Group(..)) | (Reason::Generator | Reason::Gathered, _) => None,
             (Reason::Group, _) => Some(format!("{} is not a package group", self.show(label))),
             (_, View::Source(..)) if !self.exists(label)? => {
-                Some(format!("the file {} does not exist", self.show(label)))
+                self.lost_files.insert(node).then(|| format!("the file {} does not exist", self.show(label)))
             }
             _ => (!self.is_visible(user, node, reason)?).then(|| format!("{} is not visible", self.show(label))),
         })
@@ -108,6 +110,9 @@ impl Checker<'_, '_> {
             && missing.is_declared()
         {
             self.unchecked.insert(format!("@{}", missing.name()));
+            return None;
+        } else if index.is_bound(label) {
+            self.unchecked.insert("//external".to_owned());
             return None;
         } else if index.package(label).is_some_and(|package| package.error().is_some()) {
             return None;

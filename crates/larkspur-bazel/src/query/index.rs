@@ -11,7 +11,7 @@ use super::parallel;
 use super::pattern::Members;
 use crate::load::Workspace;
 use crate::model::label::{join, quoted};
-use crate::model::{File, Label, LabelRef, Package};
+use crate::model::{File, Label, LabelRef, Package, Version};
 
 /// The number of a target. Each label has at most one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -205,6 +205,10 @@ impl<'w> Index<'w> {
         if let Some(error) = self.obstacle(label) {
             return error.clone();
         }
+        if self.is_bound(label) {
+            return Error::new("the targets in //external are not known")
+                .with_help("`bind` in WORKSPACE declares them, and that file is not run");
+        }
         let name = self.package_name(label);
         let error = Error::new(format!("no such package {}", quoted(&name).trim_matches('"')));
         match self.workspace.nearest_folder(label.repository, label.package) {
@@ -214,6 +218,11 @@ impl<'w> Index<'w> {
             }
             None => error,
         }
+    }
+
+    /// Whether a label that names no package may be one that `bind` declares in a `WORKSPACE` file.
+    pub fn is_bound(&self, label: LabelRef<'_>) -> bool {
+        label.package == "external" && self.workspace.setup().version() < Version::Nine
     }
 
     fn lookup(&self, label: LabelRef<'_>) -> Option<&Result<Option<usize>>> {

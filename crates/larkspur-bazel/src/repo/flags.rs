@@ -39,21 +39,26 @@ pub const BAZEL_FLAGS: &[BazelFlag] = &[
     switch("enable_platform_specific_config", "Take the rc files' section for this operating system"),
     switch("enable_workspace", "Use WORKSPACE"),
     switch("experimental_rule_extension_api", "Allow initializers, parents and subrules"),
+    switch("graph:factored", "Put like targets in one box of a graph"),
     switch("home_rc", "Read ~/.bazelrc"),
     switch("ignore_all_rc_files", "Read no rc file"),
     switch("ignore_dev_dependency", "Leave out the main module's dev dependencies"),
+    switch("implicit_deps", "Follow the dependencies that a rule's call did not set"),
     valued("incompatible_autoload_externally", "LIST", "Rules and rule sets that need no `load`"),
     switch("incompatible_disable_autoloads_in_main_repo", "Load those unasked only in other repositories"),
     switch("incompatible_disallow_empty_glob", "Fail when a `glob` matches nothing"),
     switch("incompatible_fail_on_unknown_attributes", "Refuse an unknown attribute even if it is None"),
     switch("incompatible_simplify_unconditional_selects_in_rule_attrs", "Resolve a `select` that has only a default"),
     valued("inject_repository", "NAME=PATH", "Add a repository"),
+    switch("keep_going", "Print what a query finds in spite of errors"),
     valued("nested_set_depth_limit", "N", "How deeply depsets may nest"),
     valued("output_base", "DIR", "Bazel's output base"),
     valued("output_user_root", "DIR", "The folder of Bazel's output bases"),
     valued("override_module", "NAME=PATH", "Take a module from this folder"),
     valued("override_repository", "NAME=PATH", "Take a repository from this folder"),
+    switch("show_progress", "Show on a terminal how many packages have been loaded"),
     switch("system_rc", "Read /etc/bazel.bazelrc"),
+    switch("tool_deps", "Follow the dependencies on tools"),
     valued("vendor_dir", "DIR", "The folder of vendored repositories"),
     switch("workspace_rc", "Read the workspace's .bazelrc"),
 ];
@@ -114,7 +119,7 @@ impl Flag {
         let find = |name: &str| known.clone().find(|(known, _)| *known == name);
         let (mut words, mut flags) = (words.iter().copied(), Vec::new());
         while let Some(word) = words.next() {
-            let Some(word) = word.strip_prefix("--") else { continue };
+            let Some(word) = word.strip_prefix("--").or((word == "-k").then_some("keep_going")) else { continue };
             let (name, attached) = word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
             let (name, value) = match (find(name), name.strip_prefix("no").and_then(find)) {
                 (Some((name, true)), _) => (name, attached.or_else(|| words.next()).unwrap_or_default()),
@@ -255,7 +260,7 @@ impl Settings {
             "override_module" => flag.add_folder(root, &mut self.modules)?,
             // Bazel takes this one from the workspace even on the command line.
             "vendor_dir" => self.vendor_dir = folder().map(|_| expand_path(root, &flag.value)),
-            // The rest choose rc files and their sections, or are only warned of.
+            // The rest choose rc files and their sections, are for queries, or are only warned of.
             _ => {}
         }
         Ok(())

@@ -121,6 +121,11 @@ impl Setup {
         self.choice.numbers
     }
 
+    /// Whether one of the switches in [`BAZEL_FLAGS`](super::BAZEL_FLAGS) is on, if an rc file or the options set it.
+    pub fn switch(&self, name: &str) -> Option<bool> {
+        self.flags.iter().rfind(|flag| flag.name == name).map(Flag::is_on)
+    }
+
     /// The flags that would change what Bazel loads and are not obeyed, each as a sentence.
     pub fn warnings(&self) -> &[String] {
         &self.settings.warnings

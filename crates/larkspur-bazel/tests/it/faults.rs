@@ -19,7 +19,7 @@ filegroup(name = 'app', srcs = ['here.c', 'gone.c', '//lib:open'] + select({
     '//lib:fast': ['//lib:closed', '//lib:opne'],
     '//conditions:default': ['//absent', '@unheard_of//:x', '@declared//:x', '//lib:shared'],
 }))
-filegroup(name = 'wide', visibility = ['//lib:open'])";
+filegroup(name = 'wide', srcs = ['gone.c'], visibility = ['//lib:open'])";
     let lib = "
 config_setting(name = 'fast', values = {'cpu': 'k8'})
 filegroup(name = 'open', visibility = ['//visibility:public'])

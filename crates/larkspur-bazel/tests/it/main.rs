@@ -1,7 +1,7 @@
 //! Tests that load small workspaces.
 
-mod checks;
 mod affected;
+mod checks;
 mod faults;
 mod fixture;
 mod globs;

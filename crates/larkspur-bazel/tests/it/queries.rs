@@ -32,7 +32,7 @@ library(name = 'lib', srcs = ['lib.c'], deps = select({':fast': [':simd'], '//co
 library(name = 'simd', out = 'simd.h', flags = select({':fast': ['-a'], '//conditions:default': ['-b']}) +
                                                select({':fast': ['-c'], '//conditions:default': ['-d']}))
 unit_test(name = 'quick_test', deps = [':lib'], size = 'small')
-unit_test(name = 'slow_test', tags = ['slow'])
+unit_test(name = 'slow_test', tags = ['slow', 'big'])
 unit_test(name = 'manual_test', tags = ['manual'])
 test_suite(name = 'most')
 test_suite(name = 'not_slow', tags = ['-slow'], tests = ['slow_test', 'manual_test', 'small'])
@@ -80,6 +80,7 @@ fn expressions_have_their_values() {
         ("kind('^(generated|package) ', //lib:*)", "//lib:friends //lib:simd.h"),
         (r"filter('\Q.\E(?i)C$', //lib:*)", "//lib:lib.c"),
         (r"attr(flags, '^\[-a, -c\]$', //lib:all) + attr(env, '^\{a=b\}$', //...)", "//lib:lib //lib:simd"),
+        ("attr(tags, 'big, slow', //lib:all)", "//lib:slow_test"),
         ("attr(flags, '-a, -d', //lib:all)", ""),
         ("attr(timeout, short, //...) + attr(visibility, public, //...)", "//lib:fast //lib:quick_test"),
         ("labels(deps, //lib) + labels('$compiler', //app)", "//lib:simd //tools:compiler"),

@@ -126,7 +126,9 @@ fn the_last_form_of_a_switch_counts() {
     for flags in ["--noimplicit_deps", "--implicit_deps --implicit_deps=false", "--tool_deps --notool_deps"] {
         assert_eq!(shop.run(&format!("query deps(//lib:make) {flags}")).ok(), "//lib:make\n");
     }
-    let outcome = shop.run("query deps(//lib:make) --noimplicit_deps --implicit_deps");
+    std::fs::write(shop.path(".bazelrc"), "query --noimplicit_deps").unwrap();
+    assert_eq!(shop.run("query deps(//lib:make)").ok(), "//lib:make\n");
+    let outcome = shop.run("query deps(//lib:make) --implicit_deps");
     assert!(outcome.fails(0, &["warning: repository @bazel_tools"]).stdout.contains("genrule-setup.sh"));
 }
 

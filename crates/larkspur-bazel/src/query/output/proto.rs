@@ -164,7 +164,7 @@ impl<'a, 'p> TargetWriter<'a, 'p> {
             _ => {}
         }
         // Only the types that are written as strings say whether those are dependencies.
-        if matches!(discriminator(kind).0, 2..=7 | 21) {
+        if matches!(discriminator(kind).0, 2..=8 | 21) {
             out.bool(Field(20, "nodep"), matches!(kind, Type::NodepLabel | Type::NodepLabelList));
         }
         if kind == Type::LabelKeyedStringDict {

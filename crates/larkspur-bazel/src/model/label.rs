@@ -8,6 +8,10 @@ use std::fmt;
 
 use super::version::Version;
 
+/// An empty string that points into real memory, as `""` need not. On x86 with AVX-512, the C library is many times
+/// slower to compare strings at an address that is not mapped, and the main repository's name is compared all the time.
+const EMPTY: &str = "/".split_at(0).0;
+
 /// The absolute name of a target or file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Label {
@@ -49,7 +53,9 @@ impl Label {
 
     /// Borrows the parts.
     pub fn as_ref(&self) -> LabelRef<'_> {
-        LabelRef { repository: &self.repository, package: &self.package, name: &self.name }
+        let [repository, package] =
+            [&*self.repository, &*self.package].map(|it| if it.is_empty() { EMPTY } else { it });
+        LabelRef { repository, package, name: &self.name }
     }
 
     /// Another name in the same package.
@@ -78,11 +84,11 @@ impl Label {
 impl LabelRef<'_> {
     /// `//conditions:default`, the key of the branch that a `select` takes when no other matches.
     pub const DEFAULT_CONDITION: LabelRef<'static> =
-        LabelRef { repository: "", package: "conditions", name: "default" };
+        LabelRef { repository: EMPTY, package: "conditions", name: "default" };
     /// `//visibility:public`
-    pub const PUBLIC: LabelRef<'static> = LabelRef { repository: "", package: "visibility", name: "public" };
+    pub const PUBLIC: LabelRef<'static> = LabelRef { repository: EMPTY, package: "visibility", name: "public" };
     /// `//visibility:private`
-    pub const PRIVATE: LabelRef<'static> = LabelRef { repository: "", package: "visibility", name: "private" };
+    pub const PRIVATE: LabelRef<'static> = LabelRef { repository: EMPTY, package: "visibility", name: "private" };
 
     /// Copies the parts.
     pub fn to_label(self) -> Label {
@@ -177,7 +183,7 @@ impl<'t> Written<'t> {
     pub fn resolve(self, base: LabelRef<'t>, mapped: Option<&'t str>) -> LabelRef<'t> {
         let repository = mapped.or(self.repository.strip_prefix("@@")).unwrap_or(match self.package {
             // These two packages mean the same wherever they are written.
-            Some("conditions" | "visibility") => "",
+            Some("conditions" | "visibility") => EMPTY,
             _ => base.repository,
         });
         LabelRef { repository, package: self.package.unwrap_or(base.package), name: self.name }

@@ -72,7 +72,7 @@ if VERSION == 7:
     WRAPPED = "apple_cc_toolchain cc_test cc_toolchain java_test py_binary py_library py_runtime py_test".split()
     NATIVE_RULES |= {name: native_rule(name, wrapper = name) for name in WRAPPED}
     JAVA_BINARY = NATIVE_RULES["java_binary"]
-    DEPLOY_JARS = {name: internal_rule(name, ["binary"]) for name in ["deploy_jars", "deploy_jars_nonexec"]}
+    DEPLOY_JARS = {name: internal_rule(name, ["binary"], "jars") for name in ["deploy_jars", "deploy_jars_nonexec"]}
 
     def java_binary(**kwargs):
         if type(kwargs.get("stamp")) == "bool":
@@ -83,6 +83,7 @@ if VERSION == 7:
             DEPLOY_JARS["deploy_jars" if kwargs.get("create_executable", True) else "deploy_jars_nonexec"](
                 name = kwargs["name"] + "_deployjars_internal_rule",
                 binary = package_relative_label(":" + kwargs["name"]),
+                jars = [kwargs["name"] + "_deploy.jar", kwargs["name"] + "_deploy.jar.unstripped"],
                 tags = tags if "manual" in tags else tags + ["manual"],
                 testonly = kwargs.get("testonly"),
                 visibility = kwargs.get("visibility"),

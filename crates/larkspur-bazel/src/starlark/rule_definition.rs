@@ -47,10 +47,12 @@ pub(super) fn functions(version: Version) -> [NativeFunction; 4] {
         let is_test = given.is_true("test") || given.is_true("analysis_test");
         cx.alloc(define(cx, given, is_test, named_for_definition(cx, given)?)?)
     }
-    // A rule of Bazel's own that cannot be called by name. It has the common attributes, and those in `labels`.
-    let internal_rule = native!(fn internal_rule(cx, name: &str, labels: Vec<&str>) {
+    // A rule of Bazel's own that cannot be called by name. It has the common attributes, those in `labels`, and a list
+    // of the files that it makes, whose name is `outputs`.
+    let internal_rule = native!(fn internal_rule(cx, name: &str, labels: Vec<&str>, outputs: &str) {
         let mut schema = base_schema(Base::Plain, version).clone();
         labels.into_iter().for_each(|name| schema.declare(Arc::new(Attribute::new(name, AttributeType::Label))));
+        schema.declare(Arc::new(Attribute::new(outputs, AttributeType::OutputList)));
         let (class, profiled) = (Arc::new(RuleClass::new(schema)), OnceLock::new());
         let rule = Rule { class, built_in_count: 0, is_extendable: false, initializes: false, profiled };
         rule.export(name, None)?;

@@ -200,3 +200,9 @@ fn long_chains_need_no_deep_stack() {
     };
     std::thread::Builder::new().stack_size(512 << 10).spawn(search).unwrap().join().unwrap();
 }
+
+#[test]
+fn a_java_binary_of_bazel_7_has_its_deploy_jar() {
+    let fixture = Fixture::new(&[("BUILD", "java_binary(name = 'a.b')")]).on(larkspur_bazel::Version::Seven);
+    assert_eq!(fixture.query("deps(//:a.b_deploy.jar) ^ //:a.b", EXPLICIT), "//:a.b");
+}

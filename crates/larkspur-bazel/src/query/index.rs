@@ -26,13 +26,17 @@ impl Node {
 /// The value of an expression.
 pub(super) type Set = BTreeSet<Node>;
 
+type ByName<T> = HashMap<Box<str>, T, RandomState>;
+
+/// A package's position among the entries, nothing if there is no such package, or why it could not be looked for.
+type Lookup = Result<Option<usize>>;
+
 /// The packages and targets that a query has met.
 pub(super) struct Index<'w> {
     pub workspace: &'w Workspace,
     items: Vec<Item>,
-    /// By repository and name: the package's position in `entries`, nothing if there is no such package, or why it
-    /// could not be looked for.
-    lookups: HashMap<Box<str>, HashMap<Box<str>, Result<Option<usize>>, RandomState>, RandomState>,
+    /// By repository and then by name.
+    lookups: ByName<ByName<Lookup>>,
     entries: Vec<Entry>,
     /// The targets that got a number without being found in a package.
     undeclared: HashMap<Label, Node, RandomState>,
@@ -225,7 +229,7 @@ impl<'w> Index<'w> {
         label.package == "external" && self.workspace.setup().version() < Version::Nine
     }
 
-    fn lookup(&self, label: LabelRef<'_>) -> Option<&Result<Option<usize>>> {
+    fn lookup(&self, label: LabelRef<'_>) -> Option<&Lookup> {
         self.lookups.get(label.repository)?.get(label.package)
     }
 
@@ -233,7 +237,7 @@ impl<'w> Index<'w> {
         *self.lookup(label)?.as_ref().ok()?
     }
 
-    fn remember(&mut self, label: LabelRef<'_>, outcome: Result<Option<usize>>) {
+    fn remember(&mut self, label: LabelRef<'_>, outcome: Lookup) {
         self.lookups.entry(label.repository.into()).or_default().insert(label.package.into(), outcome);
     }
 

@@ -73,11 +73,20 @@ if VERSION == 7:
     NATIVE_RULES |= {name: native_rule(name, wrapper = name) for name in WRAPPED}
     JAVA_BINARY = NATIVE_RULES["java_binary"]
     DEPLOY_JARS = {name: internal_rule(name, ["binary"], "jars") for name in ["deploy_jars", "deploy_jars_nonexec"]}
+    JAVA_TEST = NATIVE_RULES["java_test"]
+
+    def with_launcher(kwargs):
+        # The wrappers always set it, so it is a dependency even under `--noimplicit_deps`.
+        launcher = kwargs.get("launcher") or "@bazel_tools//tools/jdk:launcher_flag_alias"
+        return kwargs | {"launcher": launcher if kwargs.get("use_launcher", True) else None}
+
+    def java_test(**kwargs):
+        JAVA_TEST(**with_launcher(kwargs))
 
     def java_binary(**kwargs):
         if type(kwargs.get("stamp")) == "bool":
             kwargs["stamp"] = int(kwargs["stamp"])
-        JAVA_BINARY(**kwargs)
+        JAVA_BINARY(**with_launcher(kwargs))
         tags = list(kwargs.get("tags") or [])
         if "nodeployjar" not in tags:
             DEPLOY_JARS["deploy_jars" if kwargs.get("create_executable", True) else "deploy_jars_nonexec"](
@@ -89,7 +98,7 @@ if VERSION == 7:
                 visibility = kwargs.get("visibility"),
             )
 
-    NATIVE_RULES["java_binary"] = java_binary
+    NATIVE_RULES |= {"java_binary": java_binary, "java_test": java_test}
     NATIVE_RULES["java_toolchain"] = native_rule("java_toolchain", wrapper = "_java_toolchain_macro", class_name = "_java_toolchain")
 else:
     for rule_set in RULE_SETS:

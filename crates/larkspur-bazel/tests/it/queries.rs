@@ -202,7 +202,9 @@ fn long_chains_need_no_deep_stack() {
 }
 
 #[test]
-fn a_java_binary_of_bazel_7_has_its_deploy_jar() {
-    let fixture = Fixture::new(&[("BUILD", "java_binary(name = 'a.b')")]).on(larkspur_bazel::Version::Seven);
+fn the_java_rules_of_bazel_7_have_deploy_jars_and_launchers() {
+    let fixture = Fixture::new(&[("BUILD", "java_binary(name = 'a.b')\njava_test(name = 't')")])
+        .on(larkspur_bazel::Version::Seven);
     assert_eq!(fixture.query("deps(//:a.b_deploy.jar) ^ //:a.b", EXPLICIT), "//:a.b");
+    assert_eq!(fixture.query("deps(//:t)", EXPLICIT), "//:t @bazel_tools//tools/jdk:launcher_flag_alias");
 }

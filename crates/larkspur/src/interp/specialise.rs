@@ -86,7 +86,7 @@ impl<'a> Known<'a> {
 
     fn field(&self, register: Reg, names: Names<'a>) -> Option<Value<'a>> {
         let Names::Attribute(site) = names else { return None };
-        let object = self.value(register).filter(|&object| site.methods.native_for(object).is_none())?;
+        let object = self.value(register).filter(|&object| site.method_of(object).is_none())?;
         site.find_field(object.as_struct()?)
     }
 

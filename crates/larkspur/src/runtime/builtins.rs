@@ -57,8 +57,13 @@ impl MethodsByKind {
 
     /// The method of `receiver`, if that is a string, a `bytes`, a list, a dict or a set that has one.
     #[inline(always)]
-    pub(crate) fn native_for(&self, receiver: Value<'_>) -> Option<&'static NativeFunction> {
+    pub(super) fn native_for(&self, receiver: Value<'_>) -> Option<&'static NativeFunction> {
         Some(self.0.get(receiver.object()?.kind().position())?.as_ref()?.0)
+    }
+
+    /// The first kind that has such a method, and its method. For most names there is no other.
+    pub(super) fn usual(&self) -> Option<(Kind, &'static NativeFunction)> {
+        Kind::ALL.iter().zip(&self.0).find_map(|(&kind, method)| Some((kind, method.as_ref()?.0)))
     }
 
     /// What [`Self::native_for`] finds, as a value.

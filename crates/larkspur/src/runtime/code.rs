@@ -11,7 +11,9 @@ use std::sync::{Arc, OnceLock};
 use larkspur_compile::LoopSpan;
 use larkspur_syntax::{Dialect, Pos, Source};
 
-use super::{FrameHook, GlobalNames, Key, MethodsByKind, Op, Shape, Str, Struct, StructLayout, Value};
+use super::{
+    FrameHook, GlobalNames, Key, Kind, MethodsByKind, NativeFunction, Op, Shape, Str, Struct, StructLayout, Value,
+};
 use crate::base::{FunctionInfo, Result};
 
 /// What a frame says is running: a Starlark function's code, a native function or an activity.
@@ -204,13 +206,26 @@ pub(crate) struct AttrSite<'a> {
     pub(crate) name: Str<'a>,
     /// The built-in methods that have this name.
     pub(crate) methods: &'static MethodsByKind,
+    /// A copy of [`MethodsByKind::usual`]. The processor can start on calling this before it has the receiver's kind.
+    usual: Option<(Kind, &'static NativeFunction)>,
     /// The id of the last shape that was seen here, then 16 bits of the field's position in it.
     field: AtomicU64,
 }
 
 impl<'a> AttrSite<'a> {
     pub(crate) fn new(name: Str<'a>, methods: &'static MethodsByKind) -> Self {
-        AttrSite { name, methods, field: u64::MAX.into() }
+        AttrSite { name, methods, usual: methods.usual(), field: u64::MAX.into() }
+    }
+
+    /// The built-in method of `receiver` that has this name.
+    #[inline(always)]
+    pub(crate) fn method_of(&self, receiver: Value<'a>) -> Option<&'static NativeFunction> {
+        let (kind, method) = self.usual?;
+        if receiver.object()?.kind() == kind {
+            return Some(method);
+        }
+        std::hint::cold_path();
+        self.methods.native_for(receiver)
     }
 
     /// The field, if `fields` have the shape that was last seen here.

@@ -35,7 +35,7 @@ pub(crate) fn builtin_method<'a>(
     positional: &'a [Value<'a>],
     dst: Register<'a>,
 ) -> Option<CallNative<'a>> {
-    Some(CallNative(site.methods.native_for(object.get())?, Arguments::of(positional).with_receiver(object.get()), dst))
+    Some(CallNative(site.method_of(object.get())?, Arguments::of(positional).with_receiver(object.get()), dst))
 }
 
 /// Calls a Starlark function that is a field of `object`.

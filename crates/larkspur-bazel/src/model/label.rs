@@ -96,8 +96,9 @@ impl LabelRef<'_> {
     }
 
     /// Whether both are in one package.
+    #[inline]
     pub fn is_beside(self, other: LabelRef<'_>) -> bool {
-        self.package == other.package && self.repository == other.repository
+        same(self.package, other.package) && same(self.repository, other.repository)
     }
 }
 
@@ -188,6 +189,13 @@ impl<'t> Written<'t> {
         });
         LabelRef { repository, package: self.package.unwrap_or(base.package), name: self.name }
     }
+}
+
+/// Whether two parts of labels are equal. Most are empty or the very same text, and the C library's comparison is slow
+/// on an empty string, whose address is not mapped.
+#[inline]
+pub(crate) fn same(a: &str, b: &str) -> bool {
+    a.len() == b.len() && (a.is_empty() || a.as_ptr() == b.as_ptr() || a == b)
 }
 
 #[inline]

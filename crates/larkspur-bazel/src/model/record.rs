@@ -17,7 +17,7 @@
 
 use bstr::ByteSlice;
 
-use super::label::LabelRef;
+use super::label::{LabelRef, same};
 use super::value::AttributeValue;
 
 /// The first byte of a value in a record.
@@ -88,9 +88,9 @@ impl RecordWriter {
     /// Appends a label to the record of a target in the package of `base`.
     #[inline]
     pub fn label(&mut self, label: LabelRef<'_>, base: LabelRef<'_>) {
-        if label.repository != base.repository {
+        if !same(label.repository, base.repository) {
             self.tag(Tag::LabelFar).text(label.repository.as_bytes()).text(label.package.as_bytes());
-        } else if label.package != base.package {
+        } else if !same(label.package, base.package) {
             self.tag(Tag::LabelNear).text(label.package.as_bytes());
         } else {
             self.tag(Tag::LabelHere);

@@ -196,7 +196,7 @@ impl PackageBuilder {
     /// Reports a name of this package whose path leads into a subpackage. Such a target is dropped.
     #[inline]
     pub(super) fn check_boundary(&self, cx: Context<'_>, name: &str, keyword: &[u8]) -> Result<()> {
-        match name.rfind('/').map(|slash| &name[..slash]) {
+        match memchr::memrchr(b'/', name.as_bytes()).map(|slash| &name[..slash]) {
             Some(folder) if *self.last_own_folder.borrow() != folder => self.check_folder(cx, name, folder, keyword),
             _ => Ok(()),
         }

@@ -158,7 +158,7 @@ COMMON = dict(depset = depset, json = json, proto = opaque("proto", encode_text 
 COMMON |= since(8, set = set)
 
 BUILD = COMMON | PACKAGE_FUNCTIONS | NATIVE_RULES | dict(environment_group = environment_group, licenses = licenses)
-BUILD |= before(9, distribs = distribs)
+BUILD |= before(8, distribs = distribs)
 
 # ---- What only .bzl files have ----
 

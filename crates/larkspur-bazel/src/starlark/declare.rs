@@ -48,11 +48,7 @@ pub(super) fn target_name<'a>(cx: Context<'a>, name: Option<Value<'a>>) -> Resul
 /// The position of the attribute that a keyword sets.
 #[inline]
 pub(super) fn position_of(schema: &Schema, keyword: &[u8]) -> Option<usize> {
-    let renamed = || match keyword {
-        b"applicable_licenses" => schema.position(b"package_metadata"),
-        b"package_metadata" => schema.position(b"applicable_licenses"),
-        _ => None,
-    };
+    let renamed = || (keyword == b"applicable_licenses").then(|| schema.position(b"package_metadata"))?;
     schema.position(keyword).or_else(renamed).filter(|&position| schema.attributes()[position].is_public())
 }
 

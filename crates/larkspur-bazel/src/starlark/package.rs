@@ -16,9 +16,9 @@ use crate::model::label::{quoted, target_name};
 use crate::model::visibility::{VisibilityCheck, also_visible_to};
 use crate::model::{AttributeValue, File, FileKind, Label, LabelRef, PackageGroup, PackageSpec, Version};
 
-const PACKAGE: &str = "*, default_visibility, default_testonly, default_deprecation, features, licenses, distribs @7-8,
+const PACKAGE: &str = "*, default_visibility, default_testonly, default_deprecation, features, licenses, distribs @7,
     default_compatible_with, default_restricted_to, default_applicable_licenses, default_package_metadata,
-    default_hdrs_check: string, default_copts @7, transitive_visibility: string|Label @9";
+    default_hdrs_check: string, transitive_visibility: string|Label @9";
 
 pub(super) fn functions(version: Version) -> Vec<NativeFunction> {
     let simple = functions! {

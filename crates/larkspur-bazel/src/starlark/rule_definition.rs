@@ -41,7 +41,9 @@ const RESERVED: [&str; 4] = ["name", "generator_function", "generator_location",
 pub(super) fn functions(version: Version) -> [NativeFunction; 4] {
     fn rule<'a>(cx: Context<'a>, given: &Given<'a>) -> Result<Value<'a>> {
         RunningFile::of(cx)?;
-        if let Some(name) = ["initializer", "parent", "subrules"].into_iter().find(|name| given.is_true(name)) {
+        if let Some(name) =
+            ["extendable", "initializer", "parent", "subrules"].into_iter().find(|name| given.is_true(name))
+        {
             check_extension_api(cx).map_err(|error| given.blame(name, error))?;
         }
         let is_test = given.is_true("test") || given.is_true("analysis_test");

@@ -55,7 +55,9 @@ class Bazel:
         shutil.rmtree(folder, ignore_errors=True)
         for package, text in {"": "", **packages}.items():
             (folder / package).mkdir(parents=True, exist_ok=True)
-            (folder / package / "BUILD").write_text(f'load("//probe:defs.bzl", "call", "list_known", "list_names")\n{text}')
+            (folder / package / "BUILD").write_text(
+                f'load("//probe:defs.bzl", "call", "list_known", "list_names")\n{text}'
+            )
         (folder / "defs.bzl").write_text(DEFINITIONS)
         command = [*self.command, "//probe/...", "--keep_going", "--output=streamed_jsonproto"]
         done = subprocess.run(command, cwd=self.workspace, capture_output=True, text=True, check=False)
@@ -124,7 +126,9 @@ def main() -> None:
         default = default_of(attribute)
         is_dependency = type_of(attribute).startswith("label") and default is not None and "@@" not in str(default)
         if (attribute["name"][0] not in "$:" or is_dependency) and not attribute["name"].startswith("generator_"):
-            line = describe(attribute, attribute["name"] in known, errors[name], probe_errors[f"{name}/{attribute['name']}"])
+            line = describe(
+                attribute, attribute["name"] in known, errors[name], probe_errors[f"{name}/{attribute['name']}"]
+            )
             owners[line].append(name)
     for name, rule in rules.items():
         for output in rule.get("ruleOutput", []):

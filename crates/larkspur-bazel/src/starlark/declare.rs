@@ -108,10 +108,9 @@ pub(super) fn declare<'a>(
         } else if attribute.default_source == DefaultSource::Function
             && let Some(function) = callbacks.defaults.and_then(|defaults| defaults.get_str(&attribute.name))
         {
-            match outputs::computed_default(cx, builder, class, name, function) {
-                Ok(value) if value.is_none() => {}
-                Ok(value) => record(cx, builder, Key { position, is_explicit: false }, attribute, value)?,
-                Err(error) => builder.report(cx, error, b"")?,
+            let value = outputs::computed_default(cx, builder, class, name, function)?;
+            if !value.is_none() {
+                record(cx, builder, Key { position, is_explicit: false }, attribute, value)?;
             }
         }
     }

@@ -52,7 +52,6 @@ fn a_bad_attribute_is_reported_and_the_target_is_still_declared() {
         ("needy(name = 'a')", "missing mandatory attribute must"),
         ("tar(name = 'a')", "the placeholder src"),
         ("named(name = 'a', s = select({':c': 'x'}))", "is a select"),
-        ("computed(name = 'a')", "the name is empty"),
         ("alias(name = 'a')", "missing mandatory attribute actual"),
         ("filegroup(name = 'a', licenses = ['homemade'])", "\"homemade\""),
         ("java_library(name = 'a', srcs = [])", "@rules_java"),
@@ -76,8 +75,9 @@ fn near_misses_load() {
 }
 
 #[test]
-fn a_clash_of_names_ends_the_file() {
+fn a_clash_of_names_or_a_failed_function_ends_the_file() {
     for (call, phrase) in [
+        ("computed(name = 'b')", "the name is empty"),
         ("filegroup(name = 'BUILD')", "the BUILD file itself"),
         ("exports_files(['a'])", "it is the tar from"),
         ("package_group(name = 'f.tar')", "an output of \"a\""),

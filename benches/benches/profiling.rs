@@ -35,7 +35,7 @@ fn main() {
         print_quartiles(&format!("call profile, {name}"), " ns a call", per_call);
     }
     for (name, source, _) in CALL_WORKLOADS.into_iter().chain([("loop", LOOP, 0)]) {
-        print_overhead(&format!("step profile, {name}"), &running(source), || StepProfiler::start().unwrap());
+        print_overhead(&format!("step profile, {name}"), running(source), || StepProfiler::start().unwrap());
     }
     let program = running("fib(31)");
     print_overhead("no profiler: the noise", &program, || ());

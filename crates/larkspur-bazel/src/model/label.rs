@@ -245,28 +245,53 @@ pub(crate) fn check_repository(name: &str) -> Result<(), &'static str> {
     }
 }
 
-/// A bad part is empty or starts with a dot, so `is_bad_part` is asked only about paths that have such a part.
+/// `is_bad_part` may hold only of a part that is empty or starts with a dot.
 #[inline]
 fn check_path(path: &str, is_bad_part: impl Fn(&str) -> bool) -> Result<(), &'static str> {
-    // Every label comes this way, so the scans have no early exit and the compiler vectorises them.
+    // Every label comes this way, and nearly all are plainly sound.
     let bytes = path.as_bytes();
     let is_forbidden = |byte: u8| (byte == b':') | (byte == b'\\') | (byte < b' ') | (byte == 0x7f);
-    if bytes.iter().fold(false, |found, &byte| found | is_forbidden(byte)) {
+    let is_suspect = |before: u8, byte: u8| (before == b'/') & ((byte == b'/') | (byte == b'.'));
+    let starts_or_ends_oddly = matches!(bytes, [] | [b'/' | b'.', ..] | [.., b'/']);
+    if !starts_or_ends_oddly
+        && !is_forbidden(bytes[0])
+        && !any_neighbours(bytes, |before, byte| is_forbidden(byte) | is_suspect(before, byte))
+    {
+        return Ok(());
+    }
+    if bytes.iter().any(|&byte| is_forbidden(byte)) {
         return Err("a name may not hold `:`, `\\` or a control character");
     }
-    let is_suspect = |before: u8, byte: u8| (before == b'/') & ((byte == b'/') | (byte == b'.'));
-    let neighbours = bytes.iter().zip(bytes.get(1..).unwrap_or_default());
-    let has_suspect_part = neighbours.fold(false, |found, (&before, &byte)| found | is_suspect(before, byte))
-        || matches!(bytes, [] | [b'/' | b'.', ..] | [.., b'/']);
-    if has_suspect_part && path.split('/').any(is_bad_part) {
+    if path.split('/').any(is_bad_part) {
         return Err("no part of a path may be empty, `.` or `..`");
     }
     Ok(())
 }
 
+/// Whether `test` holds of any byte and the one after it. It takes blocks of a fixed size, the last of which may
+/// overlap the one before, so that the compiler makes each a few vector instructions.
+#[inline(always)]
+fn any_neighbours(bytes: &[u8], test: impl Fn(u8, u8) -> bool) -> bool {
+    const BLOCK: usize = 16;
+    let within = |part: &[u8]| (1..part.len()).fold(false, |found, at| found | test(part[at - 1], part[at]));
+    let Some(last) = bytes.len().checked_sub(BLOCK + 1) else { return within(bytes) };
+    (0..=last.div_ceil(BLOCK)).any(|number| within(&bytes[last.min(number * BLOCK)..][..=BLOCK]))
+}
+
 #[cfg(test)]
 mod tests {
-    use super::Label;
+    use super::{Label, check_name};
+
+    #[test]
+    fn a_flaw_is_found_at_every_place_in_a_name_of_any_length() {
+        for (before, after) in (0..40).flat_map(|before| (0..40).map(move |after| (before, after))) {
+            let with = |middle: &str| format!("{}{middle}{}", "a".repeat(before), "b".repeat(after));
+            assert!(check_name(&with("x/.y")).is_ok());
+            for flaw in [":", "\\", "\x7f", "//", "/../"] {
+                assert!(check_name(&with(flaw)).is_err(), "{}", with(flaw));
+            }
+        }
+    }
 
     fn read(text: &str) -> Result<String, String> {
         let base = Label::new("here+", "p/q", "BUILD");

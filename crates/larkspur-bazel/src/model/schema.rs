@@ -86,11 +86,38 @@ impl Attribute {
     }
 }
 
+/// The length of a name, and the bytes at both its ends. That is all of most names, so a keyword is found with
+/// no call to compare text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Ends(usize, u64, u64);
+
+impl Ends {
+    #[inline(always)]
+    fn of(name: &[u8]) -> Self {
+        if let Some((&first, &last)) = name.first_chunk().zip(name.last_chunk()) {
+            Ends(name.len(), u64::from_le_bytes(first), u64::from_le_bytes(last))
+        } else if let Some((&first, &last)) = name.first_chunk().zip(name.last_chunk()) {
+            Ends(name.len(), u32::from_le_bytes(first).into(), u32::from_le_bytes(last).into())
+        } else {
+            Ends(name.len(), name.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)), 0)
+        }
+    }
+
+    fn is_whole(self) -> bool {
+        self.0 <= 16
+    }
+
+    #[inline(always)]
+    fn hash(self, name: &[u8], hasher: &RandomState) -> u64 {
+        if self.is_whole() { hasher.hash_one((self.1, self.2)) } else { hasher.hash_one(name) }
+    }
+}
+
 /// Attributes in the order of their declaration, which can be found by name. `name` itself is not among them.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Schema {
     attributes: Vec<Arc<Attribute>>,
-    positions: HashTable<u32>,
+    positions: HashTable<(Ends, u32)>,
     hasher: RandomState,
 }
 
@@ -101,8 +128,11 @@ impl Schema {
 
     #[inline]
     pub fn position(&self, name: &[u8]) -> Option<usize> {
-        let is_it = |&position: &u32| self.attributes[position as usize].name.as_bytes() == name;
-        self.positions.find(self.hasher.hash_one(name), is_it).map(|&position| position as usize)
+        let ends = Ends::of(name);
+        let is_it = |&(known, position): &(Ends, u32)| {
+            known == ends && (ends.is_whole() || self.attributes[position as usize].name.as_bytes() == name)
+        };
+        self.positions.find(ends.hash(name, &self.hasher), is_it).map(|&(_, position)| position as usize)
     }
 
     pub fn find(&self, name: &str) -> Option<&Arc<Attribute>> {
@@ -116,9 +146,11 @@ impl Schema {
             None => {
                 let Self { attributes, positions, hasher } = self;
                 attributes.push(attribute);
-                let hash = |&position: &u32| hasher.hash_one(attributes[position as usize].name.as_bytes());
+                let name = |position: u32| attributes[position as usize].name.as_bytes();
+                let hash = |&(ends, position): &(Ends, u32)| ends.hash(name(position), hasher);
                 let position = attributes.len() as u32 - 1;
-                positions.insert_unique(hash(&position), position, hash);
+                let entry = (Ends::of(name(position)), position);
+                positions.insert_unique(hash(&entry), entry, hash);
             }
         }
     }

@@ -351,15 +351,11 @@ pairs! {
     IterStart after CallMethod Index Move;
     Return after Add AddInt AddText CallConst CallMethod Compare Contains GetAttr Index IndexInt IterNext Mod ModInt Mul NewList
         NewTuple Sub;
-    Call after Move;
-    CallConst after LoadConst Move MovePair;
     CallGlobal after AddInt GetAttr Index IndexInt LoadConst ModInt Move MovePair SubInt;
-    CallMethod after LoadConst LoadGlobal Move MovePair NewList;
-    Append after LoadMethod;
     LoadMethod after Index LoadConst;
     Push after Add AddText;
     Move after Move MovePair;
-    LoadConst after JumpIf LoadConst Move;
+    LoadConst after LoadConst;
     NewTuple after LoadConst Move MovePair;
     GetAttr after GetAttr LoadGlobal;
     Index after Add AddInt Index JumpIfIn LoadConst LoadGlobal Move NewTuple SetIndex Sub SubInt;
@@ -559,8 +555,7 @@ impl Linked {
         let (unit, owner, budget) = (unit.into_unit(), FrozenBuilder::new(0), Budget::current());
         let charge = budget.as_ref().map(|budget| budget.reserve(linked_size(&unit))).transpose()?;
         let constants = link_constants(&unit, source, predeclared, &owner, budget.as_ref())?;
-        let names =
-            |run: Run| unit.runs[run.range()].iter().filter_map(|id| constants[id.index()].as_string()).collect();
+        let names = |run: Run| unit.runs[run.range()].iter().map(|id| as_name(constants[id.index()])).collect();
         let attr = |name: Str<'static>| AttrSite::new(name, builtins.methods_named(name.as_bytes()));
         let load = |load: &larkspur_compile::Load<'_>| LoadStatement {
             module: load.module.into(),
@@ -576,7 +571,7 @@ impl Linked {
             codes: Vec::with_capacity(unit.functions.len()),
             loads: unit.loads.values().map(load).collect(),
             runs: unit.runs.iter().map(|id| constants[id.index()]).collect(),
-            attrs: unit.attrs.values().filter_map(|name| constants[name.index()].as_string()).map(attr).collect(),
+            attrs: unit.attrs.values().map(|name| attr(as_name(constants[name.index()]))).collect(),
             sites: unit.sites.values().map(|site| runtime::CallSite::new(site, names(site.names))).collect(),
         };
         for (_, function) in unit.functions {
@@ -632,7 +627,7 @@ impl Tables {
 
     fn code_of(&self, function: larkspur_compile::Function<'_>, ops: Box<[Op]>) -> Code<'static> {
         let variable = |it: &Local<'_>| Variable { name: it.name.into(), is_element: it.is_element };
-        let names = self.runs[function.signature.names.range()].iter().filter_map(|name| name.as_string()).collect();
+        let names = self.runs[function.signature.names.range()].iter().map(|&name| as_name(name)).collect();
         let info =
             FunctionInfo::starlark(function.name, self.file.source.clone(), function.pos, function.positions.into());
         let code = Code {
@@ -650,6 +645,11 @@ impl Tables {
         };
         code.with_start()
     }
+}
+
+/// A constant that the verifier has checked to be a string.
+fn as_name(constant: Word) -> Str<'static> {
+    constant.as_string().unwrap_or(Str::empty())
 }
 
 /// The bytes that a constant takes in a heap.

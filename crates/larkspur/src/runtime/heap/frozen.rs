@@ -22,7 +22,7 @@ use crate::runtime::value::object::{Allocate, Header, Object, flag};
 use crate::runtime::value::{Function, Kind, MAX_LEN, TextObject, Value};
 
 const SIGNPOST: usize = Kind::Signpost.size(0);
-/// The size of the first block, unless the heap is known to need less.
+/// The size of the first block that freezing fills, which cannot tell beforehand how much is garbage.
 const FIRST_BLOCK: usize = 1 << 10;
 
 #[derive(Default)]
@@ -212,6 +212,8 @@ pub(crate) struct FrozenBuilder {
     /// The bytes of objects so far, and the most that there are expected to be.
     size: Cell<usize>,
     expected: usize,
+    /// The least that a block has room for, unless less is expected.
+    first_block: usize,
     new_block: fn(usize) -> Option<Block>,
     dependencies: RefCell<FrozenSet>,
 }
@@ -228,6 +230,7 @@ impl FrozenBuilder {
             end: Cell::new(0),
             size: Cell::new(0),
             expected,
+            first_block: CHUNK,
             new_block: Block::new_visible,
             dependencies: RefCell::default(),
         }
@@ -235,7 +238,7 @@ impl FrozenBuilder {
 
     /// For objects that are copied to it, which a memory profile has already seen.
     pub(super) fn for_freezing(expected: usize) -> Self {
-        FrozenBuilder { new_block: Block::new, ..Self::new(expected) }
+        FrozenBuilder { new_block: Block::new, first_block: FIRST_BLOCK, ..Self::new(expected) }
     }
 
     /// The address that the finished heap will have.
@@ -286,7 +289,8 @@ impl FrozenBuilder {
     /// chunk, well within the distance that a header can hold.
     #[cold]
     fn place_in_new_block(&self, size: usize) -> Option<usize> {
-        let usual = (self.size.get() / 4).clamp(FIRST_BLOCK, CHUNK).min(self.expected.saturating_sub(self.size.get()));
+        let usual =
+            (self.size.get() / 4).clamp(self.first_block, CHUNK).min(self.expected.saturating_sub(self.size.get()));
         let is_alone = size > FIRST_BLOCK.max(usual / 4);
         let block = (self.new_block)(SIGNPOST + if is_alone { size } else { size.max(usual) })?;
         let (signpost, end, blocks) = (block.start(), block.start() + block.size(), &mut *self.blocks.borrow_mut());

@@ -127,7 +127,15 @@ impl<'a> Value<'a> {
     /// Twice each of two small integers, found with one test.
     #[inline(always)]
     pub(crate) fn both_doubled(self, other: Self) -> Option<(i64, i64)> {
-        ((self.0 | other.0) & 1 == 0).then_some((self.0 as i64, other.0 as i64))
+        if (self.0 | other.0) & 1 != 0 {
+            return None;
+        }
+        // SAFETY: that has just been tested. Knowing it of each, the optimiser can see that a sum is even.
+        unsafe {
+            std::hint::assert_unchecked(self.0 & 1 == 0);
+            std::hint::assert_unchecked(other.0 & 1 == 0);
+        }
+        Some((self.0 as i64, other.0 as i64))
     }
 
     #[inline(always)]

@@ -64,12 +64,12 @@ pub(crate) fn place_keywords<'a>(
 #[inline(always)]
 pub(super) fn trailing_defaults<'a>(
     parameters: &Parameters<'a>,
-    defaults: &'a [Value<'a>],
+    operands: &'a [Value<'a>],
     given: usize,
 ) -> Option<&'a [Value<'a>]> {
     let unused = parameters.plain_arities.contains(&given).then(|| given - parameters.plain_arities.start)?;
     // A function's operands are its default values, and then the variables that it has captured.
-    defaults.get(unused..parameters.defaults.len())
+    operands.get(unused..parameters.defaults.len())
 }
 
 /// Fills the `slots` of all of a Starlark function's parameters, which are unbound, from `arguments` and
@@ -93,12 +93,12 @@ pub(super) fn bind<'a>(
         surplus_slots[0] = Tuple::new(cx, surplus)?.into();
     }
 
-    // The number of named slots that are still unbound.
     let site = arguments.keywords.and_then(|keywords| keywords.site).filter(|_| star_star.is_none());
-    let call = (function.code().routine.id, given.len());
-    if let Some(binding) = site.and_then(|site| site.binding.get()).filter(|binding| binding.call == call) {
+    let (callee, by_position) = (function.code().routine.id, given.len());
+    let is_for_this_call = |binding: &Binding| binding.callee == callee && binding.by_position == by_position;
+    if let Some(binding) = site.and_then(|site| site.binding.get()).filter(|binding| is_for_this_call(binding)) {
         let (names, values) = (arguments.keyword_names(), arguments.keyword_values());
-        for (slot, value) in named_slots[given.len()..].iter_mut().zip(binding.values(values, function.operands())) {
+        for (slot, value) in named_slots[by_position..].iter_mut().zip(binding.values(values, function.operands())) {
             *slot = value;
         }
         if parameters.kwargs {
@@ -107,18 +107,18 @@ pub(super) fn bind<'a>(
         }
         return Ok(());
     }
-    bind_by_name(cx, function, arguments, star_star, slots, given.len())?;
-    // A binding is not charged to any budget, and counts no steps.
+    bind_by_name(cx, function, arguments, star_star, slots, by_position)?;
+    // Only small calls are remembered, since a binding is charged to no budget and using it counts no steps.
     let is_small = |site: &CallSite<'a>| site.names.len() <= FEW_KEYWORDS && parameters.count <= 2 * FEW_KEYWORDS;
     if let Some(site) = site.filter(|site| is_small(site) && site.has_become_hot()) {
-        as_vm_allocation(|| _ = site.binding.set(Box::new(binding_of(parameters, site, call))));
+        as_vm_allocation(|| _ = site.binding.set(Box::new(binding_of(parameters, site, callee, by_position))));
     }
     Ok(())
 }
 
-/// Where rules 2 and 3 have just put a site's keywords and the default values, in a `call` that succeeded.
+/// Where rules 2 and 3 have just put a site's keywords and the default values, in a call that succeeded.
 #[cold]
-fn binding_of<'a>(parameters: &Parameters<'a>, site: &CallSite<'a>, call: (usize, usize)) -> Binding {
+fn binding_of<'a>(parameters: &Parameters<'a>, site: &CallSite<'a>, callee: usize, by_position: usize) -> Binding {
     let (names, is_plain) = (&site.names, !(site.args || site.kwargs || parameters.args || parameters.kwargs));
     let (mut sources, mut surplus) = (vec![0; parameters.names.len()], Vec::new());
     (names.len()..).zip(&parameters.defaults).for_each(|(source, &position)| sources[position as usize] = source);
@@ -128,7 +128,7 @@ fn binding_of<'a>(parameters: &Parameters<'a>, site: &CallSite<'a>, call: (usize
             None => surplus.push(source),
         }
     }
-    Binding { call, sources: sources[call.1..].into(), surplus: surplus.into(), is_plain }
+    Binding { callee, by_position, sources: sources[by_position..].into(), surplus: surplus.into(), is_plain }
 }
 
 /// Rules 2 and 3, after the first `given` of the `slots` have been filled by position.
@@ -143,6 +143,7 @@ fn bind_by_name<'a>(
 ) -> Result<()> {
     let parameters = &function.code().parameters;
     let (named_slots, surplus_slots) = slots.split_at_mut(parameters.names.len());
+    // The number of named slots that are still unbound.
     let mut missing = named_slots.len() - given;
     let keyword_count = arguments.keyword_names().len() + star_star.map_or(0, Dict::len);
     let mut kwargs = SmallVec::<[(Key<'a>, Value<'a>); FEW_KEYWORDS]>::new();

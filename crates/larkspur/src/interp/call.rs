@@ -402,7 +402,7 @@ impl<'a> Quick<'a> {
         unsafe {
             let (callee, m) = (Callee::of(first.sub(2).read().as_function()?), self.machine());
             let admits = || m.vm().stack.admits(m.frame, callee.code, first.wrapping_add(count + 1).cast());
-            (binding.call.0 == callee.code.routine.id && admits()).then_some(EnterAsBound(callee, binding, window, dst))
+            (binding.callee == callee.code.routine.id && admits()).then_some(EnterAsBound(callee, binding, window, dst))
         }
     }
 }
@@ -411,7 +411,7 @@ impl<'a> Ending<'a> for EnterAsBound<'a> {
     #[inline(always)]
     unsafe fn finish<const IS_GENERAL: bool>(self, m: Machine<'a, impl Successor>) -> Exit {
         let EnterAsBound(callee, binding, window @ Window(first, count), dst) = self;
-        let (given, keywords) = window.arguments().positional.split_at(binding.call.1);
+        let (given, keywords) = window.arguments().positional.split_at(binding.by_position);
         // SAFETY: the call has been admitted at those registers, and the binding has a value for each parameter.
         // The stores are volatile only so that these short loops are not made calls.
         unsafe {

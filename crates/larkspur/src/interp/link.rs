@@ -342,8 +342,8 @@ macro_rules! pairs {
     };
 }
 
-// The pairs that run most often, as a tracer counts them with probes. Each costs build time, and room in the
-// processor's cache.
+// These are chosen from the pairs that run most often. Each costs build time, and room in the processor's cache.
+// Calls of native functions are common too, but running one in line after another instruction gained nothing.
 pairs! {
     IterNext after Add AddInt AddText AndInt Append CallMethod IterNext JumpIf JumpIfEq JumpIfEqConst JumpIfEqInt
         JumpIfGreater JumpIfIn JumpIfLess Mod ModInt Move Push SetIndex SetIndexInt Sub Xor;

@@ -94,7 +94,7 @@ impl<'a> Known<'a> {
     fn pass(&mut self, line: Line<'a>, code: &Code<'a>) {
         let writes = Accesses::of(&line.instr, code.live_registers(line.origin) as u32).writes;
         // A callee's frame overlaps the registers that hold its arguments, and so does a loop's state.
-        let keeps_temporaries = is_plain(&line.instr);
+        let keeps_temporaries = changes_only_its_result(&line.instr);
         self.0.retain(|&mut (Reg(number), _)| {
             !writes.iter().any(|range| range.contains(&number))
                 && (keeps_temporaries || (number as usize) < code.locals.len())
@@ -108,7 +108,7 @@ impl<'a> Known<'a> {
 
 /// Whether the instruction is one of those that usually come between a constant and its use, none of which
 /// changes any register but its result.
-fn is_plain(instr: &Instr) -> bool {
+fn changes_only_its_result(instr: &Instr) -> bool {
     use Instr::*;
     matches!(
         instr,

@@ -261,8 +261,10 @@ pub(crate) struct CallSite<'a> {
 
 /// Where a site's keyword arguments go when it calls one function.
 pub(crate) struct Binding {
-    /// The id of the function's routine, and how many of its parameters are filled by position.
-    pub(crate) call: (usize, usize),
+    /// The id of the function's routine.
+    pub(crate) callee: usize,
+    /// How many of its parameters are filled by position.
+    pub(crate) by_position: usize,
     /// For each of its other named parameters, a place among the site's keywords and then its default values.
     pub(crate) sources: Box<[usize]>,
     /// The places of the keywords that go to `**kwargs`.

@@ -12,7 +12,7 @@ use super::{Builtins, Context, Str, Value};
 use crate::base::{Budget, Error, Filler, Limits, Location, Result};
 
 /// Bytes of simple work, such as copying, that count as a step.
-const BYTES_PER_STEP: usize = 64;
+pub(crate) const BYTES_PER_STEP: usize = 64;
 /// Elements that are handled between looks at the limits.
 const BATCH: usize = 1 << 16;
 

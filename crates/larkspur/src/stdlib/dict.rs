@@ -6,7 +6,7 @@ use crate::base::{Error, Result};
 use crate::methods;
 use crate::native::Kwargs;
 use crate::ops::{iterate, keyed};
-use crate::runtime::{Context, Dict, List, Methods, SHORT_SEQUENCE, Value};
+use crate::runtime::{BYTES_PER_STEP, Context, Dict, List, Methods, SHORT_SEQUENCE, Value};
 
 pub(super) fn methods() -> &'static Methods {
     methods! { "dict";
@@ -29,16 +29,15 @@ pub(super) fn methods() -> &'static Methods {
 
 pub(super) fn new<'a>(cx: Context<'a>, pairs: Option<Value<'a>>, kwargs: Kwargs<'a>) -> Result<Dict<'a>> {
     let Some(pairs) = pairs else { return kwargs.to_dict(cx) };
-    let (dict, rest) = match keyed::as_mapping(cx, pairs)? {
-        Some(original) => (original.copy(cx, kwargs.len())?, None),
-        None => (Dict::with_capacity(cx, pairs.as_items().map_or(0, |items| items.len()) + kwargs.len())?, Some(pairs)),
-    };
-    if rest.is_some() {
-        update(cx, dict, rest, kwargs)?;
-    } else {
-        kwargs.iter().try_for_each(|(name, value)| dict.table().insert(cx, name.into(), value).map(drop))?;
+    if let Some(original) = keyed::as_mapping(cx, pairs)? {
+        let dict = original.copy(cx, kwargs.len())?;
+        return kwargs
+            .iter()
+            .try_for_each(|(name, value)| dict.table().insert(cx, name.into(), value).map(drop))
+            .map(|()| dict);
     }
-    Ok(dict)
+    let dict = Dict::with_capacity(cx, pairs.as_items().map_or(0, |items| items.len()) + kwargs.len())?;
+    update(cx, dict, Some(pairs), kwargs).map(|()| dict)
 }
 
 /// `dict.keys()`. For `item in dict.keys()`, one lookup and a list of at most the item stand in for copying
@@ -47,12 +46,15 @@ pub(super) fn new<'a>(cx: Context<'a>, pairs: Option<Value<'a>>, kwargs: Kwargs<
 fn keys<'a>(cx: Context<'a>, dict: Dict<'a>) -> Result<List<'a>> {
     let (table, len) = (dict.table(), dict.len());
     // Comparing any other item with a key may count steps of its own.
-    let is_simple = |item: &Value<'a>| item.as_doubled().is_some() || item.as_string().is_some_and(|it| it.len() < 64);
-    let has_no_gaps = || len > SHORT_SEQUENCE && table.with_pairs(|_| ()).is_some();
-    let Some(item) = cx.item_sought_in_result().filter(|item| is_simple(item) && has_no_gaps()) else {
+    let is_simple =
+        |item: &Value<'a>| item.as_doubled().is_some() || item.as_string().is_some_and(|it| it.len() < BYTES_PER_STEP);
+    // Searching a short list counts no steps. With no removed entry, a key's number gives its place in the list.
+    let is_long_and_dense = || len > SHORT_SEQUENCE && table.with_pairs(|_| ()).is_some();
+    let Some(item) = cx.item_sought_in_result().filter(|item| is_simple(item) && is_long_and_dense()) else {
         return table.column::<0>(cx);
     };
     let found = table.find(cx, cx.key(item)?)?.map(|(number, _)| number - table.first());
+    // The steps of copying the keys, and then of searching them.
     cx.in_batches(len, |_| {})?;
     cx.charge(found.unwrap_or(len))?;
     List::new(cx, found.map(|_| item).as_slice())

@@ -28,6 +28,7 @@ pub(super) fn sorted<'a>(
     key: Option<Value<'a>>,
     reverse: bool,
 ) -> Result<List<'a>> {
+    // A range is in order already, or in reverse if its step is negative.
     if key.is_none()
         && let Some(range) = iterable.as_range()
     {

@@ -46,5 +46,5 @@ pub use crate::number::int::MAX_INT_BITS;
 pub use crate::ops::iterate::Iter;
 pub use crate::runtime::{
     Args, Bytes, Context, Dict, Entries, Frozen, Handle, Host, HostType, IntoItems, Items, List, Load, MAX_LEN,
-    MAX_NESTING, Methods, NativeFunction, Range, Reservation, Set, Side, Str, Struct, Tuple, Typed, Value,
+    MAX_NESTING, Methods, NativeFunction, Range, Reservation, Set, Side, Slice, Str, Struct, Tuple, Typed, Value,
 };

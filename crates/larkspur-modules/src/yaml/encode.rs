@@ -40,6 +40,7 @@ impl<'a> Writer<'a> {
     /// Writes a value and ends its last line. `indent` is the column of the dash or key that it belongs to.
     fn node(&mut self, value: Value<'a>, place: Place, indent: usize) -> Result<()> {
         self.cx.charge(1)?;
+        let value = self.cx.plain_data(value)?.unwrap_or(value);
         match value.typed() {
             Typed::Dict(dict) => self.mapping(&mut dict.entries(), place, indent),
             Typed::Struct(fields) => {
@@ -79,6 +80,7 @@ impl<'a> Writer<'a> {
     ) -> Result<()> {
         let indent = if place == Place::Top { indent } else { indent + INDENT };
         self.collection(entries, "{}\n", place, indent, |writer, (key, value)| {
+            let key = writer.cx.plain_data(key)?.unwrap_or(key);
             let start = writer.output.as_bytes().len();
             writer.scalar(key).map_err(|error| error.context("a key"))?;
             let len = writer.output.as_bytes().len() - start;

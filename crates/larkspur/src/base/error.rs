@@ -104,6 +104,15 @@ impl Error {
         Self::of_kind(ErrorKind::Host, error.to_string()).with_cause(error)
     }
 
+    /// The host's error, unless it only boxes one of ours. One that a limit caused is still that limit's.
+    pub(crate) fn of_boxed(error: Box<dyn std::error::Error + Send + Sync>) -> Self {
+        error.downcast().map(|own| *own).unwrap_or_else(|foreign| {
+            let mut error = Self::host(foreign);
+            error.0.kind = error.downcast_ref().map(Self::kind).filter(|kind| kind.is_limit()).unwrap_or(error.0.kind);
+            error
+        })
+    }
+
     /// Records the host's error that led to this one.
     pub fn with_cause(mut self, cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
         self.0.cause = Some(cause.into().into());
@@ -315,8 +324,19 @@ impl std::error::Error for Error {
     }
 }
 
-impl From<std::io::Error> for Error {
-    fn from(error: std::io::Error) -> Self {
-        Self::host(error)
+/// Lets `?` pass on any error, or a string, as [`Error::host`] does. An `Error` that was only boxed comes back as it was.
+impl<E: Into<Box<dyn std::error::Error + Send + Sync>> + Unpin> From<E> for Error {
+    #[cold]
+    fn from(error: E) -> Self {
+        Self::of_boxed(error.into())
     }
+}
+
+/// `Error` is not `Unpin`, so that the conversion from any error does not overlap Rust's own from a type to itself.
+/// Stable Rust can say that only with a bound that never holds. Nearly every other error is `Unpin`.
+impl Unpin for Error where for<'e> &'e Error: never::Never {}
+
+mod never {
+    /// No type has this trait.
+    pub trait Never {}
 }

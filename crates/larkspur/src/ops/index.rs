@@ -2,7 +2,7 @@
 
 use super::iterate::{self, known_len};
 use crate::base::{Error, Filler, Result};
-use crate::runtime::{Bytes, Context, Dict, List, Range, Str, Tuple, Typed, Value};
+use crate::runtime::{Bytes, Context, Dict, List, Range, Slice, Str, Tuple, Typed, Value};
 use crate::text;
 
 impl<'a> Context<'a> {
@@ -14,6 +14,11 @@ impl<'a> Context<'a> {
     /// `object[key] = value`
     pub fn set_index(self, object: Value<'a>, key: Value<'a>, value: Value<'a>) -> Result<()> {
         set(self, object, key, value)
+    }
+
+    /// `object[start:stop:step]`
+    pub fn slice(self, object: Value<'a>, Slice { start, stop, step }: Slice<'a>) -> Result<Value<'a>> {
+        slice(self, object, start, stop, step)
     }
 
     /// `len(value)`
@@ -178,21 +183,18 @@ fn strided_slice<'a>(
     stop: Value<'a>,
     step: Value<'a>,
 ) -> Result<Value<'a>> {
+    if let Some(host) = object.as_host()
+        && let Some(part) = host.ask(cx, |data| data.slice(cx, host, Slice { start, stop, step }))?
+    {
+        return Ok(part);
+    }
     let object = if iterate::is_list_like(object) { cx.to_list(object)?.into() } else { object };
     let sliceable = object.as_table().is_none() && object.as_elements().is_none();
     let len = known_len(object)
         .filter(|_| sliceable)
         .ok_or_else(|| Error::new(format!("{} cannot be sliced", object.type_name())))?;
-    let step = if step.is_none() { 1 } else { clamped(step).ok_or_else(|| bad_bound(step))? };
-    let (low, high) = match step.signum() {
-        0 => return Err(Error::new("slice step cannot be zero")),
-        1 => (0, len as i128),
-        _ => (-1, len as i128 - 1),
-    };
-    let (from, to) = if step > 0 { (low, high) } else { (high, low) };
-    let (first, end) = (bound(start, len, from, (low, high))?, bound(stop, len, to, (low, high))?);
-    let count = (((end - first) * step.signum()).max(0) as u128).div_ceil(step.unsigned_abs()) as usize;
-    let at = |index: usize| (first as usize).wrapping_add(index.wrapping_mul(step as usize));
+    let stride @ Stride { first, end, step, count } = Stride::new(Slice { start, stop, step }, len)?;
+    let at = |index| stride.at(index);
     let fill = |text: &'a [u8]| {
         move |to: &mut Filler<u8>| cx.in_batches(count, |batch| batch.for_each(|index| to.push(&[text[at(index)]])))
     };
@@ -210,6 +212,45 @@ fn strided_slice<'a>(
             }
         }
     })
+}
+
+impl Slice<'_> {
+    /// The positions that the slice takes from a sequence of `len` elements, in order.
+    ///
+    /// Fails if a bound is neither an int nor `None`, or the step is 0.
+    pub fn positions(self, len: usize) -> Result<impl ExactSizeIterator<Item = usize> + DoubleEndedIterator + use<>> {
+        Stride::new(self, len).map(|stride| (0..stride.count).map(move |index| stride.at(index)))
+    }
+}
+
+/// A slice of a sequence whose length is known: `count` positions, from `first` up to `end`, `step` apart.
+#[derive(Clone, Copy)]
+struct Stride {
+    first: i128,
+    end: i128,
+    step: i128,
+    count: usize,
+}
+
+impl Stride {
+    #[inline]
+    fn new(Slice { start, stop, step }: Slice<'_>, len: usize) -> Result<Self> {
+        let step = if step.is_none() { 1 } else { clamped(step).ok_or_else(|| bad_bound(step))? };
+        let (low, high) = match step.signum() {
+            0 => return Err(Error::new("slice step cannot be zero")),
+            1 => (0, len as i128),
+            _ => (-1, len as i128 - 1),
+        };
+        let (from, to) = if step > 0 { (low, high) } else { (high, low) };
+        let (first, end) = (bound(start, len, from, (low, high))?, bound(stop, len, to, (low, high))?);
+        let count = (((end - first) * step.signum()).max(0) as u128).div_ceil(step.unsigned_abs()) as usize;
+        Ok(Stride { first, end, step, count })
+    }
+
+    #[inline(always)]
+    fn at(self, index: usize) -> usize {
+        (self.first as usize).wrapping_add(index.wrapping_mul(self.step as usize))
+    }
 }
 
 /// The `count` elements of `range` from position `first` up to `end`, `stride` apart.

@@ -17,6 +17,17 @@ pub enum Side {
     Right,
 }
 
+/// The bounds in `this[start:stop:step]`, as the script wrote them. One that it left out is `None`.
+#[derive(Clone, Copy, Debug)]
+pub struct Slice<'a> {
+    /// The first bound.
+    pub start: Value<'a>,
+    /// The second bound.
+    pub stop: Value<'a>,
+    /// The distance between elements.
+    pub step: Value<'a>,
+}
+
 /// A Rust type whose values scripts can use. Only [`type_name`](Self::type_name) is required.
 ///
 /// The Rust value holds no Starlark values itself. Those go in the slots of its [`Host`], which every
@@ -55,6 +66,11 @@ pub trait HostType: Any + Send + Sync {
     /// What `str` returns.
     fn to_str<'a>(&self, cx: Context<'a>, this: Host<'a>) -> Result<String> {
         self.repr(cx, this)
+    }
+
+    /// What a reference page says of the value, in Markdown.
+    fn doc(&self) -> Option<&str> {
+        None
     }
 
     /// What `bool` returns.
@@ -124,6 +140,11 @@ pub trait HostType: Any + Send + Sync {
         Ok(None)
     }
 
+    /// `this[start:stop:step]`. [`Slice::positions`] says which elements those are, by the rules for a list.
+    fn slice<'a>(&self, cx: Context<'a>, this: Host<'a>, slice: Slice<'a>) -> Result<Option<Value<'a>>> {
+        Ok(None)
+    }
+
     /// `item in this`
     fn contains<'a>(&self, cx: Context<'a>, this: Host<'a>, item: Value<'a>) -> Result<Option<bool>> {
         Ok(None)
@@ -145,7 +166,15 @@ pub trait HostType: Any + Send + Sync {
         Ok(None)
     }
 
+    /// What stands for `this` in JSON, YAML and serde, such as a string for a label. It may hold other host values.
+    /// Without it, JSON and serde take the value's entries, its elements or its fields.
+    fn plain_data<'a>(&self, cx: Context<'a>, this: Host<'a>) -> Result<Option<Value<'a>>> {
+        Ok(None)
+    }
+
     /// `this == other`, for another value of any host type. A value always equals itself.
+    ///
+    /// A type that defines this is unhashable, unless it defines [`hash`](Self::hash) too.
     fn equals<'a>(&self, cx: Context<'a>, this: Host<'a>, other: Host<'a>) -> Result<bool> {
         Ok(false)
     }
@@ -155,9 +184,12 @@ pub trait HostType: Any + Send + Sync {
         Ok(None)
     }
 
-    /// A hash that equal values share. A type that defines [`equals`](Self::equals) defines this too.
+    /// A hash that equal values share. By default, a value that equals only itself is hashed by its identity,
+    /// and one whose type defines [`equals`](Self::equals) is unhashable.
     fn hash<'a>(&self, cx: Context<'a>, this: Host<'a>) -> Result<Option<u64>> {
-        Ok(Some(this.identity_hash()))
+        // The default `equals` is false even of the value itself, which tells it from a type's own.
+        let defines_equality = self.equals(cx, this, this)?;
+        Ok((!defines_equality).then(|| this.identity_hash()))
     }
 
     /// The value has been assigned to the global `name`, for the first time. A rule gets its name so.

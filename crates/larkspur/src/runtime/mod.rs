@@ -32,7 +32,7 @@ pub use self::context::Reservation;
 pub use self::exports::Load;
 pub(crate) use self::exports::{Exports, GlobalNames};
 pub(crate) use self::heap::{Depth, FrozenBuilder, FrozenHeap, Nursery};
-pub use self::host_type::{HostType, Side};
+pub use self::host_type::{HostType, Side, Slice};
 pub(crate) use self::liveness::{Accesses, dead_among, falls_through};
 pub use self::native_function::{Methods, NativeFunction};
 pub use self::os_thread::Activity;

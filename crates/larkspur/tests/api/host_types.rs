@@ -1,11 +1,12 @@
 //! A host type that does everything, run both plainly and with a collection at every chance.
 
 use std::cmp::Ordering;
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use larkspur::{
     Args, BinaryOp, Context, ErrorKind, Globals, Host, HostType, Ignored, Instance, Limits, List, Methods, Result,
-    Side, Struct, Thread, UnaryOp, Value, functions, methods,
+    Serde, Side, Slice, Struct, Thread, UnaryOp, Value, functions, methods,
 };
 
 use crate::{compile, globals, run, show};
@@ -76,6 +77,14 @@ impl HostType for Crate {
         cx.set_index(this.slot(0), index, value).map(Some)
     }
 
+    fn slice<'a>(&self, cx: Context<'a>, this: Host<'a>, slice: Slice<'a>) -> Result<Option<Value<'a>>> {
+        pack(cx, cx.slice(this.slot(0), slice)?).map(Some)
+    }
+
+    fn plain_data<'a>(&self, _: Context<'a>, this: Host<'a>) -> Result<Option<Value<'a>>> {
+        Ok(Some(this.slot(0)))
+    }
+
     fn contains<'a>(&self, cx: Context<'a>, this: Host<'a>, item: Value<'a>) -> Result<Option<bool>> {
         cx.contains(this.slot(0), item).map(Some)
     }
@@ -136,9 +145,28 @@ impl HostType for Meddler {
     }
 }
 
+/// The numbers below some bound. It defines equality, but no hash.
+struct Below(usize);
+
+impl HostType for Below {
+    fn type_name(&self) -> &str {
+        "below"
+    }
+
+    fn slice<'a>(&self, cx: Context<'a>, _: Host<'a>, slice: Slice<'a>) -> Result<Option<Value<'a>>> {
+        Ok(Some(List::collect(cx, slice.positions(self.0)?)?.into()))
+    }
+
+    fn equals<'a>(&self, _: Context<'a>, _: Host<'a>, other: Host<'a>) -> Result<bool> {
+        Ok(other.downcast::<Below>().is_some_and(|other| other.0 == self.0))
+    }
+}
+
 fn host_globals() -> Globals {
     globals(functions! {
         fn box_(cx, contents: Value) { pack(cx, contents) }
+        fn below(cx, bound: usize) { Ok(Below(bound)) }
+        fn read(cx, data: Serde<BTreeMap<String, Vec<Option<i32>>>>) { Ok(data.0) }
         fn plain(cx) { Ok(Plain) }
         fn record(cx, fields: Struct) { Host::with_fields(cx, Plain, fields, &[List::new(cx, &[])?.into()]) }
         fn meddler(cx, f: Value) { Host::new(cx, Meddler, &[f]) }
@@ -162,6 +190,7 @@ fn every_operation_reaches_the_host_type() {
         ("a, b = box_([1, 2])", "[x for x in box_(box_([a, b]))]", "[1, 2]"),
         ("", "box_([1]) == box_([1]), box_(1) == plain(), box_(1) == 1", "(True, False, False)"),
         ("", "sorted([box_(2), box_(1)]), {box_((1, 2)): 3}[box_((1, 2))]", "([crate(1), crate(2)], 3)"),
+        ("", "box_([1, 2, 3])[1:], box_('abc')[::-1]", r#"(crate([2, 3]), crate("cba"))"#),
         ("", "record(struct(a = [1])).a", "[1]"),
         ("first = box_(1)\nsecond = first\nheld = [box_(2)]", "second.names(), held[0].names()", r#"(["first"], [])"#),
     ] {
@@ -179,10 +208,45 @@ fn what_a_type_leaves_out_is_an_error_that_names_it() {
         ("1 + p", "unsupported operation: int + plain"),
         ("p < plain()", "unsupported operation: plain < plain"),
         ("p[0]", "plain cannot be indexed"),
+        ("p[:]", "plain cannot be sliced"),
+        ("json.encode(p)", "json.encode: cannot encode plain as JSON"),
         ("[x for x in p]", "plain is not iterable"),
         ("len(p)", "len: plain has no length"),
     ] {
         assert_eq!(show("p = plain()", expression, &globals), expected);
+    }
+}
+
+#[test]
+fn a_slice_takes_the_positions_that_it_would_of_a_list() {
+    let globals = host_globals();
+    let setup = "bounds = [None, -(1 << 70), -4, -1, 0, 2, 3, 1 << 70]";
+    let differing = "[(n, a, b, c) for n in [0, 3] for a in bounds for b in bounds for c in bounds
+        if c != 0 and below(n)[a:b:c] != list(range(n))[a:b:c]]";
+    assert_eq!(crate::result(&run(&format!("{setup}\nresult = {differing}"), &globals).unwrap()), "[]");
+    assert_eq!(show("", "below(3)[::0]", &globals), "slice step cannot be zero");
+    assert_eq!(show("", "below(3)['a':]", &globals), "slice index: got string, want int or None");
+}
+
+#[test]
+fn a_type_that_defines_equality_but_no_hash_is_unhashable() {
+    let globals = host_globals();
+    assert_eq!(show("", "below(1) == below(1), below(1) in [below(1)]", &globals), "(True, True)");
+    for expression in ["{below(1): 1}", "{(0, below(1)): 1}", "below(1) in {1: 1}"] {
+        assert_eq!(show("", expression, &globals), "unhashable type: below");
+    }
+}
+
+#[test]
+fn a_type_chooses_its_form_in_json_and_serde() {
+    let globals = host_globals();
+    let setup = "data = box_({box_('k'): box_(box_([box_(1), box_(None)]))})\nown = box_(0)\nown.contents = own";
+    assert_eq!(show(setup, "json.encode(data)", &globals), r#""{\"k\":[1,null]}""#);
+    assert_eq!(show(setup, "read(data)", &globals), r#"{"k": [1, None]}"#);
+    assert_eq!(show(setup, "read({'k': [box_('')]})", &globals), "read: parameter data: k[0]: got string, want int");
+    for endless in ["json.encode(own)", "read(own)", "own.contents = [own]\njson.encode(own)"] {
+        let error = run(&format!("{setup}\n{endless}"), &globals).unwrap_err();
+        assert!(error.kind() == ErrorKind::DepthLimit || error.message().ends_with("contains itself"), "{error}");
     }
 }
 

@@ -12,6 +12,7 @@ use super::path::{Failure, Step};
 use crate::base::Error;
 use crate::number::int;
 use crate::ops::iterate::Iter;
+use crate::ops::keyed;
 use crate::runtime::{Context, Struct, Typed, Value};
 use crate::text::brief;
 
@@ -34,6 +35,7 @@ struct Reader<'r, 'a> {
 
 impl<'r, 'a> Reader<'r, 'a> {
     fn read<S: DeserializeSeed<'a>>(self, value: Value<'a>, seed: S) -> Result<S::Value> {
+        let value = self.cx.plain_data(value)?.unwrap_or(value);
         let text = value.as_string().map(|it| it.len()).or(value.as_bytes().map(|it| it.as_slice().len()));
         self.produced.update(|bytes| bytes.saturating_add(VALUE_BYTES + text.unwrap_or(0)));
         self.cx.check_memory(self.produced.get())?;
@@ -48,12 +50,12 @@ impl<'r, 'a> Reader<'r, 'a> {
         self.value.as_struct().or_else(|| self.value.as_host()?.fields())
     }
 
-    fn is_sequence(self) -> bool {
-        self.value.as_dict().is_none() && self.cx.is_iterable(self.value)
+    fn is_sequence(self) -> Result<bool> {
+        Ok(self.cx.is_iterable(self.value) && keyed::as_mapping(self.cx, self.value)?.is_none())
     }
 
     fn sequence<V: Visitor<'a>>(self, visitor: V, want: &str) -> Result<V::Value> {
-        if !self.is_sequence() {
+        if !self.is_sequence()? {
             return self.wrong_type(want);
         }
         let mut elements = Elements { reader: self, rest: self.cx.iterate(self.value)?, taken: 0 };
@@ -66,7 +68,7 @@ impl<'r, 'a> Reader<'r, 'a> {
 
     fn mapping<V: Visitor<'a>>(self, visitor: V, want: &str, names: bool) -> Result<V::Value> {
         let entry = (Value::NONE, Value::NONE);
-        if let Some(dict) = self.value.as_dict() {
+        if let Some(dict) = keyed::as_mapping(self.cx, self.value)? {
             visitor.visit_map(Members { reader: self, rest: dict.entries(), entry, names })
         } else if let Some(fields) = self.fields() {
             let rest = fields.fields().map(|(name, value)| (name.into(), value));
@@ -128,7 +130,7 @@ impl<'a> Deserializer<'a> for Reader<'_, 'a> {
             Typed::Float(x) => visitor.visit_f64(x),
             Typed::String(_) => self.deserialize_str(visitor),
             Typed::Bytes(bytes) => visitor.visit_borrowed_bytes(bytes.as_slice()),
-            _ if self.is_sequence() => self.sequence(visitor, "list"),
+            _ if self.is_sequence()? => self.sequence(visitor, "list"),
             _ => self.mapping(visitor, "plain data", false),
         }
     }
@@ -198,6 +200,7 @@ impl<'a> Deserializer<'a> for Reader<'_, 'a> {
             _ => None,
         };
         let Some((name, contents)) = only else { return self.wrong_type("string, or a dict with one entry") };
+        let contents = self.cx.plain_data(contents)?.unwrap_or(contents);
         visitor.visit_enum(Variant { name, contents: Reader { value: contents, ..self } })
     }
 

@@ -21,14 +21,16 @@ use crate::runtime::{Context, Dict, Frozen, Typed, Value};
 ///
 /// | Rust | Becomes | Is also read from |
 /// |---|---|---|
-/// | struct | struct | dict, host value with fields |
-/// | map | dict | struct, host value with fields |
-/// | sequence | list | any iterable but a dict |
-/// | tuple | tuple | any iterable but a dict |
+/// | struct | struct | dict, host value with entries or fields |
+/// | map | dict | struct, host value with entries or fields |
+/// | sequence | list | any iterable but a mapping |
+/// | tuple | tuple | any iterable but a mapping |
 /// | `None`, `()` | `None` | |
 /// | unit variant | its name | |
 /// | other variant | `{name: contents}` | struct with one field |
 /// | float | float | int |
+///
+/// A host value that has [`plain_data`](crate::HostType::plain_data) is read as that.
 ///
 /// ```
 /// use larkspur::{Globals, Program, Serde, Thread, native};

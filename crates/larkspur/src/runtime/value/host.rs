@@ -23,6 +23,21 @@ impl<'a> Value<'a> {
     }
 }
 
+impl<'a> Context<'a> {
+    /// What stands for `value` in a data format, if it is of a host type that has chosen a
+    /// [form of its own](HostType::plain_data).
+    #[inline]
+    pub fn plain_data(self, value: Value<'a>) -> Result<Option<Value<'a>>> {
+        #[inline(never)]
+        fn ask_host<'a>(cx: Context<'a>, host: Host<'a>) -> Result<Option<Value<'a>>> {
+            host.ask(cx, |data| {
+                data.plain_data(cx, host)?.map(|form| Ok(cx.plain_data(form)?.unwrap_or(form))).transpose()
+            })
+        }
+        value.as_host().map_or(Ok(None), |host| ask_host(self, host))
+    }
+}
+
 impl<'a> Host<'a> {
     /// Moves `data` into the heap, with one slot for each of `slots`.
     pub fn new<T: HostType>(cx: Context<'a>, data: T, slots: &[Value<'a>]) -> Result<Self> {

@@ -47,10 +47,12 @@ impl<'a> Encoder<'a> {
         let cx = self.cx;
         self.depth += 1;
         cx.nested(|| match value.typed() {
+            _ if let Some(form) = cx.plain_data(value)? => self.value(form),
             _ if let Some(dict) = keyed::as_mapping(cx, value)? => {
                 let _members = cx.reserve(dict.len() * size_of::<Member<'a>>())?;
                 let mut members = SmallVec::<[Member<'a>; 8]>::with_capacity(dict.len());
                 for (key, value) in dict.entries() {
+                    let key = cx.plain_data(key)?.unwrap_or(key);
                     members.push((
                         key.as_string().ok_or_else(|| Error::wrong_type(key, "string").context("dict key"))?,
                         value,

@@ -12,6 +12,7 @@
 //! | `starlark` | Bazel's built-ins, and the state that they read |
 //! | `load` | the driver, which finds files and runs them |
 //! | `query` | questions about what was loaded, and their answers as text |
+//! | `testing` | tests of macros, and the test targets that need no analysis |
 //!
 //! ```
 //! use larkspur_bazel::{Options, Workspace};
@@ -32,6 +33,7 @@ mod model;
 mod query;
 mod repo;
 mod starlark;
+mod testing;
 
 pub use crate::cost::BazelCosts;
 pub use crate::load::{Loaded, Script, Workspace};
@@ -41,3 +43,4 @@ pub use crate::model::{
 };
 pub use crate::query::{Answer, Change, Fault, Follow, Layout, Order, Output, Query};
 pub use crate::repo::{BAZEL_FLAGS, BazelFlag, MissingRepository, Options, Reach, Setup};
+pub use crate::testing::may_define_tests;

@@ -43,7 +43,12 @@ impl Labels {
             // Whatever its name, the code runs as a `.bzl` file would.
             Script::new(&workspace, &file.with_extension("bzl"))
         });
-        Some(Self { script, is_bzl: dialect == Dialect::BAZEL })
+        Some(Self::new(script, dialect))
+    }
+
+    /// For code in `dialect` at a place in a workspace that has been opened.
+    pub fn new(script: Result<Script, Error>, dialect: Dialect) -> Self {
+        Self { script, is_bzl: dialect == Dialect::BAZEL }
     }
 
     /// The dialect and the predeclared names of code for which the user chose `dialect`.

@@ -15,25 +15,42 @@ use crate::workspace_args::RepositoryArgs;
 /// The options that say where `load` may reach.
 #[derive(clap::Args)]
 pub struct LoadArgs {
+    #[command(flatten)]
+    roots: RootArgs,
+    #[command(flatten)]
+    repositories: RepositoryArgs,
+}
+
+/// The option that names the folders that `load` may reach.
+#[derive(clap::Args)]
+pub struct RootArgs {
     /// A folder that `load` may reach; repeatable [default: the working directory and the main file's folder]
     #[arg(long = "root", value_name = "DIR", value_parser = PathBufValueParser::new().try_map(existing_folder))]
     roots: Vec<PathBuf>,
-    #[command(flatten)]
-    repositories: RepositoryArgs,
 }
 
 impl LoadArgs {
     /// The workspace around the code in `file`, or in the working directory if it has none.
     pub fn labels(&self, file: Option<&Path>, dialect: Dialect, budget: &Budget) -> Option<Labels> {
-        let reach = if self.roots.is_empty() { Reach::Workspace } else { Reach::Folders(self.roots.clone()) };
-        Labels::open(file, dialect, &self.repositories, reach, budget)
+        Labels::open(file, dialect, &self.repositories, self.roots.reach(), budget)
     }
 
     /// A loader whose files print to standard output.
     pub fn file_loader(&self, dialect: Dialect) -> FileLoader {
+        self.roots.file_loader(dialect).with_setup(|thread, _| printer::attach(thread))
+    }
+}
+
+impl RootArgs {
+    /// What a workspace may read.
+    pub fn reach(&self) -> Reach {
+        if self.roots.is_empty() { Reach::Workspace } else { Reach::Folders(self.roots.clone()) }
+    }
+
+    /// A loader for files in `dialect`.
+    pub fn file_loader(&self, dialect: Dialect) -> FileLoader {
         let loader = FileLoader::per_file(move |_| (dialect, predeclared::globals()));
-        let loader = if self.roots.is_empty() { loader } else { loader.with_roots(&self.roots) };
-        loader.with_setup(|thread, _| printer::attach(thread))
+        if self.roots.is_empty() { loader } else { loader.with_roots(&self.roots) }
     }
 }
 

@@ -21,6 +21,8 @@ mod signals;
 mod source;
 mod stream;
 mod summary;
+mod test;
+mod test_output;
 mod workspace_args;
 
 use std::process::ExitCode;
@@ -40,6 +42,8 @@ static ALLOCATOR: TrackingAllocator = TrackingAllocator::new(std::alloc::System)
 enum Command {
     /// Run a Starlark program
     Run(run::Args),
+    /// Run tests, those of Bazel's macros included
+    Test(test::Args),
     /// Find syntax errors and undefined names, without running anything
     Check(check::Args),
     /// Print the bytecode that a file compiles to
@@ -55,6 +59,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(args) => args.run(),
+        Command::Test(args) => args.run(),
         Command::Check(args) => args.run(),
         Command::Disasm(args) => args.run(),
         Command::Repl(args) => args.run(),

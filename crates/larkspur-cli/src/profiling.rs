@@ -64,7 +64,8 @@ impl ProfileArgs {
         self.start_profilers(Outputs::sparing(None::<&Path>), true)
     }
 
-    fn start_profilers(&self, mut outputs: Outputs, for_bazel: bool) -> Result<Profilers, Failure> {
+    /// Claims the outputs among `outputs`, then starts the profilers. `for_bazel` adds the estimate of Bazel's time.
+    pub fn start_profilers(&self, mut outputs: Outputs, for_bazel: bool) -> Result<Profilers, Failure> {
         let step_output = outputs.claim(self.step_profile.as_deref(), Format::Pprof)?;
         let cpu_output = outputs.claim(self.cpu_profile.as_deref(), Format::Pprof)?;
         let call_output = outputs.claim(self.call_profile.as_deref(), Format::Pprof)?;

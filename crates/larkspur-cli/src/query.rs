@@ -182,7 +182,7 @@ fn is_path(text: &OsStr) -> bool {
 }
 
 /// The slash-separated path of a folder from the root of the workspace that it is in.
-fn path_in(workspace: &Workspace, folder: &Path) -> Result<String, Failure> {
+pub fn path_in(workspace: &Workspace, folder: &Path) -> Result<String, Failure> {
     let real = folder.canonicalize().map_err(|error| Failure::file("open", folder, error))?;
     let parts = real.strip_prefix(workspace.setup().root()).into_iter().flatten();
     Ok(Vec::from_iter(parts.map(OsStr::to_string_lossy)).join("/"))

@@ -15,7 +15,7 @@ use crate::source::Sources;
 const LAYERS: [(&str, &[&str]); 3] = [
     ("larkspur", &["base", "runtime", "number", "text", "ops", "interp", "native", "stdlib", "embed", "inspect"]),
     ("larkspur-profile", &["text", "error", "trie", "profile", "format", "report", "record"]),
-    ("larkspur-bazel", &["model", "repo", "cost", "starlark", "load", "query"]),
+    ("larkspur-bazel", &["model", "repo", "cost", "starlark", "load", "query", "testing"]),
 ];
 
 /// The one layer whose files may need each other. Its own documentation says why.

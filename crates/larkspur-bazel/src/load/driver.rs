@@ -16,10 +16,10 @@ use larkspur_syntax::ast::Stmt;
 
 use super::locate::{cannot_load, language, locate, package_folder};
 use crate::model::{BzlFile, Label, Package, PackageSpec};
-use crate::repo::MissingRepository;
 use crate::repo::files;
 use crate::repo::folder::Folder;
 use crate::repo::repositories::Repositories;
+use crate::repo::{MissingRepository, Options};
 use crate::starlark::builder::PackageBuilder;
 use crate::starlark::environment::{Builtins, Environment, RunningFile, file_name};
 use crate::starlark::macros::run_finalizers;
@@ -60,12 +60,12 @@ struct Loads {
 }
 
 impl Driver {
-    pub fn new(repositories: Repositories, shares_steps: bool) -> Result<Arc<Self>> {
+    pub fn new(repositories: Repositories, options: &Options) -> Result<Arc<Self>> {
         let builtins = Builtins::for_workspace(repositories.version(), &repositories.setup.settings)?;
         Ok(Arc::new_cyclic(|driver: &Weak<Self>| {
             let driver = driver.clone();
             let autoloader = move |file: &_, name: &_| driver.upgrade().map_or(Ok(None), |it| it.autoload(file, name));
-            let environment = Arc::new(Environment::new(repositories, shares_steps, builtins, Box::new(autoloader)));
+            let environment = Arc::new(Environment::new(repositories, options, builtins, Box::new(autoloader)));
             Self {
                 environment,
                 modules: ModuleCache::new(),
@@ -95,7 +95,10 @@ impl Driver {
             loaded = prelude.file.into_iter().chain(std::mem::take(&mut loads.files)).collect();
             has_failed_load = loads.has_failed;
             let mut thread = self.thread(loads, &builder.budget);
-            builder.labels.scope(|| run_finalizers(&builder, thread.set_state(builder.clone()).execute(&program)))
+            builder.labels.scope(|| {
+                run_finalizers(&builder, thread.set_state(builder.clone()).execute(&program))?;
+                builder.freeze_implementations(&mut thread)
+            })
         };
         let error = run().err();
         if has_failed_load {
@@ -135,8 +138,7 @@ impl Driver {
     /// The file that `text` names in the file `from`.
     pub fn load(&self, from: &Label, text: &str) -> Result<Evaluated> {
         let (label, path) = locate(&self.environment, from, text)?;
-        let evaluate = || Ok(self.evaluate(&label, &path, language(&self.environment, &label))?.0);
-        let evaluated = self.modules.get_or_evaluate(&file_name(&label), self.environment.budget.limits(), evaluate)?;
+        let evaluated = self.evaluate_once(&label, &path)?;
         let is_visible = |specs: &Arc<[PackageSpec]>| specs.iter().any(|spec| spec.covers(from.as_ref()));
         if self.environment.settings().check_bzl_visibility
             && !from.as_ref().is_beside(label.as_ref())
@@ -146,6 +148,16 @@ impl Driver {
             return Err(error.with_help("the file's call of `visibility` says which packages may load it"));
         }
         Ok(evaluated)
+    }
+
+    /// The file with this label, which need not be in a package.
+    pub fn load_at(&self, label: &Label) -> Result<Evaluated> {
+        self.evaluate_once(label, &self.environment.repositories.root(label.repository())?.path.join(label.path()))
+    }
+
+    fn evaluate_once(&self, label: &Label, path: &Path) -> Result<Evaluated> {
+        let evaluate = || Ok(self.evaluate(label, path, language(&self.environment, label))?.0);
+        self.modules.get_or_evaluate(&file_name(label), self.environment.budget.limits(), evaluate)
     }
 
     fn evaluate(&self, label: &Label, path: &Path, language: (Dialect, &Globals)) -> Result<(Evaluated, Program)> {

@@ -14,7 +14,7 @@ use super::locate::{language, locate};
 use super::workspace::Workspace;
 use crate::model::Label;
 use crate::repo::files;
-use crate::starlark::environment::{RunningFile, file_name};
+use crate::starlark::environment::{Environment, RunningFile, file_name};
 
 /// A place in a workspace at which a host has code of its own.
 #[derive(Clone)]
@@ -58,6 +58,19 @@ impl Script {
     /// The module that `text` is the label of.
     pub fn load(&self, text: &str) -> Result<Module> {
         self.driver.load(&self.label, text).map(|evaluated| evaluated.module)
+    }
+
+    /// The module of the `.bzl` file at this place.
+    pub(crate) fn load_itself(&self) -> Result<Module> {
+        self.driver.load_at(&self.label).map(|evaluated| evaluated.module)
+    }
+
+    pub(crate) fn environment(&self) -> &Arc<Environment> {
+        &self.driver.environment
+    }
+
+    pub(crate) fn label(&self) -> &Label {
+        &self.label
     }
 
     /// The static errors of the file, and those of its loads: a file that cannot be found, or that lacks a name. The

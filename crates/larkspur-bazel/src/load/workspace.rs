@@ -19,6 +19,7 @@ use crate::model::{Label, LabelRef, Package};
 use crate::repo::folder::Folder;
 use crate::repo::repositories::Repositories;
 use crate::repo::{Options, Setup};
+use crate::starlark::environment::Environment;
 
 /// A file of this name hides the links to folders beside it from the search for packages.
 const NO_LINKS: &str = "DONT_FOLLOW_SYMLINKS_WHEN_TRAVERSING_THIS_DIRECTORY_VIA_A_RECURSIVE_TARGET_PATTERN";
@@ -56,7 +57,7 @@ impl Workspace {
         let (setup, files) = Setup::find(path, options, budget.clone())?;
         let repositories = budget.enter(|| Repositories::new(setup, files))?;
         // Making the predeclared names is a small, fixed cost that no file should pay.
-        let driver = Budget::new(Limits::default()).enter(|| Driver::new(repositories, options.budget.is_some()))?;
+        let driver = Budget::new(Limits::default()).enter(|| Driver::new(repositories, options))?;
         let jobs = options.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
         let (pool, packages, stop, found, done) = Default::default();
         Ok(Self { driver, jobs, pool, packages, stop, found, done })
@@ -64,6 +65,10 @@ impl Workspace {
 
     fn repositories(&self) -> &Repositories {
         &self.driver.environment.repositories
+    }
+
+    pub(crate) fn environment(&self) -> &Arc<Environment> {
+        &self.driver.environment
     }
 
     /// How Bazel would be set up in it.

@@ -13,6 +13,8 @@ pub struct RuleClass {
     pub(crate) schema: Schema,
     pub(crate) is_test: bool,
     pub(crate) is_executable: bool,
+    /// Whether its implementation gives the verdict, in place of a program to run.
+    pub(crate) is_analysis_test: bool,
     /// The names of the files that every target makes, in which `%{attribute}` stands for that attribute's value.
     pub(crate) output_templates: Vec<Box<str>>,
     pub(crate) toolchain_types: Vec<Label>,
@@ -28,7 +30,16 @@ impl RuleClass {
         let needed = (0..schema.attributes().len()).filter(|&at| is_needed(&schema.attributes()[at])).collect();
         let (output_templates, toolchain_types) = (Vec::new(), Vec::new());
         let named = OnceLock::new();
-        Self { named, schema, is_test: false, is_executable: false, output_templates, toolchain_types, needed }
+        Self {
+            named,
+            schema,
+            is_test: false,
+            is_executable: false,
+            is_analysis_test: false,
+            output_templates,
+            toolchain_types,
+            needed,
+        }
     }
 
     /// The name that `query` prints. Two classes may share it.

@@ -1,9 +1,9 @@
 //! Packages: all that one BUILD file declared.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
-use larkspur::{Charge, Error};
+use larkspur::{Charge, Error, Frozen};
 
 use super::label::{Label, LabelRef};
 use super::record::RecordReader;
@@ -24,6 +24,8 @@ pub struct Package {
     pub(crate) loads: Vec<Arc<BzlFile>>,
     pub(crate) globs: Vec<Glob>,
     pub(crate) errors: Vec<Error>,
+    /// The implementations of its test rules, if they are kept, by the addresses of their classes.
+    pub(crate) implementations: BTreeMap<usize, Frozen>,
     /// Few questions need the source files that rules name, so they are gathered when first asked for.
     pub(crate) all_files: OnceLock<Vec<File>>,
     /// Keeps the package's memory counted for as long as it lives.
@@ -138,6 +140,7 @@ impl Package {
             loads: Vec::new(),
             globs: Vec::new(),
             errors: Vec::new(),
+            implementations: BTreeMap::new(),
             all_files: OnceLock::new(),
             charge: None,
         }
@@ -293,6 +296,11 @@ impl Package {
         let mut reader = self.reader(target);
         let key = target.class.schema.position(attribute.as_bytes()).and_then(|position| reader.seek(position));
         key.map(|_| reader.visit_labels(&mut |label, is_condition| _ = (!is_condition).then(|| visit(label)))).is_some()
+    }
+
+    /// The implementation of one of its tests, if that was kept.
+    pub(crate) fn implementation(&self, target: &Target) -> Option<&Frozen> {
+        self.implementations.get(&Arc::as_ptr(&target.class).addr())
     }
 
     pub(crate) fn reader<'p>(&'p self, target: &'p Target) -> RecordReader<'p> {

@@ -37,11 +37,15 @@ impl Workspace {
     pub fn query(&self, query: &Query, folder: &str, follow: Follow) -> Result<Answer<'_>> {
         let mut graph = Graph::new(self, follow)?;
         let Evaluated { targets, path, errors } = evaluate(&mut graph, query, folder)?;
-        Ok(Answer { graph, targets, path, errors, warnings: Vec::new() })
+        Ok(Answer::new(graph, targets, path, errors))
     }
 }
 
-impl Answer<'_> {
+impl<'w> Answer<'w> {
+    pub(super) fn new(graph: Graph<'w>, targets: Set, path: Option<Vec<Node>>, errors: Vec<Error>) -> Self {
+        Self { graph, targets, path, errors, warnings: Vec::new() }
+    }
+
     /// Keeps only the targets that some changed files affect, through sources, globs, BUILD files and loads.
     pub fn keep_affected(&mut self, changes: &[Change]) -> Result<()> {
         self.targets = affected(&mut self.graph, std::mem::take(&mut self.targets), changes, &mut self.warnings)?;

@@ -7,7 +7,7 @@
 //! | `regex`, `lexer`, `syntax`, `pattern`, `changes` | read what the user wrote |
 //! | `item`, `suites`, `loads`, `edges`, `list`, `attributes` | say what one target is, has and depends on |
 //! | `parallel`, `index`, `graph`, `walk`, `visibility` | number targets, load what is needed, and search |
-//! | `functions`, `evaluate`, `affected`, `check`, `answer` | work out answers |
+//! | `functions`, `evaluate`, `affected`, `check`, `answer`, `test_patterns` | work out answers |
 //! | `output` | print them |
 
 mod affected;
@@ -30,6 +30,7 @@ mod pattern;
 mod regex;
 mod suites;
 mod syntax;
+mod test_patterns;
 mod visibility;
 mod walk;
 

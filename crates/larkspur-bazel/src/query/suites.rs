@@ -39,6 +39,11 @@ pub(super) fn is_suite(target: &Target) -> bool {
     target.class().name() == "test_suite" && target.class().file().is_none()
 }
 
+/// Whether wildcards pass over a target when they choose what to build or test.
+pub(super) fn is_manual(package: &Package, target: &Target) -> bool {
+    strings(package, target, "tags").iter().any(|tag| tag == "manual")
+}
+
 /// The tests of its own package that a target gathers, if it is a suite that names none.
 pub(super) fn gathered_tests<'p>(package: &'p Package, target: &Target) -> Vec<&'p Target> {
     if !is_suite(target) || package.value(target, "tests").is_some_and(|(tests, _)| !tests.labels().is_empty()) {

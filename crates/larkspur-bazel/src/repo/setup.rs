@@ -33,6 +33,9 @@ pub struct Options {
     pub budget: Option<Budget>,
     /// Which files may be read.
     pub reach: Reach,
+    /// Whether packages keep the implementations of their test rules, so that those can be run. Steps are then counted
+    /// for each file even if there is a [`budget`](Self::budget).
+    pub keeps_tests: bool,
 }
 
 /// Which files a workspace may have read on its behalf, after links are resolved.

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::sync::{Arc, LazyLock};
 
 use larkspur::hooks::{Activity, Labels, Site};
-use larkspur::{Budget, Charge, Context, Error, Frozen, Result, Value};
+use larkspur::{Budget, Charge, Context, Error, Frozen, Handle, Result, Thread, Value};
 
 use super::call_text::{CallText, at_argument};
 use super::encode::Encoder;
@@ -21,6 +21,7 @@ use crate::repo::folder::Folder;
 const MAX_ERRORS: usize = 100;
 /// How far ahead of its needs a package reserves memory, so that threads seldom touch the job's shared count.
 const RESERVE_AHEAD: usize = 16 << 10;
+const BETWEEN_TRIALS: &str = "can be called in a test only through `t.targets`";
 
 /// The host state of the threads that run a BUILD file and its symbolic macros.
 pub(crate) struct PackageBuilder {
@@ -39,8 +40,12 @@ pub(crate) struct PackageBuilder {
     pub(super) finalizers: RefCell<Vec<Rc<MacroCall>>>,
     /// Once finalizers have started, how many targets there were before.
     pub(super) targets_before_finalizers: Cell<Option<usize>>,
-    /// Whether a function of a rule is running, such as its initializer. Those may not touch the package.
-    is_in_callback: Cell<bool>,
+    /// Why the package may not be touched at present.
+    closed: Cell<Option<&'static str>>,
+    /// For the trials of a test: how many frames there are outside the one that is under way.
+    frames_outside_trial: Option<Cell<usize>>,
+    /// The implementations of test rules that the BUILD file itself has defined, by the addresses of their classes.
+    unfrozen_implementations: RefCell<Vec<(usize, Handle)>>,
     /// The names that turned out to be in a subpackage.
     misplaced: RefCell<HashSet<Box<str>>>,
     /// The folder that was last found to be in no subpackage, which the next name is likely to share.
@@ -76,6 +81,16 @@ type CallSite = (u32, u64);
 impl PackageBuilder {
     pub fn new(build_file: Label, environment: Arc<Environment>) -> Result<Self> {
         let budget = environment.budget_for_file();
+        Self::with_budget(build_file, environment, budget)
+    }
+
+    /// A builder for the trials of one test. It is closed between them, and every error ends one.
+    pub(super) fn for_trials(build_file: Label, environment: Arc<Environment>, budget: Budget) -> Result<Self> {
+        let (closed, frames_outside_trial) = (Cell::new(Some(BETWEEN_TRIALS)), Some(Cell::new(0)));
+        Ok(Self { closed, frames_outside_trial, ..Self::with_budget(build_file, environment, budget)? })
+    }
+
+    fn with_budget(build_file: Label, environment: Arc<Environment>, budget: Budget) -> Result<Self> {
         let shown = environment.repositories.display(LabelRef { name: "", ..build_file.as_ref() });
         let mut members = Members::new(build_file.clone());
         members.package.defaults = repository_defaults(&environment, build_file.repository());
@@ -92,7 +107,9 @@ impl PackageBuilder {
             macros: RefCell::default(),
             finalizers: RefCell::default(),
             targets_before_finalizers: Cell::new(None),
-            is_in_callback: Cell::new(false),
+            closed: Cell::new(None),
+            frames_outside_trial: None,
+            unfrozen_implementations: RefCell::default(),
             misplaced: RefCell::default(),
             last_own_folder: RefCell::default(),
             rule_labels: RefCell::default(),
@@ -108,10 +125,8 @@ impl PackageBuilder {
     /// The package that a native function may read and change.
     #[inline]
     pub(super) fn of(cx: Context<'_>) -> Result<&Rc<Self>> {
-        match Self::around(cx)? {
-            builder if builder.is_in_callback.get() => Err(Error::new("cannot be called in a function of a rule")),
-            builder => Ok(builder),
-        }
+        let builder = Self::around(cx)?;
+        builder.closed.get().map_or(Ok(builder), |reason| Err(Error::new(reason)))
     }
 
     /// The package that a native function is running in, or an error if a symbolic macro called the function.
@@ -124,10 +139,58 @@ impl PackageBuilder {
 
     /// Runs a function of a rule, which then cannot touch the package.
     pub(super) fn callback<R>(&self, call: impl FnOnce() -> R) -> R {
-        self.is_in_callback.set(true);
+        self.closed.set(Some("cannot be called in a function of a rule"));
         let result = call();
-        self.is_in_callback.set(false);
+        self.closed.set(None);
         result
+    }
+
+    /// Opens the package, with nothing in it, for the functions that the running native function calls.
+    pub(super) fn start_trial(&self, cx: Context<'_>) -> Result<()> {
+        if self.closed.get() != Some(BETWEEN_TRIALS) {
+            return Err(Error::new("cannot be called inside itself"));
+        }
+        self.closed.set(None);
+        self.frames_outside_trial.iter().for_each(|count| count.set(cx.with_frames(|frames| frames.count())));
+        self.members.borrow_mut().package.defaults =
+            repository_defaults(&self.environment, self.build_file.repository());
+        Ok(())
+    }
+
+    /// Closes the package, and takes what has been declared in it.
+    pub(super) fn end_trial(&self) -> Package {
+        let package = self.finish(None);
+        self.closed.set(Some(BETWEEN_TRIALS));
+        self.bytes_kept.take();
+        self.has_called_package.take();
+        self.finalizers.take();
+        self.targets_before_finalizers.take();
+        self.unfrozen_implementations.take();
+        self.last_origin.take();
+        package
+    }
+
+    /// Keeps the implementation of a test rule that is being called.
+    pub(super) fn keep_implementation<'a>(&self, cx: Context<'a>, class: &Arc<RuleClass>, implementation: Value<'a>) {
+        let address = Arc::as_ptr(class).addr();
+        if let Some(frozen) = Frozen::of(implementation) {
+            self.members.borrow_mut().package.implementations.insert(address, frozen);
+        } else if self.macros.borrow().is_empty() {
+            self.unfrozen_implementations.borrow_mut().push((address, Handle::new(cx, implementation)));
+        }
+    }
+
+    /// Freezes the implementations that were made on the thread of the BUILD file, now that it has ended.
+    pub fn freeze_implementations(&self, thread: &mut Thread) -> Result<()> {
+        let unfrozen = self.unfrozen_implementations.take();
+        if !unfrozen.is_empty() {
+            let frozen = thread.freeze(|cx| {
+                cx.alloc(unfrozen.iter().map(|(_, handle)| handle.get(cx)).collect::<Result<Vec<_>>>()?)
+            })?;
+            let addresses = unfrozen.iter().map(|(address, _)| *address);
+            self.members.borrow_mut().package.implementations.extend(addresses.zip(frozen.unpack::<Vec<Frozen>>()?));
+        }
+        Ok(())
     }
 
     pub(super) fn folder(&self) -> Result<&Folder> {
@@ -160,7 +223,9 @@ impl PackageBuilder {
     /// Records an error after which Bazel lets the BUILD file go on. `keyword` is the argument that it is about.
     #[cold]
     pub(super) fn report(&self, cx: Context<'_>, error: Error, keyword: &[u8]) -> Result<()> {
-        if error.kind().is_limit() || self.members.borrow().package.errors.len() > MAX_ERRORS {
+        if self.frames_outside_trial.is_some() {
+            return Err(if error.backtrace().is_empty() { at_argument(cx, error, keyword) } else { error });
+        } else if error.kind().is_limit() || self.members.borrow().package.errors.len() > MAX_ERRORS {
             return self.report_traced(error);
         }
         let mut callers = frames(cx);
@@ -175,7 +240,7 @@ impl PackageBuilder {
     /// Records an error that has its whole backtrace, and lets the BUILD file go on unless it is about a limit.
     #[cold]
     pub(super) fn report_traced(&self, error: Error) -> Result<()> {
-        if error.kind().is_limit() {
+        if error.kind().is_limit() || self.frames_outside_trial.is_some() {
             return Err(error);
         }
         let errors = &mut self.members.borrow_mut().package.errors;
@@ -244,9 +309,11 @@ impl PackageBuilder {
         if let Some(innermost) = self.macros.borrow().last() {
             return Ok(innermost.origin.clone());
         }
+        let own_frames = |outside: &Cell<usize>| cx.with_frames(|frames| frames.count()).saturating_sub(outside.get());
+        let own_frames = self.frames_outside_trial.as_ref().map_or(usize::MAX, own_frames);
         cx.with_frames(|frames| {
             let (mut top_level, mut callee, mut depth) = (None, None, 0);
-            for frame in frames {
+            for frame in frames.take(own_frames) {
                 (callee, top_level, depth) = (top_level, Some(frame), depth + 1);
             }
             let key = (top_level.map_or(0, |frame| frame.pc), callee.map_or(0, |frame| frame.function.id()));

@@ -9,16 +9,18 @@ use crate::model::{AttributeValue, Label, LabelRef, Version};
 
 /// How attribute values appear in Starlark.
 #[derive(Clone, Copy)]
-pub(super) enum View<'l> {
+pub(crate) enum View<'l> {
     /// To initializers: with lists and `Label`s, and otherwise as they were given.
     Given,
     /// To symbolic macros and the other functions of a rule: with lists and `Label`s, and each part of a `select` as one.
     Argument,
     /// From `existing_rule` in this package: with tuples, labels as strings, and each part of a `select` as one.
     Existing(&'l Label),
+    /// To tests: with lists, and labels as the strings that this package would have for them.
+    Written(&'l Label),
 }
 
-pub(super) fn attach<'a>(cx: Context<'a>, value: &AttributeValue, view: View<'_>) -> Result<Value<'a>> {
+pub(crate) fn attach<'a>(cx: Context<'a>, value: &AttributeValue, view: View<'_>) -> Result<Value<'a>> {
     let all = |values: &[AttributeValue]| values.iter().map(|it| attach(cx, it, view)).collect::<Result<Vec<_>>>();
     let dict = |pairs: &[(AttributeValue, AttributeValue)], keys| {
         let pairs = pairs.iter().map(|(key, value)| Ok((attach(cx, key, keys)?, attach(cx, value, view)?)));
@@ -34,19 +36,28 @@ pub(super) fn attach<'a>(cx: Context<'a>, value: &AttributeValue, view: View<'_>
         (AttributeValue::Label(label), View::Existing(base)) => {
             label_text(cx, label.as_ref(), base.as_ref(), &mut String::new())
         }
-        (AttributeValue::List(items), View::Given | View::Argument) => cx.alloc(List::new(cx, &all(items)?)?),
+        (AttributeValue::Label(label), View::Written(base)) if label.as_ref().is_beside(base.as_ref()) => {
+            cx.alloc(format!(":{}", label.name()))
+        }
+        (AttributeValue::Label(label), View::Written(_)) => {
+            cx.alloc(Environment::of(cx)?.repositories.display(label.as_ref()))
+        }
+        (AttributeValue::List(items), View::Given | View::Argument | View::Written(_)) => {
+            cx.alloc(List::new(cx, &all(items)?)?)
+        }
         (AttributeValue::List(items), View::Existing(_)) => cx.alloc(Tuple::new(cx, &all(items)?)?),
         (AttributeValue::Dict(pairs), _) => cx.alloc(dict(pairs, view)?),
         (AttributeValue::Select(parts), _) => {
             let part = |part: &AttributeValue| match part {
                 AttributeValue::Conditions(_) => attach(cx, part, view),
-                plain if matches!(view, View::Given) => attach(cx, plain, view),
+                plain if matches!(view, View::Given | View::Written(_)) => attach(cx, plain, view),
                 plain => attach(cx, &always(plain.clone()), view),
             };
             select::join(cx, &parts.iter().map(part).collect::<Result<Vec<_>>>()?)
         }
         (AttributeValue::Conditions(pairs), _) => {
-            let keys = if Environment::of(cx)?.version() < Version::Nine { view } else { View::Argument };
+            let are_labels = Environment::of(cx)?.version() >= Version::Nine && !matches!(view, View::Written(_));
+            let keys = if are_labels { View::Argument } else { view };
             select::new(cx, dict(pairs, keys)?, Value::NONE)
         }
     }

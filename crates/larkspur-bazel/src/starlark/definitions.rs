@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use larkspur::{Context, Dict, Error, Host, HostType, NativeFunction, Result, Str, Struct, Value, functions};
 
+use super::analysis::refuse_stand_in;
 use super::environment::{Environment, RunningFile};
 use super::label::resolve;
 use super::signature::{Given, checked, is_identifier};
@@ -17,6 +18,23 @@ struct Opaque(Box<str>);
 impl HostType for Opaque {
     fn type_name(&self) -> &str {
         &self.0
+    }
+
+    fn repr<'a>(&self, cx: Context<'a>, _: Host<'a>) -> Result<String> {
+        // Bazel shows the names of its Java classes, and rule sets' tests look for those.
+        let version = Environment::of(cx).map_or(Version::Nine, |environment| environment.version());
+        let generated = if version == Version::Seven { "AutoValue_" } else { "" };
+        let class = match &*self.0 {
+            "exec_group" if version == Version::Nine => "packages.DeclaredExecGroup".to_owned(),
+            "exec_group" => format!("packages.{generated}ExecGroup"),
+            "toolchain_type" => format!("analysis.config.{generated}ToolchainTypeRequirement"),
+            "ExecTransitionFactory" => "analysis.config.ExecutionTransitionFactory".to_owned(),
+            "tag_class" => format!("bazel.bzlmod.{generated}TagClass"),
+            "ModuleExtension" => format!("bazel.bzlmod.{generated}ModuleExtension"),
+            "LateBoundDefault" => return Ok("<late-bound default>".to_owned()),
+            other => return refuse_stand_in(cx, format_args!("the text of {other}")).map(|()| format!("<{other}>")),
+        };
+        Ok(format!("<unknown object com.google.devtools.build.lib.{class}>"))
     }
 }
 
@@ -43,6 +61,10 @@ pub(super) enum Transition {
 impl HostType for Transition {
     fn type_name(&self) -> &str {
         "transition"
+    }
+
+    fn repr<'a>(&self, _: Context<'a>, _: Host<'a>) -> Result<String> {
+        Ok(format!("<{}transition object>", if *self == Self::General { "" } else { "analysis_test_" }))
     }
 }
 
@@ -120,6 +142,7 @@ pub(super) fn all(cx: Context<'_>, version: Version) -> Result<Value<'_>> {
 pub(super) fn functions() -> [NativeFunction; 2] {
     functions! {
         fn opaque(cx, r#type: &str, /, **fields) {
+            refuse_stand_in(cx, r#type)?;
             Host::with_fields(cx, Opaque(r#type.into()), fields.to_struct(cx)?, &[])
         }
         fn visibility(cx, value: Value<'_>, /) {

@@ -9,6 +9,7 @@ use larkspur::{Budget, Context, Error, Frozen, Globals, Result, Thread};
 
 use super::depset::Flattened;
 use crate::model::{Label, PackageSpec, Version};
+use crate::repo::Options;
 use crate::repo::flags::Settings;
 use crate::repo::repositories::Repositories;
 
@@ -19,6 +20,8 @@ pub(crate) struct Environment {
     pub budget: Budget,
     /// Whether all files count their steps together.
     shares_steps: bool,
+    /// Whether packages keep the implementations of their test rules.
+    pub keeps_tests: bool,
     pub main_builtins: Builtins,
     /// For the other repositories, which may get rules unasked that the main one does not.
     pub external_builtins: Builtins,
@@ -59,7 +62,7 @@ impl RunningFile {
 impl Environment {
     pub fn new(
         repositories: Repositories,
-        shares_steps: bool,
+        options: &Options,
         builtins: [Builtins; 2],
         autoloader: Box<Autoloader>,
     ) -> Self {
@@ -67,7 +70,8 @@ impl Environment {
         Self {
             repositories,
             budget,
-            shares_steps,
+            shares_steps: options.budget.is_some() && !options.keeps_tests,
+            keeps_tests: options.keeps_tests,
             main_builtins,
             external_builtins,
             autoloader,

@@ -3,12 +3,13 @@
 //! Built-ins read two kinds of state from their thread: the [`environment`], which the whole workspace shares, and the
 //! [`builder`] of the package whose BUILD file is running. They never start a file themselves.
 
+pub(crate) mod analysis;
 mod aspect;
 mod attr;
 pub(crate) mod builder;
 mod call_text;
 mod declare;
-mod decode;
+pub(crate) mod decode;
 mod definitions;
 mod depset;
 mod encode;
@@ -22,8 +23,9 @@ mod native_rule;
 mod outputs;
 mod package;
 mod predeclared;
-mod provider;
+pub(crate) mod provider;
 mod rule;
 mod rule_definition;
 mod select;
 mod signature;
+pub(crate) mod trial;

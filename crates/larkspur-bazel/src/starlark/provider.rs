@@ -69,6 +69,11 @@ pub(super) fn check_alternatives<'a>(cx: Context<'a>, given: &Given<'a>, paramet
     }
 }
 
+/// Whether `provider`, which has no `init`, made `value`.
+pub(crate) fn is_instance<'a>(value: Value<'a>, provider: Value<'a>) -> bool {
+    value.downcast::<Instance>().zip(provider.as_host()).is_some_and(|(it, maker)| it.provider == maker.identity_hash())
+}
+
 /// A provider that makes an instance of its keyword arguments.
 struct Provider {
     fields: Option<HashSet<String>>,

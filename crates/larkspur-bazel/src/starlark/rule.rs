@@ -31,7 +31,7 @@ pub(super) struct Slots<'a> {
     pub defaults: Value<'a>,
     /// The function that names outputs.
     pub outputs: Value<'a>,
-    /// It is never called. It is kept, as Bazel keeps it, so that memory profiles count it.
+    /// Only that of a test is ever called. Others are kept, as Bazel keeps them, so that memory profiles count them.
     pub implementation: Value<'a>,
 }
 
@@ -174,7 +174,10 @@ impl HostType for Rule {
     fn call<'a>(&self, cx: Context<'a>, this: Host<'a>, args: Args<'a>) -> Result<Value<'a>> {
         let unnamed = || Error::new("a rule must be assigned to a global of a .bzl file before it is called");
         self.profiled.get().ok_or_else(unnamed)?.call(cx, &self.class, args, |builder| {
-            let Slots { defaults, outputs, .. } = Slots::of(this);
+            let Slots { defaults, outputs, implementation, .. } = Slots::of(this);
+            if self.class.is_test && builder.environment.keeps_tests {
+                builder.keep_implementation(cx, &self.class, implementation);
+            }
             let callbacks = Callbacks {
                 defaults: defaults.as_dict(),
                 outputs: (!outputs.is_none()).then_some(outputs),

@@ -130,6 +130,8 @@ fn define<'a>(cx: Context<'a>, given: &Given<'a>, is_test: bool, declared: Vec<N
         class: Arc::new(RuleClass {
             is_test,
             is_executable,
+            // Only `testing.analysis_test` takes a name.
+            is_analysis_test: given.is_true("analysis_test") || given.has("name"),
             output_templates,
             toolchain_types,
             ..RuleClass::new(schema)

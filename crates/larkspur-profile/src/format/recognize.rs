@@ -25,6 +25,8 @@ pub enum Format {
     Hprof,
     /// A report, as a web page.
     Page,
+    /// The results of tests, as JUnit's XML.
+    Junit,
 }
 
 impl Format {
@@ -34,6 +36,9 @@ impl Format {
         Ok(match file.fill_buf()? {
             start if start.starts_with(hprof::SIGNATURE) => Some(Format::Hprof),
             start if start.starts_with(PAGE_START.as_bytes()) => Some(Format::Page),
+            start if start.starts_with(b"<?xml") && start.windows(10).any(|it| it == b"<testsuite") => {
+                Some(Format::Junit)
+            }
             _ => pprof::is_profile(file).then_some(Format::Pprof),
         })
     }
@@ -45,6 +50,7 @@ impl fmt::Display for Format {
             Format::Pprof => "a pprof profile",
             Format::Hprof => "a heap dump",
             Format::Page => "a report page",
+            Format::Junit => "a JUnit report",
         })
     }
 }

@@ -43,6 +43,12 @@ impl NativeFunction {
         self.name().rsplit('.').next().unwrap_or_default()
     }
 
+    /// Makes it a method. One that is named after a keyword of Rust, as `t.r#true` is, loses the `r#`.
+    fn into_method(self) -> Self {
+        let unraw = self.short_name().starts_with("r#").then(|| self.name().replace(".r#", "."));
+        NativeFunction { is_method: true, ..unraw.iter().fold(self, |method, name| method.renamed(name)) }
+    }
+
     /// The function under another name, such as one that is known only at run time.
     pub fn renamed(self, name: &str) -> Self {
         let routine = Self::routine(name, self.routine.info.tag.clone());
@@ -96,7 +102,7 @@ impl Methods {
     /// # Panics
     /// If two have the same name.
     pub fn new<I: IntoIterator<Item = NativeFunction>>(make: impl FnOnce() -> I) -> Self {
-        Self::of_functions(|| make().into_iter().map(|method| NativeFunction { is_method: true, ..method }))
+        Self::of_functions(|| make().into_iter().map(NativeFunction::into_method))
     }
 
     /// A table of any functions, by their short names.

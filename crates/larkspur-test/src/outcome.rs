@@ -1,0 +1,89 @@
+//! The results of tests.
+
+use std::time::Duration;
+
+use larkspur::Error;
+
+/// How a test ended.
+#[derive(Clone, Debug)]
+pub enum Verdict {
+    /// It ran to its end, and all that it checked was so.
+    Passed,
+    /// It failed, with at least one error.
+    Failed(Vec<Error>),
+    /// It could not be run, for this reason.
+    Skipped(String),
+}
+
+impl From<larkspur::Result<()>> for Verdict {
+    fn from(result: larkspur::Result<()>) -> Self {
+        result.map_or_else(|error| Verdict::Failed(vec![error]), |()| Verdict::Passed)
+    }
+}
+
+/// The result of one test, or of a suite that could not be loaded.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The name of the suite.
+    pub suite: String,
+    /// The name of the test. It is empty if the suite could not be loaded.
+    pub name: String,
+    /// How it ended.
+    pub verdict: Verdict,
+    /// What it printed, if it failed. The middle of a very long text is left out.
+    pub printed: String,
+    /// How long it took.
+    pub time: Duration,
+}
+
+impl Outcome {
+    /// The names of the suite and the test, with a colon between them.
+    pub fn full_name(&self) -> String {
+        full_name(&self.suite, &self.name)
+    }
+}
+
+pub(crate) fn full_name(suite: &str, test: &str) -> String {
+    if test.is_empty() { suite.to_owned() } else { format!("{suite}:{test}") }
+}
+
+/// The results of a run.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// In the order of the suites, and of the tests in each.
+    pub outcomes: Vec<Outcome>,
+    /// The deadline or cancellation that ended the run early. Tests that had not started then are skipped.
+    pub interruption: Option<Error>,
+}
+
+impl Report {
+    /// How many tests passed.
+    pub fn passed(&self) -> usize {
+        self.outcomes.len() - self.failed() - self.skipped()
+    }
+
+    /// How many tests failed. A suite that could not be loaded counts as one.
+    pub fn failed(&self) -> usize {
+        failed(&self.outcomes)
+    }
+
+    /// How many tests could not be run.
+    pub fn skipped(&self) -> usize {
+        skipped(&self.outcomes)
+    }
+
+    /// Whether the run was whole, some test passed, and none failed.
+    pub fn is_success(&self) -> bool {
+        self.interruption.is_none() && self.failed() == 0 && self.passed() > 0
+    }
+}
+
+pub(crate) fn failed(outcomes: &[Outcome]) -> usize {
+    outcomes.iter().filter(|it| matches!(it.verdict, Verdict::Failed(_))).count()
+}
+
+pub(crate) fn skipped(outcomes: &[Outcome]) -> usize {
+    outcomes.iter().filter(|it| matches!(it.verdict, Verdict::Skipped(_))).count()
+}

@@ -6,8 +6,6 @@
 
 use std::cell::Cell;
 
-use corosensei::stack::{DefaultStack, Stack};
-
 /// How deeply brackets, blocks, prefix operators and suffixes may nest. Chains of operators and `elif` are flat.
 pub const MAX_NESTING: u32 = 1000;
 
@@ -26,10 +24,6 @@ const NO_RECURSION: usize = 0;
 thread_local! {
     /// The lowest stack address at which a level may start. Stacks grow downwards.
     static LIMIT: Cell<usize> = const { Cell::new(NO_RECURSION) };
-
-    /// The segment that was used last. When a list lies just at the end of a stack, each of its elements moves to
-    /// a segment, and mapping a new one each time would be a hundred times slower than the work itself.
-    static SPARE: Cell<Option<DefaultStack>> = const { Cell::new(None) };
 }
 
 /// Runs one level of a recursion, on another native stack if this one has been used enough.
@@ -60,11 +54,38 @@ fn make_room(level: &mut dyn FnMut()) {
     if LIMIT.get() == NO_RECURSION {
         return with_limit(stack_address() - BORROWED, level);
     }
-    // A thread that is ending may have lost its spare already.
-    let spare = SPARE.try_with(Cell::take).ok().flatten();
-    let mut segment = spare.unwrap_or_else(|| DefaultStack::new(SEGMENT).expect("there is memory for a stack"));
-    with_limit(segment.limit().get() + RESERVE, &mut || corosensei::on_stack(&mut segment, &mut *level));
-    _ = SPARE.try_with(|spare| spare.set(Some(segment)));
+    segments::run(level);
+}
+
+#[cfg(not(all(windows, target_arch = "aarch64")))]
+mod segments {
+    use corosensei::stack::{DefaultStack, Stack};
+
+    use super::{Cell, RESERVE, SEGMENT, with_limit};
+
+    thread_local! {
+        /// The segment that was used last. When a list lies just at the end of a stack, each of its elements moves to
+        /// a segment, and mapping a new one each time would be a hundred times slower than the work itself.
+        pub(super) static SPARE: Cell<Option<DefaultStack>> = const { Cell::new(None) };
+    }
+
+    pub(super) fn run(level: &mut dyn FnMut()) {
+        // A thread that is ending may have lost its spare already.
+        let spare = SPARE.try_with(Cell::take).ok().flatten();
+        let mut segment = spare.unwrap_or_else(|| DefaultStack::new(SEGMENT).expect("there is memory for a stack"));
+        with_limit(segment.limit().get() + RESERVE, &mut || corosensei::on_stack(&mut segment, &mut *level));
+        _ = SPARE.try_with(|spare| spare.set(Some(segment)));
+    }
+}
+
+/// `corosensei` lacks Windows on ARM. `stacker` has it, but makes a new stack each time.
+#[cfg(all(windows, target_arch = "aarch64"))]
+mod segments {
+    use super::{RESERVE, SEGMENT, stack_address, with_limit};
+
+    pub(super) fn run(level: &mut dyn FnMut()) {
+        stacker::grow(SEGMENT, || with_limit(stack_address() - SEGMENT + RESERVE, level));
+    }
 }
 
 fn with_limit(limit: usize, level: &mut dyn FnMut()) {
@@ -100,11 +121,14 @@ mod tests {
         std::thread::Builder::new().stack_size(48 << 10).spawn(run).unwrap().join().unwrap();
     }
 
+    #[cfg(not(all(windows, target_arch = "aarch64")))]
     #[test]
     fn siblings_at_the_end_of_a_stack_share_one_segment() {
+        use super::segments::SPARE;
+
         let spare = || {
             let segment = SPARE.take();
-            let address = segment.as_ref().map(Stack::base);
+            let address = segment.as_ref().map(corosensei::stack::Stack::base);
             SPARE.set(segment);
             address
         };

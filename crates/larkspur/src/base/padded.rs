@@ -7,7 +7,9 @@
 use std::ops::{Deref, Range};
 use std::ptr;
 
-#[cfg(not(all(target_arch = "x86_64", not(miri))))]
+#[cfg(all(target_arch = "aarch64", not(miri)))]
+use self::neon::Lanes;
+#[cfg(any(miri, not(any(target_arch = "x86_64", target_arch = "aarch64"))))]
 use self::portable::Lanes;
 #[cfg(all(target_arch = "x86_64", not(miri)))]
 use self::sse2::Lanes;
@@ -355,7 +357,57 @@ mod sse2 {
     }
 }
 
-#[cfg(any(test, not(all(target_arch = "x86_64", not(miri)))))]
+#[cfg(all(target_arch = "aarch64", not(miri)))]
+mod neon {
+    //! The vector operations in 64-bit ARM's own instructions.
+
+    use std::arch::aarch64::*;
+
+    use super::{Class, LANES, Padded};
+
+    #[derive(Clone, Copy)]
+    pub(super) struct Lanes(uint8x16_t);
+
+    impl Lanes {
+        #[inline(always)]
+        pub(super) fn load(text: Padded<'_>) -> Self {
+            let from = std::ptr::with_exposed_provenance::<u8>(text.as_ptr().addr());
+            let vector;
+            // SAFETY: the slack may be read. It may never have been written, which assembly does not mind.
+            unsafe {
+                std::arch::asm!("ldr {:q}, [{}]", out(vreg) vector, in(reg) from, options(pure, readonly, nostack, preserves_flags));
+            }
+            Lanes(vector)
+        }
+
+        #[inline(always)]
+        fn within(self, (first, last): (u8, u8)) -> uint8x16_t {
+            // SAFETY: every 64-bit ARM has these instructions.
+            unsafe { vcleq_u8(vsubq_u8(self.0, vdupq_n_u8(first)), vdupq_n_u8(last - first)) }
+        }
+
+        /// No instruction gathers a bit from each lane. So each lane keeps only its own bit of a byte, the two
+        /// halves are interleaved into 16-bit numbers, and those are added up.
+        #[inline(always)]
+        pub(super) fn marks<const N: usize>(self, class: Class<N>) -> u32 {
+            // SAFETY: every 64-bit ARM has these instructions.
+            let inside = unsafe {
+                let found = class.ranges().iter().fold(vdupq_n_u8(0), |any, &range| vorrq_u8(any, self.within(range)));
+                let bits = vandq_u8(found, vreinterpretq_u8_u64(vdupq_n_u64(0x8040_2010_0804_0201)));
+                vaddvq_u16(vreinterpretq_u16_u8(vzip1q_u8(bits, vextq_u8::<8>(bits, bits))))
+            };
+            u32::from(inside) ^ if class.is_inside() { 0 } else { 0xffff }
+        }
+
+        #[inline(always)]
+        pub(super) fn shifted(self, range: (u8, u8), by: u8) -> [u8; LANES] {
+            // SAFETY: every 64-bit ARM has these instructions, and any vector is an array of bytes.
+            unsafe { std::mem::transmute(vaddq_u8(self.0, vandq_u8(self.within(range), vdupq_n_u8(by)))) }
+        }
+    }
+}
+
+#[cfg(any(test, miri, not(any(target_arch = "x86_64", target_arch = "aarch64"))))]
 mod portable {
     //! What the vector operations mean, for every other processor.
 

@@ -41,14 +41,14 @@ impl Cancellation {
         Self::default()
     }
 
-    /// Sets the flag. This is async-signal-safe.
+    /// Sets the flag. Whoever finds it set also sees what was written before. This is async-signal-safe.
     pub fn cancel(&self) {
-        self.0.store(true, Ordering::Relaxed);
+        self.0.store(true, Ordering::Release);
     }
 
     /// Whether the flag is set.
     pub fn is_cancelled(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
+        self.0.load(Ordering::Acquire)
     }
 }
 

@@ -5,6 +5,7 @@ mod budget;
 mod byte_class;
 mod clip;
 mod error;
+mod handover;
 mod limits;
 mod meter;
 #[allow(unsafe_code)]
@@ -14,11 +15,14 @@ pub(crate) mod search;
 mod site;
 mod vm_allocation;
 
+use std::sync::atomic;
+
 pub(crate) use self::budget::HeapAccount;
 pub use self::budget::{Budget, Charge};
 pub(crate) use self::byte_class::Class;
 pub(crate) use self::clip::{clipped, clipped_at};
 pub use self::error::{Error, ErrorKind, Result};
+pub(crate) use self::handover::{PositionCache, SharedPtr, publish};
 pub use self::limits::{Cancellation, Limits};
 pub(crate) use self::meter::Meter;
 pub(crate) use self::padded::{FEW_WORDS, Filler, Padded, SLACK, Scratch, copy_few};

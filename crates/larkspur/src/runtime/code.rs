@@ -14,7 +14,7 @@ use larkspur_syntax::{Dialect, Pos, Source};
 use super::{
     FrameHook, GlobalNames, Key, Kind, MethodsByKind, NativeFunction, Op, Shape, Str, Struct, StructLayout, Value,
 };
-use crate::base::{FunctionInfo, Result};
+use crate::base::{FunctionInfo, PositionCache, Result};
 
 /// What a frame says is running: a Starlark function's code, a native function or an activity.
 #[derive(Clone, Debug)]
@@ -208,13 +208,13 @@ pub(crate) struct AttrSite<'a> {
     pub(crate) methods: &'static MethodsByKind,
     /// A copy of [`MethodsByKind::usual`]. The processor can start on calling this before it has the receiver's kind.
     usual: Option<(Kind, &'static NativeFunction)>,
-    /// The id of the last shape that was seen here, then 16 bits of the field's position in it.
-    field: AtomicU64,
+    /// The field's position in the last shape that was seen here, by the shape's id.
+    field: PositionCache,
 }
 
 impl<'a> AttrSite<'a> {
     pub(crate) fn new(name: Str<'a>, methods: &'static MethodsByKind) -> Self {
-        AttrSite { name, methods, usual: methods.usual(), field: u64::MAX.into() }
+        AttrSite { name, methods, usual: methods.usual(), field: PositionCache::new() }
     }
 
     /// The built-in method of `receiver` that has this name.
@@ -231,8 +231,7 @@ impl<'a> AttrSite<'a> {
     /// The field, if `fields` have the shape that was last seen here.
     #[inline(always)]
     pub(crate) fn remembered_field(&self, fields: Struct<'a>) -> Option<Value<'a>> {
-        let field = self.field.load(Relaxed);
-        if field >> 16 == fields.shape().id() { fields.values().get(usize::from(field as u16)).copied() } else { None }
+        fields.values().get(self.field.get(fields.shape().id())?).copied()
     }
 
     /// The field, whose position is remembered for the next time.
@@ -240,7 +239,7 @@ impl<'a> AttrSite<'a> {
         let (shape, name) = (fields.shape(), self.name);
         let position = shape.find(name.as_bytes(), name.hash())?;
         if shape.id() != Shape::UNCACHED && position <= u16::MAX.into() {
-            self.field.store(shape.id() << 16 | position as u64, Relaxed);
+            self.field.set(shape.id(), position as u16);
         }
         Some(fields.values()[position])
     }

@@ -2,7 +2,8 @@
 //!
 //! Starlark threads and activities nest on an OS thread, as when one file loads another. Each links
 //! its frames to those around it while it runs. A writer fills in a record, fences against the
-//! compiler, and only then publishes it. Readers are always on the same OS thread, so that is enough.
+//! compiler, and only then publishes it. That is enough, because a reader is on the same OS thread, or has had
+//! the system suspend it, which makes all its stores visible.
 
 use std::any::Any;
 use std::cell::Cell;
@@ -15,7 +16,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use super::observer::notify;
 use super::{FrameRecord, Routine};
-use crate::base::{FunctionInfo, Site, as_vm_allocation};
+use crate::base::{FunctionInfo, Site, as_vm_allocation, publish};
 
 /// The VM's record of an OS thread. It is never freed, so a timer may be given its address.
 #[derive(Debug, Default)]
@@ -73,7 +74,15 @@ fn system_id() -> u64 {
     // SAFETY: likewise.
     #[cfg(all(unix, not(any(target_os = "linux", target_os = "android"))))]
     return unsafe { libc::pthread_self() } as u64;
-    #[cfg(not(unix))]
+    #[cfg(windows)]
+    {
+        #[link(name = "kernel32")]
+        unsafe extern "system" {
+            safe fn GetCurrentThreadId() -> u32;
+        }
+        GetCurrentThreadId().into()
+    }
+    #[cfg(not(any(unix, windows)))]
     return 0;
 }
 
@@ -159,15 +168,20 @@ impl OsThread {
         threads.iter().any(|&other| ptr::eq(other, self))
     }
 
-    /// The kernel's id for the thread on Linux, its `pthread_t` on other Unix systems, else 0.
+    /// The kernel's id for the thread on Linux and Windows, its `pthread_t` on other Unix systems, else 0.
     pub fn system_id(&self) -> u64 {
         self.system_id.load(Relaxed)
+    }
+
+    /// Whether the thread is in Starlark or in an [`Activity`]. Any thread may ask, and the answer may be just out of date.
+    pub fn has_frames(&self) -> bool {
+        !self.innermost.load(Relaxed).is_null()
     }
 
     /// Calls `read` with what this thread is running. Unlike [`with_current_stack`], it touches no thread-local storage.
     ///
     /// # Safety
-    /// The caller is running on this thread, perhaps in a signal handler.
+    /// The caller is running on this thread, perhaps in a signal handler, or has had the system suspend it.
     pub unsafe fn with_stack<R>(&self, read: impl FnOnce(Stack<'_>) -> R) -> R {
         let stack = Stack { link: self.innermost.load(Relaxed), labels: self.labels.load(Relaxed), scope: PhantomData };
         compiler_fence(SeqCst);
@@ -192,9 +206,7 @@ impl<'s, T> Published<'s, T> {
     #[inline(always)]
     fn new(slot: &'s AtomicPtr<T>, target: *const T) -> Self {
         let before = slot.load(Relaxed);
-        compiler_fence(SeqCst);
-        slot.store(target.cast_mut(), Relaxed);
-        compiler_fence(SeqCst);
+        publish(slot, target.cast_mut());
         Published(slot, before)
     }
 }
@@ -202,9 +214,7 @@ impl<'s, T> Published<'s, T> {
 impl<T> Drop for Published<'_, T> {
     #[inline(always)]
     fn drop(&mut self) {
-        compiler_fence(SeqCst);
-        self.0.store(self.1, Relaxed);
-        compiler_fence(SeqCst);
+        publish(self.0, self.1);
     }
 }
 

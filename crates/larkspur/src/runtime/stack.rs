@@ -11,8 +11,8 @@
 use std::cell::{Cell, RefCell};
 use std::ptr;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, compiler_fence};
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::Relaxed;
 
 use larkspur_compile::Instr;
 
@@ -20,7 +20,7 @@ use super::heap::{Block, Heap};
 use super::os_thread::Frame;
 use super::value::object::Object;
 use super::{Code, Context, Function, Kind, NativeFunction, Routine, Value, Word, liveness};
-use crate::base::{Error, ErrorKind, FunctionInfo, Result};
+use crate::base::{Error, ErrorKind, FunctionInfo, Result, publish};
 
 const FIRST_FRAMES: usize = 28;
 const FIRST_REGISTERS: usize = 120;
@@ -399,9 +399,7 @@ impl Stack {
     /// `top` is a complete record on this stack, and nothing uses those above it again.
     #[inline(always)]
     pub(crate) unsafe fn set_top(&self, top: *mut FrameRecord) {
-        compiler_fence(Release);
-        self.top.store(top, Relaxed);
-        compiler_fence(Release);
+        publish(&self.top, top);
     }
 
     #[inline(always)]

@@ -8,7 +8,6 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::mem::ManuallyDrop;
 use std::ptr;
-use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use foldhash::fast::FixedState;
@@ -45,7 +44,7 @@ impl<'a> Function<'a> {
     #[inline(always)]
     pub(crate) fn entry(self) -> &'a Code<'a> {
         // SAFETY: that is the function's own code, or a copy that its heap keeps.
-        unsafe { &*self.entry_slot().load(Acquire) }
+        unsafe { &*self.entry_slot().get() }
     }
 
     /// Makes calls run `code` from now on, if the function is in a frozen heap.
@@ -57,7 +56,7 @@ impl<'a> Function<'a> {
         let mut kept = heap.specialised.lock().unwrap_or_else(PoisonError::into_inner);
         // SAFETY: the heap keeps the function, and so the values, for as long as it keeps the code.
         kept.push(Box::new(SpecialisedCode(unsafe { std::mem::transmute::<Code<'a>, Code<'static>>(code) })));
-        self.entry_slot().store(ptr::from_ref(&kept[kept.len() - 1].0).cast_mut().cast(), Release);
+        self.entry_slot().set(ptr::from_ref(&kept[kept.len() - 1].0).cast());
     }
 }
 

@@ -1,11 +1,9 @@
 //! Functions, and the objects that hold their variables.
 
-use std::sync::atomic::AtomicPtr;
-
 use super::kind::{Kind, layout};
 use super::object::{Parts, Slot};
 use super::{Value, view};
-use crate::base::Result;
+use crate::base::{Result, SharedPtr};
 use crate::runtime::{Code, Context, NativeFunction, Runnable};
 
 view! {
@@ -16,7 +14,7 @@ view! {
 pub(crate) struct FunctionHead<'a> {
     code: Runnable<'a>,
     /// What a call runs: `code`, or a copy of it that has been specialised for this function's globals.
-    entry: AtomicPtr<Code<'a>>,
+    entry: SharedPtr<Code<'a>>,
     serial: u64,
 }
 
@@ -33,7 +31,7 @@ impl<'a> Function<'a> {
         operands: &[Value<'a>],
     ) -> Result<Self> {
         assert!(operands.len() == code.get().operand_count() && globals.slots().len() >= code.get().file.globals.len());
-        let entry = AtomicPtr::new(std::ptr::from_ref(code.get()).cast_mut());
+        let entry = SharedPtr::new(code.get());
         Parts::new(cx, FunctionHead { code, entry, serial: cx.heap().next_serial() }, globals, operands).map(Function)
     }
 
@@ -44,7 +42,7 @@ impl<'a> Function<'a> {
 
     /// Where the function keeps the code that a call runs.
     #[inline(always)]
-    pub(in crate::runtime) fn entry_slot(self) -> &'a AtomicPtr<Code<'a>> {
+    pub(in crate::runtime) fn entry_slot(self) -> &'a SharedPtr<Code<'a>> {
         &self.0.raw().entry
     }
 

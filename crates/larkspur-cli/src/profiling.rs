@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use larkspur_bazel::BazelCosts;
 use larkspur_profile::profile::SourceFolder;
-use larkspur_profile::{CallProfiler, CpuOptions, CpuProfiler, Format, StepProfiler};
+use larkspur_profile::{CallProfiler, CpuOptions, CpuProfiler, CpuTimer, Format, StepProfiler, WallProfiler};
 
 use crate::failure::{Failure, report_each};
 use crate::memory::{Findings, Memory, MemoryArgs};
@@ -20,10 +21,17 @@ pub struct ProfileArgs {
     /// Write samples of CPU time, by line, as pprof
     #[arg(long, value_name = "FILE")]
     cpu_profile: Option<PathBuf>,
-    /// Samples per second of CPU time
+    /// Write samples of elapsed time, waiting included, by line, as pprof
+    #[arg(long, value_name = "FILE")]
+    wall_profile: Option<PathBuf>,
+    /// Samples per second, of CPU time and of elapsed time
     #[arg(long, value_name = "HZ", default_value_t = 1000)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(CpuOptions::MAX_RATE)))]
     cpu_rate: u32,
+    /// What times CPU samples: the system's best, or the sampling thread that macOS and Windows use
+    #[arg(long, value_name = "TIMER", default_value = "auto")]
+    #[arg(value_parser = PossibleValuesParser::new(["auto", "thread"]).map(timer_named))]
+    cpu_timer: CpuTimer,
     /// Write the exact steps of each line as pprof; `query` adds an estimate of Bazel's CPU time
     #[arg(long, value_name = "FILE")]
     step_profile: Option<PathBuf>,
@@ -37,6 +45,10 @@ pub struct ProfileArgs {
     embed_sources: bool,
 }
 
+fn timer_named(name: String) -> CpuTimer {
+    if name == "thread" { CpuTimer::Thread } else { CpuTimer::Auto }
+}
+
 /// The profilers that are running, and where their results go.
 pub struct Profilers {
     summary: bool,
@@ -44,6 +56,8 @@ pub struct Profilers {
     source_folders: Vec<SourceFolder>,
     cpu: Option<CpuProfiler>,
     cpu_output: Option<Output>,
+    wall: Option<WallProfiler>,
+    wall_output: Option<Output>,
     steps: Option<StepProfiler>,
     step_output: Option<Output>,
     calls: Option<CallProfiler>,
@@ -68,12 +82,16 @@ impl ProfileArgs {
     pub fn start_profilers(&self, mut outputs: Outputs, for_bazel: bool) -> Result<Profilers, Failure> {
         let step_output = outputs.claim(self.step_profile.as_deref(), Format::Pprof)?;
         let cpu_output = outputs.claim(self.cpu_profile.as_deref(), Format::Pprof)?;
+        let wall_output = outputs.claim(self.wall_profile.as_deref(), Format::Pprof)?;
         let call_output = outputs.claim(self.call_profile.as_deref(), Format::Pprof)?;
-        let start_cpu = || CpuProfiler::start_with(CpuOptions { rate: self.cpu_rate, ..CpuOptions::default() });
+        let cpu_options = CpuOptions { rate: self.cpu_rate, timer: self.cpu_timer, ..CpuOptions::default() };
+        let start_cpu = || CpuProfiler::start_with(cpu_options);
         let start_steps =
             || if for_bazel { StepProfiler::start_with(BazelCosts::new()) } else { StepProfiler::start() };
         let memory = self.memory.start(&mut outputs, self.profile)?;
-        if cpu_output.is_some() || step_output.is_some() || call_output.is_some() || memory.needs_results() {
+        if [&cpu_output, &wall_output, &step_output, &call_output].iter().any(|it| it.is_some())
+            || memory.needs_results()
+        {
             evaluations::watch();
         }
         Ok(Profilers {
@@ -82,6 +100,8 @@ impl ProfileArgs {
             source_folders: vec![SourceFolder { prefix: String::new(), path: ".".into() }],
             summary: self.profile,
             cpu: (self.profile || cpu_output.is_some()).then(start_cpu).transpose()?,
+            wall: wall_output.is_some().then(|| WallProfiler::start_with(self.cpu_rate)).transpose()?,
+            wall_output,
             steps: (self.profile && for_bazel || step_output.is_some()).then(start_steps).transpose()?,
             step_output,
             calls: call_output.is_some().then(CallProfiler::start).transpose()?,
@@ -101,6 +121,7 @@ impl Profilers {
     /// that was. One that cannot be written does not hold back the others.
     pub fn finish(self, outcome: Result<(), Failure>) -> Result<(), Failure> {
         let mut cpu = self.cpu.map(CpuProfiler::stop);
+        let mut wall = self.wall.map(WallProfiler::stop);
         let mut steps = self.steps.map(StepProfiler::stop);
         let mut calls = self.calls.map(CallProfiler::stop);
         let nothing_ran = match &outcome {
@@ -114,6 +135,7 @@ impl Profilers {
         let mut outcomes = vec![report_each([outcome, dumped])];
         let files = [
             (self.cpu_output, &mut cpu),
+            (self.wall_output, &mut wall),
             (self.step_output, &mut steps),
             (self.call_output, &mut calls),
             (profile_output, &mut heap),

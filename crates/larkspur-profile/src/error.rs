@@ -12,7 +12,7 @@ pub enum Error {
     Io(io::Error),
     /// A profiler of the kind named is running already.
     AlreadyRunning(&'static str),
-    /// This system has no CPU sampler.
+    /// This system has no sampler of time.
     Unsupported,
     /// The sampling rate is out of range.
     BadRate {
@@ -43,7 +43,9 @@ impl fmt::Display for Error {
         match self {
             Error::Io(error) => error.fmt(f),
             Error::AlreadyRunning(kind) => write!(f, "a {kind} profiler is running already"),
-            Error::Unsupported => f.write_str("CPU sampling needs Linux; call and heap profiles work everywhere"),
+            Error::Unsupported => {
+                f.write_str("sampling needs Linux, macOS or Windows; step, call and heap profiles work everywhere")
+            }
             Error::BadRate { rate, max } => write!(f, "the sampling rate must be from 1 to {max} Hz, got {rate}"),
             Error::Malformed(reason) => write!(f, "not a valid pprof profile: {reason}"),
             Error::Mismatch(ours, theirs) => {

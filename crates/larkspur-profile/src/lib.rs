@@ -3,6 +3,7 @@
 //! | Profiler | Tells |
 //! |---|---|
 //! | [`CpuProfiler`] | which lines used the processor, by sampling |
+//! | [`WallProfiler`] | which lines the time passed on, waiting included, by sampling |
 //! | [`StepProfiler`] | exactly how many steps each line took, the same on every run |
 //! | [`CallProfiler`] | exactly how often each call path ran, and for how long |
 //! | [`HeapProfiler`] | which lines allocated memory, what was alive at the peak and the end, and which rule pays |
@@ -29,7 +30,7 @@ pub use error::Error;
 pub use format::{Format, OutputFile};
 pub use profile::Profile;
 pub use record::calls::CallProfiler;
-pub use record::cpu::{CpuOptions, CpuProfiler};
+pub use record::cpu::{CpuOptions, CpuProfiler, CpuTimer, WallProfiler};
 pub use record::dump::{heap_dump_function, write_heap_dump};
 pub use record::heap::{ClassKind, HeapProfiler, HeapSnapshot, RuleClass, RuleRow, RuleTable, TrackingAllocator};
 pub use record::steps::{CostModel, Picoseconds, Price, StepProfiler};

@@ -1,7 +1,7 @@
 //! Which OS threads are making a collection that only the heap profiler wants.
 //!
-//! The CPU sampler leaves that time out, so that a program's profile looks the same with and without a
-//! heap profile beside it. Its signal handler asks, so this is a small table of atomics.
+//! The samplers leave that time out, so that a program's profile looks the same with and without a
+//! heap profile beside it. Their signal handlers ask, so this is a small table of atomics.
 
 use std::ptr;
 use std::sync::atomic::AtomicUsize;
@@ -23,7 +23,7 @@ impl Overhead {
     }
 
     /// Whether `thread` is marked. Safe in a signal handler.
-    #[cfg(target_os = "linux")]
+    #[cfg(any(target_os = "linux", target_os = "macos", windows))]
     pub(super) fn is_on(thread: &OsThread) -> bool {
         THREADS.iter().any(|entry| entry.load(Relaxed) == ptr::from_ref(thread).addr())
     }

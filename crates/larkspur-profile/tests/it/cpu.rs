@@ -1,12 +1,10 @@
-//! The CPU sampler's accuracy, on both kinds of timer.
+//! The CPU sampler's accuracy, on every kind of timer.
 //!
 //! Work is measured in CPU time and shares are judged by their sampling error, so a loaded machine
 //! changes nothing. Run with `--nocapture` to see the figures.
 
-use std::fs::File;
 use std::hint::black_box;
-use std::io::Read;
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -15,16 +13,22 @@ use larkspur::hooks::Labels;
 use larkspur::{Cancellation, ErrorKind, Frozen, Globals, Limits, Program, Thread, native};
 use larkspur_profile::profile::MAX_FRAMES;
 use larkspur_profile::report::Cost;
-use larkspur_profile::{CpuOptions, CpuProfiler, HeapProfiler, Profile, Report};
-use nix::sys::signal::{SigSet, Signal};
-use nix::unistd::{Uid, setuid};
+use larkspur_profile::{CpuOptions, CpuProfiler, CpuTimer, HeapProfiler, Profile, Report};
 
-use crate::harness::{alone, compile, cost_of, run};
+use crate::harness::{alone, compile, cost_of, line_cost, run, timers, with_nap};
 
-const FAST: CpuOptions = CpuOptions { rate: 1000, allow_perf: true };
-const TIMERS: [CpuOptions; 2] = [FAST, CpuOptions { allow_perf: false, ..FAST }];
+const FAST: CpuOptions = CpuOptions { rate: 1000, timer: CpuTimer::Auto, allow_perf: true };
 
 const SPIN: &str = "def spin(n):\n    for i in range(n): n ^= i\n";
+
+/// The sampling thread goes slower, because its own CPU time is part of the process's, with which totals are compared.
+fn every_timer() -> Vec<CpuOptions> {
+    let slowed = |options: CpuOptions| CpuOptions {
+        rate: if options.timer == CpuTimer::Thread { 250 } else { 1000 },
+        ..options
+    };
+    timers(1000).into_iter().map(slowed).collect()
+}
 
 /// Repeats `work` until this thread has used so many milliseconds of CPU time, or a few more, and
 /// returns the nanoseconds that it did use.
@@ -73,16 +77,12 @@ fn assert_share(part: Cost, rest: Cost, expected: f64) {
     assert!(samples >= 100.0 && (share - expected).abs() < 4.5 * error);
 }
 
-fn line_cost(profile: &Profile, line: u32) -> Cost {
-    Report::new(profile).lines().iter().find(|row| row.key.line == line).map(|row| row.cost).unwrap_or_default()
-}
-
 #[test]
 fn two_loops_share_time_as_they_share_work() {
     alone(|| {
         let source = "def f(n):\n    for i in range(2 * n): x = i ^ n\n    for i in range(n): x = i ^ n\n";
         let f = run(source).require("f").unwrap();
-        for options in TIMERS {
+        for options in every_timer() {
             // Short turns of uneven length keep both loops under the same load, and out of step with the timer.
             let profile = sample(options, || for_cpu_millis(2500, || call(&f, fastrand::i32(5000..20_000))));
             assert_share(line_cost(&profile, 2), line_cost(&profile, 3), 2.0 / 3.0);
@@ -91,10 +91,25 @@ fn two_loops_share_time_as_they_share_work() {
 }
 
 #[test]
+fn sleeping_costs_nothing() {
+    alone(|| {
+        let f = with_nap(&format!("{SPIN}def f(n):\n    spin(n)\n    nap(100)\n")).require("f").unwrap();
+        let turns = turns_in(0.05);
+        for options in every_timer() {
+            let profile = sample(options, || (0..15).for_each(|_| call(&f, turns)));
+            let (napping, spinning) = (cost_of(&profile, "nap"), cost_of(&profile, "spin"));
+            eprintln!("{} samples asleep, {} at work", napping.count, spinning.count);
+            // Going to sleep and waking take some microseconds, on which a sample may fall.
+            assert!(napping.count <= 2 && napping.own < spinning.own / 25);
+        }
+    });
+}
+
+#[test]
 fn a_loop_is_not_charged_to_the_next_callee() {
     alone(|| {
         let f = run("def g(): pass\ndef f(n):\n    for i in range(n): n ^= i\n    g()\n").require("f").unwrap();
-        for options in TIMERS {
+        for options in every_timer() {
             let profile = sample(options, || for_cpu_millis(500, || call(&f, 500_000)));
             assert!(cost_of(&profile, "g").count <= 1);
             assert!(line_cost(&profile, 3).own > profile.total(1) / 10 * 9);
@@ -108,7 +123,7 @@ fn busy_threads_are_each_charged_their_own_time() {
         let spin = run(SPIN).require("spin").unwrap();
         let work =
             |name, millis| Labels::new([("worker", name)]).scope(|| for_cpu_millis(millis, || call(&spin, 10_000)));
-        for options in TIMERS.into_iter().chain([CpuOptions::default()]) {
+        for options in every_timer().into_iter().chain([CpuOptions::default()]) {
             let mut truths = [0.0; 2];
             let profile = sample(options, || {
                 truths = thread::scope(|scope| {
@@ -134,7 +149,7 @@ fn short_evaluations_get_their_share() {
         let f =
             Thread::new().run(&Program::compile("a.star", source, &globals).unwrap()).unwrap().require("f").unwrap();
         let turns = turns_in(50e-6);
-        for options in TIMERS {
+        for options in every_timer() {
             let (mut looping, mut in_all) = (0.0, 0.0);
             let round = || {
                 let started = Instant::now();
@@ -153,8 +168,15 @@ fn short_evaluations_get_their_share() {
     });
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn time_in_the_kernel_is_charged_to_its_caller_without_privileges() {
+    use std::fs::File;
+    use std::io::Read;
+    use std::sync::{Arc, Mutex};
+
+    use nix::unistd::{Uid, setuid};
+
     alone(|| {
         let zeros = Mutex::new((File::open("/dev/zero").unwrap(), vec![0; 4 << 20]));
         let reading = Arc::new(Mutex::new(Duration::ZERO));
@@ -181,13 +203,14 @@ fn time_in_the_kernel_is_charged_to_its_caller_without_privileges() {
     });
 }
 
+#[cfg(unix)]
 #[test]
 fn time_that_no_sample_stands_for_is_stated() {
     alone(|| {
         let spin = run(SPIN).require("spin").unwrap();
         let profiler = CpuProfiler::start_with(FAST).unwrap();
         let deaf_life = || {
-            SigSet::from(Signal::SIGPROF).thread_block().unwrap();
+            nix::sys::signal::SigSet::all().thread_block().unwrap();
             for_cpu_millis(20, || call(&spin, 100))
         };
         let truth: f64 = (0..10).map(|_| thread::scope(|scope| scope.spawn(deaf_life).join().unwrap())).sum();
@@ -198,12 +221,17 @@ fn time_that_no_sample_stands_for_is_stated() {
     });
 }
 
+#[cfg_attr(windows, ignore = "its CPU clocks cannot time so short a thread")]
 #[test]
 fn threads_that_live_for_less_than_a_period_get_their_share() {
     alone(|| {
         let spin = run(SPIN).require("spin").unwrap();
         let work = |life, millis| Labels::new([("life", life)]).scope(|| for_cpu_millis(millis, || call(&spin, 100)));
-        for options in [CpuOptions::default(), CpuOptions { rate: 200, ..FAST }] {
+        for options in [
+            CpuOptions::default(),
+            CpuOptions { rate: 200, timer: CpuTimer::Thread, ..FAST },
+            CpuOptions { rate: 200, ..FAST },
+        ] {
             let profiler = CpuProfiler::start_with(options).unwrap();
             let short_life = |_| thread::scope(|scope| scope.spawn(|| work("short", 2)).join().unwrap());
             let truths = [("short", (0..600).map(short_life).sum()), ("long", work("long", 500))];
@@ -228,7 +256,7 @@ fn sampling_starts_and_stops_in_mid_evaluation() {
         let limits = Limits { cancellation: Some(cancellation.clone()), ..Limits::default() };
         let worker = thread::spawn(move || Thread::new().set_limits(limits).execute(&program));
         arrived.recv().unwrap();
-        for options in TIMERS {
+        for options in every_timer() {
             let profiler = CpuProfiler::start_with(options).unwrap();
             assert_eq!(CpuProfiler::start().unwrap_err().to_string(), "a CPU profiler is running already");
             let sampled = (0..2000).any(|_| {

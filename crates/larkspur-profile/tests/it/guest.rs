@@ -7,15 +7,14 @@ use std::time::Duration;
 
 use cpu_time::ThreadTime;
 use larkspur::Thread;
-use larkspur_profile::{CpuOptions, CpuProfiler, Profile};
+use larkspur_profile::{CpuOptions, CpuProfiler, CpuTimer, Profile, WallProfiler};
 use nix::poll::ppoll;
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{ForkResult, alarm, fork};
 
-use crate::harness::{alone, compile};
+use crate::harness::{alone, compile, timers};
 
-const FASTEST: CpuOptions = CpuOptions { rate: CpuOptions::MAX_RATE, allow_perf: true };
-const TIMERS: [CpuOptions; 2] = [FASTEST, CpuOptions { allow_perf: false, ..FASTEST }];
+const FASTEST: u32 = CpuOptions::MAX_RATE;
 
 fn work(cpu_millis: u64) {
     let (program, started) = (compile("x = [i * i for i in range(2000)]"), ThreadTime::now());
@@ -45,7 +44,7 @@ fn samples(profile: Profile) -> i64 {
 fn a_child_samples_itself_and_not_its_parent() {
     alone(|| {
         work(1);
-        for options in TIMERS {
+        for options in timers(FASTEST) {
             in_child(|| {
                 let profiler = CpuProfiler::start_with(options).unwrap();
                 work(300);
@@ -58,7 +57,7 @@ fn a_child_samples_itself_and_not_its_parent() {
 #[test]
 fn the_parent_goes_on_sampling_whatever_its_child_does() {
     alone(|| {
-        for options in TIMERS {
+        for options in timers(FASTEST) {
             let mut profiler = Some(CpuProfiler::start_with(options).unwrap());
             work(10);
             in_child(|| true);
@@ -79,7 +78,7 @@ fn the_parent_goes_on_sampling_whatever_its_child_does() {
 #[test]
 fn no_signal_waits_for_the_next_program() {
     alone(|| {
-        for options in TIMERS.repeat(15) {
+        for options in timers(FASTEST).repeat(15) {
             in_child(|| {
                 let _profiler = CpuProfiler::start_with(options).unwrap();
                 work(3);
@@ -91,12 +90,24 @@ fn no_signal_waits_for_the_next_program() {
 }
 
 #[test]
-fn system_calls_are_not_interrupted() {
+fn the_kernels_timers_interrupt_no_system_call() {
     alone(|| {
-        for options in TIMERS {
+        for options in timers(FASTEST).into_iter().filter(|options| options.timer == CpuTimer::Auto) {
             let _profiler = CpuProfiler::start_with(options).unwrap();
             let nap = || ppoll(&mut [], Some(Duration::from_micros(50).into()), None);
             assert_eq!((0..3000).filter(|_| nap().is_err()).count(), 0);
         }
+    });
+}
+
+#[test]
+fn a_sampling_thread_leaves_an_idle_host_thread_alone() {
+    alone(|| {
+        let _cpu = CpuProfiler::start_with(CpuOptions { timer: CpuTimer::Thread, ..CpuOptions::default() }).unwrap();
+        let _wall = WallProfiler::start_with(1000).unwrap();
+        work(1);
+        // A signal that was sent while the thread still ran may end the first wait.
+        let nap = || ppoll(&mut [], Some(Duration::from_millis(300).into()), None);
+        assert!(nap().or_else(|_| nap()).is_ok());
     });
 }

@@ -3,7 +3,6 @@
 mod allocator;
 mod bazel;
 mod calls;
-#[cfg(target_os = "linux")]
 mod cpu;
 mod fixtures;
 mod folding;
@@ -19,9 +18,9 @@ mod peak;
 mod pprof;
 mod report;
 mod rules;
-#[cfg(target_os = "linux")]
+#[cfg(unix)]
 mod signals;
-#[cfg(target_os = "linux")]
 mod soak;
 mod sources;
 mod steps;
+mod wall;

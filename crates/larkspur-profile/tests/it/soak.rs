@@ -5,13 +5,13 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, mpsc};
 use std::time::Duration;
-use std::{fs, io, thread};
+use std::{io, thread};
 
 use larkspur::hooks::{HeapGraph, Labels};
 use larkspur::{Globals, Load, Module, Program, Result, Thread};
-use larkspur_profile::{CallProfiler, CpuOptions, CpuProfiler, HeapProfiler, Profile, write_heap_dump};
+use larkspur_profile::{CallProfiler, CpuOptions, CpuProfiler, HeapProfiler, Profile, WallProfiler, write_heap_dump};
 
-use crate::harness::{alone, compile, run};
+use crate::harness::{alone, timers};
 
 /// Deep enough to outgrow a new thread's stacks, and with enough garbage to collect inside a callback.
 const LIBRARY: &str = "\
@@ -79,18 +79,18 @@ fn work(shared: &Mutex<Module>, round: usize) {
 /// Starts, reads and stops every profiler until each has seen enough of the callback. Also dumps a
 /// library that the other threads are using.
 fn profile_repeatedly(shared: &Mutex<Module>) {
-    let (mut seen, mut round) = ([0; 3], 0);
+    let (mut seen, mut round, timers) = ([0; 4], 0, timers(CpuOptions::MAX_RATE));
     while round < 30 || seen.iter().any(|&count| count < 100) {
-        let cpu =
-            CpuProfiler::start_with(CpuOptions { rate: CpuOptions::MAX_RATE, allow_perf: round % 4 != 0 }).unwrap();
+        let cpu = CpuProfiler::start_with(timers[round as usize % timers.len()]).unwrap();
+        let wall = WallProfiler::start_with(1000).unwrap();
         let (calls, heap) = (CallProfiler::start().unwrap(), HeapProfiler::start_with(HeapProfiler::EXACT).unwrap());
         thread::sleep(Duration::from_millis(round % 20));
-        let snapshots = [cpu.snapshot(), calls.snapshot(), heap.snapshot().profile];
+        let snapshots = [cpu.snapshot(), wall.snapshot(), calls.snapshot(), heap.snapshot().profile];
         let library = shared.lock().unwrap().clone();
         write_heap_dump(HeapGraph::new().add_module("library.star", &library), io::sink()).unwrap();
         thread::sleep(Duration::from_millis(round % 7 * 10));
-        for profiles in [snapshots, [cpu.stop(), calls.stop(), heap.stop([]).profile]] {
-            for ((profile, has_lines), count) in profiles.iter().zip([true, false, true]).zip(&mut seen) {
+        for profiles in [snapshots, [cpu.stop(), wall.stop(), calls.stop(), heap.stop([]).profile]] {
+            for ((profile, has_lines), count) in profiles.iter().zip([true, true, false, true]).zip(&mut seen) {
                 *count += check_stacks(profile, has_lines);
             }
         }
@@ -124,14 +124,18 @@ fn threads_and_modules_come_and_go_under_every_profiler() {
 }
 
 /// Leaves out the pages of the program itself, which the system maps in and out as it likes.
+#[cfg(target_os = "linux")]
 fn resident_kibibytes() -> usize {
-    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
     let resident = status.lines().find_map(|line| line.strip_prefix("RssAnon:")?.strip_suffix("kB"));
     resident.unwrap().trim().parse().unwrap()
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_million_evaluations_leave_memory_flat() {
+    use crate::harness::{compile, run};
+
     alone(|| {
         let function = run("def f(n): return len([n])").require("f").unwrap();
         let (program, failing) = (compile("x = [lambda: 1]"), compile("[][0]"));

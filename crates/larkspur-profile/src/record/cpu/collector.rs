@@ -1,15 +1,17 @@
-//! The thread that empties every ring into the profile, and accounts for the CPU time that no sample has.
+//! The thread that empties every ring into the profile, and accounts for the time that no sample has.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use larkspur::hooks::{Frame, Site};
 use rtrb::Consumer;
 
-use super::scale::Method;
+use super::clock::ThreadClock;
+use super::options::Measure;
 use super::slot::Entry;
-use super::timer::{Tid, process_cpu_time, thread_cpu_time};
+use super::system::process_cpu_time;
 use crate::IndexMap;
 use crate::profile::{LabelsId, Metric, Profile};
 use crate::record::allowance::Coverage;
@@ -26,49 +28,52 @@ const MAX_TOP_UP: f64 = 8.0;
 
 pub(super) enum Message {
     Attached(Watched),
-    /// A thread is ending, with this much CPU time. It will take no more samples.
-    Detached(Tid, u64),
+    /// The thread with this id is ending, with this much time on its clock. It will take no more samples.
+    Detached(u64, u64),
     Snapshot(Sender<Profile>),
 }
 
-/// A thread whose CPU time is being accounted for.
+/// A thread whose time is being accounted for.
 pub(super) struct Watched {
-    pub(super) tid: Tid,
-    /// Its CPU time when the accounting began.
-    pub(super) started: u64,
-    /// The reading end of its ring and what drives its samples, unless it has no timer.
-    pub(super) samples: Option<(Consumer<Entry>, Method)>,
+    pub(super) clock: Arc<ThreadClock>,
+    /// The reading end of its ring and what drives its samples, unless the system refused that.
+    pub(super) samples: Option<(Consumer<Entry>, &'static str)>,
 }
 
 pub(super) struct Collector {
+    measure: Measure,
     rate: u32,
     recorder: Recorder,
     threads: Vec<Watched>,
-    methods: BTreeSet<Method>,
+    methods: BTreeSet<&'static str>,
     threads_without_timer: usize,
-    /// The CPU time of the threads that have ended.
+    /// The time of the threads that have ended.
     ended: u64,
-    /// The CPU time of the collections that were made only for the heap profiler.
+    /// The time of the collections that were made only for the heap profiler.
     overhead: u64,
     /// The process's CPU time at the start.
     process_started: u64,
     frames: Vec<Site>,
-    /// The [`Weight::shortfall`](super::scale::Weight::shortfall) of threads' first samples.
+    /// The [`Weight::shortfall`](super::slot::Weight::shortfall) of threads' first samples.
     shortfalls: IndexMap<(NodeId, LabelsId), u64>,
 }
 
 impl Collector {
-    pub(super) const METRICS: [(&str, &str); 2] = [("samples", "count"), ("cpu", "nanoseconds")];
+    pub(super) fn metrics(measure: Measure) -> [(&'static str, &'static str); 2] {
+        [("samples", "count"), (if measure == Measure::Cpu { "cpu" } else { "wall" }, "nanoseconds")]
+    }
 
     /// The nanoseconds between samples.
     pub(super) fn period(rate: u32) -> u64 {
         1_000_000_000 / u64::from(rate)
     }
 
-    pub(super) fn new(rate: u32) -> Self {
-        let mut recorder = Recorder::new(Coverage::Sampled, Self::METRICS);
-        recorder.profile.period = Some((Self::period(rate) as i64, Metric::new("cpu", "nanoseconds")));
+    pub(super) fn new(measure: Measure, rate: u32) -> Self {
+        let metrics @ [_, (name, unit)] = Self::metrics(measure);
+        let mut recorder = Recorder::new(Coverage::Sampled, metrics);
+        recorder.profile.period = Some((Self::period(rate) as i64, Metric::new(name, unit)));
         Collector {
+            measure,
             rate,
             recorder,
             threads: Vec::new(),
@@ -82,26 +87,27 @@ impl Collector {
         }
     }
 
-    /// Runs until the session drops its sender.
-    pub(super) fn run(mut self, messages: Receiver<Message>) {
+    /// Runs until the session drops its sender, and calls `upkeep` as often as it empties the rings.
+    pub(super) fn run(mut self, messages: Receiver<Message>, upkeep: fn()) {
         // A snapshot reads the clocks of living threads. One that ends meanwhile has sent its last
         // reading, so that has to be seen before the snapshot is whole.
         let mut waiting = Vec::new();
         loop {
             let message = messages.recv_timeout(INTERVAL);
             self.drain();
+            upkeep();
             match message {
                 Ok(Message::Attached(thread)) => self.attach(thread),
-                Ok(Message::Detached(tid, now)) => {
-                    self.ended +=
-                        self.threads.extract_if(.., |thread| thread.tid == tid).map(|it| it.used(now)).sum::<u64>();
+                Ok(Message::Detached(id, used)) => {
+                    self.threads.retain(|thread| thread.clock.id != id);
+                    self.ended += used;
                 }
                 Ok(Message::Snapshot(reply)) => waiting.push(reply),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return,
             }
             if !waiting.is_empty()
-                && let Some(used) = self.cpu_time().or_else(|| messages.is_empty().then_some(self.ended))
+                && let Some(used) = self.time_used().or_else(|| messages.is_empty().then_some(self.ended))
             {
                 for reply in waiting.drain(..) {
                     // The caller is blocked on the other end.
@@ -143,9 +149,9 @@ impl Collector {
         }
     }
 
-    /// The CPU time of all the threads so far, unless one has just ended.
-    fn cpu_time(&self) -> Option<u64> {
-        self.threads.iter().try_fold(self.ended, |sum, thread| Some(sum + thread.used(thread_cpu_time(thread.tid)?)))
+    /// The time of all the threads so far, unless one has just ended.
+    fn time_used(&self) -> Option<u64> {
+        self.threads.iter().try_fold(self.ended, |sum, thread| Some(sum + thread.clock.read()?))
     }
 
     fn snapshot(&self, used: u64) -> Profile {
@@ -157,16 +163,18 @@ impl Collector {
         profile.add_sample(stack, LabelsId::NONE, &[0, unsampled]);
 
         let time = |nanos: i64| format_value(nanos, "nanoseconds");
-        let methods = self.methods.iter().map(Method::describe).collect::<Vec<_>>().join(" and ");
+        let methods = Vec::from_iter(self.methods.iter().copied()).join(" and ");
         let delivered = samples as f64 * 1e9 / used.max(1) as f64;
-        let elsewhere = process_cpu_time().saturating_sub(self.process_started + used + self.overhead);
+        let scope = match self.measure {
+            Measure::Cpu => {
+                let elsewhere = process_cpu_time().saturating_sub(self.process_started + used + self.overhead);
+                format!("threads that ran no Starlark used {} more", time(elsewhere as i64))
+            }
+            Measure::Wall => "the times of threads that evaluate at once are added up".to_owned(),
+        };
         let method_notes = [
             format!("asked for {} Hz and got {delivered:.0} Hz, from {methods}", self.rate),
-            format!(
-                "{} is <unsampled>; threads that ran no Starlark used {} more",
-                time(unsampled),
-                time(elsewhere as i64)
-            ),
+            format!("{} is <unsampled>; {scope}", time(unsampled)),
         ];
         profile.notes.splice(..0, method_notes);
         if self.overhead > 0 {
@@ -186,21 +194,6 @@ impl Collector {
         let factor = (missing as f64 / self.shortfalls.values().sum::<u64>() as f64).min(MAX_TOP_UP);
         for (&(stack, labels), &shortfall) in &self.shortfalls {
             profile.add_sample(stack, labels, &[0, (shortfall as f64 * factor) as i64]);
-        }
-    }
-}
-
-impl Watched {
-    fn used(&self, now: u64) -> u64 {
-        now.saturating_sub(self.started)
-    }
-}
-
-impl Method {
-    fn describe(&self) -> &'static str {
-        match self {
-            Method::PerfAndClock => "perf events, with CPU-time timers for time in the kernel",
-            Method::Clock => "CPU-time timers, which fire at the kernel's ticks",
         }
     }
 }

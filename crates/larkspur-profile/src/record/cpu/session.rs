@@ -1,22 +1,19 @@
-//! One run of the sampler: arming a timer for each thread that uses the VM, as threads come and go.
+//! One run of a sampler: telling its driver and its collector of each thread that uses the VM, as threads come and go.
 
-use std::cell::RefCell;
-use std::mem::{self, ManuallyDrop};
-use std::sync::{Mutex, MutexGuard, Once};
+use std::sync::{Arc, Mutex, Once};
 use std::thread::{self, JoinHandle};
-use std::{io, process};
+use std::{io, mem, process};
 
 use crossbeam_channel::Sender;
 use foldhash::HashMap;
 use larkspur::hooks::{Observer, OsThread, add_observer};
-use rtrb::{Consumer, RingBuffer};
+use rtrb::RingBuffer;
 
+use super::clock::ThreadClock;
 use super::collector::{Collector, Message, Watched};
-use super::options::CpuOptions;
-use super::scale::{Method, Scale};
-use super::signal;
-use super::slot::{Claim, Entry, Tap};
-use super::timer::{ClockTimer, PerfTimer, Tid, current_tid, on_fork, thread_cpu_time};
+use super::driver::Driver;
+use super::options::{CpuOptions, Measure};
+use super::ticker::Ticker;
 use crate::error::Error;
 use crate::profile::Profile;
 use crate::record::lock::lock;
@@ -25,67 +22,72 @@ use crate::record::untracked::untracked;
 /// Enough for the deepest stacks at 1 kHz, between two visits of the collector.
 const RING_ENTRIES: usize = 1 << 15;
 
-/// A period, in nanoseconds, that is shorter than any kernel's tick.
-const EVERY_TICK: u64 = 100_000;
+/// The session for each [`Measure`].
+type Sessions = [Option<Running>; 2];
 
-static RUNNING: Mutex<Option<Running>> = Mutex::new(None);
+static RUNNING: Mutex<Sessions> = Mutex::new([None, None]);
 
 struct Running {
-    options: CpuOptions,
+    measure: Measure,
+    driver: Box<dyn Driver>,
     collector: Sender<Message>,
-    /// None for a thread that the system would give no timer.
-    threads: HashMap<Tid, Option<Armed>>,
+    threads: HashMap<u64, Arc<ThreadClock>>,
 }
 
-/// Running timers. The slot is given up first, so that the handler never uses a closed perf event.
-struct Armed {
-    _slot: Claim,
-    perf: Option<PerfTimer>,
-    _clock: ClockTimer,
-}
-
-/// A running sampler. Dropping it stops the timers and the collector.
+/// A running sampler. Dropping it stops the driver and the collector.
 #[derive(Debug)]
 pub(super) struct Session {
+    measure: Measure,
     collector: Option<JoinHandle<()>>,
     /// The process that is being sampled. A forked child has a copy of the session, and none of its threads or timers.
     process: u32,
 }
 
 impl Session {
-    pub(super) fn start(options: CpuOptions) -> Result<Self, Error> {
+    pub(super) fn start(measure: Measure, options: CpuOptions) -> Result<Self, Error> {
         static OBSERVE: Once = Once::new();
         let caller = OsThread::current();
         OBSERVE.call_once(|| {
             add_observer(&Threads);
-            on_fork(before_fork, after_fork_in_parent, after_fork_in_child);
+            #[cfg(unix)]
+            fork::prepare();
         });
-        let mut guard = lock(&RUNNING);
-        if guard.is_some() {
-            return Err(Error::AlreadyRunning("CPU"));
+        let place = &mut lock(&RUNNING)[measure as usize];
+        if place.is_some() {
+            return Err(Error::AlreadyRunning(if measure == Measure::Cpu { "CPU" } else { "wall-time" }));
         }
-        signal::install()?;
+        let driver = start_driver(options)?;
         let (sender, messages) = crossbeam_channel::unbounded();
-        let collector = Collector::new(options.rate);
-        let collector = thread::Builder::new().name("larkspur-cpu".to_owned()).spawn(|| collector.run(messages))?;
-        let mut running = Running { options, collector: sender, threads: HashMap::default() };
-        // Arming the caller shows at once whether the system has a timer to give.
-        running.attach(caller, current_tid())?;
-        OsThread::for_each(|thread| running.attach_or_count(thread, thread.system_id() as Tid));
-        *guard = Some(running);
-        Ok(Session { collector: Some(collector), process: process::id() })
+        let (collector, upkeep) = (Collector::new(measure, options.rate), driver.upkeep());
+        let collect = move || collector.run(messages, upkeep);
+        let collector = thread::Builder::new().name("larkspur-cpu".to_owned()).spawn(collect)?;
+        let mut running = Running { measure, driver, collector: sender, threads: HashMap::default() };
+        // Adding the caller shows at once whether the system has a timer to give.
+        running.attach(caller)?;
+        OsThread::for_each(|thread| running.attach_or_count(thread));
+        *place = Some(running);
+        Ok(Session { measure, collector: Some(collector), process: process::id() })
     }
 
     pub(super) fn snapshot(&self) -> Profile {
         if self.process != process::id() {
-            let mut profile = Profile::new(Collector::METRICS);
+            let mut profile = Profile::new(Collector::metrics(self.measure));
             profile.notes.push("empty: the sampler was started before a fork, and samples only the parent".to_owned());
             return profile;
         }
         let (reply, profile) = crossbeam_channel::bounded(1);
-        lock(&RUNNING).as_ref().expect("a session is running").tell(Message::Snapshot(reply));
+        lock(&RUNNING)[self.measure as usize].as_ref().expect("a session is running").tell(Message::Snapshot(reply));
         profile.recv().expect("the collector runs as long as its session")
     }
+}
+
+fn start_driver(options: CpuOptions) -> io::Result<Box<dyn Driver>> {
+    let period = Collector::period(options.rate);
+    #[cfg(target_os = "linux")]
+    if options.timer == super::options::CpuTimer::Auto {
+        return Ok(Box::new(super::timers::Timers::start(period, options.allow_perf)?));
+    }
+    Ok(Box::new(Ticker::start(period)?))
 }
 
 impl Drop for Session {
@@ -93,7 +95,8 @@ impl Drop for Session {
         if self.process != process::id() {
             return mem::forget(self.collector.take());
         }
-        *lock(&RUNNING) = None;
+        // The driver stops under the lock, so no thread ends while it may still be interrupted.
+        lock(&RUNNING)[self.measure as usize] = None;
         // A panic in the collector has been printed already.
         let _ = self.collector.take().map(JoinHandle::join);
     }
@@ -104,39 +107,28 @@ impl Running {
         self.collector.send(message).expect("the collector runs as long as its session");
     }
 
-    /// Starts to account for a thread's CPU time, even if arming its timer fails.
-    fn attach(&mut self, thread: &'static OsThread, tid: Tid) -> io::Result<()> {
-        if self.threads.contains_key(&tid) {
+    /// Starts to account for a thread's time, even if the driver cannot sample it.
+    fn attach(&mut self, thread: &'static OsThread) -> io::Result<()> {
+        if self.threads.contains_key(&thread.system_id()) {
             return Ok(());
         }
-        // Reading the clock proves that the thread is in this process. A perf event could signal one that is not.
-        let started = thread_cpu_time(tid).ok_or_else(io::Error::last_os_error)?;
-        let (armed, samples, outcome) = match self.arm(thread, tid, started) {
-            Ok((armed, ring, method)) => (Some(armed), Some((ring, method)), Ok(())),
-            Err(error) => (None, None, Err(error)),
-        };
-        self.threads.insert(tid, armed);
-        self.tell(Message::Attached(Watched { tid, started, samples }));
-        outcome
+        let (clock, (ring, samples)) = (Arc::new(ThreadClock::start(thread, self.measure)?), RingBuffer::new(RING_ENTRIES));
+        let method = self.driver.add(&clock, ring);
+        self.threads.insert(clock.id, clock.clone());
+        self.tell(Message::Attached(Watched { clock, samples: method.as_ref().ok().map(|&method| (samples, method)) }));
+        method.map(drop)
     }
 
     /// The profile's notes count the threads that have no timer, and their time is unsampled.
-    fn attach_or_count(&mut self, thread: &'static OsThread, tid: Tid) {
-        let _ = self.attach(thread, tid);
+    fn attach_or_count(&mut self, thread: &'static OsThread) {
+        let _ = self.attach(thread);
     }
 
-    fn arm(&self, thread: &'static OsThread, tid: Tid, started: u64) -> io::Result<(Armed, Consumer<Entry>, Method)> {
-        let CpuOptions { rate, allow_perf } = self.options;
-        let period = Collector::period(rate);
-        let perf = allow_perf.then(|| PerfTimer::open(tid, period).ok()).flatten();
-        let (method, clock_period) =
-            if perf.is_some() { (Method::PerfAndClock, EVERY_TICK) } else { (Method::Clock, period) };
-
-        let ((ring, samples), slot) = (RingBuffer::new(RING_ENTRIES), Claim::new());
-        let scale = Scale::new(tid, started, method, period);
-        slot.open(tid, Tap { thread, ring, scale, perf_period: Some(period) }, perf.as_ref().map(PerfTimer::fd));
-        let clock = ClockTimer::start(tid, clock_period, slot.token())?;
-        Ok((Armed { _slot: slot, perf: perf.map(PerfTimer::start).transpose()?, _clock: clock }, samples, method))
+    fn detach(&mut self, thread: &OsThread) {
+        if let Some(clock) = self.threads.remove(&thread.system_id()) {
+            self.driver.remove(clock.id);
+            self.tell(Message::Detached(clock.id, clock.read().unwrap_or(0)));
+        }
     }
 }
 
@@ -144,41 +136,46 @@ struct Threads;
 
 impl Observer for Threads {
     fn os_thread_attached(&self, thread: &'static OsThread) {
-        if let Some(running) = &mut *lock(&RUNNING) {
-            untracked(|| running.attach_or_count(thread, current_tid()));
-        }
+        lock(&RUNNING).iter_mut().flatten().for_each(|running| untracked(|| running.attach_or_count(thread)));
     }
 
-    fn os_thread_detached(&self, _: &'static OsThread) {
-        let tid = current_tid();
-        if let Some(running) = &mut *lock(&RUNNING)
-            && running.threads.remove(&tid).is_some()
-        {
-            running.tell(Message::Detached(tid, thread_cpu_time(tid).unwrap_or(0)));
-        }
+    fn os_thread_detached(&self, thread: &'static OsThread) {
+        lock(&RUNNING).iter_mut().flatten().for_each(|running| running.detach(thread));
     }
 }
 
-type RunningGuard = MutexGuard<'static, Option<Running>>;
+/// A forked child has none of its parent's sessions.
+#[cfg(unix)]
+mod fork {
+    use std::cell::Cell;
+    use std::mem::{self, ManuallyDrop};
+    use std::sync::MutexGuard;
 
-thread_local! {
-    /// The lock, while this thread forks. Were another thread holding it, nobody in the child could release it.
-    static HELD_FOR_FORK: RefCell<Option<ManuallyDrop<RunningGuard>>> = const { RefCell::new(None) };
-}
+    use super::{RUNNING, Sessions, lock};
+    use crate::record::cpu::system::unix::on_fork;
 
-extern "C" fn before_fork() {
-    HELD_FOR_FORK.set(Some(ManuallyDrop::new(lock(&RUNNING))));
-}
+    thread_local! {
+        /// The lock, while this thread forks. Were another thread holding it, nobody in the child could release it.
+        static HELD: Cell<Option<ManuallyDrop<MutexGuard<'static, Sessions>>>> = const { Cell::new(None) };
+    }
 
-extern "C" fn after_fork_in_parent() {
-    drop(HELD_FOR_FORK.take().map(ManuallyDrop::into_inner));
-}
+    pub(super) fn prepare() {
+        on_fork(before, in_parent, in_child);
+    }
 
-/// Forgets the parent's session. Dropping it would stop the parent's perf events, and delete whichever
-/// timers of the child's have the same ids as the parent's.
-extern "C" fn after_fork_in_child() {
-    if let Some(mut running) = HELD_FOR_FORK.take().and_then(|guard| ManuallyDrop::into_inner(guard).take()) {
-        running.threads.values_mut().flatten().filter_map(|armed| armed.perf.take()).for_each(PerfTimer::close_copy);
-        mem::forget(running);
+    extern "C" fn before() {
+        HELD.set(Some(ManuallyDrop::new(lock(&RUNNING))));
+    }
+
+    extern "C" fn in_parent() {
+        drop(HELD.take().map(ManuallyDrop::into_inner));
+    }
+
+    extern "C" fn in_child() {
+        let sessions = HELD.take().map(|held| mem::take(&mut *ManuallyDrop::into_inner(held)));
+        for mut running in sessions.into_iter().flatten().flatten() {
+            running.driver.abandon();
+            mem::forget(running);
+        }
     }
 }

@@ -1,23 +1,20 @@
-//! Where a thread's signals go, and the taking of a sample, which runs in the signal handler.
+//! Where a thread's samples go, and the taking of a sample, which may run in a signal handler.
 //!
-//! A signal can arrive after its timer is gone, so slots are reused but never freed. The handler
+//! A signal can arrive after its sender is gone, so slots are reused but never freed. Whoever takes a sample
 //! only ever tries a slot's lock, which is held elsewhere only while sampling starts or stops.
 #![allow(unsafe_code)]
 
-use std::ffi::c_void;
-use std::os::fd::RawFd;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicI32};
-use std::sync::{Mutex, OnceLock};
-use std::{iter, ptr};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::{mem, thread};
 
 use larkspur::hooks::{Labels, OsThread, Site};
 use rtrb::Producer;
+use try_lock::TryLock;
 
-use super::scale::{Origin, Scale, Weight};
-use super::timer::{PerfTimer, Tid, current_tid};
+use super::clock::ThreadClock;
 use crate::profile::MAX_FRAMES;
-use crate::record::lock::lock;
 use crate::record::overhead::Overhead;
 
 /// One entry of a ring. A sample is its frames, leaf first, followed by an `End`.
@@ -31,66 +28,102 @@ pub(super) enum Entry {
     Overhead(u64),
 }
 
-/// What the handler needs to sample one thread.
-pub(super) struct Tap {
-    pub(super) thread: &'static OsThread,
-    pub(super) ring: Producer<Entry>,
-    pub(super) scale: Scale,
-    /// The period to give the perf event, once it has fired for the first time.
-    pub(super) perf_period: Option<u64>,
+/// What a sample stands for, in nanoseconds.
+#[derive(Clone, Copy)]
+pub(super) struct Weight {
+    /// The thread's time since its last sample.
+    pub(super) elapsed: u64,
+    /// For a thread's first sample, what `elapsed` lacks of a whole period.
+    ///
+    /// A first sample comes at a random point of the first period, so a thread that lives for a tenth of a
+    /// period gets one with a chance of a tenth. It has to weigh a whole period to stand for the other nine.
+    pub(super) shortfall: u64,
 }
 
-/// A link in a list that only grows, which the handler can search without a lock.
+/// What it takes to sample one thread.
+struct Tap {
+    thread: &'static OsThread,
+    ring: Producer<Entry>,
+    /// What the next sample should weigh at least: a period for the first, and then 0.
+    least_weight: u64,
+}
+
+/// A link in a list that only grows, which a signal handler can search without a lock.
+///
+/// Its ids stay set once it is given up, so that a late signal is still recognised, and not passed to the host.
 #[derive(Default)]
-pub(super) struct Slot {
+pub(super) struct Slot<D: 'static> {
     claimed: AtomicBool,
-    /// The thread and its perf event's descriptor. They stay set once the slot is given up, so that a late
-    /// signal is still recognised, and not passed to the host's handler.
-    tid: AtomicI32,
-    perf_event: AtomicI32,
-    tap: Mutex<Option<Tap>>,
-    next: OnceLock<&'static Slot>,
+    thread_id: AtomicU64,
+    /// What the driver keeps for the thread.
+    pub(super) driven: D,
+    tap: TryLock<Option<Tap>>,
+    next: Slots<D>,
 }
 
-static FIRST: OnceLock<&'static Slot> = OnceLock::new();
+/// One driver's slots.
+#[derive(Default)]
+pub(super) struct Slots<D: 'static>(OnceLock<&'static Slot<D>>);
 
 /// The right to use one slot. Dropping it frees the slot for another thread.
-pub(super) struct Claim(&'static Slot);
+pub(super) struct Claim<D: 'static>(pub(super) &'static Slot<D>);
 
-impl Slot {
-    fn all() -> impl Iterator<Item = &'static Slot> {
-        iter::successors(FIRST.get(), |slot| slot.next.get()).copied()
+impl<D: Default> Slots<D> {
+    pub(super) const fn new() -> Self {
+        Slots(OnceLock::new())
     }
 
-    pub(super) fn with_token(token: *const c_void) -> Option<&'static Slot> {
-        Self::all().find(|&slot| ptr::addr_eq(slot, token))
+    #[cfg(unix)]
+    pub(super) fn all(&self) -> impl Iterator<Item = &'static Slot<D>> {
+        std::iter::successors(self.0.get().copied(), |slot| slot.next.0.get().copied())
     }
 
-    pub(super) fn with_perf_event(tid: Tid, fd: RawFd) -> Option<&'static Slot> {
-        // A slot that an earlier session left behind may have the same numbers.
-        let matching = Self::all().filter(|slot| slot.tid.load(Relaxed) == tid && slot.perf_event.load(Relaxed) == fd);
-        matching.max_by_key(|slot| slot.claimed.load(Relaxed))
+    /// The slots that are, or last were, for the thread with this id.
+    #[cfg(unix)]
+    pub(super) fn of_thread(&self, id: u64) -> impl Iterator<Item = &'static Slot<D>> {
+        self.all().filter(move |slot| slot.thread_id.load(Relaxed) == id)
     }
 
-    /// Records what the current thread is running, if the slot is that thread's.
+    /// A slot whose samples go to `ring`. The first of them stands for at least `period` nanoseconds.
+    pub(super) fn claim(&self, clock: &ThreadClock, ring: Producer<Entry>, period: u64) -> Claim<D> {
+        let mut rest = self;
+        let slot = loop {
+            let slot = *rest.0.get_or_init(|| Box::leak(Box::default()));
+            if !slot.claimed.swap(true, Acquire) {
+                break slot;
+            }
+            rest = &slot.next;
+        };
+        slot.thread_id.store(clock.id, Relaxed);
+        replace(&slot.tap, Some(Tap { thread: clock.thread, ring, least_weight: period }));
+        Claim(slot)
+    }
+}
+
+impl<D> Slot<D> {
+    /// Whether a driver has the slot now.
+    #[cfg(target_os = "linux")]
+    pub(super) fn is_claimed(&self) -> bool {
+        self.claimed.load(Relaxed)
+    }
+
+    /// Records what the thread `id` is running, as `elapsed` nanoseconds, if the slot is still that thread's.
+    /// It does not allocate or wait. A sample that does not fit the ring is lost, and its time is left unsampled.
     ///
-    /// A sample that does not fit the ring is lost, and its time is left unsampled.
-    pub(super) fn sample(&self, origin: Origin) {
-        let tid = current_tid();
-        let Ok(mut tap) = self.tap.try_lock() else { return };
-        let Some(tap) = tap.as_mut().filter(|_| self.tid.load(Relaxed) == tid) else { return };
-        if let Some(period) = tap.perf_period.take_if(|_| origin == Origin::Perf) {
-            PerfTimer::repeat(self.perf_event.load(Relaxed), period);
-        }
-        let Some(weight) = tap.scale.weigh(tid, origin) else { return };
+    /// # Safety
+    /// The caller is running on that thread, or keeps it suspended.
+    pub(super) unsafe fn sample(&self, id: u64, elapsed: u64) {
+        let Some(mut tap) = self.tap.try_lock() else { return };
+        let Some(tap) = tap.as_mut().filter(|_| self.thread_id.load(Relaxed) == id) else { return };
+        let weight = Weight { elapsed, shortfall: mem::take(&mut tap.least_weight).saturating_sub(elapsed) };
         if Overhead::is_on(tap.thread) {
-            _ = tap.ring.push(Entry::Overhead(weight.elapsed));
+            _ = tap.ring.push(Entry::Overhead(elapsed));
             return;
         }
         // One frame too many tells the collector that the stack was cut. With room for it all, every
         // entry is written and none is dropped here.
         let Ok(room) = tap.ring.write_chunk_uninit(MAX_FRAMES + 2) else { return };
-        // SAFETY: the tap was opened for the thread with this id, which is the current one.
+        // SAFETY: the tap is for the thread with this id, which stands still as the caller promises.
         unsafe {
             tap.thread.with_stack(|stack| {
                 let frames = stack.frames().take(MAX_FRAMES + 1).map(|frame| Entry::Frame(frame.site()));
@@ -100,35 +133,19 @@ impl Slot {
     }
 }
 
-impl Claim {
-    pub(super) fn new() -> Self {
-        let mut link = &FIRST;
-        loop {
-            let slot = *link.get_or_init(|| Box::leak(Box::default()));
-            if !slot.claimed.swap(true, Acquire) {
-                return Claim(slot);
-            }
-            link = &slot.next;
-        }
-    }
-
-    /// What a POSIX timer's signals must carry to reach the slot.
-    pub(super) fn token(&self) -> *const c_void {
-        ptr::from_ref(self.0).cast()
-    }
-
-    /// Starts to take samples, for signals that carry the token or come from `perf_event`.
-    pub(super) fn open(&self, tid: Tid, tap: Tap, perf_event: Option<RawFd>) {
-        let mut current = lock(&self.0.tap);
-        self.0.tid.store(tid, Relaxed);
-        self.0.perf_event.store(perf_event.unwrap_or(-1), Relaxed);
-        *current = Some(tap);
+impl<D> Drop for Claim<D> {
+    fn drop(&mut self) {
+        replace(&self.0.tap, None);
+        self.0.claimed.store(false, Release);
     }
 }
 
-impl Drop for Claim {
-    fn drop(&mut self) {
-        *lock(&self.0.tap) = None;
-        self.0.claimed.store(false, Release);
+/// Changes what a signal handler may be using, once that has finished.
+pub(super) fn replace<T>(lock: &TryLock<T>, value: T) {
+    loop {
+        match lock.try_lock() {
+            Some(mut held) => return *held = value,
+            None => thread::yield_now(),
+        }
     }
 }

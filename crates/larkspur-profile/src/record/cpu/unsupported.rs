@@ -1,6 +1,6 @@
-//! The sampler on systems that have no timers on a thread's CPU time.
+//! The samplers on systems for which `system` has no calls.
 
-use super::options::CpuOptions;
+use super::options::{CpuOptions, Measure};
 use crate::error::Error;
 use crate::profile::Profile;
 
@@ -8,7 +8,7 @@ use crate::profile::Profile;
 pub(super) enum Session {}
 
 impl Session {
-    pub(super) fn start(_: CpuOptions) -> Result<Self, Error> {
+    pub(super) fn start(_: Measure, _: CpuOptions) -> Result<Self, Error> {
         Err(Error::Unsupported)
     }
 

@@ -10,40 +10,17 @@ use std::{io, mem, ptr};
 
 use perf_event_open_sys::{bindings as perf, ioctls, perf_event_open};
 
-const NANOS_PER_SECOND: u64 = 1_000_000_000;
+use crate::record::cpu::system::linux::{ALL_TICKS, EXACT, Tid, USER_TICKS, thread_clock};
+use crate::record::cpu::system::unix::{NANOS_PER_SECOND, nanos, read_clock};
 
 // From <fcntl.h>; the libc crate lacks them.
 const F_SETSIG: c_int = 10;
 const F_SETOWN_EX: c_int = 15;
 const F_OWNER_TID: c_int = 0;
 
-// The kinds of CPU clock.
-const ALL_TICKS: libc::clockid_t = 0;
-const USER_TICKS: libc::clockid_t = 1;
-const EXACT: libc::clockid_t = 2;
-
-/// The kernel's id for a thread.
-pub(super) type Tid = libc::pid_t;
-
-/// The calling thread's id. Safe in a signal handler.
-pub(super) fn current_tid() -> Tid {
-    // SAFETY: the call has no arguments and cannot fail.
-    unsafe { libc::syscall(libc::SYS_gettid) as Tid }
-}
-
-/// The nanoseconds of CPU time that a thread has used, if it is alive in this process. Safe in a signal handler.
-pub(super) fn thread_cpu_time(tid: Tid) -> Option<u64> {
-    read_clock(thread_clock(tid, EXACT))
-}
-
 /// The nanoseconds that a thread has spent in the kernel, as counted at the kernel's ticks. Safe in a signal handler.
 pub(super) fn thread_kernel_time(tid: Tid) -> Option<u64> {
     Some(read_clock(thread_clock(tid, ALL_TICKS))?.saturating_sub(read_clock(thread_clock(tid, USER_TICKS))?))
-}
-
-/// The nanoseconds of CPU time that the process has used.
-pub(super) fn process_cpu_time() -> u64 {
-    read_clock(libc::CLOCK_PROCESS_CPUTIME_ID).unwrap_or(0)
 }
 
 /// The nanoseconds between the kernel's ticks, which is the resolution of its coarse clocks.
@@ -52,30 +29,6 @@ pub(super) fn kernel_tick() -> u64 {
     // SAFETY: `resolution` is valid to write.
     unsafe { libc::clock_getres(libc::CLOCK_MONOTONIC_COARSE, &mut resolution) };
     nanos(resolution).max(1)
-}
-
-/// Has the C library call these around every `fork`: one before, then one in each process.
-pub(super) fn on_fork(before: extern "C" fn(), in_parent: extern "C" fn(), in_child: extern "C" fn()) {
-    // SAFETY: the handlers are safe functions. It fails only for lack of memory.
-    unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
-}
-
-/// The id of a thread's CPU clock. `pthread_getcpuclockid` computes the same, but from a handle that dangles
-/// once its thread ends.
-fn thread_clock(tid: Tid, kind: libc::clockid_t) -> libc::clockid_t {
-    const PER_THREAD: libc::clockid_t = 4;
-    !tid << 3 | PER_THREAD | kind
-}
-
-fn read_clock(clock: libc::clockid_t) -> Option<u64> {
-    let mut time = libc::timespec::default();
-    // SAFETY: `time` is valid to write.
-    let status = unsafe { libc::clock_gettime(clock, &mut time) };
-    (status == 0).then(|| nanos(time))
-}
-
-fn nanos(time: libc::timespec) -> u64 {
-    time.tv_sec as u64 * NANOS_PER_SECOND + time.tv_nsec as u64
 }
 
 fn timespec(nanos: u64) -> libc::timespec {
@@ -158,10 +111,9 @@ impl PerfTimer {
         self.0.as_raw_fd()
     }
 
-    pub(super) fn start(self) -> io::Result<Self> {
+    pub(super) fn start(&self) -> io::Result<()> {
         // SAFETY: the descriptor is an open perf event.
-        check(unsafe { ioctls::REFRESH(self.fd(), 1) })?;
-        Ok(self)
+        check(unsafe { ioctls::REFRESH(self.fd(), 1) }).map(drop)
     }
 
     /// Makes the timer with this descriptor, which has fired once, go on at every `period`. Safe in a signal handler.

@@ -1,0 +1,27 @@
+//! What a session needs from whatever interrupts its threads.
+
+use std::io;
+use std::sync::Arc;
+
+use rtrb::Producer;
+
+use super::clock::ThreadClock;
+use super::slot::Entry;
+
+/// Has threads sampled, until it is dropped.
+pub(super) trait Driver: Send {
+    /// Starts to write a thread's samples to `ring`. Returns how, in words for the profile's notes.
+    fn add(&mut self, clock: &Arc<ThreadClock>, ring: Producer<Entry>) -> io::Result<&'static str>;
+
+    /// Stops sampling the thread with this id, which may end as soon as this returns.
+    fn remove(&mut self, id: u64);
+
+    /// Work for the collector to do now and then.
+    fn upkeep(&self) -> fn() {
+        || ()
+    }
+
+    /// Lets go of what a forked child has inherited, without disturbing the parent. The driver is then forgotten.
+    #[cfg(unix)]
+    fn abandon(&mut self) {}
+}

@@ -1,4 +1,4 @@
-"""Checks `larkspur query` against Bazel's answers for four real workspaces.
+"""Checks `larkspur query` against Bazel's answers for four real workspaces, and runs bazel-skylib's unit tests.
 
 usage: workspaces.py SHARED_DIR LARKSPUR_BINARY
 
@@ -29,6 +29,9 @@ MUST_FAIL = {
         "third_party/toolchains",
     ],
 }
+
+# The libraries of bazel-skylib whose tests need no analysis. They have 48 between them.
+SKYLIB_SUITES = ["collections", "dicts", "new_sets", "partial", "paths", "shell", "structs", "types", "versions"]
 
 
 def query(larkspur: Path, root: Path, name: str, *flags: str, version: str = "7") -> subprocess.CompletedProcess[str]:
@@ -82,6 +85,29 @@ def check_costs(larkspur: Path, root: Path, shared: Path) -> list[bool]:
     return results
 
 
+def check_unit_tests(larkspur: Path, root: Path) -> list[bool]:
+    """Runs bazel-skylib's tests as they are, and again with a fault in `paths.bzl`."""
+    skylib = root / "ws" / "skylib"
+
+    def test() -> tuple[list[str], list[str]]:
+        options = ["--repos", "../../repos", "--repo", "bazel_tools=../bazel", "--bazel-version", "7"]
+        command = [str(larkspur), "test", *options, *(f"//tests:{name}_tests" for name in SKYLIB_SUITES)]
+        done = subprocess.run(command, cwd=skylib, capture_output=True, text=True, check=False)
+        lines = done.stdout.splitlines()
+        return [*lines[-1:], f"status {done.returncode}"], lines
+
+    sound, _ = test()
+    paths = skylib / "lib" / "paths.bzl"
+    paths.write_text(paths.read_text().replace('p.rpartition("/")[-1]', 'p.partition("/")[-1]'))
+    faulty, lines = test()
+    places = {line.split()[1].split(":")[0] for line in lines if line.lstrip().startswith("-->")}
+    return [
+        same("skylib's unit tests", sound, ["48 passed, 0 failed", "status 0"]),
+        same("skylib's unit tests with a fault", faulty, ["45 passed, 3 failed", "status 1"]),
+        same("the files of the failed assertions", sorted(places), ["tests/paths_tests.bzl"]),
+    ]
+
+
 def main() -> int:
     if len(sys.argv) != 3:
         sys.exit(__doc__)
@@ -91,6 +117,7 @@ def main() -> int:
             subprocess.run(["tar", "xf", shared / "workspaces" / f"{archive}.tar.xz", "-C", folder], check=True)
         results = [result for name in MUST_FAIL for result in check(larkspur, Path(folder), name)]
         results += check_costs(larkspur, Path(folder), shared)
+        results += check_unit_tests(larkspur, Path(folder))
     return 0 if all(results) else 1
 
 

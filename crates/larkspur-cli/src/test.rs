@@ -72,9 +72,8 @@ impl Args {
         let mut outputs = Outputs::sparing(&plan.files);
         let junit = outputs.claim(self.junit.as_deref(), Format::Junit)?;
         let mut profilers = plan.budget.enter(|| self.profiling.start_profilers(outputs, false))?;
-        if let Some(workspace) = plan.workspace_around("BUILD".as_ref()).and_then(Result::ok) {
-            profilers.set_source_folders(workspace.source_folders());
-        }
+        let bazels = plan.workspaces.values().flatten().flat_map(|workspace| workspace.source_folders());
+        profilers.set_source_folders(bazels.chain([(String::new(), ".".into())]));
         let outcome = plan.run().and_then(|report| {
             let written = junit.map_or(Ok(()), |junit| junit.write(|out| report.write_junit(out)));
             report_each([written, test_output::conclude(&report, self.filter.is_some())])

@@ -8,6 +8,7 @@ use larkspur::{
     methods, native,
 };
 
+use super::analysis::refuse_stand_in;
 use super::call_text::at_argument;
 use super::environment::Environment;
 use super::signature::{Given, checked};
@@ -22,14 +23,14 @@ pub(super) fn functions(version: Version) -> [NativeFunction; 2] {
         let names = given.each("fields", |name| name.unpack::<&str>(cx))?;
         cx.check_memory(names.iter().map(|name| name.len()).sum())?;
         let fields = given.get("fields").map(|_| names.into_iter().map(str::to_owned).collect());
-        let raw = Host::new(cx, Provider { fields, has_encoders, name: OnceLock::new() }, &[])?;
+        let raw = Host::new(cx, Provider { fields, has_encoders, is_stand_in: false, name: OnceLock::new() }, &[])?;
         match given.get("init") {
             Some(init) => cx.alloc((Host::new(cx, InitializedProvider(OnceLock::new()), &[init, raw.into()])?, raw)),
             None => cx.alloc(raw),
         }
     });
     let built_in_provider = native!(fn built_in_provider(_cx, name: &str) {
-        Ok(Provider { fields: None, has_encoders, name: OnceLock::from(Box::from(name)) })
+        Ok(Provider { fields: None, has_encoders, is_stand_in: name != "struct", name: OnceLock::from(Box::from(name)) })
     });
     [provider, built_in_provider]
 }
@@ -69,9 +70,10 @@ pub(super) fn check_alternatives<'a>(cx: Context<'a>, given: &Given<'a>, paramet
     }
 }
 
-/// Whether `provider`, which has no `init`, made `value`.
-pub(crate) fn is_instance<'a>(value: Value<'a>, provider: Value<'a>) -> bool {
-    value.downcast::<Instance>().zip(provider.as_host()).is_some_and(|(it, maker)| it.provider == maker.identity_hash())
+/// The fields of `value`, if `provider` made it. That must have no `init`.
+pub(crate) fn fields_if_from<'a>(value: Value<'a>, provider: Value<'a>) -> Option<Struct<'a>> {
+    let is_its = value.downcast::<Instance>()?.provider == provider.as_host()?.identity_hash();
+    value.as_host()?.fields().filter(|_| is_its)
 }
 
 /// A provider that makes an instance of its keyword arguments.
@@ -79,6 +81,8 @@ struct Provider {
     fields: Option<HashSet<String>>,
     /// Whether instances have `to_json` and `to_proto`.
     has_encoders: bool,
+    /// Whether it is one of Bazel's own, whose real instances have more fields than they were given.
+    is_stand_in: bool,
     /// It is set once the provider has been assigned to a global.
     name: OnceLock<Box<str>>,
 }
@@ -114,7 +118,8 @@ impl HostType for Provider {
             return Err(at_argument(cx, error, name.as_bytes()));
         }
         cost::count(|weights| weights.provider, 1);
-        let instance = Instance { provider: this.identity_hash(), has_encoders: self.has_encoders };
+        let instance =
+            Instance { provider: this.identity_hash(), has_encoders: self.has_encoders, is_stand_in: self.is_stand_in };
         Host::with_fields(cx, instance, Struct::of_keywords(cx, args)?, &[]).map(Value::from)
     }
 }
@@ -147,6 +152,7 @@ impl HostType for InitializedProvider {
 struct Instance {
     provider: u64,
     has_encoders: bool,
+    is_stand_in: bool,
 }
 
 impl Instance {
@@ -173,6 +179,13 @@ impl HostType for Instance {
 
     fn repr<'a>(&self, cx: Context<'a>, this: Host<'a>) -> Result<String> {
         cx.nested(|| cx.repr(fields(this))).map(|text| text.to_string())
+    }
+
+    fn attr<'a>(&self, cx: Context<'a>, _: Host<'a>, name: &str) -> Result<Option<Value<'a>>> {
+        if self.is_stand_in {
+            refuse_stand_in(cx, format_args!("the field {name} of one of Bazel's providers"))?;
+        }
+        Ok(None)
     }
 
     fn methods(&self) -> Option<&'static Methods> {

@@ -1,9 +1,9 @@
 //! The `ctx` of a test rule. It has what loading knows, and asking for anything else gets the test skipped.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
-use larkspur::{Context, Dict, Host, HostType, Result, Str, Struct, Value, functions};
+use larkspur::{Context, Dict, Error, Host, HostType, Result, Str, Struct, Value, functions};
 
 use crate::model::{AttributeValue, Label, Package, Target};
 use crate::starlark::analysis::refuse_stand_in;
@@ -15,9 +15,9 @@ use crate::starlark::environment::Environment;
 pub(super) const SUCCESS: &str = "the test passed";
 pub(super) const FAILURE: &str = "the test failed: ";
 
-/// The text that has been written to each file, by its name. It is part of the thread's state.
+/// The name of each file that has been declared, and any text that has been written to it. It is part of the thread's state.
 #[derive(Default)]
-pub(super) struct Written(pub RefCell<HashMap<String, String>>);
+pub(super) struct Written(pub RefCell<BTreeMap<String, Option<String>>>);
 
 /// One of analysis's values, of which only some fields are known.
 struct Partial {
@@ -76,14 +76,16 @@ pub(super) fn new<'a>(cx: Context<'a>, package: &Package, target: &Target) -> Re
         name => name.map_or("__main__", String::as_str),
     };
     let [declare_file, write] = functions! {
-        fn declare_file(cx, filename: &str) {
+        fn declare_file(cx, filename: &str, *, sibling: Option<Value<'_>> = None) {
+            sibling.map(|_| refuse_stand_in(cx, "the folder of a file")).transpose()?;
+            cx.state::<Written>()?.0.borrow_mut().entry(filename.to_owned()).or_default();
             let basename = filename.rsplit('/').next().unwrap_or(filename);
             partial(cx, "File", &[("basename", cx.alloc(basename)?), (KEY, cx.alloc(filename)?)])
         }
         fn write(cx, output: Value<'_>, content: Value<'_>, is_executable: bool = false, **_others) {
             _ = is_executable;
             let (name, content) = (file_name(cx, output)?, cx.str(content)?.to_string());
-            cx.state::<Written>()?.0.borrow_mut().insert(name, content);
+            cx.state::<Written>()?.0.borrow_mut().insert(name, Some(content));
             Ok(())
         }
     };
@@ -104,7 +106,7 @@ const KEY: &str = "_declared_name";
 
 /// The name by which [`Written`] knows a file.
 pub(super) fn file_name<'a>(cx: Context<'a>, file: Value<'a>) -> Result<String> {
-    cx.attr(file, KEY)?.ok_or_else(|| larkspur::Error::wrong_type(file, "File"))?.unpack(cx)
+    cx.attr(file, KEY)?.ok_or_else(|| Error::wrong_type(file, "File"))?.unpack(cx)
 }
 
 fn attributes<'a>(cx: Context<'a>, package: &Package, target: &Target) -> Result<Value<'a>> {

@@ -15,7 +15,7 @@ use crate::model::native::{Base, base_schema};
 use crate::model::{AttributeValue, DefaultSource, Label, LabelRef, Package, Target};
 use crate::starlark::analysis::Lack;
 use crate::starlark::environment::Environment;
-use crate::starlark::provider::is_instance;
+use crate::starlark::provider::fields_if_from;
 
 impl Workspace {
     /// The tests that `bazel test` would run for some target patterns, as a suite for each package.
@@ -129,23 +129,25 @@ fn judge<'a>(cx: Context<'a>, target: &Target, result: Value<'a>) -> Result<Verd
     let providers = result.as_items().map_or_else(|| vec![result], |items| items.to_vec());
     let field = |provider: &str, name: &str| {
         let provider = cx.alloc(Environment::of(cx)?.main_builtins.bzl.get(provider))?;
-        providers.iter().find(|&&it| is_instance(it, provider)).map_or(Ok(None), |&it| cx.attr(it, name))
+        Ok::<_, Error>(providers.iter().find_map(|&it| fields_if_from(it, provider)?.get(name)))
     };
     let failed = |message: &str| Ok(Verdict::Failed(cx.state::<Failures>()?.explain(message)));
     let lacking = |what: &str| {
         let error = Error::new(format!("the implementation of {} returned no {what}", target.class().name()));
         error.with_help("a test that starts with `unittest.begin` must end with `return unittest.end(env)`")
     };
-    if target.class().is_analysis_test {
+    let written = cx.state::<Written>()?.0.borrow();
+    if let Some((name, _)) = written.iter().find(|(_, text)| text.is_none()) {
+        return Err(Error::new(format!("the file {name} is declared, and no action makes it")));
+    } else if target.class().is_analysis_test {
         let success = field("AnalysisTestResultInfo", "success")?.ok_or_else(|| lacking("AnalysisTestResultInfo"))?;
         let message = cx.alloc(field("AnalysisTestResultInfo", "message")?)?;
         return if success.unpack(cx)? { Ok(Verdict::Passed) } else { failed(&cx.str(message)?.to_string()) };
     }
     let executable = field("DefaultInfo", "executable")?.ok_or_else(|| lacking("executable"))?;
-    match cx.state::<Written>()?.0.borrow().get(&file_name(cx, executable)?) {
+    match written.get(&file_name(cx, executable)?).and_then(Option::as_ref) {
         Some(script) if script == SUCCESS => Ok(Verdict::Passed),
         Some(script) if script.starts_with(FAILURE) => failed(&script[FAILURE.len()..]),
-        Some(_) => Ok(Verdict::Skipped("its script must be run".to_owned())),
-        None => Err(Error::new("nothing writes the test's executable")),
+        _ => Ok(Verdict::Skipped("its script must be run".to_owned())),
     }
 }

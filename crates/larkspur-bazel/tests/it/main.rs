@@ -16,5 +16,6 @@ mod query_outputs;
 mod repositories;
 mod rules;
 mod setup;
+mod testing;
 mod values;
 mod versions;

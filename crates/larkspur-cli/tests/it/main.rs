@@ -12,4 +12,5 @@ mod query;
 mod sandbox;
 mod stopping;
 mod terminal;
+mod testing;
 mod workspace;

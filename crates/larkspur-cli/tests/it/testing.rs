@@ -1,0 +1,77 @@
+//! `larkspur test`.
+
+use std::fs;
+
+use crate::sandbox::Sandbox;
+
+const SOUND: &str = "def test_a(t):\n    print('quiet')\n";
+const FAULTY: &str = "def test_b(t):\n    print('loud')\n    t.eq(1, 2)\n";
+
+#[test]
+fn it_finds_tests_and_ends_with_the_counts() {
+    let sandbox = Sandbox::with(&[
+        ("a_test.star", SOUND),
+        ("b_test.bzl", FAULTY),
+        ("c_test.star", "def test_c(:"),
+        ("other.star", FAULTY),
+        ("rule_test.bzl", "load('@absent//:x.bzl', 'x')"),
+        (".hidden/a_test.star", FAULTY),
+    ]);
+    let shown = sandbox.run("test").fails(1, &[]).stdout;
+    assert!(shown.starts_with("ok    a_test.star:test_a\nFAIL  b_test.bzl:test_b\nFAIL  c_test.star\n"), "{shown}");
+    assert!(shown.contains("b_test.bzl:3:7") && shown.contains("loud") && !shown.contains("quiet"), "{shown}");
+    assert!(shown.ends_with("\n1 passed, 2 failed\n"), "{shown}");
+    let wanted = "ok    a_test.star:test_a\n\n1 passed, 0 failed\n";
+    assert_eq!(sandbox.run("test a_test.star ./a_test.star other.star --filter test_a").ok(), wanted);
+}
+
+#[test]
+fn finding_no_test_is_a_failure() {
+    let sandbox = Sandbox::with(&[("a/a_test.star", SOUND), ("b/b.star", "")]);
+    assert_eq!(sandbox.run("test b").fails(1, &["no test was found"]).stdout, "0 passed, 0 failed\n");
+    sandbox.run("test --filter absent").fails(1, &["no test was found", "filter"]);
+    sandbox.run("test absent").fails(1, &["cannot read absent"]);
+    sandbox.run("test //...").fails(1, &["no Bazel workspace"]);
+}
+
+#[test]
+fn junit_replaces_only_a_report() {
+    let sandbox = Sandbox::with(&[("a_test.star", SOUND), ("b_test.star", FAULTY), ("pom.xml", "<?xml ?><project/>")]);
+    sandbox.run("test a_test.star --junit out.xml").ok();
+    sandbox.run("test --junit out.xml").fails(1, &[]);
+    assert!(fs::read_to_string(sandbox.path("out.xml")).unwrap().contains(r#"<testsuites tests="2" failures="1""#));
+    sandbox.run("test --junit pom.xml").fails(1, &["not a JUnit report"]);
+    sandbox.run("test --junit new --step-profile new").fails(2, &["another output"]);
+}
+
+#[test]
+fn limits_and_profiles_apply() {
+    let sandbox = Sandbox::with(&[("a_test.star", "def test_spin(t):\n    while True: pass\ndef test_b(t): pass")]);
+    let shown = sandbox.run("test --max-steps 1000 --step-profile steps").fails(1, &[]).stdout;
+    assert!(shown.ends_with("\n1 passed, 1 failed\n"), "{shown}");
+    assert!(sandbox.run("report steps --lines").ok().contains("while True"));
+    let shown = sandbox.run("test --timeout 300ms --jobs 1").fails(1, &[]).stdout;
+    assert!(!shown.contains("ok  ") && shown.contains("0 passed"), "{shown}");
+}
+
+#[test]
+fn in_a_workspace_loads_are_labels_and_macros_can_be_tried() {
+    let test = "load('//:m.bzl', 'm')\ndef test_m(t):\n    t.eq(t.targets(m, 'x')['x']['tags'], ['p'])";
+    let sandbox = Sandbox::with(&[
+        ("ws/MODULE.bazel", ""),
+        ("ws/BUILD", "genrule(name = 'g', outs = ['o'], cmd = '')"),
+        ("ws/.bazelignore", "ignored"),
+        ("ws/ignored/a_test.star", FAULTY),
+        ("ws/m.bzl", "def m(name):\n    native.filegroup(name = name, tags = [native.package_name()])"),
+        ("ws/p/BUILD", ""),
+        ("ws/p/a_test.bzl", test),
+        ("ws/p/b_test.star", test),
+    ]);
+    for (folder, operand) in [("", "ws"), ("ws", ""), ("ws/p", "")] {
+        let shown = sandbox.run_in(folder, &format!("test {operand} --step-profile steps")).ok();
+        assert!(shown.ends_with("\n2 passed, 0 failed\n"), "{shown}");
+        let lines = sandbox.run_in(folder, "report steps --lines").ok();
+        assert!(lines.contains("native.filegroup(") && !lines.contains("not found"), "{lines}");
+    }
+    sandbox.run_in("ws", "test //...").fails(1, &["no test was found"]);
+}

@@ -11,6 +11,7 @@ mod disassemble;
 mod environment;
 mod opcode;
 mod operand;
+mod probes;
 mod table;
 mod unit;
 mod verify;
@@ -27,6 +28,7 @@ pub use crate::operand::{
     AttrId, CaptureId, ConstId, Divisor, Form, FunctionId, GlobalId, Label, LoadId, Reference, Reg, Regs, Run,
     ShiftCount, ShortReg, SiteId,
 };
+pub use crate::probes::{BranchCount, CountingPlan, Counts, Failures, FunctionCount, Outline, StopKind};
 pub use crate::unit::{Constant, Function, Global, Load, LoadBinding, Local, LoopSpan, Signature, Site, Unit};
 pub use crate::verify::{Verified, VerifyError, verify};
 
@@ -67,10 +69,21 @@ pub struct Options<'a> {
     pub prior_globals: &'a [&'a str],
     /// Whether the top level returns the value of a final expression statement.
     pub return_last_expression: bool,
+    /// Whether the code counts how often each part of it runs, for coverage.
+    pub counters: bool,
+    /// Whether the code has places at which a debugger can stop it.
+    pub stops: bool,
 }
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        Self { dialect: Dialect::DEFAULT, optimize: true, prior_globals: &[], return_last_expression: false }
+        Self {
+            dialect: Dialect::DEFAULT,
+            optimize: true,
+            prior_globals: &[],
+            return_last_expression: false,
+            counters: false,
+            stops: false,
+        }
     }
 }

@@ -26,7 +26,7 @@
 use crate::table::opcodes;
 use crate::{
     AttrId, CaptureId, CompareOp, ConstId, Divisor, Form, FunctionId, GlobalId, Label, LoadId, Reg, Regs, Run,
-    ShiftCount, ShortReg, SiteId, UnaryOp,
+    ShiftCount, ShortReg, SiteId, StopKind, UnaryOp,
 };
 
 opcodes! {
@@ -217,4 +217,10 @@ opcodes! {
     Max { dst: Reg, lhs: Reg, rhs: Reg },
     /// `dst = method(src)`, where `LoadMethod` has selected `append`, which is probably a list's.
     Append { dst: Reg, method: Regs<2>, src: Reg },
+
+    // Only code that is compiled for coverage or for a debugger has these.
+    /// Adds 1 to one of the file's counters.
+    Count { counter: u32 },
+    /// Lets a debugger pause the thread.
+    Stop { kind: StopKind },
 }

@@ -6,7 +6,7 @@ use cranelift_entity::entity_impl;
 
 use crate::disassemble::Listing;
 use crate::verify::Limits;
-use crate::{CompareOp, UnaryOp};
+use crate::{CompareOp, StopKind, UnaryOp};
 
 /// A register of the running frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -224,6 +224,7 @@ immediates! {
     bool: |value, field| format!("{field}={value}");
     UnaryOp: |op, _| op.symbol().to_owned();
     CompareOp: |op, _| op.symbol().to_owned();
+    StopKind: |kind, _| format!("{kind:?}").to_lowercase();
     Form: |form, _| match form {
         Form::Plain => "",
         Form::InPlace => "in-place",

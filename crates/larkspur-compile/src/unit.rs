@@ -3,7 +3,7 @@
 use cranelift_entity::PrimaryMap;
 use larkspur_syntax::Pos;
 
-use crate::{AttrId, CaptureId, ConstId, FunctionId, GlobalId, Instr, LoadId, Reg, Run, SiteId};
+use crate::{AttrId, CaptureId, ConstId, CountingPlan, FunctionId, GlobalId, Instr, LoadId, Reg, Run, SiteId};
 
 /// A compiled file. Text is borrowed from the source and the syntax tree's arena.
 #[derive(Debug, Default)]
@@ -22,6 +22,8 @@ pub struct Unit<'a> {
     pub sites: PrimaryMap<SiteId, Site>,
     /// The `load` statements, in order.
     pub loads: PrimaryMap<LoadId, Load<'a>>,
+    /// What the `Count` instructions mean, if there are any.
+    pub counting: Option<CountingPlan>,
 }
 
 impl Unit<'_> {

@@ -250,6 +250,9 @@ fn check_instr(unit: &Unit<'_>, function: &Function<'_>, instr: &Instr, limits: 
             require(matches!(op, CompareOp::Gt | CompareOp::Le), "its operator does not match")?;
             forward(target)
         }
+        Count { counter } => {
+            require(unit.counting.as_ref().is_some_and(|it| (counter as usize) < it.counters()), "it has no counter")
+        }
         IterRange { count: 0 | 4.., .. } => Err("range takes one to three arguments"),
         IterStart { state, target } | IterRange { state, target, .. } => {
             forward(target)?;
@@ -295,6 +298,7 @@ fn check_instr(unit: &Unit<'_>, function: &Function<'_>, instr: &Instr, limits: 
         | Type { .. }
         | Min { .. }
         | Max { .. }
+        | Stop { .. }
         | Append { .. } => Ok(()),
     }
 }

@@ -303,7 +303,7 @@ pub enum Stmt<'a> {
     /// `continue`
     Continue(Pos),
     /// `pass`
-    Pass,
+    Pass(Pos),
     /// `load(module, names)`
     Load(&'a Load<'a>),
 }

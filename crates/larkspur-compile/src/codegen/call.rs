@@ -26,7 +26,9 @@ impl<'a> Generator<'a, '_> {
                 _ => self.general_call(call, dst),
             },
         };
-        self.result(instr, dst, pos)
+        let result = self.result(instr, dst, pos);
+        self.probe(|it| it.returned(Some(dst), pos));
+        result
     }
 
     /// The built-in that this calls with only positional arguments, if it may be done in line.

@@ -6,12 +6,14 @@ use larkspur_syntax::ast::{Conditional, Expr};
 use super::bound::Common;
 use super::emit::{Jumps, LATER};
 use super::{Generator, Value};
+use crate::probes::Event;
 use crate::{CompareOp, Instr, Reg, UnaryOp};
 
 impl<'a> Generator<'a, '_> {
     /// Jumps if the condition's truth is `when`, and otherwise falls through.
     pub(super) fn jump_if(&mut self, condition: &Expr<'a>, when: bool, jumps: &mut Jumps) {
-        let free = self.free();
+        let (free, earlier) = (self.free(), jumps.len());
+        self.probe(|it| it.event(condition.pos(), Event::Reached));
         self.nested(|generator| match *condition {
             _ if !generator.optimize => generator.jump_on_value(condition, when, jumps),
             Expr::Unary(_, UnaryOp::Not, operand) => generator.jump_if(operand, !when, jumps),
@@ -24,6 +26,7 @@ impl<'a> Generator<'a, '_> {
             }
             _ => generator.jump_on_value(condition, when, jumps),
         });
+        self.probe(|it| it.decided(condition.pos(), when, &jumps[earlier..]));
         self.free_from(free);
     }
 
@@ -86,8 +89,10 @@ impl<'a> Generator<'a, '_> {
         let free = self.free();
         let (mut done, mut after_first) = (Jumps::new(), None);
         for (index, operand) in operands.iter().enumerate() {
+            self.probe(|it| it.event(operand.pos(), Event::Reached));
             let value = self.evaluate(operand, result);
             let truth = if index + 1 == operands.len() { Some(decisive) } else { self.truth(value) };
+            self.probe(|it| truth.into_iter().for_each(|truth| it.event(operand.pos(), Event::Was(truth))));
             if truth == Some(!decisive) {
                 continue;
             }
@@ -100,6 +105,7 @@ impl<'a> Generator<'a, '_> {
             }
             self.keep(result);
             self.jump_with(Instr::JumpIf { when: decisive, src: result, target: LATER }, operand.pos(), &mut done);
+            self.probe(|it| it.decided(operand.pos(), decisive, &done[done.len() - 1..]));
             self.free_from(free);
             after_first.get_or_insert(self.bound.mark());
         }

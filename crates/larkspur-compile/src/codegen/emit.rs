@@ -155,6 +155,7 @@ impl Generator<'_, '_> {
     pub(super) fn jump_with(&mut self, instr: Instr, pos: Pos, jumps: &mut Jumps) {
         jumps.push(self.code.len() as u32);
         self.emit(instr, pos);
+        self.probe(|it| it.jumped(instr, pos));
     }
 
     pub(super) fn jump(&mut self, pos: Pos, jumps: &mut Jumps) {
@@ -164,6 +165,7 @@ impl Generator<'_, '_> {
 
     /// Aims jumps at the next instruction.
     pub(super) fn land(&mut self, mut jumps: &[u32]) {
+        self.probe(|it| it.landing(jumps));
         // A jump to the very next instruction is dropped.
         if let [others @ .., last] = jumps
             && *last as usize + 1 == self.code.len()

@@ -15,6 +15,7 @@ use larkspur_syntax::scope::LocalKind;
 use super::bound::Mark;
 use super::emit::{Jumps, LATER};
 use super::{Generator, Value};
+use crate::probes::Event;
 use crate::{Instr, Intrinsic, LoopSpan, Reg, Regs, ShortReg};
 
 pub(super) struct OpenLoop {
@@ -40,6 +41,7 @@ struct Next {
 impl<'a> Generator<'a, '_> {
     pub(super) fn while_loop(&mut self, Branch { pos, condition, body }: &Branch<'a>) {
         let (start, mut breaks) = (self.code.len(), Jumps::new());
+        self.probe(|it| it.count(*pos));
         self.jump_if(condition, false, &mut breaks);
         self.body.loops.push(OpenLoop { start, mark: self.bound.mark(), breaks, next: None });
         self.statements(body);
@@ -57,6 +59,7 @@ impl<'a> Generator<'a, '_> {
 
     #[inline(never)]
     fn open_for_loop(&mut self, &ForClause { pos, ref target, ref iterable }: &ForClause<'a>) {
+        self.probe(|it| it.event(pos, Event::Reached));
         let state = Regs(self.free().0);
         let above_state = Reg(state.0 + 3);
         let (unpacks, pair) = match *target {
@@ -85,6 +88,10 @@ impl<'a> Generator<'a, '_> {
         self.jump_with(start, iterable.pos(), &mut jumps);
 
         let (start, mark) = (self.code.len(), self.bound.mark());
+        self.probe(|it| {
+            it.count(pos);
+            it.event(pos, Event::Was(true));
+        });
         let instr = if let Some(pair) = pair {
             let [first, second] = self.pair_destinations(pair);
             self.assign_all(pair, [first, second]);
@@ -104,13 +111,17 @@ impl<'a> Generator<'a, '_> {
     fn close_loop(&mut self) {
         let OpenLoop { start, mark, breaks, next } = self.body.loops.pop().expect("a loop is open");
         if let Some(Next { mut instr, pos, state, free, jumps }) = next {
-            self.land(&jumps);
+            let (entry, continues) = jumps.split_at(1);
+            self.land(continues);
+            self.probe(|it| it.event(pos, Event::Reached));
+            self.land(entry);
             instr.set_label(self.back_to(start));
             self.free_from(free);
             self.emit(instr, pos);
             self.free_from(Reg(state.0));
             let pcs = (start - self.body.start) as u32..(self.code.len() - self.body.start) as u32;
             self.body.spans.push(LoopSpan { pcs, state: Reg(state.0) });
+            self.probe(|it| it.loop_ended(pos));
         }
         self.bound.undo(mark);
         self.land(&breaks);
@@ -139,6 +150,9 @@ impl<'a> Generator<'a, '_> {
             &mut OpenLoop { start, .. } => Instr::Loop { target: self.back_to(start) },
         };
         self.emit(instr, pos);
+        if let Instr::Jump { .. } = instr {
+            self.probe(|it| it.jumped(instr, pos));
+        }
         self.body.reachable = false;
     }
 
@@ -204,6 +218,7 @@ impl<'a> Generator<'a, '_> {
             }
         }
         if self.body.reachable {
+            self.probe(|it| it.event(key.as_ref().unwrap_or(value).pos(), Event::Started));
             let add = match key {
                 Some(key) => Instr::SetIndex { object: result, index: self.register(key), src: self.register(value) },
                 None => Instr::Push { list: result, src: self.register(value) },

@@ -12,6 +12,7 @@ mod emit;
 mod expression;
 mod loops;
 mod operator;
+mod probes;
 mod statement;
 
 use larkspur_syntax::ast::{self, Module, Name, Stmt, tree_memory};
@@ -23,6 +24,8 @@ use self::constant::{Known, Pool};
 use self::emit::Code;
 use self::expression::Value;
 use self::loops::OpenLoop;
+use self::probes::{Flow, Probes};
+use crate::probes::Event;
 use crate::unit::BYTES_PER_INSTRUCTION;
 use crate::{
     CaptureId, ConstId, Function, FunctionId, Global, Instr, Local, LoopSpan, Options, Predeclared, Reg, Signature,
@@ -38,6 +41,7 @@ pub(crate) fn generate<'a>(
     predeclared: &[Predeclared],
     options: &Options<'_>,
 ) -> Result<Unit<'a>, Diagnostic> {
+    let probes = Probes::new(&module, options);
     let Module { source, arena, body, symbols, supervisor, .. } = module;
     let mut unit = Unit::default();
     let globals = resolution.globals.iter();
@@ -58,16 +62,19 @@ pub(crate) fn generate<'a>(
         body: Body::new(&resolution.top_level, 0, 0),
         pacer: Pacer::new(supervisor),
         finished_memory: 0,
+        probes,
     };
     generator.routine("<toplevel>", Pos(0), &resolution.top_level, Signature::default(), |generator| match body {
         [earlier @ .., Stmt::Expr(last)] if options.return_last_expression => {
             generator.statements(earlier);
             if generator.body.reachable {
+                generator.probe(|it| it.statement_starts(&Stmt::Expr(*last)));
                 generator.return_expr(last, last.pos());
             }
         }
         _ => generator.statements(body),
     });
+    generator.unit.counting = generator.probes.and_then(|probes| probes.into_plan());
     generator.pacer.finish().map(|()| generator.unit)
 }
 
@@ -87,6 +94,7 @@ struct Generator<'a, 'r> {
     pacer: Pacer<'a>,
     /// The bytes in the functions that are complete.
     finished_memory: usize,
+    probes: Option<Box<Probes>>,
 }
 
 /// The function that is being compiled.
@@ -103,12 +111,14 @@ struct Body<'r> {
     reachable: bool,
     loops: Vec<OpenLoop>,
     spans: Vec<LoopSpan>,
+    flow: Flow,
 }
 
 impl<'r> Body<'r> {
     fn new(scope: &'r Scope, start: usize, first_variable: u32) -> Self {
         let top = scope.locals.len() as u32;
-        Self { scope, start, first_variable, top, frame_size: top, reachable: true, loops: vec![], spans: vec![] }
+        let (loops, spans, flow) = Default::default();
+        Self { scope, start, first_variable, top, frame_size: top, reachable: true, loops, spans, flow }
     }
 }
 
@@ -131,7 +141,8 @@ impl<'a, 'r> Generator<'a, 'r> {
     fn may_continue(&mut self) -> bool {
         let input = tree_memory(self.arena, &self.symbols) + self.resolution.memory;
         let output = self.unit.tables_memory() + self.finished_memory + self.code.len() * BYTES_PER_INSTRUCTION;
-        self.pacer.may_continue(input + self.pool.memory() + output)
+        let probes = self.probes.as_deref().map_or(0, Probes::memory);
+        self.pacer.may_continue(input + self.pool.memory() + probes + output)
     }
 
     #[inline(always)]
@@ -193,6 +204,13 @@ impl<'a, 'r> Generator<'a, 'r> {
         let (mark, first_variable) = (self.bound.mark(), self.bound.add_variables(scope.locals.len()));
         let outer = std::mem::replace(&mut self.body, Body::new(scope, self.code.len(), first_variable));
         self.code.mark_boundary();
+        self.probe(|it| {
+            it.count(pos);
+            // A `def` may start at the same position as the file.
+            if !std::ptr::eq(scope, &it.resolution.top_level) {
+                it.event(pos, Event::Called);
+            }
+        });
         for parameter in 0..signature.names.len + u32::from(signature.args) + u32::from(signature.kwargs) {
             self.now_bound(Binding::Local(parameter));
         }

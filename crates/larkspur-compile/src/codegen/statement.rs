@@ -16,6 +16,7 @@ impl<'a> Generator<'a, '_> {
                     break;
                 }
                 generator.code.mark_boundary();
+                generator.probe(|it| it.statement_starts(statement));
                 generator.statement(statement);
                 generator.free_from(free);
             }
@@ -32,7 +33,7 @@ impl<'a> Generator<'a, '_> {
                 let function = self.new_function(function, Some(name), self.destination(&target));
                 self.assign(&target, function, name.pos);
             }
-            Stmt::If([branch], []) if self.guard(branch) => {}
+            Stmt::If([branch], []) if self.probes.is_none() && self.guard(branch) => {}
             Stmt::If(branches, otherwise) => {
                 let arms = branches.iter().map(|branch| (&branch.condition, branch.body));
                 self.choose(arms, (!otherwise.is_empty()).then_some(otherwise), Self::statements);
@@ -43,7 +44,7 @@ impl<'a> Generator<'a, '_> {
             Stmt::Return(pos, None) => self.return_value(Value::Known(Known::None), pos),
             Stmt::Break(pos) => self.break_loop(pos),
             Stmt::Continue(pos) => self.continue_loop(pos),
-            Stmt::Pass => {}
+            Stmt::Pass(_) => {}
             Stmt::Load(load) => self.load(load),
         }
     }
@@ -84,5 +85,6 @@ impl<'a> Generator<'a, '_> {
         let entry = Load { module: load.module, pos: load.module_pos, bindings: bindings.collect() };
         let id = self.unit.loads.push(entry);
         self.emit(Instr::Load { load: id }, load.pos);
+        self.probe(|it| it.returned(None, load.pos));
     }
 }

@@ -42,7 +42,8 @@ fn snapshots() {
 
 #[test]
 fn the_cases_use_every_instruction() {
-    assert_eq!(instructions(&Options::default()), Instr::NAMES);
+    let [plain @ .., "Count", "Stop"] = Instr::NAMES else { panic!("the probes come last") };
+    assert_eq!(instructions(&Options::default()), plain);
 }
 
 #[test]
@@ -55,6 +56,31 @@ fn plain_code_has_only_general_instructions() {
         NewTuple NewDict InsertNew Push Unpack NewFunction Call CallSite Return Load IterStart IterNext
         IterEnd
     "#]].assert_eq(&used.chunks(12).map(|names| names.join(" ") + "\n").collect::<String>());
+}
+
+#[test]
+fn counters_go_only_where_control_divides_and_stops_where_a_line_starts() {
+    let text = "def f(xs):\n    for x in xs:\n        if x: print(x)\n        y = x; z = y\n";
+    let listing = listing(text, &Options { counters: true, stops: true, ..Options::default() });
+    expect![[r#"
+        function f(xs), frame 8
+           0  1:1     Count            counter=1
+           1  2:5     Stop             line
+           2  2:14    Move             %4, xs
+           3  2:14    IterStart        %4..%6, -> 14
+           4  2:5     Count            counter=2
+           5  3:9     Stop             line
+           6  3:12    JumpIf           when=false, x, -> 10
+           7  3:12    Count            counter=3
+           8  3:15    CallConst        count=1, %7, x, print
+           9  3:15    Stop             returned
+          10  4:9     Stop             line
+          11  4:9     Move             y, x
+          12  4:16    Move             z, y
+          13  2:5     Stop             line
+          14  2:5     IterNext         x, %4..%6, -> 4
+          15  1:1     ReturnConst      None
+    "#]].assert_eq(listing.split("\nfunction <toplevel>").next().unwrap());
 }
 
 #[test]

@@ -85,10 +85,7 @@ impl<'a> Parser<'a> {
             }
             Token::Break => Stmt::Break(self.advance()),
             Token::Continue => Stmt::Continue(self.advance()),
-            Token::Pass => {
-                self.advance();
-                Stmt::Pass
-            }
+            Token::Pass => Stmt::Pass(self.advance()),
             Token::Load => self.load()?,
             _ => self.expression_or_assignment()?,
         })
@@ -100,7 +97,9 @@ impl<'a> Parser<'a> {
             self.annotation(Token::Colon)?;
             match self.lexer.token {
                 Token::Equals => {}
-                Token::Newline | Token::Semicolon if matches!(left, Expr::Name(_)) => return Ok(Stmt::Pass),
+                Token::Newline | Token::Semicolon if matches!(left, Expr::Name(_)) => {
+                    return Ok(Stmt::Pass(left.pos()));
+                }
                 _ => return Err(self.expected("`=` after the type")),
             }
         }

@@ -40,12 +40,13 @@ impl<'a> Parser<'a> {
     /// Reads the rest of `type Name[T] = definition`, which binds nothing.
     #[cold]
     pub(super) fn type_alias(&mut self) -> Parsed<Stmt<'a>> {
+        let pos = self.lexer.pos();
         self.start_type_syntax()?;
         self.type_parameters()?;
         if !self.at(Token::Equals) {
             return Err(self.expected_one_of(&[Token::Equals]));
         }
-        self.annotation(Token::Equals).map(|()| Stmt::Pass)
+        self.annotation(Token::Equals).map(|()| Stmt::Pass(pos))
     }
 
     /// Reads `...`, which may appear only in a type.

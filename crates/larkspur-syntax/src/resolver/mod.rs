@@ -175,7 +175,7 @@ impl Resolver<'_> {
                     }
                     Stmt::While(branch) => resolver.declare_all(branch.body),
                     Stmt::Load(load) => load.items.iter().for_each(|item| resolver.declare(item.local, Binder::Load)),
-                    Stmt::Expr(_) | Stmt::Return(..) | Stmt::Break(_) | Stmt::Continue(_) | Stmt::Pass => {}
+                    Stmt::Expr(_) | Stmt::Return(..) | Stmt::Break(_) | Stmt::Continue(_) | Stmt::Pass(_) => {}
                 }
             }
         });
@@ -221,7 +221,7 @@ impl Resolver<'_> {
             }
             Stmt::Break(pos) if !self.frame().in_loop => self.error(pos, "`break` is outside any loop"),
             Stmt::Continue(pos) if !self.frame().in_loop => self.error(pos, "`continue` is outside any loop"),
-            Stmt::Break(_) | Stmt::Continue(_) | Stmt::Pass => {}
+            Stmt::Break(_) | Stmt::Continue(_) | Stmt::Pass(_) => {}
             Stmt::Load(load) => self.load(load),
         }
     }

@@ -62,7 +62,7 @@ impl Printer<'_> {
             Stmt::Return(_, value) => self.node("return", value.as_slice()),
             Stmt::Break(_) => "break".to_owned(),
             Stmt::Continue(_) => "continue".to_owned(),
-            Stmt::Pass => "pass".to_owned(),
+            Stmt::Pass(_) => "pass".to_owned(),
             Stmt::Load(load) => list(
                 &format!("load {:?}", load.module),
                 load.items.iter().map(|item| format!("{}={:?}", self.name(item.local.symbol), item.name)),

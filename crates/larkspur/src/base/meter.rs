@@ -24,6 +24,8 @@ pub(crate) struct Meter {
     held_back: Cell<u64>,
     /// While every step is reported, the thread's step count at the last report.
     told: Cell<Option<u64>>,
+    /// While a debugger's work is [kept apart](Self::apart), the thread's step count at which that has to end.
+    apart_until: Cell<Option<u64>>,
     /// The thread's own limits, which hold beside the budget's.
     pub(crate) limits: Limits,
     budget: Budget,
@@ -31,8 +33,8 @@ pub(crate) struct Meter {
 
 impl Meter {
     pub(crate) fn new(budget: Budget) -> Self {
-        let (fuel, granted, reported, held_back, told) = Default::default();
-        Meter { fuel, granted, reported, held_back, told, limits: budget.limits().clone(), budget }
+        let (fuel, granted, reported, held_back, told, apart_until) = Default::default();
+        Meter { fuel, granted, reported, held_back, told, apart_until, limits: budget.limits().clone(), budget }
     }
 
     /// Counts from 0 again, for `budget` and under its limits.
@@ -88,7 +90,23 @@ impl Meter {
         self.granted.set(steps);
         self.fuel.set(0);
         self.held_back.set(0);
+        if self.apart_until.get().is_some() {
+            return self.budget.steps();
+        }
         self.budget.add_steps(steps - self.reported.replace(steps))
+    }
+
+    /// Runs `body` with `steps` of its own and no deadline. Neither the thread nor its job is charged for them.
+    pub(crate) fn apart<R>(&self, steps: u64, body: impl FnOnce() -> R) -> R {
+        self.settle();
+        let (before, told) = (self.steps(), self.told.take());
+        let outer = self.apart_until.replace(Some(before.saturating_add(steps)));
+        let result = body();
+        self.settle();
+        self.granted.set(before);
+        self.told.set(told);
+        self.apart_until.set(outer);
+        result
     }
 
     /// Calls [`Self::settle`] if anything but this meter has the budget.
@@ -101,6 +119,9 @@ impl Meter {
 
     /// Fails if the thread or its job has been cancelled or is out of time.
     pub(crate) fn check_interrupted(&self) -> Result<()> {
+        if self.apart_until.get().is_some() {
+            return self.limits.check_cancelled();
+        }
         self.limits.check_interrupted()?;
         let job = self.budget.limits();
         // The two are usually the same, and reading the clock is not free.
@@ -118,10 +139,15 @@ impl Meter {
         let counts = [(self.settle(), self.budget.limits()), (self.steps(), &self.limits)];
         self.check_interrupted()?;
         let mut fuel = MAX_FUEL;
-        for (steps, limits) in counts {
-            let max = limits.max_steps.unwrap_or(u64::MAX);
-            let exceeded = || Error::of_kind(ErrorKind::StepLimit, format!("step limit of {max} exceeded"));
-            fuel = fuel.min(max.checked_sub(steps).ok_or_else(exceeded)?);
+        if let Some(until) = self.apart_until.get() {
+            let exceeded = || Error::of_kind(ErrorKind::StepLimit, "the evaluation takes too many steps");
+            fuel = fuel.min(until.checked_sub(self.steps()).ok_or_else(exceeded)?);
+        } else {
+            for (steps, limits) in counts {
+                let max = limits.max_steps.unwrap_or(u64::MAX);
+                let exceeded = || Error::of_kind(ErrorKind::StepLimit, format!("step limit of {max} exceeded"));
+                fuel = fuel.min(max.checked_sub(steps).ok_or_else(exceeded)?);
+            }
         }
         if self.is_stepwise() {
             self.held_back.set(fuel);

@@ -10,6 +10,7 @@ use larkspur_syntax::{Bump, Diagnostic, Dialect, Source, Supervisor, ast};
 use super::globals::Globals;
 use crate::base::{Budget, Charge, Error, Location, Result};
 use crate::interp::Linked;
+use crate::runtime::observer::any_observer;
 use crate::runtime::{Activity, Context, GlobalNames, GlobalSlots, Value};
 use crate::stdlib;
 
@@ -43,8 +44,15 @@ impl Program {
 
     /// Compiles `source`, with a choice of all the compiler's options.
     pub fn compile_with(source: &Arc<Source>, globals: &Globals, options: &Options<'_>) -> Result<Self> {
-        let link =
-            |unit: Verified<'_>| Linked::new(unit, source, options.dialect, globals.values(), stdlib::builtins());
+        let options = &Options {
+            counters: options.counters || any_observer(|observer| observer.wants_counters(source)),
+            stops: options.stops || any_observer(|observer| observer.wants_stops(source)),
+            ..*options
+        };
+        let link = |unit: Verified<'_>| {
+            let for_debugger = options.stops.then(|| Box::new(globals.clone()) as _);
+            Linked::new(unit, source, options.dialect, globals.values(), stdlib::builtins(), for_debugger)
+        };
         with_unit(source, globals, options, link).map(|linked| Program { linked })
     }
 

@@ -19,6 +19,7 @@ use larkspur_compile::Instr;
 use smallvec::SmallVec;
 
 use super::bind;
+use super::handlers::probes::count_failure;
 use super::machine::{Ending, Machine, Quick, Register, Successor, Unknown, refuel_and_run, run_chains};
 use crate::base::{Error, Result, catch_panic, contain, copy_few};
 use crate::ops::keyed;
@@ -870,16 +871,19 @@ unsafe fn guarded<'a>(cx: Context<'a>, depth: usize, body: impl FnOnce() -> Resu
 #[cold]
 unsafe fn unwind(cx: Context<'_>, depth: usize, error: Error) -> Error {
     let (vm, error) = (cx.vm(), cx.traced(error));
-    let mut handler = vm.on_failure.take().map(|handler| (handler, false));
+    cx.frames().take(vm.stack.depth() - depth).for_each(count_failure);
+    let (handler, mut has_shown) = (vm.on_failure.take(), false);
     // SAFETY: each frame is on the stack until it is popped, and all that it uses again is in its registers.
     unsafe {
         while vm.stack.depth() > depth {
             // Native frames go first, because nothing may be keeping their functions alive.
-            if let (Some(_), Some((handler, has_run @ false))) = ((*vm.stack.top()).running(), &mut handler) {
-                // Neither a heap that is over its limit nor the handler's panic should hide `error`.
-                _ = vm.collect_at_instruction(Depth::Full);
-                contain(|| handler(cx, &error));
-                *has_run = true;
+            if (*vm.stack.top()).running().is_some() && !std::mem::replace(&mut has_shown, true) {
+                cx.show_failure(&error);
+                if let Some(handler) = &handler {
+                    // Neither a heap that is over its limit nor the handler's panic should hide `error`.
+                    _ = vm.collect_at_instruction(Depth::Full);
+                    contain(|| handler(cx, &error));
+                }
             }
             let frame = vm.stack.top();
             if let Some((code, pc)) = (*frame).running() {
@@ -891,7 +895,7 @@ unsafe fn unwind(cx: Context<'_>, depth: usize, error: Error) -> Error {
             vm.stack.set_top(frame.sub(1));
         }
     }
-    vm.on_failure.set(handler.map(|(handler, _)| handler));
+    vm.on_failure.set(handler);
     error
 }
 

@@ -1,5 +1,6 @@
 //! Linking: making a compiled file's constants into values, and giving each instruction its handlers.
 
+use std::any::Any;
 use std::cmp::Ordering::{Greater, Less};
 use std::ptr;
 use std::sync::Arc;
@@ -12,7 +13,7 @@ use larkspur_syntax::{Dialect, Source};
 use smallvec::SmallVec;
 
 use super::call::{CallAny, CallAtSite, UNBOUND_RUN, Window};
-use super::handlers::{calls, collections, loops, operators, variables};
+use super::handlers::{calls, collections, loops, operators, probes, variables};
 use super::machine::{
     Branch, Conclusion, Ending, JumpBack, Machine, Next, Operand, Outputs, Successor, Turn, Unknown, stack_has_grown,
 };
@@ -20,11 +21,11 @@ use super::specialise::{Line, Names, Specialised, specialise};
 use crate::base::{Budget, Error, ErrorKind, FunctionInfo, Result, as_vm_allocation};
 use crate::number::int;
 use crate::ops::{iterate, membership};
-use crate::runtime::observer::notify;
+use crate::runtime::observer::{any_observer, notify};
 use crate::runtime::{
-    self, Arguments, AttrSite, Builtins, Bytes, Code, Context, Depth, Exit, File, FrameRecord, Frozen, FrozenBuilder,
-    FrozenHeap, Function, GlobalNames, GlobalSlots, Handler, Kind, LoadStatement, Op, Parameters, Routine, Runnable,
-    Str, Tuple, Value, Variable, Word, falls_through,
+    self, Arguments, AttrSite, Builtins, Bytes, Code, Context, Counters, Depth, Exit, File, FrameRecord, Frozen,
+    FrozenBuilder, FrozenHeap, Function, GlobalNames, GlobalSlots, Handler, Kind, LoadStatement, Op, Parameters,
+    Routine, Runnable, Str, Tuple, Value, Variable, Word, falls_through,
 };
 
 /// Makes the wrappers of every instruction's handlers, and `plain_wrapper`, which picks one.
@@ -327,6 +328,9 @@ table! { |m|
     Append { dst, method, src } =>
         calls::append_with_room(m.quick(), dst, method[1], src),
         CallAny { callee: method[0].get(), arguments: Arguments::of(m.row(src, 1)).with_receiver(method[1].get()), dst };
+
+    Count { counter } => probes::quick_count(m.counters(), m.vm(), counter), probes::count(m.counters(), m.vm(), counter);
+    Stop { kind } => probes::stop(m.cx, kind);
 }
 
 /// Makes `wrapper`. A row is an instruction, and those that run it in line when it comes next.
@@ -431,7 +435,8 @@ unsafe fn probe_first<'a>(cx: Context<'a>, frame: *mut FrameRecord, registers: *
             _ => None,
         };
         // If the check has ended a chain here, the instruction has been reported already.
-        if let Some((_, number)) = (*frame).running().filter(|_| !cx.vm().has_stopped_at_check.get()) {
+        let is_news = !cx.vm().has_stopped_at_check.get() && !matches!(instr, Instr::Count { .. } | Instr::Stop { .. });
+        if let Some((_, number)) = (*frame).running().filter(|_| is_news) {
             cx.vm().tell_tracer(|tracer| tracer.instruction(number as u32, instr, operands));
         }
         check_first(cx, frame, registers, pc)
@@ -544,16 +549,18 @@ unsafe impl Sync for Tables {}
 
 impl Linked {
     /// Links a file, whose predeclared values are the elements of the tuple `predeclared`. It is charged to the
-    /// current budget.
+    /// current budget. `for_debugger` becomes [`File::predeclared`].
     pub(crate) fn new(
         unit: Verified<'_>,
         source: &Arc<Source>,
         dialect: Dialect,
         predeclared: &Frozen,
         builtins: &'static Builtins,
+        for_debugger: Option<Box<dyn Any + Send + Sync>>,
     ) -> Result<Self> {
-        let (unit, owner, budget) = (unit.into_unit(), FrozenBuilder::new(0), Budget::current());
+        let (mut unit, owner, budget) = (unit.into_unit(), FrozenBuilder::new(0), Budget::current());
         let charge = budget.as_ref().map(|budget| budget.reserve(linked_size(&unit))).transpose()?;
+        let counters = unit.counting.take().map(|plan| Arc::new(Counters::new(source.name(), plan)));
         let constants = link_constants(&unit, source, predeclared, &owner, budget.as_ref())?;
         let names = |run: Run| unit.runs[run.range()].iter().map(|id| as_name(constants[id.index()])).collect();
         let attr = |name: Str<'static>| AttrSite::new(name, builtins.methods_named(name.as_bytes()));
@@ -563,11 +570,18 @@ impl Linked {
             bindings: load.bindings.iter().map(|it| (it.name.into(), it.pos, it.global.index())).collect(),
         };
         let globals = Arc::new(GlobalNames::new(unit.globals.values().map(|global| (global.name, global.loaded))));
-        let has_probes = std::cell::Cell::new(false);
-        notify(|observer| has_probes.set(observer.wants_probes() || has_probes.get()));
-        let on_sample = (!has_probes.get()).then_some(specialise_if_hot as _);
+        let has_probes = any_observer(|observer| observer.wants_probes());
+        let on_sample = (!has_probes).then_some(specialise_if_hot as _);
         let mut tables = Tables {
-            file: Arc::new(File { source: source.clone(), dialect, globals, owner: owner.address(), on_sample }),
+            file: Arc::new(File {
+                source: source.clone(),
+                dialect,
+                globals,
+                owner: owner.address(),
+                on_sample,
+                counters,
+                predeclared: for_debugger,
+            }),
             codes: Vec::with_capacity(unit.functions.len()),
             loads: unit.loads.values().map(load).collect(),
             runs: unit.runs.iter().map(|id| constants[id.index()]).collect(),
@@ -576,12 +590,13 @@ impl Linked {
         };
         for (_, function) in unit.functions {
             budget.iter().try_for_each(Budget::check_interrupted)?;
-            let ops = link_instructions(&function.code, has_probes.get(), &|pc| {
+            let ops = link_instructions(&function.code, has_probes, &|pc| {
                 tables.resolve(&function.code[pc], &constants, builtins)
             });
             let code = tables.code_of(function, ops);
             tables.codes.push(code);
         }
+        tables.file.counters.iter().for_each(|counters| notify(|observer| observer.counters_made(counters)));
         let tables = Arc::new(tables);
         let owner = owner.finish(Some(tables.clone()));
         Ok(Linked { tables, owner: charge.into_iter().fold(owner, FrozenHeap::paid_with) })
@@ -621,6 +636,7 @@ impl Tables {
             (Some(Reference::Site(id)), _) => address(&self.sites[id.index()]),
             (None, Instr::NewFunction { function, .. }) => address(&self.codes[function.index()]),
             (None, Instr::Load { load }) => address(&self.loads[load.index()]),
+            (None, Instr::Count { .. }) => self.file.counters.as_deref().map_or(0, address),
             (None, _) => instr.intrinsic().map_or(0, |intrinsic| address(builtins.intrinsic(intrinsic))),
         }
     }
@@ -674,7 +690,8 @@ fn linked_size(unit: &Unit<'_>) -> usize {
     };
     let tables = unit.runs.len() * 16
         + unit.attrs.len() * size_of::<AttrSite<'_>>()
-        + unit.sites.len() * size_of::<runtime::CallSite<'_>>();
+        + unit.sites.len() * size_of::<runtime::CallSite<'_>>()
+        + unit.counting.as_ref().map_or(0, Counters::memory_for);
     let code: usize = unit.functions.values().map(function).sum();
     code + tables + unit.globals.len() * PER_NAME + unit.constants.values().map(constant_size).sum::<usize>()
 }

@@ -33,13 +33,13 @@ use std::ptr::with_exposed_provenance;
 use cranelift_entity::EntityRef;
 use larkspur_compile::{
     AttrId, CaptureId, CompareOp, ConstId, Divisor, Form, FunctionId, GlobalId, Label, LoadId, Reg, Regs, Run,
-    ShiftCount, ShortReg, SiteId, UnaryOp,
+    ShiftCount, ShortReg, SiteId, StopKind, UnaryOp,
 };
 
 use crate::base::Result;
 use crate::runtime::{
-    AttrSite, CallSite, Code, Context, Depth, Exit, FrameRecord, Function, LoadStatement, LoopState, NativeFunction,
-    Nursery, Op, Runnable, Value, Vm,
+    AttrSite, CallSite, Code, Context, Counters, Depth, Exit, FrameRecord, Function, LoadStatement, LoopState,
+    NativeFunction, Nursery, Op, Runnable, Value, Vm,
 };
 
 /// The state of the interpreter at one instruction.
@@ -145,6 +145,12 @@ impl<'a, S: Successor> Machine<'a, S> {
     /// The built-in that this instruction stands for, as `Len` stands for a call of `len`.
     #[inline(always)]
     pub(super) unsafe fn intrinsic(self) -> &'a NativeFunction {
+        self.resolved()
+    }
+
+    /// The counters that this instruction, which is a `Count`, adds to.
+    #[inline(always)]
+    pub(super) unsafe fn counters(self) -> &'a Counters {
         self.resolved()
     }
 
@@ -349,6 +355,7 @@ operands! {
     u16 => usize, |&count, _| count.into();
     u32 => usize, |&count, _| count as usize;
     bool => bool, |&it, _| it;
+    StopKind => StopKind, |&it, _| it;
     Form => Form, |&it, _| it;
     UnaryOp => UnaryOp, |&it, _| it;
     CompareOp => CompareOp, |&it, _| it;

@@ -127,6 +127,7 @@ fn changes_only_its_result(instr: &Instr) -> bool {
             | SubInt { .. }
             | Len { .. }
             | Type { .. }
+            | Count { .. }
     )
 }
 

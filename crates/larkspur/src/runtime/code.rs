@@ -3,6 +3,7 @@
 //! Threads share all of it. What an instruction remembers from one run to the next is one atomic word, or is
 //! set only once. It is checked each time that it is used.
 
+use std::any::Any;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU64};
@@ -12,7 +13,8 @@ use larkspur_compile::LoopSpan;
 use larkspur_syntax::{Dialect, Pos, Source};
 
 use super::{
-    FrameHook, GlobalNames, Key, Kind, MethodsByKind, NativeFunction, Op, Shape, Str, Struct, StructLayout, Value,
+    Counters, FrameHook, GlobalNames, Key, Kind, MethodsByKind, NativeFunction, Op, Shape, Str, Struct, StructLayout,
+    Value,
 };
 use crate::base::{FunctionInfo, PositionCache, Result};
 
@@ -121,6 +123,10 @@ pub(crate) struct File {
     /// What to call, with the top frame, when the meter runs out in this file's code. That happens every few
     /// thousand steps, and so samples where the time goes at no cost to the steps in between.
     pub(crate) on_sample: Option<FrameHook>,
+    /// What its `Count` instructions add to.
+    pub(crate) counters: Option<Arc<Counters>>,
+    /// If it has stops, the `Globals` that it was compiled with, for the expressions that a debugger evaluates.
+    pub(crate) predeclared: Option<Box<dyn Any + Send + Sync>>,
 }
 
 /// A local or captured variable.

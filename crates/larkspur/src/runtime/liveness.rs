@@ -37,7 +37,9 @@ impl Accesses {
         };
         let with_receiver = |args: Reg, accesses| Accesses { receiver: Some(args.0 - 1), ..accesses };
         match *instr {
-            Jump { .. } | Loop { .. } | ReturnConst { .. } | Load { .. } => accesses(&[], &[]),
+            Jump { .. } | Loop { .. } | ReturnConst { .. } | Load { .. } | Count { .. } | Stop { .. } => {
+                accesses(&[], &[])
+            }
             LoadConst { dst, .. }
             | LoadGlobal { dst, .. }
             | Unbind { local: dst }
@@ -158,8 +160,12 @@ fn loop_variables(code: &Code<'_>, pc: usize) -> impl Iterator<Item = Range<u32>
     // A loop takes an element in its last instruction, and unpacks that in its first few.
     let assignments = running.flat_map(|span| {
         let body = &code.ops[span.pcs.start as usize..span.pcs.end as usize];
-        let unpacks =
-            |op: &&Op| matches!(op.instr, Instr::Unpack { .. } | Instr::UnpackPair { .. } | Instr::Move { .. });
+        let unpacks = |op: &&Op| {
+            matches!(
+                op.instr,
+                Instr::Unpack { .. } | Instr::UnpackPair { .. } | Instr::Move { .. } | Instr::Count { .. }
+            )
+        };
         body.iter().take_while(unpacks).chain(body.last())
     });
     let locals = code.locals.len() as u32;

@@ -2,11 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
-use larkspur_compile::Instr;
+use larkspur_compile::{Instr, StopKind};
+use larkspur_syntax::Source;
 
 use super::os_thread::OsThread;
-use super::{Value, Vm};
-use crate::base::{FunctionInfo, contain};
+use super::{Context, Counters, Value, Vm};
+use crate::base::{Error, FunctionInfo, Result, contain};
 
 /// Is told of events on every thread, by a call on the thread concerned.
 #[expect(unused_variables, reason = "the names document the parameters")]
@@ -40,6 +41,30 @@ pub trait Observer: Sync {
     fn wants_probes(&self) -> bool {
         false
     }
+
+    /// Whether a program that is being compiled should count how often each of its parts runs.
+    fn wants_counters(&self, source: &Source) -> bool {
+        false
+    }
+
+    /// A program with counters has been compiled. It adds to them whenever it runs, on any thread.
+    fn counters_made(&self, counters: &Arc<Counters>) {}
+
+    /// Whether a program that is being compiled should call [`stop`](Self::stop) as it runs.
+    fn wants_stops(&self, source: &Source) -> bool {
+        false
+    }
+
+    /// The top frame has come to a place where a debugger may pause. The thread waits until this returns, and fails
+    /// with any error that it gives.
+    fn stop(&self, cx: Context<'_>, kind: StopKind) -> Result<()> {
+        Ok(())
+    }
+
+    /// An error is about to leave Starlark functions for Rust code, and their frames are still there. One error may
+    /// do so several times, through callbacks and loads. A host also tells of the errors that it
+    /// [reports and goes on from](Context::show_failure).
+    fn failed(&self, cx: Context<'_>, error: &Error) {}
 }
 
 struct Registered {
@@ -69,6 +94,20 @@ pub(crate) fn notify(event: impl Fn(&dyn Observer)) {
     }
     if let Some(first) = OBSERVERS.get() {
         tell_all(first, event);
+    }
+}
+
+/// Whether any observer says yes.
+pub(crate) fn any_observer(question: impl Fn(&dyn Observer) -> bool) -> bool {
+    let answer = std::cell::Cell::new(false);
+    notify(|observer| answer.set(question(observer) || answer.get()));
+    answer.get()
+}
+
+impl Context<'_> {
+    /// Lets a debugger stop at an error that a native function records and does not return.
+    pub fn show_failure(self, error: &Error) {
+        notify(|observer| observer.failed(self, error));
     }
 }
 

@@ -9,7 +9,7 @@ use super::heap::Heap;
 use super::observer::CallTracer;
 use super::scope::HandleTable;
 use super::stack::Stack;
-use super::{Builtins, Context, Exports, Load, Value, Word};
+use super::{Builtins, Context, Exports, Lane, Load, Value, Word};
 use crate::base::{Budget, Error, ErrorKind, HeapAccount, Limits, Meter, Result, Scratch, contain};
 
 /// How deeply values may nest in a comparison, a hash or their printed form.
@@ -38,6 +38,8 @@ pub(crate) struct Vm {
 
     is_traced: Cell<bool>,
     tracer: RefCell<Option<Box<dyn CallTracer>>>,
+    /// Which copy of a file's counters the thread adds to.
+    pub(crate) lane: Cell<Lane>,
 
     /// Handlers stop calling one another if the native stack reaches this address.
     pub(crate) chain_limit: Cell<usize>,
@@ -79,6 +81,7 @@ impl Vm {
             builtins,
             is_traced: Cell::new(false),
             tracer: RefCell::new(None),
+            lane: Cell::new(Lane::NONE),
             chain_limit: Cell::new(usize::MAX),
             has_stopped_at_check: Cell::new(false),
             returned: Cell::new(Value::UNBOUND),

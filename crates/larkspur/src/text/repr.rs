@@ -42,13 +42,19 @@ impl Path {
 /// The start of a value's `repr`, for an error message.
 #[cold]
 pub(crate) fn brief<'a>(cx: Context<'a>, value: Value<'a>) -> String {
-    let mut text = Text::new(cx);
-    let mut writer = Writer { text: &mut text, cx: Some(cx), path: Path::default(), max_len: 200 };
+    start_of_repr(cx, value, 100)
+}
+
+/// The first `max_characters` of a value's `repr`, then dots if there are more.
+#[cold]
+pub(super) fn start_of_repr<'a>(cx: Context<'a>, value: Value<'a>, max_characters: usize) -> String {
+    let (mut text, max_len) = (Text::new(cx), max_characters.saturating_mul(4));
+    let mut writer = Writer { text: &mut text, cx: Some(cx), path: Path::default(), max_len };
     if writer.value(value).is_err() {
         return format!("<{}>", value.type_name());
     }
     let mut characters = Chars(text.as_bytes()).map(|(character, _)| character);
-    let start: String = characters.by_ref().take(100).collect();
+    let start: String = characters.by_ref().take(max_characters).collect();
     if characters.next().is_some() { start + "..." } else { start }
 }
 

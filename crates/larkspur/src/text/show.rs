@@ -5,7 +5,7 @@ use std::fmt;
 use super::buffer::Text;
 use super::draft::Draft;
 use super::filled::Filled;
-use super::repr::write_without_host;
+use super::repr::{start_of_repr, write_without_host};
 use crate::base::{Result, search};
 use crate::runtime::{Context, Str, Value, Vm};
 
@@ -20,6 +20,11 @@ impl<'a> Context<'a> {
     /// `repr(value)`
     pub fn repr(self, value: Value<'a>) -> Result<Str<'a>> {
         repr(self, value)
+    }
+
+    /// The first `max_characters` of `repr(value)`, then `...` if there are more. It takes time for only those.
+    pub fn short_repr(self, value: Value<'a>, max_characters: usize) -> String {
+        start_of_repr(self, value, max_characters)
     }
 }
 

@@ -7,6 +7,7 @@ pub(super) mod calls;
 pub(super) mod collections;
 pub(super) mod loops;
 pub(super) mod operators;
+pub(super) mod probes;
 pub(super) mod variables;
 
 /// The error for what the compiler has promised cannot happen, and the verifier cannot check.

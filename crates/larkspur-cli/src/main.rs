@@ -1,6 +1,7 @@
 //! The `larkspur` program. Each command has a module with its arguments and a `run` method.
 
 mod check;
+mod coverage;
 mod disasm;
 mod evaluations;
 mod failure;

@@ -7,6 +7,7 @@ use larkspur_bazel::BazelCosts;
 use larkspur_profile::profile::SourceFolder;
 use larkspur_profile::{CallProfiler, CpuOptions, CpuProfiler, CpuTimer, Format, StepProfiler, WallProfiler};
 
+use crate::coverage::Covering;
 use crate::failure::{Failure, report_each};
 use crate::memory::{Findings, Memory, MemoryArgs};
 use crate::outputs::{Output, Outputs, canonical};
@@ -38,6 +39,9 @@ pub struct ProfileArgs {
     /// Write exact call counts and times as pprof
     #[arg(long, value_name = "FILE")]
     call_profile: Option<PathBuf>,
+    /// Write how often each line, function and branch ran as LCOV, and print what never did
+    #[arg(long, value_name = "FILE")]
+    coverage: Option<PathBuf>,
     #[command(flatten)]
     memory: MemoryArgs,
     /// Put the text of the source files in the profiles, so that reports can quote it on any machine
@@ -62,6 +66,7 @@ pub struct Profilers {
     step_output: Option<Output>,
     calls: Option<CallProfiler>,
     call_output: Option<Output>,
+    pub coverage: Option<Covering>,
     pub memory: Memory,
 }
 
@@ -88,13 +93,16 @@ impl ProfileArgs {
         let start_cpu = || CpuProfiler::start_with(cpu_options);
         let start_steps =
             || if for_bazel { StepProfiler::start_with(BazelCosts::new()) } else { StepProfiler::start() };
+        let coverage = Covering::start(self.coverage.as_deref(), &mut outputs)?;
         let memory = self.memory.start(&mut outputs, self.profile)?;
         if [&cpu_output, &wall_output, &step_output, &call_output].iter().any(|it| it.is_some())
+            || coverage.is_some()
             || memory.needs_results()
         {
             evaluations::watch();
         }
         Ok(Profilers {
+            coverage,
             memory,
             embed_sources: self.embed_sources,
             source_folders: vec![SourceFolder { prefix: String::new(), path: ".".into() }],
@@ -152,6 +160,7 @@ impl Profilers {
                 }));
             }
         }
+        outcomes.extend(self.coverage.map(|coverage| coverage.finish(nothing_ran)));
         if let (true, Some(cpu), Some(heap)) = (self.summary, &cpu, &heap) {
             outcomes.push(summary::print(cpu, heap, steps.as_ref().filter(|steps| steps.metrics().len() > 1)));
         }

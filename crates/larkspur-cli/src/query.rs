@@ -107,6 +107,10 @@ impl Args {
         if profilers.memory.needs_results() {
             profilers.memory.hold(workspace.modules());
         }
+        let outcome = match (&profilers.coverage, &answered) {
+            (Some(coverage), Ok(_)) => outcome.and(coverage.include_unused_files(&workspace)),
+            _ => outcome,
+        };
         let outcome = profilers.finish(outcome);
         // The process is about to end, which is quicker than freeing each target.
         std::mem::forget(answered);

@@ -7,8 +7,9 @@
 //! | [`StepProfiler`] | exactly how many steps each line took, the same on every run |
 //! | [`CallProfiler`] | exactly how often each call path ran, and for how long |
 //! | [`HeapProfiler`] | which lines allocated memory, what was alive at the peak and the end, and which rule pays |
+//! | [`CoverageRecorder`] | exactly how often each line, function and branch ran, and which never did |
 //!
-//! They use only the VM's public hooks, and all can run at once. Each yields a [`Profile`], which can be
+//! They use only the VM's public hooks, and all can run at once. Each profiler yields a [`Profile`], which can be
 //! written and read as pprof, merged with others, and explained by a [`Report`].
 
 // The layers, from the lowest. Each uses only those before it, and only `record` knows the VM.
@@ -28,8 +29,9 @@ mod record;
 
 pub use error::Error;
 pub use format::{Format, OutputFile};
-pub use profile::Profile;
+pub use profile::{Coverage, Profile};
 pub use record::calls::CallProfiler;
+pub use record::coverage::CoverageRecorder;
 pub use record::cpu::{CpuOptions, CpuProfiler, CpuTimer, WallProfiler};
 pub use record::dump::{heap_dump_function, write_heap_dump};
 pub use record::heap::{ClassKind, HeapProfiler, HeapSnapshot, RuleClass, RuleRow, RuleTable, TrackingAllocator};

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use bstr::ByteSlice;
@@ -21,6 +22,7 @@ const BLOCK: usize = 256;
 /// The name and text of one file. The text need not be UTF-8.
 pub struct Source {
     name: String,
+    path: Option<PathBuf>,
     text: Vec<u8>,
     /// Made when a line or column is first asked for. They take a twentieth of the text's size, whatever it holds.
     marks: OnceLock<Vec<Mark>>,
@@ -42,7 +44,12 @@ struct Mark {
 impl Source {
     /// Takes a file's name, as messages should show it, and its contents.
     pub fn new(name: impl Into<String>, text: impl Into<Vec<u8>>) -> Self {
-        Self { name: name.into(), text: text.into(), marks: OnceLock::new(), _companion: None }
+        Self { name: name.into(), path: None, text: text.into(), marks: OnceLock::new(), _companion: None }
+    }
+
+    /// Says where the file is, if its name is not a path from the working directory.
+    pub fn with_path(self, path: impl Into<PathBuf>) -> Self {
+        Self { path: Some(path.into()), ..self }
     }
 
     /// Keeps `companion` until the text is freed. A memory budget uses this to learn when the bytes come back.
@@ -53,6 +60,12 @@ impl Source {
     /// The file's name.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Where a tool can find the file: the path that it was given, or else its name. A name in angle brackets, such
+    /// as `<stdin>`, stands for text that is in no file.
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref().or((!self.name.starts_with('<')).then_some(self.name.as_ref()))
     }
 
     /// The file's contents.

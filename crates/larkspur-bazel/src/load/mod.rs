@@ -4,6 +4,7 @@ mod driver;
 mod loaded;
 mod locate;
 mod script;
+mod unused;
 mod workspace;
 
 pub use self::loaded::Loaded;

@@ -80,7 +80,8 @@ fn counters_go_only_where_control_divides_and_stops_where_a_line_starts() {
           13  2:5     Stop             line
           14  2:5     IterNext         x, %4..%6, -> 4
           15  1:1     ReturnConst      None
-    "#]].assert_eq(listing.split("\nfunction <toplevel>").next().unwrap());
+    "#]]
+    .assert_eq(listing.split("\nfunction <toplevel>").next().unwrap());
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The formats of the files that hold results, and the safe writing of such a file.
 
 pub(crate) mod hprof;
+mod lcov;
 mod output;
 mod pprof;
 mod recognize;

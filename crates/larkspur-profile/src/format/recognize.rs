@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 
-use super::{hprof, pprof};
+use super::{hprof, lcov, pprof};
 
 /// How every report page starts. Other web pages are somebody's work, and must not be taken for one.
 pub(crate) const PAGE_START: &str = r#"<!doctype html>
@@ -23,6 +23,8 @@ pub enum Format {
     Pprof,
     /// A heap dump, as HPROF.
     Hprof,
+    /// Coverage, as an LCOV tracefile.
+    Lcov,
     /// A report, as a web page.
     Page,
     /// The results of tests, as JUnit's XML.
@@ -39,6 +41,7 @@ impl Format {
             start if start.starts_with(b"<?xml") && start.windows(10).any(|it| it == b"<testsuite") => {
                 Some(Format::Junit)
             }
+            start if lcov::is_tracefile(start) => Some(Format::Lcov),
             _ => pprof::is_profile(file).then_some(Format::Pprof),
         })
     }
@@ -49,6 +52,7 @@ impl fmt::Display for Format {
         f.write_str(match self {
             Format::Pprof => "a pprof profile",
             Format::Hprof => "a heap dump",
+            Format::Lcov => "an LCOV tracefile",
             Format::Page => "a report page",
             Format::Junit => "a JUnit report",
         })

@@ -3,6 +3,7 @@
 //! Equal functions, locations, stacks and sets of labels are stored once. So a profile grows with its distinct
 //! stacks, and a function that is compiled twice is one function. Nothing here refers to the VM.
 
+mod coverage;
 mod merge;
 mod moves;
 mod names;
@@ -16,6 +17,7 @@ use std::time::{Duration, SystemTime};
 
 use cranelift_entity::{EntityRef, entity_impl};
 
+pub use self::coverage::{Coverage, FileCoverage, Share};
 pub use self::merge::Merger;
 pub use self::sources::SourceFolder;
 pub(crate) use self::sources::{Fingerprint, lines};

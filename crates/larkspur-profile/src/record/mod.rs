@@ -5,6 +5,7 @@
 
 mod allowance;
 pub(crate) mod calls;
+pub(crate) mod coverage;
 pub(crate) mod cpu;
 pub(crate) mod dump;
 mod folding;

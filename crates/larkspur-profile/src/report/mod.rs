@@ -4,6 +4,7 @@
 //! also be written for scripts, and with the `html` feature as a web page.
 
 mod calls;
+mod coverage;
 mod folded;
 mod gate;
 #[cfg(feature = "json")]

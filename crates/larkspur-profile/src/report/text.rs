@@ -4,10 +4,11 @@ use std::io::{self, Write};
 
 use super::Report;
 use super::calls::Call;
+use super::coverage::{file_table, unused_table};
 use super::gate::Regression;
 use super::listing::{Quoter, excerpt};
 use super::table::{MAX_EXCERPT, Table};
-use crate::profile::FunctionId;
+use crate::profile::{Coverage, FunctionId};
 use crate::text::{format_change, format_value, printable};
 
 /// Prints sections of reports, with a blank line between them.
@@ -147,6 +148,16 @@ impl<W: Write> Text<W> {
             }
         }
         Ok(())
+    }
+
+    /// The share of lines, functions and branches that ran, in all and in the files that miss most, then the functions
+    /// that were never called.
+    pub fn coverage(&mut self, coverage: &Coverage, limit: usize) -> io::Result<()> {
+        if coverage.files.is_empty() {
+            return writeln!(self.section()?, "no coverage: none of the code that ran is in a file");
+        }
+        self.table(&file_table(coverage, limit))?;
+        self.table(&unused_table(coverage, limit))
     }
 
     fn table(&mut self, table: &Table<'_>) -> io::Result<()> {

@@ -560,7 +560,7 @@ impl Linked {
     ) -> Result<Self> {
         let (mut unit, owner, budget) = (unit.into_unit(), FrozenBuilder::new(0), Budget::current());
         let charge = budget.as_ref().map(|budget| budget.reserve(linked_size(&unit))).transpose()?;
-        let counters = unit.counting.take().map(|plan| Arc::new(Counters::new(source.name(), plan)));
+        let counters = unit.counting.take().map(|plan| Arc::new(Counters::new(plan)));
         let constants = link_constants(&unit, source, predeclared, &owner, budget.as_ref())?;
         let names = |run: Run| unit.runs[run.range()].iter().map(|id| as_name(constants[id.index()])).collect();
         let attr = |name: Str<'static>| AttrSite::new(name, builtins.methods_named(name.as_bytes()));
@@ -596,7 +596,7 @@ impl Linked {
             let code = tables.code_of(function, ops);
             tables.codes.push(code);
         }
-        tables.file.counters.iter().for_each(|counters| notify(|observer| observer.counters_made(counters)));
+        tables.file.counters.iter().for_each(|counters| notify(|observer| observer.counters_made(source, counters)));
         let tables = Arc::new(tables);
         let owner = owner.finish(Some(tables.clone()));
         Ok(Linked { tables, owner: charge.into_iter().fold(owner, FrozenHeap::paid_with) })

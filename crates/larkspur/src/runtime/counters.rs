@@ -50,25 +50,19 @@ pub struct Counters {
     /// The copy for threads without a lane, which add to it atomically.
     shared: OnceLock<Box<[AtomicU64]>>,
     failures: Mutex<Failures>,
-    file: Box<str>,
     plan: CountingPlan,
 }
 
 impl Counters {
-    /// Counters that are all 0, for the file with this name.
-    pub fn new(file: &str, plan: CountingPlan) -> Self {
+    /// Counters that are all 0.
+    pub fn new(plan: CountingPlan) -> Self {
         let (shared, failures) = Default::default();
-        Counters { lanes: [const { OnceLock::new() }; LANES], shared, failures, file: file.into(), plan }
+        Counters { lanes: [const { OnceLock::new() }; LANES], shared, failures, plan }
     }
 
     /// About how many bytes the counters for `plan` take, with one copy.
     pub(crate) fn memory_for(plan: &CountingPlan) -> usize {
         size_of::<Self>() + plan.memory() + plan.counters() * size_of::<AtomicU64>()
-    }
-
-    /// The name that the file was compiled under.
-    pub fn file(&self) -> &str {
-        &self.file
     }
 
     /// The counts so far. They are exact unless a thread is in the file's code.

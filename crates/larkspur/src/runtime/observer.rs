@@ -48,7 +48,7 @@ pub trait Observer: Sync {
     }
 
     /// A program with counters has been compiled. It adds to them whenever it runs, on any thread.
-    fn counters_made(&self, counters: &Arc<Counters>) {}
+    fn counters_made(&self, source: &Source, counters: &Arc<Counters>) {}
 
     /// Whether a program that is being compiled should call [`stop`](Self::stop) as it runs.
     fn wants_stops(&self, source: &Source) -> bool {

@@ -77,29 +77,29 @@ impl fmt::Debug for Context<'_> {
     }
 }
 
-/// A thread that is waiting for the ones that run inside it, and the next such thread on the same OS thread.
+/// A thread that is waiting in a `load`, and the next such thread on the same OS thread.
 struct Waiting(*const Vm, *const Waiting);
+
+impl Drop for Waiting {
+    fn drop(&mut self) {
+        WAITING.set(self.1);
+    }
+}
 
 thread_local!(static WAITING: Cell<*const Waiting> = const { Cell::new(std::ptr::null()) });
 
 impl Context<'_> {
-    /// Runs `body`, which runs other Starlark threads on this OS thread, and meanwhile lets a debugger see this one's
-    /// variables. A `load` does so by itself.
-    pub fn while_waiting<R>(self, body: impl FnOnce() -> R) -> R {
-        impl Drop for Waiting {
-            fn drop(&mut self) {
-                WAITING.set(self.1);
-            }
-        }
+    /// Runs a loader, which does not use this thread, and meanwhile lets a debugger see this thread's variables.
+    pub(crate) fn while_loading<R>(self, body: impl FnOnce() -> R) -> R {
         let waiting = Waiting(self.0, WAITING.get());
         WAITING.set(&raw const waiting);
         body()
     }
 
-    /// Runs `body` in a thread around this one that is [waiting](Self::while_waiting), if there are that many.
+    /// Runs `body` in a thread around this one that is waiting in a `load`, if there are that many.
     /// `levels` is how far out it is, and 0 is this thread.
-    pub fn in_outer_thread<R>(self, levels: usize, body: impl for<'o> FnOnce(Context<'o>) -> R) -> Option<R> {
-        // SAFETY: each link belongs to a call of `while_waiting` that is under way on this OS thread. That call has a
+    pub fn in_loading_thread<R>(self, levels: usize, body: impl for<'o> FnOnce(Context<'o>) -> R) -> Option<R> {
+        // SAFETY: each link belongs to a call of `while_loading` that is under way on this OS thread. That call has a
         // context and so may call back, which is all that `body` can do with a new one.
         let vm = unsafe {
             let links = std::iter::successors(WAITING.get().as_ref(), |link| link.1.as_ref());

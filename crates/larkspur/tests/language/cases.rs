@@ -99,6 +99,11 @@ fn pass_with_the_collector_stressed() {
 }
 
 #[test]
+fn pass_with_counters_and_stops() {
+    check_files(Mode::Probed);
+}
+
+#[test]
 fn a_wrong_case_is_reported() {
     for text in ["eq(1, 1.0)", "yes(False)", "no(True)", "fails(list, '')", "1 ### zero", "1 // 0 ### other"] {
         assert_eq!(check_file("wrong.star", text, Mode::Normal).len(), 1, "{text}");

@@ -28,6 +28,11 @@ fn collecting_changes_nothing() {
 }
 
 #[test]
+fn counters_and_stops_change_nothing() {
+    compare(600..700, |text| assert_same(text, Mode::ProbedAndStressed, 20_000));
+}
+
+#[test]
 fn specialising_changes_no_value_error_backtrace_or_step_count() {
     compare(400..600, |text| assert_same_when_hot(text, 20_000));
 }

@@ -18,22 +18,28 @@ pub enum Mode {
     Unoptimised,
     /// With a collection at every safepoint.
     Stressed,
+    /// With counters and stops.
+    Probed,
+    /// With counters and stops, and a collection at every safepoint. Each stop is one, so this is for short programs.
+    ProbedAndStressed,
 }
 
 impl Mode {
-    /// Every mode.
-    pub const ALL: [Mode; 3] = [Mode::Normal, Mode::Unoptimised, Mode::Stressed];
+    /// Every mode that suits any program.
+    pub const ALL: [Mode; 4] = [Mode::Normal, Mode::Unoptimised, Mode::Stressed, Mode::Probed];
 
     /// Compiles a file for this mode.
     pub fn compile(self, dialect: Dialect, name: &str, text: &[u8], globals: &Globals) -> Result<Program> {
-        let options = CompileOptions { dialect, optimize: self != Mode::Unoptimised, ..CompileOptions::default() };
+        let (optimize, probes) = (self != Mode::Unoptimised, matches!(self, Mode::Probed | Mode::ProbedAndStressed));
+        let options =
+            CompileOptions { dialect, optimize, counters: probes, stops: probes, ..CompileOptions::default() };
         Program::compile_with(&Arc::new(Source::new(name, text)), globals, &options)
     }
 
     /// A thread for this mode.
     pub fn thread(self) -> Thread {
         let mut thread = Thread::new();
-        thread.set_collector_stress(self == Mode::Stressed);
+        thread.set_collector_stress(matches!(self, Mode::Stressed | Mode::ProbedAndStressed));
         thread
     }
 }

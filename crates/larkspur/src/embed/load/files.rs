@@ -191,7 +191,8 @@ impl FileLoader {
         self.shared.modules.get_or_evaluate(file, limits, || {
             limits.check_interrupted()?;
             let (text, charge) = read_file(Path::new(&file.canonical), budget).map_err(explain)?;
-            let source = Arc::new(Source::new(file.path.to_string_lossy(), text).keeping(charge));
+            let source =
+                Arc::new(Source::new(file.path.to_string_lossy(), text).with_path(&file.canonical).keeping(charge));
             let (dialect, globals) = (self.language)(&file.path);
             let program = Program::compile_with(&source, &globals, &Options { dialect, ..Options::default() })?;
             self.thread_for(file, roots, limits).run(&program)

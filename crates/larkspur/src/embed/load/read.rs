@@ -24,7 +24,7 @@ const SMALLEST_STEP: usize = 4 << 10;
 pub fn read_source(path: &Path, name: impl Into<String>, budget: &Budget) -> Result<Source> {
     let name = name.into();
     let (text, charge) = read_file(path, budget).map_err(|fault| fault.explain(format_args!("cannot read {name}")))?;
-    Ok(Source::new(name, text).keeping(charge))
+    Ok(Source::new(name, text).with_path(path).keeping(charge))
 }
 
 /// Reads a stream to its end, such as standard input, with the size limit and the errors of [`read_source`].

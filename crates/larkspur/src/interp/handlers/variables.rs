@@ -71,7 +71,7 @@ pub(crate) fn load<'a>(cx: Context<'a>, function: Function<'a>, statement: &Load
     let module = match (&vm.loader, vm.link_depth.get()) {
         (None, _) => refuse(ErrorKind::Load, "this thread has no loader"),
         (_, MAX_LOAD_DEPTH..) => refuse(ErrorKind::DepthLimit, "loads are nested too deeply"),
-        (Some(loader), _) => with_stack(|| cx.while_waiting(|| request.budget.enter(|| loader(&request)))),
+        (Some(loader), _) => with_stack(|| cx.while_loading(|| request.budget.enter(|| loader(&request)))),
     };
     let module = module.map_err(|error| error.at(source, statement.pos))?;
     for (wanted, pos, global) in &statement.bindings {

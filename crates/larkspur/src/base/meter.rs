@@ -78,6 +78,12 @@ impl Meter {
         self.fuel.get() < 0
     }
 
+    /// Counts a step, unless that would make [`Self::refuel`] due.
+    #[inline(always)]
+    pub(crate) fn try_spend_one(&self) -> Option<()> {
+        (self.fuel.get() > 0).then(|| self.fuel.update(|fuel| fuel - 1))
+    }
+
     /// The steps that this thread has taken.
     pub(crate) fn steps(&self) -> u64 {
         self.granted.get().wrapping_sub(self.fuel.get() as u64)

@@ -25,7 +25,7 @@ pub use self::error::{Error, ErrorKind, Result};
 pub(crate) use self::handover::{PositionCache, SharedPtr, publish};
 pub use self::limits::{Cancellation, Limits};
 pub(crate) use self::meter::Meter;
-pub(crate) use self::padded::{FEW_WORDS, Filler, Padded, SLACK, Scratch, copy_few};
+pub(crate) use self::padded::{FEW_WORDS, Filler, Padded, SLACK, Scratch, copy_few, keep_loop_short, write_few};
 pub(crate) use self::panics::{catch_panic, contain};
 pub use self::site::{FunctionInfo, Location, Site};
 pub(crate) use self::vm_allocation::as_vm_allocation;

@@ -92,16 +92,26 @@ impl<'b> Padded<'b> {
         Lanes::load(self).marks(class)
     }
 
-    /// Copies the text. Short text is copied as [`SLACK`] bytes, whatever its length.
+    /// Copies the text. Short text is copied [`SLACK`] bytes at a time, whatever its length, and without a call.
     ///
     /// # Safety
     /// `to` has room for the bytes and [`SLACK`] more, and nothing in use is in that room.
     #[inline(always)]
-    unsafe fn copy_to(self, to: *mut u8) {
+    pub(crate) unsafe fn copy_to(self, to: *mut u8) {
+        const SHORT: usize = 8 * SLACK;
         let from = ptr::with_exposed_provenance::<u8>(self.0.as_ptr().addr());
         // SAFETY: both sides have the slack. What is read beyond the bytes may overlap `to`.
         unsafe {
-            if self.len() <= SLACK { to.copy_from(from, SLACK) } else { to.copy_from_nonoverlapping(from, self.len()) }
+            to.copy_from(from, SLACK);
+            let mut done = SLACK;
+            while done < self.len() {
+                if self.len() > SHORT {
+                    return to.copy_from_nonoverlapping(from, self.len());
+                }
+                to.add(done).copy_from(from.add(done), SLACK);
+                keep_loop_short();
+                done += SLACK;
+            }
         }
     }
 }
@@ -293,10 +303,33 @@ pub(crate) unsafe fn copy_few<T: Copy>(elements: &[T], to: *mut T) {
             return to.copy_from_nonoverlapping(elements.as_ptr(), elements.len());
         }
         // One at a time: they have often just been stored so, and a wider load would wait for that.
-        for (index, element) in elements.iter().enumerate() {
+        for index in 0..FEW_WORDS {
+            let Some(element) = elements.get(index) else { break };
             to.add(index).write(ptr::read_volatile(element));
         }
     }
+}
+
+/// Writes `elements`, which are few, in a plain loop. Returns their number.
+///
+/// # Safety
+/// `to` has room for them.
+#[inline(always)]
+pub(crate) unsafe fn write_few<T>(elements: impl Iterator<Item = T>, to: *mut T) -> usize {
+    let mut len = 0;
+    for element in elements {
+        // SAFETY: as the caller promises.
+        unsafe { to.add(len).write(element) };
+        keep_loop_short();
+        len += 1;
+    }
+    len
+}
+
+/// Stops the optimiser from unrolling the loop that this is in, or making it a call. For a few turns, both cost more.
+#[inline(always)]
+pub(crate) fn keep_loop_short() {
+    std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
 }
 
 #[cfg(all(target_arch = "x86_64", not(miri)))]

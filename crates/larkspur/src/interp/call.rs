@@ -20,13 +20,13 @@ use smallvec::SmallVec;
 
 use super::bind;
 use super::handlers::probes::count_failure;
-use super::machine::{Ending, Machine, Quick, Register, Successor, Unknown, refuel_and_run, run_chains};
-use crate::base::{Error, Result, catch_panic, contain, copy_few};
+use super::machine::{Ending, Machine, Quick, Register, Store, Successor, Unknown, refuel_and_run, run_chains};
+use crate::base::{Error, Result, catch_panic, contain, copy_few, keep_loop_short, write_few};
 use crate::ops::keyed;
 use crate::runtime::observer::{ThreadHooks, notify};
 use crate::runtime::{
-    Args, Arguments, Binding, CallSite, Code, Context, Depth, Dict, Exit, FrameRecord, Function, Key, Keywords,
-    LoopState, NativeFunction, Op, Routine, Str, Value,
+    Args, Arguments, AttrSite, Binding, CallSite, Code, Context, Depth, Dict, Exit, FrameRecord, Function, Key,
+    Keywords, LoopState, NativeFunction, Op, Routine, Str, Value,
 };
 
 /// Entering a function makes its locals unbound in runs of this many, whether or not they are all locals.
@@ -79,7 +79,7 @@ unsafe fn enter<'a, const MAY_HAVE_ALLOCATED: bool>(
         }
         let machine = Machine::<Unknown>::new(cx, frame, registers, pc);
         // SAFETY: the state is current.
-        unsafe { machine.poll::<true>().and_then(|()| machine.step_by(0)) }
+        unsafe { machine.poll::<true>().and_then(|()| machine.step_to(pc)) }
     }
     let vm = cx.vm();
     // SAFETY: as the caller promises. The register before the first keeps the function alive.
@@ -134,9 +134,10 @@ unsafe fn in_native_frame<'a>(
     // SAFETY: as the caller promises. An error's frame is popped before anything is collected, so the
     // routine outlives the frame. If `body` succeeds, it has left the stack as it found it.
     unsafe {
+        let is_traced = vm.is_traced();
         vm.stack.push_native(caller, routine);
         let args @ Args(Arguments { receiver, positional, keywords }) = lend(arguments);
-        let result = if vm.is_traced() { traced(cx, (receiver, keywords), positional, body) } else { body(cx, args) };
+        let result = if is_traced { traced(cx, (receiver, keywords), positional, body) } else { body(cx, args) };
         let (value, caller) = (result.map_err(|error| vm.blame_top_frame(error))?, vm.stack.top().sub(1));
         vm.stack.set_top(caller);
         Ok((value, caller))
@@ -238,8 +239,7 @@ unsafe fn unbind_locals(code: &Code<'_>, registers: *mut Value<'_>, mut first: u
     while first < code.locals.len() {
         // SAFETY: a frame has a whole run of registers after its locals.
         unsafe { registers.add(first).cast::<[Value<'_>; UNBOUND_RUN]>().write([Value::UNBOUND; _]) };
-        // The fence keeps this short loop from being made a long one.
-        std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+        keep_loop_short();
         first += UNBOUND_RUN;
     }
 }
@@ -297,6 +297,13 @@ impl<'a> Window<'a> {
         Window(machine.registers.wrapping_add(first.number()), count)
     }
 
+    /// The callee of a `CallSite`, whose slot the verifier has checked to be before the receiver's.
+    #[inline(always)]
+    pub(super) fn callee(self, _: &CallSite<'a>) -> Value<'a> {
+        // SAFETY: only that instruction has both a window and a site.
+        unsafe { self.0.sub(2).read() }
+    }
+
     /// The arguments, with whatever is in the receiver's slot.
     #[inline(always)]
     pub(super) fn arguments(self) -> Arguments<'a, 'a> {
@@ -329,6 +336,20 @@ impl<'a> Quick<'a> {
         self.admitted(Enter { callee, registers, in_place: count, to_copy: [&[]; 2], dst })
     }
 
+    /// Enters `function`.
+    ///
+    /// # Safety
+    /// Its parameters are just the arguments.
+    #[inline(always)]
+    pub(super) unsafe fn enter_known(
+        self,
+        function: Function<'a>,
+        Window(registers, count): Window<'a>,
+        dst: Register<'a>,
+    ) -> Option<Enter<'a>> {
+        self.admitted(Enter { callee: Callee::of(function), registers, in_place: count, to_copy: [&[]; 2], dst })
+    }
+
     /// Enters `callee`, if it is a Starlark function that needs only default values after the arguments.
     #[inline(always)]
     pub(super) fn enter_with_defaults(
@@ -341,19 +362,20 @@ impl<'a> Quick<'a> {
         self.admitted(Enter { callee, registers, in_place: count, to_copy: [&[], callee.defaults_after(count)?], dst })
     }
 
-    /// Enters `callee`, if it is a Starlark function that needs at most default values after `arguments`. Those
-    /// have to be copied to the end of this frame.
+    /// Enters `function`, if it needs at most default values after `arguments`. Those have to be copied to the end
+    /// of this frame.
     #[inline(always)]
     pub(super) fn enter_with_copies(
         self,
-        callee: Value<'a>,
+        function: Function<'a>,
         arguments: &'a [Value<'a>],
         dst: Register<'a>,
     ) -> Option<Enter<'a>> {
-        let callee = Callee::of(callee.as_function()?);
+        let callee = Callee::of(function);
         // SAFETY: the state is current.
         let registers = unsafe { self.machine().registers.wrapping_add(self.machine().code().frame_size + 1) };
-        let to_copy = [arguments, callee.defaults_after(arguments.len())?];
+        let is_exact = callee.code.parameters.exact_arity == arguments.len();
+        let to_copy = [arguments, if is_exact { &[] } else { callee.defaults_after(arguments.len())? }];
         self.admitted(Enter { callee, registers, in_place: 0, to_copy, dst })
     }
 
@@ -368,17 +390,11 @@ impl<'a> Quick<'a> {
 impl<'a> Ending<'a> for Enter<'a> {
     #[inline(always)]
     unsafe fn finish<const IS_GENERAL: bool>(self, m: Machine<'a, impl Successor>) -> Exit {
-        let Enter { callee, registers, in_place, to_copy, dst } = self;
-        // SAFETY: the call has been admitted, and nothing else uses those registers. The stores are volatile
-        // only so that these short loops are not made calls.
+        let Enter { callee, registers, in_place, to_copy: [arguments, defaults], dst } = self;
+        // SAFETY: the call has been admitted, and nothing else uses those registers.
         unsafe {
-            let mut len = in_place;
-            for values in to_copy {
-                for &value in values {
-                    registers.add(len).write_volatile(value);
-                    len += 1;
-                }
-            }
+            let len = in_place + write_few(arguments.iter().copied(), registers.add(in_place));
+            let len = len + write_few(defaults.iter().copied(), registers.add(len));
             unbind_locals(callee.code, registers, len);
             enter::<IS_GENERAL>(m.cx, m.frame, callee, registers, dst.number())
         }
@@ -399,9 +415,9 @@ impl<'a> Quick<'a> {
         dst: Register<'a>,
     ) -> Option<EnterAsBound<'a>> {
         let (binding, Window(first, count)) = (site.binding.get().filter(|binding| binding.is_plain)?, window);
-        // SAFETY: the state is current. The verifier has checked that the callee's slot is before the receiver's.
+        // SAFETY: the state is current.
         unsafe {
-            let (callee, m) = (Callee::of(first.sub(2).read().as_function()?), self.machine());
+            let (callee, m) = (Callee::of(window.callee(site).as_function()?), self.machine());
             let admits = || m.vm().stack.admits(m.frame, callee.code, first.wrapping_add(count + 1).cast());
             (binding.callee == callee.code.routine.id && admits()).then_some(EnterAsBound(callee, binding, window, dst))
         }
@@ -414,15 +430,10 @@ impl<'a> Ending<'a> for EnterAsBound<'a> {
         let EnterAsBound(callee, binding, window @ Window(first, count), dst) = self;
         let (given, keywords) = window.arguments().positional.split_at(binding.by_position);
         // SAFETY: the call has been admitted at those registers, and the binding has a value for each parameter.
-        // The stores are volatile only so that these short loops are not made calls.
         unsafe {
-            let (registers, mut len) = (first.add(count + 1), 0);
-            let mut put = |value| {
-                registers.add(len).write_volatile(value);
-                len += 1;
-            };
-            given.iter().copied().for_each(&mut put);
-            binding.values(keywords, callee.function.operands()).for_each(put);
+            let registers = first.add(count + 1);
+            let len = write_few(given.iter().copied(), registers);
+            let len = len + write_few(binding.values(keywords, callee.function.operands()), registers.add(len));
             unbind_locals(callee.code, registers, len);
             enter::<IS_GENERAL>(m.cx, m.frame, callee, registers, dst.number())
         }
@@ -430,7 +441,96 @@ impl<'a> Ending<'a> for EnterAsBound<'a> {
 }
 
 /// Calls a native function, and stores its result. Only a method's arguments have a receiver.
-pub(super) struct CallNative<'a>(pub(super) &'a NativeFunction, pub(super) Arguments<'a, 'a>, pub(super) Register<'a>);
+pub(super) struct CallNative<'a>(&'a NativeFunction, Arguments<'a, 'a>, Register<'a>);
+
+impl<'a> Quick<'a> {
+    /// Calls `native`, unless a tracer has to see that.
+    #[inline(always)]
+    pub(super) fn call_native(
+        self,
+        native: &'a NativeFunction,
+        arguments: Arguments<'a, 'a>,
+        dst: Register<'a>,
+    ) -> Option<CallNative<'a>> {
+        self.untraced().map(|()| CallNative(native, arguments, dst))
+    }
+}
+
+/// A call of a method for which a quick handler may have a *shortcut*: its own code for the commonest case.
+#[derive(Clone, Copy)]
+pub(super) struct MethodCall<'a> {
+    pub(super) quick: Quick<'a>,
+    pub(super) site: &'a AttrSite<'a>,
+    pub(super) receiver: Value<'a>,
+    pub(super) arguments: &'a [Value<'a>],
+    dst: Register<'a>,
+}
+
+impl<'a, S: Successor> Machine<'a, S> {
+    /// # Safety
+    /// The state is current, and these are the operands of its `CallMethod`.
+    #[inline(always)]
+    pub(super) unsafe fn method_call(
+        self,
+        site: &'a AttrSite<'a>,
+        object: Register<'a>,
+        args: Register<'a>,
+        count: usize,
+        dst: Register<'a>,
+    ) -> MethodCall<'a> {
+        // SAFETY: as the caller promises.
+        unsafe {
+            MethodCall { quick: self.quick(), site, receiver: object.get(), arguments: self.row(args, count), dst }
+        }
+    }
+}
+
+impl<'a> MethodCall<'a> {
+    /// Stores the result of `shortcut`, if it gives one. It runs in the method's frame, where a sampler sees it.
+    #[inline(always)]
+    pub(super) fn by(self, shortcut: impl FnOnce() -> Option<Value<'a>>) -> Option<Store<'a>> {
+        let method = self.quick.untraced().and(self.site.usual_method())?;
+        // SAFETY: the state is current, and a quick handler cannot move the stack or leave a frame on it.
+        unsafe {
+            let m = self.quick.machine();
+            m.vm().stack.push_native(m.frame, &method.routine);
+            let result = shortcut();
+            m.vm().stack.set_top(m.frame);
+            result.map(|result| self.dst.store(result))
+        }
+    }
+}
+
+/// Calls a native function with the keywords of a site that has no `*` or `**`, and stores its result.
+pub(super) struct CallNativeAtSite<'a>(
+    pub(super) &'a NativeFunction,
+    pub(super) &'a CallSite<'a>,
+    pub(super) Window<'a>,
+    pub(super) Register<'a>,
+);
+
+impl<'a> Ending<'a> for CallNativeAtSite<'a> {
+    #[inline(always)]
+    unsafe fn finish<const IS_GENERAL: bool>(self, m: Machine<'a, impl Successor>) -> Exit {
+        /// The keywords are put together here, or the wrapper's last call could not be a jump.
+        #[inline(never)]
+        unsafe fn call<'a>(
+            cx: Context<'a>,
+            native: &NativeFunction,
+            site: &'a CallSite<'a>,
+            window: Window<'a>,
+        ) -> Result<Value<'a>> {
+            let Arguments { receiver, positional: all, .. } = window.arguments();
+            let (positional, values) = all.split_at(site.positional);
+            let keywords = Keywords { names: &site.names, values, site: Some(site) };
+            // SAFETY: the top frame is a Starlark function's.
+            unsafe { call_native(cx, native, Arguments { receiver, positional, keywords: Some(&keywords) }) }
+        }
+        let CallNativeAtSite(native, site, window, dst) = self;
+        // SAFETY: the state is current.
+        unsafe { dst.store(call(m.cx, native, site, window)?).finish::<true>(m.reloaded()) }
+    }
+}
 
 impl<'a> Ending<'a> for CallNative<'a> {
     #[inline(always)]
@@ -438,6 +538,8 @@ impl<'a> Ending<'a> for CallNative<'a> {
         let (CallNative(native, arguments, dst), cx) = (self, m.cx);
         // SAFETY: the state is current, and a native function's body is generic in its lifetime.
         unsafe {
+            // With this known, the wrapper saves no registers for a tracer.
+            std::hint::assert_unchecked(!cx.vm().is_traced());
             let (value, frame) =
                 in_native_frame(cx, m.frame, &native.routine, arguments, move |cx, args| native.run(cx, args))?;
             dst.store(value).finish::<true>(m.moved_to(frame))
@@ -636,7 +738,7 @@ impl<'a> Ending<'a> for Return<'a> {
             }
             let caller = Machine::<Unknown>::in_frame(m.cx, frame);
             caller.set(result, self.0);
-            caller.moved_by(1).check_and_run()
+            caller.at(caller.pc.add(1)).check_and_run()
         }
     }
 }

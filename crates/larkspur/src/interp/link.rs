@@ -13,38 +13,44 @@ use larkspur_syntax::{Dialect, Source};
 use smallvec::SmallVec;
 
 use super::call::{CallAny, CallAtSite, UNBOUND_RUN, Window};
-use super::handlers::{calls, collections, loops, operators, probes, variables};
+use super::handlers::{calls, collections, loops, methods, operators, probes, variables};
 use super::machine::{
-    Branch, Conclusion, Ending, JumpBack, Machine, Next, Operand, Outputs, Successor, Turn, Unknown, stack_has_grown,
+    Branch, Conclusion, Ending, JumpBack, Machine, Next, Operand, Outputs, Successor, Turn, Unknown,
+    has_room_for_target, stack_has_grown,
 };
 use super::specialise::{Line, Names, Specialised, specialise};
-use crate::base::{Budget, Error, ErrorKind, FunctionInfo, Result, as_vm_allocation};
+use crate::base::{Budget, Error, ErrorKind, FunctionInfo, Result, as_vm_allocation, search};
 use crate::number::int;
 use crate::ops::{iterate, membership};
 use crate::runtime::observer::{any_observer, notify};
 use crate::runtime::{
-    self, Arguments, AttrSite, Builtins, Bytes, Code, Context, Counters, Depth, Exit, File, FrameRecord, Frozen,
+    self, Arguments, AttrSite, Builtins, Bytes, Code, Context, Counters, Depth, Exit, File, Flat, FrameRecord, Frozen,
     FrozenBuilder, FrozenHeap, Function, GlobalNames, GlobalSlots, Handler, Kind, LoadStatement, Op, Parameters,
-    Routine, Runnable, Str, Tuple, Value, Variable, Word, falls_through,
+    Routine, Runnable, Str, Tuple, Usual, Value, Variable, Word, falls_through,
 };
 
-/// Makes the wrappers of every instruction's handlers, and `plain_wrapper`, which picks one.
+/// Makes the wrappers of every instruction's handlers, and `Row`, which picks one.
 ///
 /// A row is an instruction, then its handlers in the order in which they are tried. They see its fields
 /// decoded as [`Operand`]s, and `m` is the machine. Each handler gets a wrapper of its own, so that the common
 /// case saves no registers for the rare one's sake. After `by CONDITION` there are two sets of wrappers,
 /// each compiled for one outcome of that.
 ///
-/// Each row also declares a type with the instruction's name, which is its [`Successor`]. The inner rules are:
-/// `@pick` and `@assuming` choose a wrapper, `@wrapper` defines one, `@decoded` binds the operands, and `@try`
-/// and `@or` go down the list of handlers.
+/// A row such as `Get = CallMethod { .. } if GUARD,` is for only some instructions of its kind. Its guard sees the
+/// fields as they are, and `linked` is the [`Op`]. The first row that fits is taken.
+///
+/// Each row also declares a type with its name, which is its [`Successor`]. The inner rules are: `@instr` is a row's
+/// pattern, `@pick` and `@assuming` choose a wrapper, `@wrapper` defines one, `@decoded` binds the operands, and
+/// `@try` and `@or` go down the list of handlers.
 macro_rules! table {
-    (|$m:ident| $($op:ident { $($field:ident),* } $(by $condition:expr)? => $($handler:expr),+;)*) => {
+    (|$m:ident, $linked:ident| $(
+        $row:ident $(= $op:ident)? { $($field:ident),* } $(if $guard:expr,)? $(by $condition:expr)? => $($handler:expr),+;
+    )*) => {
         $(
             #[derive(Clone, Copy)]
-            struct $op {}
+            struct $row {}
 
-            impl Successor for $op {
+            impl Successor for $row {
                 #[inline(always)]
                 unsafe fn run(machine: Machine<'_>) -> Exit {
                     // SAFETY: as the caller promises.
@@ -52,43 +58,58 @@ macro_rules! table {
                 }
             }
 
-            impl $op {
+            impl $row {
                 /// Tries the first handler, and goes to the wrapper of the next if it is not that one's case.
                 #[inline(always)]
                 unsafe fn start<'a, S: Successor>($m: Machine<'a, S>) -> Exit {
-                    table!(@try $m, $op { $($field),* }, $($handler),+)
+                    table!(@try $m, $row [$($op)? $row { $($field),* }] [S], $($handler),+)
                 }
 
-                /// The wrapper for `instr`, which is one of these, if the instruction after it is an `S`.
+                /// The wrapper for `instr`, which has this row, if the instruction after it is an `S`.
                 #[inline(always)]
                 #[allow(unused_variables, reason = "few wrappers are chosen by a field")]
                 fn wrapper<S: Successor>(instr: &Instr) -> Handler {
-                    let Instr::$op { $($field),* } = *instr else { unreachable!() };
-                    table!(@pick $m, $op { $($field),* } $($condition)?)
+                    let table!(@instr [$($op)? $row { $($field),* }]) = *instr else { unreachable!() };
+                    table!(@pick $m, $row [$($op)? $row { $($field),* }] $($condition)?)
                 }
             }
         )*
 
-        /// The wrapper for `instr`, whatever comes after it.
-        fn plain_wrapper(instr: &Instr) -> Handler {
-            match instr {
-                $(Instr::$op { .. } => $op::wrapper::<Unknown>(instr),)*
+        #[derive(Clone, Copy)]
+        enum Row { $($row,)* }
+
+        impl Row {
+            #[allow(unused_variables, reason = "few guards look at a field")]
+            fn of($linked: &Op) -> Row {
+                match $linked.instr {
+                    $(table!(@instr [$($op)? $row { $($field),* }]) $(if $guard)? => Row::$row,)*
+                }
+            }
+
+            /// The wrapper for `instr`, which has this row, whatever comes after it.
+            fn plain_wrapper(self, instr: &Instr) -> Handler {
+                match self {
+                    $(Row::$row => $row::wrapper::<Unknown>(instr),)*
+                }
             }
         }
     };
-    (@pick $m:ident, $op:ident $fields:tt) => {
+    (@instr [$op:ident $($row:ident)? { $($field:ident),* }]) => {
+        Instr::$op { $($field),* }
+    };
+    (@pick $m:ident, $row:ident $instr:tt) => {
         // SAFETY: the wrapper is picked only for such an instruction.
-        table!(@wrapper $m, $op, S, unsafe { $op::start($m) })
+        table!(@wrapper $m, $row, S, unsafe { $row::start($m) })
     };
-    (@pick $m:ident, $op:ident $fields:tt $condition:expr) => {
-        if $condition { table!(@assuming $m, $op $fields, $condition) } else { table!(@assuming $m, $op $fields, !$condition) }
+    (@pick $m:ident, $row:ident $instr:tt $condition:expr) => {
+        if $condition { table!(@assuming $m, $row $instr, $condition) } else { table!(@assuming $m, $row $instr, !$condition) }
     };
-    (@assuming $m:ident, $op:ident $fields:tt, $condition:expr) => {
+    (@assuming $m:ident, $row:ident $instr:tt, $condition:expr) => {
         // SAFETY: the wrapper is picked only for such an instruction, of which the condition holds.
-        table!(@wrapper $m, $op, S, unsafe {
-            let Instr::$op $fields = (*$m.pc).instr else { std::hint::unreachable_unchecked() };
+        table!(@wrapper $m, $row, S, unsafe {
+            let table!(@instr $instr) = (*$m.pc).instr else { std::hint::unreachable_unchecked() };
             std::hint::assert_unchecked($condition);
-            $op::start($m)
+            $row::start($m)
         })
     };
     (@wrapper $m:ident, $op:ident, $successor:ty, $body:expr) => {{
@@ -100,7 +121,7 @@ macro_rules! table {
         }
         $op::<$successor> as Handler
     }};
-    (@decoded $m:ident, $op:ident { $($field:ident),* }, $body:expr) => {{
+    (@decoded $m:ident, [$op:ident $($row:ident)? { $($field:ident),* }], $body:expr) => {{
         // SAFETY: the state is current, and is at such an instruction.
         #[allow(unused_variables, reason = "a handler may not need every field")]
         unsafe {
@@ -109,19 +130,19 @@ macro_rules! table {
             $body
         }
     }};
-    (@try $m:ident, $op:ident $fields:tt, $last:expr) => {
-        table!(@decoded $m, $op $fields, Conclusion::conclude($last, $m))
+    (@try $m:ident, $row:ident $instr:tt $successor:tt, $last:expr) => {
+        table!(@decoded $m, $instr, Conclusion::conclude($last, $m))
     };
-    // The last handler is too slow to gain from knowing its successor.
-    (@try $m:ident, $op:ident $fields:tt, $quick:expr, $last:expr) => {
-        table!(@or $m, $op $fields, $quick, table!(@wrapper $m, $op, Unknown, table!(@try $m, $op $fields, $last)))
+    // The last handler, and any after the second, is too slow to gain from knowing its successor.
+    (@try $m:ident, $row:ident $instr:tt $successor:tt, $quick:expr, $last:expr) => {
+        table!(@or $m, $instr, $quick, table!(@wrapper $m, $row, Unknown, table!(@try $m, $row $instr [Unknown], $last)))
     };
-    (@try $m:ident, $op:ident $fields:tt, $quick:expr, $($rest:expr),+) => {
-        table!(@or $m, $op $fields, $quick, table!(@wrapper $m, $op, S, table!(@try $m, $op $fields, $($rest),+)))
+    (@try $m:ident, $row:ident $instr:tt [$successor:ty], $quick:expr, $($rest:expr),+) => {
+        table!(@or $m, $instr, $quick, table!(@wrapper $m, $row, $successor, table!(@try $m, $row $instr [Unknown], $($rest),+)))
     };
-    (@or $m:ident, $op:ident $fields:tt, $quick:expr, $otherwise:expr) => {{
+    (@or $m:ident, $instr:tt, $quick:expr, $otherwise:expr) => {{
         let otherwise = $otherwise;
-        table!(@decoded $m, $op $fields, match $quick {
+        table!(@decoded $m, $instr, match $quick {
             Some(ending) => Ending::finish::<false>(ending, $m),
             None => {
                 std::hint::cold_path();
@@ -132,7 +153,7 @@ macro_rules! table {
 }
 
 // Only a handler that returns a `Result` may be given `m.cx`.
-table! { |m|
+table! { |m, linked|
     Move { dst, src } => dst.store(src.get());
     MovePair { dst, first, second } => collections::store_pair(dst, [first.get(), second.get()]);
     LoadConst { dst, constant } => dst.store(constant);
@@ -154,7 +175,7 @@ table! { |m|
         operators::short_sum(m.quick(), form, dst, lhs.get(), rhs.get()),
         operators::binary(m.cx, BinaryOp::Add, form, dst, lhs, rhs.get());
     AddText { form, dst, lhs, rhs } by form == Form::Swapped =>
-        operators::short_text_sum(m.quick(), form, dst, lhs.get(), text_constant(rhs)),
+        operators::short_text_sum(m.quick(), form, dst, lhs.get(), Flat::assume(rhs)),
         operators::binary(m.cx, BinaryOp::Add, form, dst, lhs, rhs);
     Sub { form, dst, lhs, rhs } =>
         operators::on_numbers(BinaryOp::Sub, dst, lhs, rhs.get()), operators::binary(m.cx, BinaryOp::Sub, form, dst, lhs, rhs.get());
@@ -198,9 +219,11 @@ table! { |m|
     Compare { op, dst, lhs, rhs } by matches!(op, CompareOp::Eq | CompareOp::Ne) =>
         operators::quick_compare(op, dst, lhs, rhs), operators::compare(m.cx, op, dst, lhs, rhs);
     Contains { when, dst, item, container } =>
-        operators::quick_contains(when, dst, item, container), operators::contains(m.cx, when, dst, item, container);
-    Interpolate { count, dst, template, items } => collections::interpolate(m.cx, dst, text_constant(template), m.row(items, count));
-    Percent { dst, template, operand } => collections::percent(m.cx, dst, text_constant(template), operand);
+        operators::quick_test(membership::in_table(container.get(), item.get(), Usual::Atom), when, dst),
+        operators::quick_test(membership::in_short(container.get(), item.get()), when, dst),
+        operators::contains(m.cx, when, dst, item, container);
+    Interpolate { count, dst, template, items } => collections::interpolate(m.cx, dst, Flat::assume(template), m.row(items, count));
+    Percent { dst, template, operand } => collections::percent(m.cx, dst, Flat::assume(template), operand);
     Repr { dst, src } => collections::repr(m.cx, dst, src);
     Join { dst, items, count } => collections::join(m.cx, dst, m.row(items, count));
 
@@ -213,6 +236,11 @@ table! { |m|
         operators::jump_if_equal(m.cx, when, lhs, rhs.get(), target);
     JumpIfEqInt { when, lhs, rhs, target } by when =>
         operators::quick_jump(operators::equal_ints(lhs, rhs), when, target), operators::jump_if_equal(m.cx, when, lhs, rhs, target);
+    JumpIfIs = JumpIfEqConst { when, lhs, rhs, target } if constant_of(linked).is_special(), by when =>
+        Branch(lhs.get().is(rhs) == when, target);
+    JumpIfEqText = JumpIfEqConst { when, lhs, rhs, target } if constant_of(linked).as_flat_string().is_some(), by when =>
+        operators::quick_jump(Flat::assume(rhs).equals_value(lhs.get()), when, target),
+        operators::jump_if_equal(m.cx, when, lhs, rhs, target);
     JumpIfEqConst { when, lhs, rhs, target } by when =>
         operators::quick_jump(lhs.get().quick_equals(rhs), when, target), operators::jump_if_equal(m.cx, when, lhs, rhs, target);
     JumpIfLess { when, op, lhs, rhs, target } by when =>
@@ -228,26 +256,33 @@ table! { |m|
         operators::quick_jump(rhs.quick_less(lhs.get()), when, target),
         operators::jump_if_ordered(m.cx, (Greater, when), op, lhs, rhs, target);
     JumpIfIn { when, item, container, target } by when =>
-        operators::quick_jump(membership::quick_contains(container.get(), item.get()), when, target),
+        operators::quick_jump(membership::in_table(container.get(), item.get(), Usual::Atom), when, target),
+        operators::quick_jump(membership::in_short(container.get(), item.get()), when, target),
+        operators::quick_jump(membership::in_table(container.get(), item.get(), Usual::Tuple), when, target),
         operators::jump_if_in(m.cx, when, item, container, target);
 
     Index { dst, object, index } =>
         collections::element(dst, object, index.get()),
-        collections::entry(dst, object, index.get()),
+        collections::entry(dst, object, index.get(), Usual::Atom),
+        collections::entry(dst, object, index.get(), Usual::Tuple),
         collections::index(m.cx, dst, object, index.get());
     IndexInt { dst, object, index } =>
-        collections::element(dst, object, index), collections::entry(dst, object, index), collections::index(m.cx, dst, object, index);
+        collections::element(dst, object, index),
+        collections::entry(dst, object, index, Usual::Atom),
+        collections::index(m.cx, dst, object, index);
     IndexText { dst, object, key } =>
-        collections::entry_of_constant(dst, object, text_constant(key)), collections::index(m.cx, dst, object, key);
+        collections::entry_of_constant(dst, object, Flat::assume(key)), collections::index(m.cx, dst, object, key);
     SetIndex { object, index, src } =>
         collections::set_element(object, index.get(), src),
-        collections::set_entry(object, index.get(), src, true),
+        collections::set_entry(object, index.get(), Usual::Atom, src),
+        collections::set_entry(object, index.get(), Usual::Tuple, src),
         collections::set_index(m.cx, object, index.get(), src);
     SetIndexInt { object, index, src } =>
         collections::set_element(object, index, src),
-        collections::set_entry(object, index, src, true),
+        collections::set_entry(object, index, Usual::Atom, src),
         collections::set_index(m.cx, object, index, src);
-    Slice { dst, object, bounds } => collections::slice(m.cx, dst, object, bounds.get());
+    Slice { dst, object, bounds } =>
+        collections::short_substring(m.quick(), dst, object, bounds.get()), collections::slice(m.cx, dst, object, bounds.get());
     GetAttr { dst, object, attr } => collections::field(dst, object, attr), collections::get_attr(m.cx, dst, object, attr);
     SetAttr { object, attr, src } => collections::set_attr(m.cx, object, attr, src);
     LoadMethod { dst, object, attr } => calls::quick_load_method(dst, object, attr), calls::load_method(m.cx, dst, object, attr);
@@ -259,10 +294,13 @@ table! { |m|
         collections::short_tuple(m.quick(), dst, m.row(items, count)), collections::new_tuple(m.cx, dst, m.row(items, count));
     NewDict { dst, capacity } => collections::new_dict(m.cx, dst, capacity);
     NewRecord { dst, values, site } => collections::new_record(m.cx, dst, site, m.row(values, site.names.len()));
-    InsertNew { dict, key, src } => collections::set_entry(dict, key.get(), src, false), collections::insert_new(m.cx, dict, key, src);
+    InsertNew { dict, key, src } =>
+        collections::add_entry(dict, key, src), collections::insert_new(m.cx, dict, key, src);
     Push { list, src } => collections::push_with_room(list, src), collections::push(m.cx, list, src);
     Unpack { dst, count, src } =>
-        collections::unpack_tuple(Outputs::new(dst, count), src), collections::unpack(m.cx, Outputs::new(dst, count), src);
+        collections::unpack_tuple(Outputs::new(dst, count), src),
+        collections::unpack_list(Outputs::new(dst, count), src),
+        collections::unpack(m.cx, Outputs::new(dst, count), src);
     UnpackPair { first, second, src } =>
         collections::quick_unpack_pair([first, second], src), collections::unpack_pair(m.cx, [first, second], src);
     NewFunction { dst, function, operands } =>
@@ -270,9 +308,12 @@ table! { |m|
 
     Call { count, dst, args, callee } =>
         m.quick().enter_exactly(callee.get(), Window::new(m, args, count), dst),
-        calls::builtin(callee.get(), Window::new(m, args, count), dst),
+        calls::builtin(m.quick(), callee.get(), Window::new(m, args, count), dst),
         m.quick().enter_with_defaults(callee.get(), Window::new(m, args, count), dst),
         CallAny { callee: callee.get(), arguments: Window::new(m, args, count).arguments(), dst };
+    CallKnown = CallGlobal { count, dst, args, callee } if linked.resolved != 0, =>
+        m.quick().enter_known(Function::assume(m.constant()), Window::new(m, args, count), dst),
+        CallAny { callee: m.constant(), arguments: Arguments::of(m.row(args, count)), dst };
     CallGlobal { count, dst, args, callee } =>
         m.quick().enter_exactly(callee.value, Window::new(m, args, count), dst),
         m.quick().enter_with_defaults(callee.value, Window::new(m, args, count), dst),
@@ -280,17 +321,38 @@ table! { |m|
             || variables::unbound_global(m.function(), callee),
             |callee| Ok(CallAny { callee, arguments: Arguments::of(m.row(args, count)), dst }),
         );
-    CallConst { count, dst, args, callee } =>
-        calls::plain_builtin(callee, m.row(args, count), dst),
-        m.quick().enter_with_copies(callee, m.row(args, count), dst),
+    CallConstFunction = CallConst { count, dst, args, callee } if constant_of(linked).as_function().is_some(), =>
+        m.quick().enter_with_copies(Function::assume(callee), m.row(args, count), dst),
         CallAny { callee, arguments: Arguments::of(m.row(args, count)), dst };
+    CallConst { count, dst, args, callee } =>
+        calls::plain_builtin(m.quick(), callee, m.row(args, count), dst),
+        CallAny { callee, arguments: Arguments::of(m.row(args, count)), dst };
+    Get = CallMethod { count, dst, object, args, attr } if method_of(linked) == b"get" && matches!(count, 1 | 2), =>
+        methods::get(m.method_call(attr, object, args, count, dst), Usual::Atom),
+        methods::get(m.method_call(attr, object, args, count, dst), Usual::Tuple),
+        AsAnyMethod;
+    SetDefault = CallMethod { count, dst, object, args, attr } if method_of(linked) == b"setdefault" && count == 2, =>
+        methods::set_default(m.method_call(attr, object, args, 2, dst), Usual::Atom),
+        methods::set_default(m.method_call(attr, object, args, 2, dst), Usual::Tuple),
+        AsAnyMethod;
+    Pop = CallMethod { count, dst, object, args, attr } if method_of(linked) == b"pop" && count == 0, =>
+        methods::pop(m.method_call(attr, object, args, 0, dst)), AsAnyMethod;
+    Extend = CallMethod { count, dst, object, args, attr } if method_of(linked) == b"extend" && count == 1, =>
+        methods::extend(m.method_call(attr, object, args, 1, dst)), AsAnyMethod;
+    StartsWith = CallMethod { count, dst, object, args, attr } if method_of(linked) == b"startswith" && count == 1, =>
+        methods::has_affix(m.method_call(attr, object, args, 1, dst), search::starts_with), AsAnyMethod;
+    EndsWith = CallMethod { count, dst, object, args, attr } if method_of(linked) == b"endswith" && count == 1, =>
+        methods::has_affix(m.method_call(attr, object, args, 1, dst), search::ends_with), AsAnyMethod;
+    TestByte = CallMethod { count, dst, object, args, attr } if site_of(linked).methods.ascii_test.is_some() && count == 0, =>
+        methods::test_byte(m.method_call(attr, object, args, 0, dst)), AsAnyMethod;
     CallMethod { count, dst, object, args, attr } =>
-        calls::builtin_method(attr, object, m.row(args, count), dst),
+        calls::builtin_method(m.quick(), attr, object, m.row(args, count), dst),
         calls::function_in_field(m.quick(), attr, object, m.row(args, count), dst),
-        calls::builtin_in_field(attr, object, m.row(args, count), dst),
+        calls::builtin_in_field(m.quick(), attr, object, m.row(args, count), dst),
         calls::any_method(m.cx, attr, object, m.row(args, count), dst);
     CallSite { dst, args, site } =>
         m.quick().enter_as_bound(site, Window::new(m, args, site.argument_count()), dst),
+        calls::builtin_at_site(site, Window::new(m, args, site.argument_count()), dst),
         CallAtSite(site, Window::new(m, args, site.argument_count()), dst);
     Return { src } => calls::return_untraced(m.quick(), src.get()), calls::return_traced(m.cx, src.get());
     ReturnConst { constant } => calls::return_untraced(m.quick(), constant), calls::return_traced(m.cx, constant);
@@ -336,11 +398,11 @@ table! { |m|
 /// Makes `wrapper`. A row is an instruction, and those that run it in line when it comes next.
 macro_rules! pairs {
     ($($successor:ident after $($op:ident)*;)*) => {
-        /// The wrapper for `instr`, which may rely on being followed by `successor`.
-        fn wrapper(instr: &Instr, successor: Option<&Instr>) -> Handler {
-            match (successor, instr) {
-                $($((Some(Instr::$successor { .. }), Instr::$op { .. }) => $op::wrapper::<$successor>(instr),)*)*
-                _ => plain_wrapper(instr),
+        /// The wrapper for `instr`, which has this `row`, and may rely on being followed by `successor`.
+        fn wrapper(instr: &Instr, row: Row, successor: Option<Row>) -> Handler {
+            match (successor, row) {
+                $($((Some(Row::$successor), Row::$op) => $op::wrapper::<$successor>(instr),)*)*
+                _ => row.plain_wrapper(instr),
             }
         }
     };
@@ -349,13 +411,15 @@ macro_rules! pairs {
 // These are chosen from the pairs that run most often. Each costs build time, and room in the processor's cache.
 // Calls of native functions are common too, but running one in line after another instruction gained nothing.
 pairs! {
-    IterNext after Add AddInt AddText AndInt Append CallMethod IterNext JumpIf JumpIfEq JumpIfEqConst JumpIfEqInt
+    IterNext after Add AddInt AddText AndInt Append CallMethod IterNext JumpIf JumpIfEq JumpIfEqInt JumpIfEqText
         JumpIfGreater JumpIfIn JumpIfLess Mod ModInt Move Push SetIndex SetIndexInt Sub Xor;
     IterNextPair after Add Append Push SetIndex;
     IterStart after CallMethod Index Move;
     Return after Add AddInt AddText CallConst CallMethod Compare Contains GetAttr Index IndexInt IterNext Mod ModInt Mul NewList
         NewTuple Sub;
     CallGlobal after AddInt GetAttr Index IndexInt LoadConst ModInt Move MovePair SubInt;
+    CallKnown after GetAttr Index LoadConst Move MovePair;
+    Append after LoadMethod;
     LoadMethod after Index LoadConst;
     Push after Add AddText;
     Move after Move MovePair;
@@ -369,23 +433,42 @@ pairs! {
     Add after Add AddText AndInt CallConst GetAttr Index IndexInt Len Mod ModInt Mul MulInt NewList;
     Mul after IndexInt IndexText Mul;
     ModInt after Add AddInt Mul MulInt;
-    JumpIf after CallConst CallMethod GetAttr Index IndexText Len Move;
+    JumpIf after CallConst CallMethod EndsWith Get GetAttr Index IndexText Len Move StartsWith TestByte;
+    JumpIfIs after Get GetAttr Index;
     JumpIfEq after GetAttr Index LoadGlobal;
-    JumpIfEqConst after CallMethod GetAttr Index IndexInt IndexText JumpIf JumpIfEqConst JumpIfIn Type UnpackPair;
+    JumpIfEqText after CallMethod GetAttr Index IndexInt IndexText JumpIf JumpIfEqText Type UnpackPair;
     JumpIfEqInt after AndInt Index Len ModInt;
     JumpIfIn after GetAttr Index LoadConst LoadGlobal;
     JumpIfLess after Len;
 }
 
-/// Tells the optimiser what the verifier has checked.
-///
-/// # Safety
-/// `constant` is a string constant, all of which are flat and hashed.
-#[inline(always)]
-unsafe fn text_constant(constant: Value<'_>) -> Value<'_> {
-    // SAFETY: as the caller promises.
-    unsafe { std::hint::assert_unchecked(constant.as_flat_string().is_some_and(|text| text.known_hash().is_some())) };
-    constant
+/// The constant that `op` names, for a row's guard.
+fn constant_of(op: &Op) -> Value<'_> {
+    assert!(matches!(op.instr.reference(), Some(Reference::Const(_))));
+    // SAFETY: that is what the linker resolves such a reference to, and it lives as long as the code.
+    unsafe { Value::from_bits(op.resolved) }
+}
+
+/// The dot expression that `op` names, for a row's guard.
+fn site_of(op: &Op) -> &AttrSite<'_> {
+    assert!(matches!(op.instr.reference(), Some(Reference::Attr(_))));
+    // SAFETY: that is what the linker resolves such a reference to, and it lives as long as the code.
+    unsafe { &*ptr::with_exposed_provenance(op.resolved) }
+}
+
+fn method_of(op: &Op) -> &[u8] {
+    site_of(op).name.as_bytes()
+}
+
+/// Hands a call that was no shortcut's case to the handlers for any method.
+struct AsAnyMethod;
+
+impl<'a> Ending<'a> for AsAnyMethod {
+    #[inline(always)]
+    unsafe fn finish<const IS_GENERAL: bool>(self, m: Machine<'a, impl Successor>) -> Exit {
+        // SAFETY: the state is current, and only rows for `CallMethod` end so.
+        unsafe { CallMethod::wrapper::<Unknown>(&(*m.pc).instr)(m.cx, m.frame, m.registers, m.pc) }
+    }
 }
 
 /// Tells the job how much this thread holds while it waits for a `load`. Garbage must not count, so it goes first.
@@ -417,7 +500,7 @@ unsafe fn check_first<'a>(cx: Context<'a>, frame: *mut FrameRecord, registers: *
     }
     has_stopped.set(false);
     // SAFETY: the state is current.
-    unsafe { plain_wrapper(&(*pc).instr)(cx, frame, registers, pc) }
+    unsafe { Row::of(&*pc).plain_wrapper(&(*pc).instr)(cx, frame, registers, pc) }
 }
 
 /// Stands in for every instruction's wrapper in code that has *probes*, which report each instruction to the tracer.
@@ -449,7 +532,11 @@ fn link_instructions(code: &[Instr], has_probes: bool, resolve: &dyn Fn(usize) -
     const CHAIN_LEN: u8 = if cfg!(debug_assertions) { 4 } else { 64 };
     // For each instruction, the most wrappers that can have run since a look when it starts.
     let mut unchecked = SmallVec::<[u8; 256]>::from_elem(0, code.len() + 1);
-    let ops = code.iter().enumerate().map(|(pc, instr)| {
+    let unlinked = |(pc, &instr)| Op { handler: check_first, resolved: resolve(pc), instr };
+    let mut ops: Box<[Op]> = code.iter().enumerate().map(unlinked).collect();
+    let (start, mut next_row) = (ops.as_ptr().expose_provenance(), ops.first().map(Row::of));
+    for (pc, instr) in code.iter().enumerate() {
+        let Some(row) = std::mem::replace(&mut next_row, ops.get(pc + 1).map(Row::of)) else { break };
         let len = (unchecked[pc] + 1) % CHAIN_LEN;
         // Jumps back, and those that start a loop, look for themselves.
         let starts_loop =
@@ -460,15 +547,17 @@ fn link_instructions(code: &[Instr], has_probes: bool, resolve: &dyn Fn(usize) -
             unchecked[pc + offset] = unchecked[pc + offset].max(len);
         }
         // A successor that is run in line would miss its look.
-        let successor = code.get(pc + 1).filter(|_| unchecked[pc + 1] + 1 < CHAIN_LEN);
-        let handler = match (has_probes, len) {
+        let successor = next_row.filter(|_| unchecked[pc + 1] + 1 < CHAIN_LEN);
+        ops[pc].handler = match (has_probes, len) {
             (true, _) => probe_first,
             (false, 0) => check_first,
-            (false, _) => wrapper(instr, successor),
+            (false, _) => wrapper(instr, row, successor),
         };
-        Op { handler, resolved: resolve(pc), instr: *instr }
-    });
-    ops.collect()
+        if let Some(Label(offset)) = instr.label().filter(|_| has_room_for_target(instr)) {
+            ops[pc].resolved = start + pc.wrapping_add_signed(offset as isize) * size_of::<Op>();
+        }
+    }
+    ops
 }
 
 /// Counts a sample against the running function. If that is frozen and has proved hot, it gets specialised
@@ -503,16 +592,13 @@ unsafe fn specialise_if_hot(cx: Context<'_>, frame: *mut FrameRecord) {
 /// The code of a frozen function, rewritten for its globals and linked.
 fn specialised_code<'a>(function: Function<'a>) -> Option<Code<'a>> {
     let code = function.code();
-    let lines = code.ops.iter().enumerate().map(|(origin, &Op { instr, resolved, .. })| {
-        // SAFETY: this is what the linker has resolved each kind of reference to.
-        let names = unsafe {
-            match instr.reference() {
-                Some(Reference::Const(_)) => Names::Constant(Value::from_bits(resolved)),
-                Some(Reference::Attr(_)) => Names::Attribute(&*ptr::with_exposed_provenance(resolved)),
-                _ => Names::Other,
-            }
+    let lines = code.ops.iter().enumerate().map(|(origin, op)| {
+        let names = match op.instr.reference() {
+            Some(Reference::Const(_)) => Names::Constant(constant_of(op)),
+            Some(Reference::Attr(_)) => Names::Attribute(site_of(op)),
+            _ => Names::Other,
         };
-        Line { instr, names, origin }
+        Line { instr: op.instr, names, origin }
     });
     let Specialised { lines, loops } = specialise(code, lines, function.globals())?;
     let resolve = |pc: usize| match lines[pc].names {

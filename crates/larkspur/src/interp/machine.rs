@@ -32,11 +32,11 @@ use std::ptr::with_exposed_provenance;
 
 use cranelift_entity::EntityRef;
 use larkspur_compile::{
-    AttrId, CaptureId, CompareOp, ConstId, Divisor, Form, FunctionId, GlobalId, Label, LoadId, Reg, Regs, Run,
+    AttrId, CaptureId, CompareOp, ConstId, Divisor, Form, FunctionId, GlobalId, Instr, Label, LoadId, Reg, Regs, Run,
     ShiftCount, ShortReg, SiteId, StopKind, UnaryOp,
 };
 
-use crate::base::Result;
+use crate::base::{Result, write_few};
 use crate::runtime::{
     AttrSite, CallSite, Code, Context, Counters, Depth, Exit, FrameRecord, Function, LoadStatement, LoopState,
     NativeFunction, Nursery, Op, Runnable, Value, Vm,
@@ -142,6 +142,12 @@ impl<'a, S: Successor> Machine<'a, S> {
         &*with_exposed_provenance((*self.pc).resolved)
     }
 
+    /// The constant that the linker has found for this instruction.
+    #[inline(always)]
+    pub(super) unsafe fn constant(self) -> Value<'a> {
+        Value::from_bits((*self.pc).resolved)
+    }
+
     /// The built-in that this instruction stands for, as `Len` stands for a call of `len`.
     #[inline(always)]
     pub(super) unsafe fn intrinsic(self) -> &'a NativeFunction {
@@ -159,10 +165,18 @@ impl<'a, S: Successor> Machine<'a, S> {
         self.registers.add(register).write(value);
     }
 
-    /// Moves by `offset` instructions, and shows readers of the stack that.
+    /// The instruction that this one jumps to.
     #[inline(always)]
-    pub(super) unsafe fn moved_by(self, offset: i32) -> Machine<'a> {
-        let pc = self.pc.offset(offset as isize);
+    unsafe fn destination(self, target: Target<'a>) -> *const Op {
+        match target {
+            Target::Address => with_exposed_provenance((*self.pc).resolved),
+            Target::Offset(&offset) => self.pc.offset(offset as isize),
+        }
+    }
+
+    /// Moves to the instruction at `pc`, and shows readers of the stack that.
+    #[inline(always)]
+    pub(super) unsafe fn at(self, pc: *const Op) -> Machine<'a> {
         (*self.frame).set_pc(pc);
         Machine::new(self.cx, self.frame, self.registers, pc)
     }
@@ -170,7 +184,7 @@ impl<'a, S: Successor> Machine<'a, S> {
     /// Runs the next instruction.
     #[inline(always)]
     pub(super) unsafe fn next(self) -> Exit {
-        S::run(self.moved_by(1))
+        S::run(self.at(self.pc.add(1)))
     }
 
     /// Stops at a safepoint if the heap wants one, and `IS_GENERAL` says that a general handler has run. Neither
@@ -190,13 +204,13 @@ impl<'a, S: Successor> Machine<'a, S> {
         Unknown::run(Machine::new(self.cx, self.frame, self.registers, self.pc))
     }
 
-    /// Counts a step, then runs the instruction `offset` away. A limit is reported at this one.
+    /// Counts a step, then runs the instruction at `pc`. A limit is reported at this one.
     #[inline(always)]
-    pub(super) unsafe fn step_by(self, offset: i32) -> Exit {
+    pub(super) unsafe fn step_to(self, pc: *const Op) -> Exit {
         if self.vm().meter.spend(1) {
-            return refuel_and_run(self.cx, self.frame, self.registers, self.pc.offset(offset as isize));
+            return refuel_and_run(self.cx, self.frame, self.registers, pc);
         }
-        self.moved_by(offset).check_and_run()
+        self.at(pc).check_and_run()
     }
 }
 
@@ -233,6 +247,22 @@ unsafe fn safepoint(cx: Context<'_>) -> Result<()> {
     cx.vm().meter.check_interrupted()?;
     // SAFETY: as the caller promises.
     if cx.heap().take_safepoint() { unsafe { cx.vm().collect_at_instruction(Depth::Due) } } else { Ok(()) }
+}
+
+/// Stops at a safepoint, and runs the next instruction. A wrapper jumps here, and so need not save the state for it.
+///
+/// # Safety
+/// The state is current, and every value in use is in a register.
+#[cold]
+#[inline(never)]
+unsafe fn safepoint_and_next<'a>(
+    cx: Context<'a>,
+    frame: *mut FrameRecord,
+    registers: *mut Value<'a>,
+    pc: *const Op,
+) -> Exit {
+    // SAFETY: as the caller promises. Neither stack moves.
+    unsafe { safepoint(cx).and_then(|()| Machine::<Unknown>::new(cx, frame, registers, pc).next()) }
 }
 
 /// Runs `first`, which starts a chain in a frame whose result goes to Rust, and more chains until that returns.
@@ -299,6 +329,12 @@ impl<'a> Quick<'a> {
         (!self.0.vm().is_traced()).then_some(())
     }
 
+    /// Counts a step, unless the limits would have to be looked at first.
+    #[inline(always)]
+    pub(super) fn try_step(self) -> Option<()> {
+        self.0.vm().meter.try_spend_one()
+    }
+
     /// # Safety
     /// The caller does nothing with it that a quick handler may not.
     #[inline(always)]
@@ -336,8 +372,8 @@ operands! {
     ShortReg => Register<'a>, |ShortReg(number), m| Register(m.registers, Number::Short(number));
     Regs<2> => [Register<'a>; 2], |Regs(first), m| [0, 1].map(|offset| Register(m.registers, Number::Full(first, offset)));
     Regs<3> => &'a LoopState<'a>, |Regs(first), m| &*m.registers.add(*first as usize).cast();
-    Label => Target<'a>, |Label(offset), _| Target(offset);
-    ConstId => Value<'a>, |_, m| Value::from_bits((*m.pc).resolved);
+    Label => Target<'a>, |Label(offset), m| if has_room_for_target(&(*m.pc).instr) { Target::Address } else { Target::Offset(offset) };
+    ConstId => Value<'a>, |_, m| m.constant();
     Run => &'a [Value<'a>], |run, m| std::slice::from_raw_parts(m.resolved(), run.len as usize);
     AttrId => &'a AttrSite<'a>, |_, m| m.resolved();
     SiteId => &'a CallSite<'a>, |_, m| m.resolved();
@@ -404,7 +440,17 @@ pub(super) struct Named<'a> {
 
 /// Where the running instruction may jump to.
 #[derive(Clone, Copy)]
-pub(super) struct Target<'a>(&'a i32);
+pub(super) enum Target<'a> {
+    /// The address is in [`Op::resolved`]. Every later instruction waits for a jump's target, so each cycle counts.
+    Address,
+    Offset(&'a i32),
+}
+
+/// Whether a jump needs [`Op::resolved`] for nothing else.
+#[inline(always)]
+pub(super) fn has_room_for_target(instr: &Instr) -> bool {
+    instr.reference().is_none() && instr.intrinsic().is_none()
+}
 
 /// How an instruction ends.
 pub(super) trait Ending<'a> {
@@ -446,8 +492,8 @@ pub(super) fn next<'a>() -> Next<'a> {
     Store([])
 }
 
-/// Stores the elements of a tuple, one to a register, and goes on.
-pub(super) struct Spread<'a>(Register<'a>, &'a [Value<'a>]);
+/// Stores the elements of a sequence, one to a register, and goes on.
+pub(super) struct Spread<'a, I>(Outputs<'a>, I);
 
 /// So many registers in a row, which the running instruction writes.
 #[derive(Clone, Copy)]
@@ -466,10 +512,10 @@ impl<'a> Outputs<'a> {
         self.1
     }
 
-    /// Stores `values`, if there is one for each register.
+    /// Stores `values`, of which there are `len`, if that is one for each register.
     #[inline(always)]
-    pub(super) fn store(self, values: &'a [Value<'a>]) -> Option<Spread<'a>> {
-        (values.len() == self.1).then_some(Spread(self.0, values))
+    pub(super) fn store<I: Iterator<Item = Value<'a>>>(self, len: usize, values: I) -> Option<Spread<'a, I>> {
+        (len == self.1).then_some(Spread(self, values))
     }
 }
 
@@ -505,16 +551,18 @@ mod endings {
         #[inline(always)]
         unsafe fn finish<const IS_GENERAL: bool>(self, m: Machine<'a, impl Successor>) -> Exit {
             self.write(m);
-            m.poll::<IS_GENERAL>()?;
+            if IS_GENERAL && m.cx.heap().wants_safepoint() {
+                return safepoint_and_next(m.cx, m.frame, m.registers, m.pc);
+            }
             m.next()
         }
     }
 
-    impl<'a> Ending<'a> for Spread<'a> {
+    impl<'a, I: Iterator<Item = Value<'a>>> Ending<'a> for Spread<'a, I> {
         #[inline(always)]
         unsafe fn finish<const IS_GENERAL: bool>(self, m: Machine<'a, impl Successor>) -> Exit {
-            // Volatile only so that this short loop is not made a call.
-            (self.0.number()..).zip(self.1).for_each(|(to, &value)| m.registers.add(to).write_volatile(value));
+            let Spread(Outputs(first, count), values) = self;
+            write_few(values.take(count), m.registers.add(first.number()));
             next().finish::<IS_GENERAL>(m)
         }
     }
@@ -526,7 +574,7 @@ mod endings {
             if self.0 {
                 // The fence keeps this a branch: a conditional move would make dispatch wait for the operands.
                 std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
-                return Unknown::run(m.moved_by(*self.1.0));
+                return Unknown::run(m.at(m.destination(self.1)));
             }
             m.next()
         }
@@ -536,7 +584,7 @@ mod endings {
         #[inline(always)]
         unsafe fn finish<const IS_GENERAL: bool>(self, m: Machine<'a, impl Successor>) -> Exit {
             m.poll::<IS_GENERAL>()?;
-            m.step_by(*self.0.0)
+            m.step_to(m.destination(self.0))
         }
     }
 
@@ -544,7 +592,7 @@ mod endings {
         #[inline(always)]
         unsafe fn finish<const IS_GENERAL: bool>(self, m: Machine<'a, impl Successor>) -> Exit {
             // The pc is moved first, since an error ends only the loops that it is in.
-            let m = m.moved_by(*self.0.0);
+            let m = m.at(m.destination(self.0));
             m.poll::<IS_GENERAL>()?;
             m.check_and_run()
         }

@@ -12,7 +12,7 @@
 //! Every register in a new instruction comes from the same role in the verified one that it replaces.
 
 use cranelift_entity::EntityRef;
-use larkspur_compile::{ConstId, Divisor, Instr, Label, LoopSpan, Reg};
+use larkspur_compile::{ConstId, Divisor, GlobalId, Instr, Label, LoopSpan, Reg};
 use smallvec::SmallVec;
 
 use crate::ops::index;
@@ -50,7 +50,8 @@ pub(super) fn specialise<'a>(
     lines: impl Iterator<Item = Line<'a>>,
     globals: GlobalSlots<'a>,
 ) -> Option<Specialised<'a>> {
-    let reads_globals = || code.ops.iter().any(|op| matches!(op.instr, Instr::LoadGlobal { .. }));
+    let reads_globals =
+        || code.ops.iter().any(|op| matches!(op.instr, Instr::LoadGlobal { .. } | Instr::CallGlobal { .. }));
     if code.ops.len() > MAX_INSTRUCTIONS || !reads_globals() {
         return None;
     }
@@ -93,42 +94,21 @@ impl<'a> Known<'a> {
     /// Brings this up to date for the instruction after `line`.
     fn pass(&mut self, line: Line<'a>, code: &Code<'a>) {
         let writes = Accesses::of(&line.instr, code.live_registers(line.origin) as u32).writes;
-        // A callee's frame overlaps the registers that hold its arguments, and so does a loop's state.
-        let keeps_temporaries = changes_only_its_result(&line.instr);
+        let first_overwritten = match line.instr {
+            // A callee's frame overlaps the registers that hold its receiver and its arguments.
+            Instr::Call { args, .. } | Instr::CallGlobal { args, .. } | Instr::CallSite { args, .. } => args.0 - 1,
+            // The end of a loop changes its state.
+            Instr::IterNext { state, .. } | Instr::IterNextPair { state, .. } | Instr::IterEnd { state } => state.0,
+            _ => u32::MAX,
+        };
         self.0.retain(|&mut (Reg(number), _)| {
-            !writes.iter().any(|range| range.contains(&number))
-                && (keeps_temporaries || (number as usize) < code.locals.len())
+            number < first_overwritten && !writes.iter().any(|range| range.contains(&number))
         });
         if let (Instr::LoadConst { dst, .. }, Names::Constant(value)) = (line.instr, line.names) {
             self.0.truncate(Self::MOST - 1);
             self.0.insert(0, (dst, value));
         }
     }
-}
-
-/// Whether the instruction is one of those that usually come between a constant and its use, none of which
-/// changes any register but its result.
-fn changes_only_its_result(instr: &Instr) -> bool {
-    use Instr::*;
-    matches!(
-        instr,
-        Move { .. }
-            | MovePair { .. }
-            | LoadConst { .. }
-            | LoadGlobal { .. }
-            | LoadCapture { .. }
-            | LoadCell { .. }
-            | LoadCaptureCell { .. }
-            | GetAttr { .. }
-            | Index { .. }
-            | IndexInt { .. }
-            | IndexText { .. }
-            | AddInt { .. }
-            | SubInt { .. }
-            | Len { .. }
-            | Type { .. }
-            | Count { .. }
-    )
 }
 
 /// Replaces each instruction that has a constant operand by one that holds the constant, or the result.
@@ -175,6 +155,10 @@ fn folded<'a>(line: Line<'a>, known: &Known<'a>, globals: GlobalSlots<'a>) -> Op
             let callee = known.field(object, line.names).filter(is_function)?;
             (CallConst { count: count.into(), dst: Reg(dst.0.into()), args, callee: constant }, Some(callee))
         }
+        Call { count, dst, args, callee } => known_call(count, dst, args, known.value(callee)?)?,
+        CallGlobal { count, dst, args, callee } if matches!(line.names, Names::Other) => {
+            known_call(count, dst, args, globals.slots()[callee.index()].get())?
+        }
 
         Index { dst, object, index } => match known.int(index) {
             Some(index) => (IndexInt { dst, object, index }, None),
@@ -209,6 +193,13 @@ fn folded<'a>(line: Line<'a>, known: &Known<'a>, globals: GlobalSlots<'a>) -> Op
         }
         _ => return None,
     })
+}
+
+/// A call of `callee`, if that is a Starlark function whose parameters are just the arguments. It is a `CallGlobal`
+/// with a constant, which the linker takes to mean exactly that.
+fn known_call(count: u16, dst: Reg, args: Reg, callee: Value<'_>) -> Option<(Instr, Option<Value<'_>>)> {
+    let is_exact = callee.as_function()?.code().parameters.exact_arity == usize::from(count);
+    is_exact.then_some((Instr::CallGlobal { count, dst, args, callee: GlobalId::new(0) }, Some(callee)))
 }
 
 /// Drops each instruction that only puts a constant in a temporary that is not read again.

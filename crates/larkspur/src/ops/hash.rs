@@ -2,9 +2,7 @@
 
 use crate::base::{Error, Result};
 use crate::number::int;
-use crate::runtime::{
-    BoundMethod, Context, Function, Key, SHORT_SEQUENCE, Table, Tuple, Typed, Value, combine_hashes, mix,
-};
+use crate::runtime::{BoundMethod, Context, Function, Key, Table, Typed, Usual, Value, combine_hashes, mix};
 
 #[inline(always)]
 fn combine(hash: u32, next: u32) -> u32 {
@@ -30,9 +28,7 @@ fn hash_of_others<'a>(cx: Context<'a>, value: Value<'a>) -> Result<u32> {
     if let Some(text) = value.as_string() {
         return cx.charge_bytes(text.len()).map(|()| text.hash());
     }
-    let short = value.as_tuple().map(Tuple::items).filter(|items| items.len() <= SHORT_SEQUENCE);
-    let flat = short.and_then(|items| combine_hashes(items, |item| item.quick_hash().ok_or(())).ok());
-    flat.map_or_else(|| hash_of_any(cx, value), Ok)
+    Usual::Tuple.key(value).map_or_else(|| hash_of_any(cx, value), |key| Ok(key.hash))
 }
 
 #[inline(never)]

@@ -2,7 +2,7 @@
 
 use super::iterate::{self, known_len};
 use crate::base::{Error, Filler, Result};
-use crate::runtime::{Bytes, Context, Dict, List, Range, Slice, Str, Tuple, Typed, Value};
+use crate::runtime::{Bytes, Context, Dict, Flat, List, Nursery, Range, Slice, Str, Tuple, Typed, Value};
 use crate::text;
 
 impl<'a> Context<'a> {
@@ -62,20 +62,41 @@ fn bad_bound(value: Value<'_>) -> Error {
     Error::wrong_type(value, "int or None").context("slice index")
 }
 
+/// Where a bound falls among `len` elements, if it is a small integer or `None`, which stands for `default`.
+#[inline(always)]
+fn near_bound(value: Value<'_>, len: usize, default: usize) -> Option<usize> {
+    match value.as_small_int() {
+        Some(at @ 0..) => Some(len.min(at as usize)),
+        Some(at) => Some(len.saturating_add_signed(at as isize)),
+        None => value.is_none().then_some(default),
+    }
+}
+
 /// The part of `len` elements that the `start` and `end` arguments of a method name. It may run backward.
 #[inline(always)]
-pub(crate) fn span(len: usize, start: Value<'_>, end: Value<'_>) -> Result<std::ops::Range<usize>> {
-    let place = |value: Value<'_>, default: usize| match value.as_small_int() {
-        Some(at) => Ok((if at < 0 { at + len as i64 } else { at }).clamp(0, len as i64) as usize),
-        None if value.is_none() => Ok(default),
-        None => far_bound(value, len),
-    };
-    Ok(place(start, 0)?..place(end, len)?)
+pub(crate) fn span<'a>(len: usize, start: Value<'a>, end: Value<'a>) -> Result<std::ops::Range<usize>> {
+    match near_bound(start, len, 0).zip(near_bound(end, len, len)) {
+        Some((start, end)) => Ok(start..end),
+        None => far_span(len, start, end),
+    }
+}
+
+/// `text[start:stop]`, if that is short and the nursery has room.
+#[inline(always)]
+pub(crate) fn short_substring<'a>(
+    nursery: Nursery<'a>,
+    text: Flat<'a>,
+    [start, stop, step]: [Value<'a>; 3],
+) -> Option<Str<'a>> {
+    let (bytes, len) = step.is_none().then(|| (text.padded(), text.padded().len()))?;
+    let part = bytes.span(near_bound(start, len, 0)?..near_bound(stop, len, len)?);
+    if part.len() == len { Some(text.into()) } else { Str::try_of_padded(nursery, part) }
 }
 
 #[cold]
-fn far_bound(value: Value<'_>, len: usize) -> Result<usize> {
-    bound(value, len, 0, (0, len as i128)).map(|at| at as usize)
+fn far_span<'a>(len: usize, start: Value<'a>, end: Value<'a>) -> Result<std::ops::Range<usize>> {
+    let place = |value, default| bound(value, len, default, (0, len as i128)).map(|at| at as usize);
+    Ok(place(start, 0)?..place(end, len as i128)?)
 }
 
 /// An element of a list, a tuple or a string.

@@ -2,7 +2,7 @@
 
 use super::iterate;
 use crate::base::{Error, Padded, Result, search};
-use crate::runtime::{Context, SHORT_SEQUENCE, Typed, Value};
+use crate::runtime::{BYTES_PER_STEP, Context, Flat, SHORT_SEQUENCE, Typed, Usual, Value};
 
 /// Elements that are compared between looks at the limits.
 const BATCH: usize = 1024;
@@ -33,21 +33,33 @@ pub(crate) fn position<'a>(cx: Context<'a>, items: &[Value<'a>], wanted: Value<'
     Ok(None)
 }
 
-/// `item in container`, for a dict, a set, a range, or a short list or tuple.
+/// `item in container`, for a dict or a set and a key of this `sort`.
 #[inline(always)]
-pub(crate) fn quick_contains<'a>(container: Value<'a>, item: Value<'a>) -> Option<bool> {
-    if let Some(table) = container.as_table() {
-        return table.try_get(item).map(|found| found.is_some());
+pub(crate) fn in_table<'a>(container: Value<'a>, item: Value<'a>, sort: Usual) -> Option<bool> {
+    container.as_table()?.try_get(sort.key(item)?, sort).map(|found| found.is_some())
+}
+
+/// `item in container`, for a range, a short list or tuple, or one byte in a short string.
+#[inline(always)]
+pub(crate) fn in_short<'a>(container: Value<'a>, item: Value<'a>) -> Option<bool> {
+    if let Some(elements) = container.as_sequence() {
+        let elements = Some(elements).filter(|elements| elements.len() <= SHORT_SEQUENCE)?;
+        return match item.as_flat_string() {
+            Some(text) => elements.has(
+                #[inline(always)]
+                |element| text.equals_value(element),
+            ),
+            None => elements.has(
+                #[inline(always)]
+                |element| element.quick_equals(item),
+            ),
+        };
     }
-    let Some(elements) = container.as_sequence() else {
-        return Some(container.as_range()?.contains(item.as_small_int()?));
-    };
-    for element in Some(elements).filter(|elements| elements.len() <= SHORT_SEQUENCE)?.iter() {
-        if element.quick_equals(item)? {
-            return Some(true);
-        }
+    if let Some(text) = container.as_flat_string().map(Flat::padded).filter(|text| text.len() < BYTES_PER_STEP) {
+        let &[byte] = item.as_flat_string()?.padded().as_slice() else { return None };
+        return Some(search::find_any(text, [byte]).is_some());
     }
-    Some(false)
+    Some(container.as_range()?.contains(item.as_small_int()?))
 }
 
 /// `item in container`

@@ -17,18 +17,32 @@ pub(crate) struct Builtins {
 }
 
 /// The methods that have one name. A dot expression is linked to these, so it needs no lookup and no cache.
-pub(crate) struct MethodsByKind([Option<(&'static NativeFunction, Frozen)>; Kind::Set.position() + 1]);
+pub(crate) struct MethodsByKind {
+    by_kind: [Option<(&'static NativeFunction, Frozen)>; Kind::Set.position() + 1],
+    /// For a method of strings such as `isdigit`, its result for each character of ASCII.
+    pub(crate) ascii_test: Option<Box<[bool; 128]>>,
+}
+
+/// The name of a method of strings, and its result for a string of one character of ASCII.
+pub(crate) type AsciiTest = (&'static str, fn(u8) -> bool);
 
 impl Builtins {
     pub(crate) fn new(
         intrinsic: impl Fn(Intrinsic) -> &'static NativeFunction,
         methods_of: impl Fn(Kind) -> Option<&'static Methods>,
+        ascii_tests: &[AsciiTest],
     ) -> Self {
         let (methods, mut methods_by_name) = (Kind::ALL.map(methods_of), HashMap::default());
         for (position, methods) in methods.iter().enumerate().take(Kind::Set.position() + 1) {
             for (name, method) in methods.iter().flat_map(|methods| methods.iter()) {
-                let MethodsByKind(by_kind) = methods_by_name.entry(name.as_bytes()).or_insert(MethodsByKind::none());
+                let MethodsByKind { by_kind, .. } =
+                    methods_by_name.entry(name.as_bytes()).or_insert(MethodsByKind::none());
                 by_kind[position] = method.as_builtin().map(|builtin| builtin.native()).zip(Frozen::of(method));
+            }
+        }
+        for (name, test) in ascii_tests {
+            if let Some(methods) = methods_by_name.get_mut(name.as_bytes()) {
+                methods.ascii_test = Some(Box::new(std::array::from_fn(|byte| test(byte as u8))));
             }
         }
         Builtins { intrinsics: Intrinsic::ALL.map(intrinsic), methods, methods_by_name }
@@ -52,24 +66,25 @@ impl Builtins {
 
 impl MethodsByKind {
     const fn none() -> Self {
-        MethodsByKind([const { None }; _])
+        MethodsByKind { by_kind: [const { None }; _], ascii_test: None }
     }
 
     /// The method of `receiver`, if that is a string, a `bytes`, a list, a dict or a set that has one.
     #[inline(always)]
     pub(super) fn native_for(&self, receiver: Value<'_>) -> Option<&'static NativeFunction> {
-        Some(self.0.get(receiver.object()?.kind().position())?.as_ref()?.0)
+        Some(self.by_kind.get(receiver.object()?.kind().position())?.as_ref()?.0)
     }
 
-    /// The first kind that has such a method, and its method. For most names there is no other.
-    pub(super) fn usual(&self) -> Option<(Kind, &'static NativeFunction)> {
-        Kind::ALL.iter().zip(&self.0).find_map(|(&kind, method)| Some((kind, method.as_ref()?.0)))
+    /// The first kind that has such a method, and its method as a function and as a value. For most names there is no other.
+    pub(super) fn usual<'a>(&'static self) -> Option<(Kind, &'static NativeFunction, Value<'a>)> {
+        let mut methods = Kind::ALL.iter().zip(&self.by_kind);
+        methods.find_map(|(&kind, method)| method.as_ref().map(|(native, value)| (kind, *native, value.forever())))
     }
 
     /// What [`Self::native_for`] finds, as a value.
     #[inline(always)]
-    pub(crate) fn value_for<'a>(&'static self, receiver: Value<'a>) -> Option<Value<'a>> {
-        Some(self.0.get(receiver.object()?.kind().position())?.as_ref()?.1.forever())
+    pub(super) fn value_for<'a>(&'static self, receiver: Value<'a>) -> Option<Value<'a>> {
+        Some(self.by_kind.get(receiver.object()?.kind().position())?.as_ref()?.1.forever())
     }
 }
 

@@ -213,7 +213,7 @@ pub(crate) struct AttrSite<'a> {
     /// The built-in methods that have this name.
     pub(crate) methods: &'static MethodsByKind,
     /// A copy of [`MethodsByKind::usual`]. The processor can start on calling this before it has the receiver's kind.
-    usual: Option<(Kind, &'static NativeFunction)>,
+    usual: Option<(Kind, &'static NativeFunction, Value<'a>)>,
     /// The field's position in the last shape that was seen here, by the shape's id.
     field: PositionCache,
 }
@@ -226,12 +226,29 @@ impl<'a> AttrSite<'a> {
     /// The built-in method of `receiver` that has this name.
     #[inline(always)]
     pub(crate) fn method_of(&self, receiver: Value<'a>) -> Option<&'static NativeFunction> {
-        let (kind, method) = self.usual?;
+        let (kind, method, _) = self.usual?;
         if receiver.object()?.kind() == kind {
             return Some(method);
         }
         std::hint::cold_path();
         self.methods.native_for(receiver)
+    }
+
+    /// What [`Self::method_of`] finds, as a value.
+    #[inline(always)]
+    pub(crate) fn method_value_of(&self, receiver: Value<'a>) -> Option<Value<'a>> {
+        let (kind, _, method) = self.usual?;
+        if receiver.object()?.kind() == kind {
+            return Some(method);
+        }
+        std::hint::cold_path();
+        self.methods.value_for(receiver)
+    }
+
+    /// The built-in method with this name of the first kind that has one.
+    #[inline(always)]
+    pub(crate) fn usual_method(&self) -> Option<&'static NativeFunction> {
+        self.usual.map(|(_, method, _)| method)
     }
 
     /// The field, if `fields` have the shape that was last seen here.

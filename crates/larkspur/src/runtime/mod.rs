@@ -26,7 +26,7 @@ mod vm;
 
 pub use self::args::Args;
 pub(crate) use self::args::{Arguments, Keywords};
-pub(crate) use self::builtins::{Builtins, MethodsByKind, type_name};
+pub(crate) use self::builtins::{AsciiTest, Builtins, MethodsByKind, type_name};
 pub(crate) use self::code::{AttrSite, Binding, CallSite, Code, File, LoadStatement, Parameters, Routine, Variable};
 pub(crate) use self::context::BYTES_PER_STEP;
 pub use self::context::Reservation;

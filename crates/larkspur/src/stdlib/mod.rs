@@ -62,7 +62,8 @@ fn module<'a>(
 
 /// The table that the interpreter is handed.
 pub(crate) fn builtins() -> &'static Builtins {
-    static BUILTINS: LazyLock<Builtins> = LazyLock::new(|| as_vm_allocation(|| Builtins::new(intrinsic, methods_of)));
+    static BUILTINS: LazyLock<Builtins> =
+        LazyLock::new(|| as_vm_allocation(|| Builtins::new(intrinsic, methods_of, &string::ASCII_TESTS)));
     &BUILTINS
 }
 

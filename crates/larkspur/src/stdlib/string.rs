@@ -6,9 +6,22 @@ use super::{case, format};
 use crate::base::{Class, Error, Padded, Result, search};
 use crate::methods;
 use crate::ops::index;
-use crate::runtime::{Context, ElementKind, Elements, Methods, Str, Value};
+use crate::runtime::{AsciiTest, Context, ElementKind, Elements, Methods, Str, Value};
 use crate::text::brief;
 use crate::text::unicode::{self, ASCII_SPACES, Chars, DIGITS, LOWER, UPPER};
+
+const LETTERS: Class<2> = Class::of([LOWER, UPPER]);
+const LETTERS_AND_DIGITS: Class<3> = Class::of([DIGITS, LOWER, UPPER]);
+
+/// What the interpreter answers without a call, since scanners ask it of every character.
+pub(super) const ASCII_TESTS: [AsciiTest; 6] = [
+    ("isalnum", |byte| LETTERS_AND_DIGITS.has(byte)),
+    ("isalpha", |byte| LETTERS.has(byte)),
+    ("isdigit", |byte| Class::of([DIGITS]).has(byte)),
+    ("islower", |byte| Class::of([LOWER]).has(byte)),
+    ("isspace", |byte| ASCII_SPACES.has(byte)),
+    ("isupper", |byte| Class::of([UPPER]).has(byte)),
+];
 
 pub(super) fn methods() -> &'static Methods {
     methods! { "string";
@@ -31,9 +44,9 @@ pub(super) fn methods() -> &'static Methods {
             find(cx, this, sub, start, end, End::Left)?.ok_or_else(|| not_found(cx, sub))
         }
         fn isalnum(cx, this: Str) {
-            consists_of(cx, this, Class::of([DIGITS, LOWER, UPPER]), |it| unicode::is_letter(it) || unicode::is_digit(it))
+            consists_of(cx, this, LETTERS_AND_DIGITS, |it| unicode::is_letter(it) || unicode::is_digit(it))
         }
-        fn isalpha(cx, this: Str) { consists_of(cx, this, Class::of([LOWER, UPPER]), unicode::is_letter) }
+        fn isalpha(cx, this: Str) { consists_of(cx, this, LETTERS, unicode::is_letter) }
         fn isdigit(cx, this: Str) { consists_of(cx, this, Class::of([DIGITS]), unicode::is_digit) }
         fn islower(cx, this: Str) { case::is_lower(cx, this) }
         fn isspace(cx, this: Str) { consists_of(cx, this, ASCII_SPACES, char::is_whitespace) }

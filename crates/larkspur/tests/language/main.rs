@@ -10,6 +10,7 @@ mod limits;
 mod numbers;
 mod reports;
 mod sequences;
+mod shortcuts;
 mod strings;
 mod tables;
 mod transcript;

@@ -1,41 +1,59 @@
 //! Calls and returns, and the built-ins that have instructions of their own.
 
 use crate::base::Result;
-use crate::interp::call::{CallAny, CallNative, Enter, Return, Window, call_intrinsic};
+use crate::interp::call::{CallAny, CallNative, CallNativeAtSite, Enter, Return, Window, call_intrinsic};
 use crate::interp::machine::{Quick, Register, Store};
 use crate::ops::attr;
-use crate::runtime::{Arguments, AttrSite, Context, NativeFunction, Value};
+use crate::runtime::{Arguments, AttrSite, CallSite, Context, NativeFunction, Value};
 
 /// Calls `callee` if it is a native function. It may be a method that `LoadMethod` has selected.
 #[inline(always)]
-pub(crate) fn builtin<'a>(callee: Value<'a>, window: Window<'a>, dst: Register<'a>) -> Option<CallNative<'a>> {
+pub(crate) fn builtin<'a>(
+    quick: Quick<'a>,
+    callee: Value<'a>,
+    window: Window<'a>,
+    dst: Register<'a>,
+) -> Option<CallNative<'a>> {
     let (native, arguments) = (callee.as_builtin()?.native(), window.arguments());
-    Some(CallNative(
+    quick.call_native(
         native,
         arguments.with_receiver(if native.is_method() { arguments.receiver } else { Value::NONE }),
         dst,
-    ))
+    )
 }
 
 /// Calls `callee` if it is a native function, which is known not to be a method.
 #[inline(always)]
 pub(crate) fn plain_builtin<'a>(
+    quick: Quick<'a>,
     callee: Value<'a>,
     positional: &'a [Value<'a>],
     dst: Register<'a>,
 ) -> Option<CallNative<'a>> {
-    Some(CallNative(callee.as_builtin()?.native(), Arguments::of(positional), dst))
+    quick.call_native(callee.as_builtin()?.native(), Arguments::of(positional), dst)
+}
+
+/// Calls the callee of `site`, if it is a native function and all its keywords are written there.
+#[inline(always)]
+pub(crate) fn builtin_at_site<'a>(
+    site: &'a CallSite<'a>,
+    window: Window<'a>,
+    dst: Register<'a>,
+) -> Option<CallNativeAtSite<'a>> {
+    let native = window.callee(site).as_builtin()?.native();
+    (!site.args && !site.kwargs && !site.names.is_empty()).then_some(CallNativeAtSite(native, site, window, dst))
 }
 
 /// Calls a method of a built-in type.
 #[inline(always)]
 pub(crate) fn builtin_method<'a>(
+    quick: Quick<'a>,
     site: &AttrSite<'a>,
     object: Register<'a>,
     positional: &'a [Value<'a>],
     dst: Register<'a>,
 ) -> Option<CallNative<'a>> {
-    Some(CallNative(site.method_of(object.get())?, Arguments::of(positional).with_receiver(object.get()), dst))
+    quick.call_native(site.method_of(object.get())?, Arguments::of(positional).with_receiver(object.get()), dst)
 }
 
 /// Calls a Starlark function that is a field of `object`.
@@ -47,18 +65,19 @@ pub(crate) fn function_in_field<'a>(
     positional: &'a [Value<'a>],
     dst: Register<'a>,
 ) -> Option<Enter<'a>> {
-    quick.enter_with_copies(attr::quick_field(site, object.get())?, positional, dst)
+    quick.enter_with_copies(attr::quick_field(site, object.get())?.as_function()?, positional, dst)
 }
 
 /// Calls a native function that is a field of `object`.
 #[inline(always)]
 pub(crate) fn builtin_in_field<'a>(
+    quick: Quick<'a>,
     site: &AttrSite<'a>,
     object: Register<'a>,
     positional: &'a [Value<'a>],
     dst: Register<'a>,
 ) -> Option<CallNative<'a>> {
-    plain_builtin(attr::quick_field(site, object.get())?, positional, dst)
+    plain_builtin(quick, attr::quick_field(site, object.get())?, positional, dst)
 }
 
 #[inline(always)]
@@ -79,7 +98,7 @@ pub(crate) fn quick_load_method<'a>(
     object: Register<'a>,
     site: &AttrSite<'a>,
 ) -> Option<Store<'a, 2>> {
-    let found = site.methods.value_for(object.get()).or_else(|| attr::quick_field(site, object.get()))?;
+    let found = site.method_value_of(object.get()).or_else(|| attr::quick_field(site, object.get()))?;
     Some(Store([(receiver, object.get()), (callee, found)]))
 }
 

@@ -4,7 +4,7 @@ use super::malformed;
 use crate::base::Result;
 use crate::interp::machine::{Next, Outputs, Quick, Register, Spread, Store, next};
 use crate::ops::{attr, index, iterate, percent};
-use crate::runtime::{AttrSite, CallSite, Context, Dict, Function, Key, List, Runnable, Tuple, Value};
+use crate::runtime::{AttrSite, CallSite, Context, Dict, Flat, Function, Key, List, Runnable, Tuple, Usual, Value};
 use crate::text;
 
 #[inline(always)]
@@ -13,13 +13,13 @@ pub(crate) fn element<'a>(dst: Register<'a>, object: Register<'a>, index: Value<
 }
 
 #[inline(always)]
-pub(crate) fn entry<'a>(dst: Register<'a>, object: Register<'a>, key: Value<'a>) -> Option<Store<'a>> {
-    Some(dst.store(object.get().as_dict()?.table().try_get(key)??))
+pub(crate) fn entry<'a>(dst: Register<'a>, object: Register<'a>, key: Value<'a>, sort: Usual) -> Option<Store<'a>> {
+    Some(dst.store(object.get().as_dict()?.table().try_get(sort.key(key)?, sort)??))
 }
 
 #[inline(always)]
-pub(crate) fn entry_of_constant<'a>(dst: Register<'a>, object: Register<'a>, key: Value<'a>) -> Option<Store<'a>> {
-    Some(dst.store(object.get().as_dict()?.table().try_get_constant(key.as_flat_string()?)?))
+pub(crate) fn entry_of_constant<'a>(dst: Register<'a>, object: Register<'a>, key: Flat<'a>) -> Option<Store<'a>> {
+    Some(dst.store(object.get().as_dict()?.table().try_get_constant(key)?))
 }
 
 #[inline(always)]
@@ -33,13 +33,19 @@ pub(crate) fn set_element<'a>(object: Register<'a>, index: Value<'a>, src: Regis
 }
 
 #[inline(always)]
-pub(crate) fn set_entry<'a>(
-    object: Register<'a>,
-    key: Value<'a>,
-    src: Register<'a>,
-    may_replace: bool,
-) -> Option<Next<'a>> {
-    object.get().as_dict()?.table().try_insert(key, src.get(), may_replace).map(|()| next())
+pub(crate) fn set_entry<'a>(object: Register<'a>, key: Value<'a>, sort: Usual, src: Register<'a>) -> Option<Next<'a>> {
+    object.get().as_dict()?.table().try_insert(sort.key(key)?, sort, src.get(), true).map(|_| next())
+}
+
+/// Adds an entry of a dict literal. If the key is there already, nothing changes, and the next handler says so.
+#[inline(always)]
+pub(crate) fn add_entry<'a>(dict: Register<'a>, key: Register<'a>, src: Register<'a>) -> Option<Next<'a>> {
+    let table = dict.get().as_dict()?.table();
+    let len = table.len();
+    table
+        .try_insert(Usual::Atom.key(key.get())?, Usual::Atom, src.get(), false)
+        .filter(|_| table.len() > len)
+        .map(|_| next())
 }
 
 #[inline(always)]
@@ -60,6 +66,16 @@ pub(crate) fn insert_new<'a>(
     src: Register<'a>,
 ) -> Result<Next<'a>> {
     index::insert_new(cx, dict.get().as_dict().ok_or_else(malformed)?, key.get(), src.get()).map(|()| next())
+}
+
+#[inline(always)]
+pub(crate) fn short_substring<'a>(
+    quick: Quick<'a>,
+    dst: Register<'a>,
+    object: Register<'a>,
+    bounds: [Value<'a>; 3],
+) -> Option<Store<'a>> {
+    Some(dst.store(index::short_substring(quick.nursery(), object.get().as_flat_string()?, bounds)?))
 }
 
 #[inline(always)]
@@ -157,13 +173,34 @@ pub(crate) fn push<'a>(cx: Context<'a>, list: Register<'a>, src: Register<'a>) -
 }
 
 #[inline(always)]
-pub(crate) fn unpack_tuple<'a>(outputs: Outputs<'a>, src: Register<'a>) -> Option<Spread<'a>> {
-    outputs.store(src.get().as_tuple()?.items())
+fn spread<'a>(outputs: Outputs<'a>, tuple: Tuple<'a>) -> Option<Spread<'a, impl Iterator<Item = Value<'a>>>> {
+    outputs.store(tuple.items().len(), tuple.into_iter())
 }
 
 #[inline(always)]
-pub(crate) fn unpack<'a>(cx: Context<'a>, outputs: Outputs<'a>, src: Register<'a>) -> Result<Spread<'a>> {
-    outputs.store(iterate::unpack(cx, src.get(), outputs.count())?.items()).ok_or_else(malformed)
+pub(crate) fn unpack_tuple<'a>(
+    outputs: Outputs<'a>,
+    src: Register<'a>,
+) -> Option<Spread<'a, impl Iterator<Item = Value<'a>>>> {
+    spread(outputs, src.get().as_tuple()?)
+}
+
+#[inline(always)]
+pub(crate) fn unpack_list<'a>(
+    outputs: Outputs<'a>,
+    src: Register<'a>,
+) -> Option<Spread<'a, impl Iterator<Item = Value<'a>>>> {
+    let list = src.get().as_list()?;
+    outputs.store(list.len(), (0..).map_while(move |index| list.get(index)))
+}
+
+#[inline(always)]
+pub(crate) fn unpack<'a>(
+    cx: Context<'a>,
+    outputs: Outputs<'a>,
+    src: Register<'a>,
+) -> Result<Spread<'a, impl Iterator<Item = Value<'a>>>> {
+    spread(outputs, iterate::unpack(cx, src.get(), outputs.count())?).ok_or_else(malformed)
 }
 
 #[inline(always)]
@@ -186,10 +223,10 @@ pub(crate) fn unpack_pair<'a>(cx: Context<'a>, outputs: [Register<'a>; 2], src: 
 pub(crate) fn interpolate<'a>(
     cx: Context<'a>,
     dst: Register<'a>,
-    template: Value<'a>,
+    template: Flat<'a>,
     items: &[Value<'a>],
 ) -> Result<Store<'a>> {
-    Ok(dst.store(percent::interpolate(cx, template.as_string().ok_or_else(malformed)?, items, None)?))
+    Ok(dst.store(percent::interpolate(cx, template.into(), items, None)?))
 }
 
 /// `template % operand`
@@ -197,10 +234,10 @@ pub(crate) fn interpolate<'a>(
 pub(crate) fn percent<'a>(
     cx: Context<'a>,
     dst: Register<'a>,
-    template: Value<'a>,
+    template: Flat<'a>,
     operand: Register<'a>,
 ) -> Result<Store<'a>> {
-    Ok(dst.store(percent::apply(cx, template.as_string().ok_or_else(malformed)?, operand.get())?))
+    Ok(dst.store(percent::apply(cx, template.into(), operand.get())?))
 }
 
 #[inline(always)]

@@ -6,6 +6,7 @@
 pub(super) mod calls;
 pub(super) mod collections;
 pub(super) mod loops;
+pub(super) mod methods;
 pub(super) mod operators;
 pub(super) mod probes;
 pub(super) mod variables;

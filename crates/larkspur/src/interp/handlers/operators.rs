@@ -9,7 +9,7 @@ use crate::base::Result;
 use crate::interp::machine::{Branch, Quick, Register, Store, Target};
 use crate::number::machine;
 use crate::ops::{arithmetic, compare, membership};
-use crate::runtime::{Context, Value};
+use crate::runtime::{Context, Flat, Value};
 
 /// `lhs op rhs` for numbers that need no object. The form does not matter: for those, every operator whose operands
 /// the compiler swaps is commutative.
@@ -37,11 +37,15 @@ pub(crate) fn short_sum<'a>(
     lhs: Value<'a>,
     rhs: Value<'a>,
 ) -> Option<Store<'a>> {
-    if lhs.as_flat_string().is_some() {
-        return short_text_sum(quick, Form::Plain, dst, lhs, rhs);
+    if let Some(tail) = rhs.as_flat_string() {
+        return short_text_sum(quick, Form::Plain, dst, lhs, tail);
     }
-    let head = lhs.as_list().filter(|_| form == Form::Plain)?;
-    Some(dst.store(head.try_plus(quick.nursery(), rhs.as_list()?)?))
+    let (head, tail) = (lhs.as_list()?, rhs.as_list()?);
+    Some(dst.store(if form == Form::InPlace {
+        head.try_extend(tail).map(|()| head)
+    } else {
+        head.try_plus(quick.nursery(), tail)
+    }?))
 }
 
 /// `lhs + rhs` for short strings, or `rhs + lhs` if swapped.
@@ -51,10 +55,11 @@ pub(crate) fn short_text_sum<'a>(
     form: Form,
     dst: Register<'a>,
     lhs: Value<'a>,
-    rhs: Value<'a>,
+    rhs: Flat<'a>,
 ) -> Option<Store<'a>> {
+    let lhs = lhs.as_flat_string()?;
     let (head, tail) = if form == Form::Swapped { (rhs, lhs) } else { (lhs, rhs) };
-    Some(dst.store(head.as_flat_string()?.try_append(quick.nursery(), tail.as_flat_string()?)?))
+    Some(dst.store(head.try_append(quick.nursery(), tail)?))
 }
 
 /// `lhs op rhs` for any operands.
@@ -101,14 +106,10 @@ pub(crate) fn compare<'a>(
     Ok(dst.store(compare::test(cx, op, lhs.get(), rhs.get())?))
 }
 
+/// Stores whether `outcome`, if that is known, is `when`.
 #[inline(always)]
-pub(crate) fn quick_contains<'a>(
-    when: bool,
-    dst: Register<'a>,
-    item: Register<'a>,
-    container: Register<'a>,
-) -> Option<Store<'a>> {
-    Some(dst.store(membership::quick_contains(container.get(), item.get())? == when))
+pub(crate) fn quick_test(outcome: Option<bool>, when: bool, dst: Register<'_>) -> Option<Store<'_>> {
+    Some(dst.store(outcome? == when))
 }
 
 #[inline(always)]

@@ -36,6 +36,7 @@ mod policy;
 mod space;
 
 use std::cell::{Cell, RefCell};
+use std::num::NonZero;
 use std::sync::Arc;
 
 pub(crate) use self::collect::Depth;
@@ -176,12 +177,13 @@ impl<'a> Nursery<'a> {
 
     /// The address of the next object, if there is room for `size` bytes there.
     #[inline(always)]
-    pub(super) fn peek(self, size: usize) -> Option<usize> {
+    pub(super) fn peek(self, size: usize) -> Option<NonZero<usize>> {
         if self.0.cursor.get() + size > self.0.limit.get() {
             std::hint::cold_path();
             return None;
         }
-        Some(self.0.cursor.get())
+        // SAFETY: only a heap with no chunk has no cursor, and that has no room.
+        Some(unsafe { NonZero::new_unchecked(self.0.cursor.get()) })
     }
 
     /// Takes `size` bytes if there is room, and returns their address.
@@ -189,8 +191,10 @@ impl<'a> Nursery<'a> {
     /// # Safety
     /// The caller fills them with small objects before anything else can look at the heap.
     #[inline(always)]
-    pub(super) unsafe fn take(self, size: usize) -> Option<usize> {
-        self.peek(size).inspect(|start| self.0.cursor.set(start + size))
+    pub(super) unsafe fn take(self, size: usize) -> Option<NonZero<usize>> {
+        let start = self.peek(size)?;
+        self.0.cursor.set(start.get() + size);
+        Some(start)
     }
 
     /// Runs `body`, during which allocating or collecting panics.
@@ -255,18 +259,21 @@ impl Heap {
             if len <= kind.max_len(MAX_SMALL)
                 && let Some(start) = Nursery::of(self).take(kind.size(len))
             {
-                return Ok(Object::create(start, Header::word(kind, 0, len)));
+                return Ok(Object::create(start.get(), Header::word(kind, 0, len)));
             }
-            // The hint keeps the two outcomes apart, so that the fast path does not test for an error.
-            self.allocate_slowly(kind, len, type_name).inspect_err(|_| std::hint::cold_path())
+            // Were this result handed on as it is, the optimiser would merge it with the one above, and then test
+            // that for an error too.
+            Ok(Object::at(self.allocate_slowly(kind, len, type_name)?))
         }
     }
 
+    /// Returns the object's address.
+    ///
     /// # Safety
     /// As for [`Self::allocate`].
     #[cold]
     #[inline(never)]
-    unsafe fn allocate_slowly<'a>(&self, kind: Kind, len: usize, type_name: &str) -> Result<Object<'a>> {
+    unsafe fn allocate_slowly(&self, kind: Kind, len: usize, type_name: &str) -> Result<usize> {
         if len > MAX_LEN {
             return Err(Error::too_large(type_name));
         }
@@ -278,7 +285,7 @@ impl Heap {
                 Object::create(start, Header::word(kind, flags, len))
             };
             self.sample(state, object.address(), size, type_name);
-            Ok(object)
+            Ok(object.address())
         })
     }
 

@@ -26,6 +26,59 @@ impl<'a> From<Str<'a>> for Key<'a> {
     }
 }
 
+/// The sorts of key that can be looked up without a call. Each has its own handlers, so that neither pays for the other.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Usual {
+    /// A small integer, or a string that has its hash.
+    Atom,
+    /// A short tuple of atoms.
+    Tuple,
+}
+
+impl Usual {
+    /// `value` with its hash, if it is of this sort.
+    #[inline(always)]
+    pub(crate) fn key(self, value: Value<'_>) -> Option<Key<'_>> {
+        let hash = match self {
+            Usual::Atom => value.quick_hash()?,
+            Usual::Tuple => {
+                let items = Some(value.as_tuple()?.items()).filter(|items| items.len() <= SHORT_SEQUENCE)?;
+                combine_hashes(
+                    items,
+                    #[inline(always)]
+                    |item| item.quick_hash().ok_or(()),
+                )
+                .ok()?
+            }
+        };
+        Some(Key { value, hash })
+    }
+
+    /// Whether `key`, which is of this sort, is sure to equal `other`.
+    #[inline(always)]
+    pub(super) fn is_surely_equal<'a>(self, key: Value<'a>, other: Value<'a>) -> bool {
+        #[inline(always)]
+        fn atoms<'a>(key: Value<'a>, other: Value<'a>) -> bool {
+            key.is(other)
+                || key.as_flat_string().is_some_and(
+                    #[inline(always)]
+                    |text| text.equals_value(other) == Some(true),
+                )
+        }
+        if self == Usual::Atom {
+            return atoms(key, other);
+        }
+        let Some((key, other)) = key.as_tuple().zip(other.as_tuple()) else { return false };
+        let pairs = key.into_iter().zip(other);
+        key.items().len() == other.items().len()
+            && all_equal(
+                pairs,
+                #[inline(always)]
+                |a, b| Ok::<_, ()>(atoms(a, b)),
+            ) == Ok(true)
+    }
+}
+
 /// Spreads every bit of `word` over the result.
 #[inline(always)]
 pub(crate) fn mix(word: u64) -> u32 {
@@ -73,10 +126,7 @@ impl<'a> Value<'a> {
         if self.is(other) {
             Some(true)
         } else if let Some(other) = other.as_flat_string() {
-            match self.as_flat_string() {
-                Some(text) => text.equals(other),
-                None => self.as_string().is_none().then_some(false),
-            }
+            other.equals_value(self)
         } else {
             let is_text_and_other = || self.as_flat_string().is_some() && other.as_string().is_none();
             (other.is_special() || self.both_doubled(other).is_some() || self.is_special() || is_text_and_other())

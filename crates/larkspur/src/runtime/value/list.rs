@@ -9,8 +9,8 @@ use std::ops::Deref;
 use super::kind::Kind;
 use super::object::{Allocate, Header, Lock, Object, flag};
 use super::{MAX_LEN, Tuple, Value, view};
-use crate::base::{Error, FEW_WORDS, Filler, Result, copy_few};
-use crate::runtime::{Context, Nursery};
+use crate::base::{Error, FEW_WORDS, Filler, Result, copy_few, write_few};
+use crate::runtime::{BYTES_PER_STEP, Context, Nursery};
 
 view! {
     /// A list.
@@ -122,6 +122,17 @@ impl<'a> Sequence<'a> {
     pub(crate) fn iter(self) -> impl Iterator<Item = Value<'a>> {
         (0..).map_while(move |index| self.get(index))
     }
+
+    /// Whether an element passes `test`, unless that gives `None` for an earlier one.
+    #[inline(always)]
+    pub(crate) fn has(self, test: impl Fn(Value<'a>) -> Option<bool>) -> Option<bool> {
+        for index in 0..self.len() {
+            if test(self.get(index)?)? {
+                return Some(true);
+            }
+        }
+        Some(false)
+    }
 }
 
 impl<'a> Value<'a> {
@@ -169,7 +180,7 @@ impl<'a> List<'a> {
         let buffer_size = Kind::ListBuffer.size(Some(capacity).filter(|&capacity| capacity <= UNCOUNTED)?);
         // SAFETY: the two objects fill the memory that is taken.
         unsafe {
-            let start = nursery.take(buffer_size + Kind::List.size(0))?;
+            let start = nursery.take(buffer_size + Kind::List.size(0))?.get();
             let list = Object::create(start + buffer_size, Header::word(Kind::List, 0, 0));
             list.init(BUFFER, Object::create(start, Header::word(Kind::ListBuffer, 0, capacity)));
             Some(List(list))
@@ -189,19 +200,11 @@ impl<'a> List<'a> {
     /// `self + other`, if that is short and the nursery has room.
     #[inline(always)]
     pub(crate) fn try_plus(self, nursery: Nursery<'a>, other: Self) -> Option<Self> {
-        let len = self.len() + other.len();
-        let list = Self::try_with_capacity(nursery, len)?;
-        // SAFETY: there is room for both, and nothing changes them meanwhile. The stores are volatile
-        // only so that the optimiser does not turn these short loops into long ones.
+        let list = Self::try_with_capacity(nursery, self.len() + other.len())?;
+        // SAFETY: there is room for both, and the new list is writable.
         unsafe {
-            let mut to = list.buffer().field::<Value<'a>>(ELEMENTS);
-            for slots in [self.slots(), other.slots()] {
-                for slot in slots {
-                    to.write_volatile(slot.get());
-                    to = to.add(1);
-                }
-            }
-            list.set_len(len);
+            list.append_few(self);
+            list.append_few(other);
         }
         Some(list)
     }
@@ -355,6 +358,34 @@ impl<'a> List<'a> {
         }
     }
 
+    /// # Safety
+    /// The list is writable, and has room for the elements of `other`, which may be the same list.
+    #[inline(always)]
+    unsafe fn append_few(self, other: Self) {
+        let len = self.len();
+        // SAFETY: as the caller promises. Only places beyond both lengths are written.
+        unsafe {
+            self.set_len(len + write_few(other.slots().iter().map(Cell::get), self.buffer().field(ELEMENTS + len * 8)));
+        }
+    }
+
+    /// Appends the elements of `other`, unless copying them is a step or the list is full, frozen, locked or clean.
+    #[inline(always)]
+    pub(crate) fn try_extend(self, other: Self) -> Option<()> {
+        let fits = other.len() * 8 < BYTES_PER_STEP && self.len() + other.len() <= self.buffer().len();
+        // SAFETY: both conditions are checked.
+        (self.0.is_writable() && fits).then(|| unsafe { self.append_few(other) })
+    }
+
+    /// Takes out the last element, unless the list is empty, frozen, locked or clean.
+    #[inline(always)]
+    pub(crate) fn try_pop(self) -> Option<Value<'a>> {
+        let last = self.get(self.len().wrapping_sub(1)).filter(|_| self.0.is_writable())?;
+        // SAFETY: the list is writable, and only gets shorter.
+        unsafe { self.set_len(self.len() - 1) };
+        Some(last)
+    }
+
     /// Lends the elements to `change`, which only moves them about.
     ///
     /// # Safety
@@ -381,8 +412,12 @@ impl<'a> List<'a> {
     /// Appends, unless the list is full, frozen, locked or clean.
     #[inline(always)]
     pub(crate) fn try_push(self, value: Value<'a>) -> Option<()> {
-        // SAFETY: both conditions are checked.
-        (self.0.is_writable() && self.len() < self.buffer().len()).then(|| unsafe { self.append_unchecked(&[value]) })
+        let len = self.len();
+        // SAFETY: the list is writable and has room, and the new element is written first.
+        (self.0.is_writable() && len < self.buffer().len()).then(|| unsafe {
+            self.buffer().init(ELEMENTS + len * 8, value);
+            self.set_len(len + 1);
+        })
     }
 
     /// Appends `value`.

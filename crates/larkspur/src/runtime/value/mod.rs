@@ -33,7 +33,7 @@ pub use self::dict::{Dict, Entries, Set};
 pub(crate) use self::elements::{ElementKind, Elements};
 pub(crate) use self::function::{BoundMethod, Builtin, CellVariable, Function, GlobalSlots};
 pub use self::host::Host;
-pub(crate) use self::key::{Key, SHORT_SEQUENCE, all_equal, combine_hashes, mix};
+pub(crate) use self::key::{Key, SHORT_SEQUENCE, Usual, all_equal, combine_hashes, mix};
 pub(crate) use self::kind::Kind;
 pub use self::list::{IntoItems, Items, List};
 pub(crate) use self::object::{Allocate, Lock};

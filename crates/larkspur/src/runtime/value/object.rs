@@ -496,7 +496,7 @@ impl<'a, L: Layout> Parts<'a, L> {
         let len = Some(items.len()).filter(|&len| len <= FEW_WORDS)?;
         // SAFETY: the memory has room, and all three parts are written.
         unsafe {
-            let object = Object::create(nursery.take(L::KIND.size(len))?, Header::word(L::KIND, 0, len));
+            let object = Object::create(nursery.take(L::KIND.size(len))?.get(), Header::word(L::KIND, 0, len));
             let parts = Self::start(object, raw, refs);
             copy_few(items, parts.first_item());
             Some(parts)

@@ -22,7 +22,7 @@ use foldhash::fast::FoldHasher;
 use super::kind::{HEADER_SIZE, Kind};
 use super::object::{Allocate, Header, Object, flag};
 use super::{MAX_LEN, Value, view};
-use crate::base::{Filler, Padded, Result, SLACK};
+use crate::base::{Filler, Padded, Result};
 use crate::runtime::{Context, Nursery};
 
 view! {
@@ -244,7 +244,7 @@ impl<'a> Str<'a> {
     /// If `write` allocates.
     #[inline(always)]
     pub(crate) fn try_write(nursery: Nursery<'a>, write: impl FnOnce(&mut Filler<u8>) -> Option<()>) -> Option<Self> {
-        let address = nursery.peek(Kind::String.size(UNCOUNTED))?;
+        let address = nursery.peek(Kind::String.size(UNCOUNTED))?.get();
         let start = std::ptr::with_exposed_provenance_mut::<u8>(address + TEXT);
         // SAFETY: that much memory is free, and stays so until it is taken, with the text in its place.
         unsafe {
@@ -263,7 +263,8 @@ impl<'a> Str<'a> {
     unsafe fn try_around(nursery: Nursery<'a>, len: usize, fill: impl FnOnce(*mut u8)) -> Option<Self> {
         // SAFETY: as the caller promises.
         unsafe {
-            let object = Object::create(nursery.take(Kind::String.size(len))?, Header::word(Kind::String, 0, len));
+            let object =
+                Object::create(nursery.take(Kind::String.size(len))?.get(), Header::word(Kind::String, 0, len));
             fill(object.field(TEXT));
             Some(Str(finish_flat(object, len)))
         }
@@ -272,12 +273,33 @@ impl<'a> Str<'a> {
     /// A string of `text`. The work is counted.
     #[inline(always)]
     pub(crate) fn of_padded(cx: Context<'a>, text: Padded<'_>) -> Result<Self> {
-        if text.len() >= UNCOUNTED {
-            return Self::concat(cx, &[&text]);
+        match Self::try_of_padded(cx.nursery(), text) {
+            Some(short) => Ok(short),
+            None => Self::long_or_without_room(cx, text),
         }
-        // SAFETY: the one copy writes all the bytes.
-        let copy = || unsafe { copy_flat(cx, Kind::String, text.len(), |to| to.push_padded(text)) }.map(Str);
-        Self::tiny(&text).map_or_else(copy, Ok)
+    }
+
+    #[inline(never)]
+    fn long_or_without_room(cx: Context<'a>, text: Padded<'_>) -> Result<Self> {
+        if text.len() >= UNCOUNTED { Self::concat(cx, &[&text]) } else { Self::new_in(cx, &text) }
+    }
+
+    /// A string of `text`, if that is short and the nursery has room.
+    #[inline(always)]
+    pub(crate) fn try_of_padded(nursery: Nursery<'a>, text: Padded<'_>) -> Option<Self> {
+        match text.len() {
+            0 | 1 => Self::tiny(&text),
+            // SAFETY: the one copy writes all the bytes, and the newest object has the slack.
+            len @ ..UNCOUNTED => unsafe {
+                Self::try_around(
+                    nursery,
+                    len,
+                    #[inline(always)]
+                    |to| text.copy_to(to),
+                )
+            },
+            _ => None,
+        }
     }
 
     /// The string of `part`, which is a part of this one.
@@ -408,6 +430,24 @@ impl<'a> From<Flat<'a>> for Str<'a> {
 }
 
 impl<'a> Flat<'a> {
+    /// # Safety
+    /// `value` is a flat string, as every string constant is.
+    #[inline(always)]
+    pub(crate) unsafe fn assume(value: Value<'a>) -> Self {
+        debug_assert!(value.as_flat_string().is_some());
+        // SAFETY: as the caller promises.
+        Flat(unsafe { Object::assume(value) })
+    }
+
+    /// `self == value`, unless they are too long to find out without counting the work.
+    #[inline(always)]
+    pub(crate) fn equals_value(self, value: Value<'_>) -> Option<bool> {
+        match value.as_flat_string() {
+            Some(other) => other.equals(self),
+            None => value.as_string().is_none().then_some(false),
+        }
+    }
+
     /// `self + tail`, if both are short and the nursery has room.
     #[inline(always)]
     pub(crate) fn try_append(self, nursery: Nursery<'a>, tail: Flat<'a>) -> Option<Str<'a>> {
@@ -416,15 +456,20 @@ impl<'a> Flat<'a> {
         if head_len == 0 || tail_len == 0 {
             return Some(Str(if head_len == 0 { tail } else { head }));
         }
-        if head_len | tail_len >= SLACK {
+        if head_len + tail_len >= UNCOUNTED {
             return None;
         }
         // SAFETY: the two copies write all the bytes, and both sides have the slack.
         unsafe {
-            Str::try_around(nursery, head_len + tail_len, |to| {
-                to.copy_from(head.field(TEXT), SLACK);
-                to.add(head_len).copy_from(tail.field(TEXT), SLACK);
-            })
+            Str::try_around(
+                nursery,
+                head_len + tail_len,
+                #[inline(always)]
+                |to| {
+                    Flat(head).padded().copy_to(to);
+                    Flat(tail).padded().copy_to(to.add(head_len));
+                },
+            )
         }
     }
 
@@ -446,13 +491,18 @@ impl<'a> Flat<'a> {
         let (a, b, len) = (self.0, other.0, self.0.len());
         // SAFETY: both are padded with zeros to a whole word, and the reads skip the hash.
         unsafe {
-            if len != b.len() || a.get::<u32>(TEXT) != b.get::<u32>(TEXT) {
+            // One test tells nearly all unequal strings apart. Whether their lengths differ is much harder to predict.
+            let summary = |text: Object<'_>| text.get::<u32>(TEXT).wrapping_add(text.len() as u32);
+            if summary(a) != summary(b) || len != b.len() {
                 return Some(false);
             }
-            let size = (len <= 256).then(|| Kind::String.size(len))?;
-            if size == WHOLE_WORDS {
+            if len <= WHOLE_WORDS - TEXT {
                 return Some(true);
             }
+            if len > 256 {
+                return a.value().is(b.value()).then_some(true);
+            }
+            let size = Kind::String.size(len);
             // The end first, since labels and paths tend to start alike.
             if a.get::<u64>(size - 8) != b.get::<u64>(size - 8) {
                 return Some(false);

@@ -20,7 +20,7 @@ use std::marker::PhantomData;
 
 use super::kind::{HEADER_SIZE, Kind};
 use super::object::{Allocate, Header, Lock, Object, flag};
-use super::{Brand, Flat, Key, MAX_LEN, Value, view};
+use super::{Brand, Flat, Key, MAX_LEN, Usual, Value, view};
 use crate::base::{Error, Result, search};
 use crate::runtime::Context;
 
@@ -379,12 +379,12 @@ impl<'a> Table<'a> {
         Ok(self.hashes()[number] == key.hash && equals(self.entries()[number].key.get(), key.value)?)
     }
 
-    /// The entry for `key`, if it is absent or is the very same word as the one in the table.
+    /// The first entry that probably has `hash`.
     #[inline(always)]
-    fn try_find(self, key: Key<'a>) -> Option<Option<&'a Entry<'a>>> {
-        // SAFETY: the test only reads.
-        let found = unsafe { self.probe(key.hash, |_, found| if found.is(key.value) { Ok(true) } else { Err(()) }) };
-        Some(found.ok()?.map(|(_, entry)| entry))
+    fn candidate(self, hash: u32) -> Option<&'a Entry<'a>> {
+        // SAFETY: the test does nothing.
+        let Ok::<_, std::convert::Infallible>(found) = unsafe { self.probe(hash, |_, _| Ok(true)) };
+        found.map(|(_, entry)| entry)
     }
 
     /// The number of the entry whose key is the very same word as `key`.
@@ -395,24 +395,22 @@ impl<'a> Table<'a> {
         found.map(|(number, _)| number)
     }
 
-    /// The value of `key`, if finding that takes no hashing and no comparing of contents.
+    /// The value of `key`, which is of this `sort`, unless another entry has a similar hash or is hard to compare.
     #[inline(always)]
-    pub(crate) fn try_get(self, key: Value<'a>) -> Option<Option<Value<'a>>> {
-        Some(self.try_find(Key { value: key, hash: key.quick_hash()? })?.map(|entry| entry.value.get()))
+    pub(crate) fn try_get(self, key: Key<'a>, sort: Usual) -> Option<Option<Value<'a>>> {
+        let Some(entry) = self.candidate(key.hash) else { return Some(None) };
+        if sort.is_surely_equal(key.value, entry.key.get()) { Some(Some(entry.value.get())) } else { None }
     }
 
-    /// The value of a string constant, unless it is absent or too long to compare here.
+    /// The value of a string constant, if it is there and [`Self::try_get`] would find it.
     #[inline(always)]
     pub(crate) fn try_get_constant(self, text: Flat<'a>) -> Option<Value<'a>> {
-        let matches = |_, found: Value<'a>| {
-            if found.is(text.into()) {
-                Ok(true)
-            } else {
-                found.as_flat_string().and_then(|it| it.equals(text)).ok_or(())
-            }
-        };
-        // SAFETY: the test only reads.
-        Some(unsafe { self.probe(text.known_hash()?, matches) }.ok()??.1.value.get())
+        let entry = self.candidate(text.known_hash()?)?;
+        if entry.key.get().is(text.into()) || text.equals_value(entry.key.get())? {
+            Some(entry.value.get())
+        } else {
+            None
+        }
     }
 
     /// The value of the string with this text and hash.
@@ -499,15 +497,22 @@ impl<'a> Table<'a> {
         }
     }
 
-    /// Sets the value of `key`, if that takes no hashing, no comparing of contents and no more room.
+    /// Gives `key` this `value`, unless it has one and `replaces` is false, and returns the value that it then has.
+    /// Declines where [`Self::try_get`] does, and if there is no room.
     #[inline(always)]
-    pub(crate) fn try_insert(self, key: Value<'a>, value: Value<'a>, may_replace: bool) -> Option<()> {
-        let key = Key { value: key, hash: key.quick_hash().filter(|_| self.0.is_writable())? };
-        match self.try_find(key)? {
-            Some(entry) => may_replace.then(|| entry.value.set(value)),
-            // SAFETY: the table is writable.
-            None => (self.used() < self.storage().capacity).then(|| unsafe { self.push(key, value) }),
+    pub(crate) fn try_insert(self, key: Key<'a>, sort: Usual, value: Value<'a>, replaces: bool) -> Option<Value<'a>> {
+        if !self.0.is_writable() {
+            return None;
         }
+        match self.candidate(key.hash) {
+            Some(entry) if !sort.is_surely_equal(key.value, entry.key.get()) => return None,
+            Some(entry) if replaces => entry.value.set(value),
+            Some(entry) => return Some(entry.value.get()),
+            // SAFETY: the table is writable.
+            None if self.used() < self.storage().capacity => unsafe { self.push(key, value) },
+            None => return None,
+        }
+        Some(value)
     }
 
     /// Gives entry `number` another value.

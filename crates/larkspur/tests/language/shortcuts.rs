@@ -11,9 +11,9 @@ fn outcomes(dialect: Dialect, columns: &[&[&str]], call: &str) -> Vec<String> {
     let outcome = |row: String| {
         let text = format!("def f():\n{row}    return repr([{call}, a])\nresult = f()");
         let mut thread = Thread::new();
-        let module = thread.run(&Program::compile_as(dialect, "a.star", text, &Globals::extended()).unwrap());
+        let module = thread.run(&Program::compile_in(dialect, "a.star", text, &Globals::extended()).unwrap());
         let result = module.map(|module| module.get_as::<String>("result").unwrap());
-        format!("{row}{:?} in {} steps", result.map_err(|error| error.message().to_owned()), thread.steps())
+        format!("{row}{:?} in {} steps", result.map_err(|error| error.message().replace("getattr: ", "")), thread.steps())
     };
     rows.into_iter().map(outcome).collect()
 }
@@ -37,8 +37,22 @@ fn methods_of_dicts() {
         "struct(get = lambda *args: args, setdefault = lambda *args: args)",
     ];
     let keys: &[&str] = &[
-        "1", "1.0", "2", "99", "'key'", "'ke' + str('y')", "'key7'", "'k' * 300", "()", "(1, 'key')", "(2, 3)", "(3, 2)",
-        "(2, 3, 4)", "None", "[]", "(1, [])",
+        "1",
+        "1.0",
+        "2",
+        "99",
+        "'key'",
+        "'ke' + str('y')",
+        "'key7'",
+        "'k' * 300",
+        "()",
+        "(1, 'key')",
+        "(2, 3)",
+        "(3, 2)",
+        "(2, 3, 4)",
+        "None",
+        "[]",
+        "(1, [])",
     ];
     assert_same("get", &[dicts, keys]);
     assert_same("get", &[dicts, keys, &["[]"]]);
@@ -47,14 +61,16 @@ fn methods_of_dicts() {
 
 #[test]
 fn methods_of_lists() {
-    let lists: &[&str] = &["[]", "[1]", "[n for n in range(7)]", "[n for n in range(8)]", "[n for n in range(17)]", "{1: 2}"];
+    let lists: &[&str] =
+        &["[]", "[1]", "[n for n in range(7)]", "[n for n in range(8)]", "[n for n in range(17)]", "{1: 2}"];
     assert_same("pop", &[lists]);
     assert_same("extend", &[lists, &[lists, &["a", "(1, 2)", "3"]].concat()]);
 }
 
 #[test]
 fn methods_of_strings() {
-    let texts: &[&str] = &["''", "'a'", "'ab'", "'ba'", "'a' * 32", "'a' * 33", "'a' * 64", "'a' * 300 + str('b')", "('b', 'a')", "1"];
+    let texts: &[&str] =
+        &["''", "'a'", "'ab'", "'ba'", "'a' * 32", "'a' * 33", "'a' * 64", "'a' * 300 + str('b')", "('b', 'a')", "1"];
     assert_same("startswith", &[texts, texts]);
     assert_same("endswith", &[texts, texts]);
 

@@ -329,7 +329,7 @@ pub(crate) unsafe fn write_few<T>(elements: impl Iterator<Item = T>, to: *mut T)
 /// Stops the optimiser from unrolling the loop that this is in, or making it a call. For a few turns, both cost more.
 #[inline(always)]
 pub(crate) fn keep_loop_short() {
-    std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+    std::hint::black_box(());
 }
 
 #[cfg(all(target_arch = "x86_64", not(miri)))]

@@ -430,6 +430,7 @@ pairs! {
     IndexInt after IndexInt IndexText LoadCaptureCell;
     SetIndex after Add AddInt GetAttr Index LoadConst;
     Slice after LoadConst;
+    Compare after LoadConst;
     Add after Add AddText AndInt CallConst GetAttr Index IndexInt Len Mod ModInt Mul MulInt NewList;
     Mul after IndexInt IndexText Mul;
     ModInt after Add AddInt Mul MulInt;

@@ -115,6 +115,9 @@ fn find_at<'a>(cx: Context<'a>, site: &AttrSite<'a>, object: Value<'a>) -> Resul
     {
         return Ok(Member::Field(field));
     }
+    if let Some(method) = site.method_value_of(object).and_then(Value::as_builtin) {
+        return Ok(Member::Method(method));
+    }
     find_beyond_fields(cx, object, site.name.as_bytes(), site.name.hash())?
         .ok_or_else(|| missing(cx, object, site.name))
 }

@@ -192,6 +192,12 @@ pub(crate) fn slice<'a>(
             let part = items.get(span(items.len(), start, stop)?).unwrap_or_default();
             return List::concat(cx, part, &[]).map(Value::from);
         }
+        if let Some(range) = object.as_range().filter(|range| range.bounds().2 == 1 && range.is_small()) {
+            let part = span(range.len(), start, stop)?;
+            if let Some(part) = Range::new(range.at(part.start), range.at(part.end), 1).filter(|_| !part.is_empty()) {
+                return part.allocate(cx);
+            }
+        }
     }
     strided_slice(cx, object, start, stop, step)
 }

@@ -71,10 +71,9 @@ impl<'a> Context<'a> {
     }
 
     /// The dialect of the innermost Starlark function that is running, or the default one if none is.
+    #[inline]
     pub fn dialect(self) -> Dialect {
-        self.frames()
-            .find_map(|view| view.running)
-            .map_or(Dialect::DEFAULT, |(function, ..)| function.code().file.dialect)
+        self.innermost_code().map_or(Dialect::DEFAULT, |code| code.file.dialect)
     }
 
     /// Gives `error` the backtrace that it would have if it were returned now, for a host that

@@ -192,6 +192,13 @@ pub(crate) struct FrameView<'a> {
 }
 
 impl<'a> Context<'a> {
+    /// The code of the innermost Starlark function that is running.
+    #[inline]
+    pub(super) fn innermost_code(self) -> Option<&'a Code<'a>> {
+        // SAFETY: the frames belong to the callers of whoever holds this context, so they outlive `'a`.
+        unsafe { FrameRecord::records(self.vm().stack.top()).find_map(|frame| frame.running()).map(|(code, _)| code) }
+    }
+
     /// The calls under way on this thread, innermost first. A built-in that fails or calls back is always among them.
     pub(crate) fn frames(self) -> impl Iterator<Item = FrameView<'a>> {
         let mut callee = usize::MAX;

@@ -36,12 +36,7 @@ pub(super) fn list_of_pairs<'a>(
 
 /// What stands in for `enumerate(iterable, start)` in a loop. It counts the steps that the list would.
 fn numbering<'a>(cx: Context<'a>, iterable: Value<'a>, start: i32) -> Result<Pairs<'a>> {
-    let sequence = match iterable.as_list() {
-        // The loop may change the list, and still has to see the elements that it started with.
-        Some(list) if !iterable.is_frozen() => Tuple::new(cx, &list.items())?.into(),
-        _ if iterable.as_sequence().is_some() => iterable,
-        _ => cx.to_list(iterable)?.into(),
-    };
+    let sequence = if iterable.as_sequence().is_some() { iterable } else { cx.to_list(iterable)?.into() };
     cx.charge(sequence.collection_len().unwrap_or(0))?;
     Pairs::numbering(cx, sequence, start)
 }

@@ -13,7 +13,11 @@ fn outcomes(dialect: Dialect, columns: &[&[&str]], call: &str) -> Vec<String> {
         let mut thread = Thread::new();
         let module = thread.run(&Program::compile_in(dialect, "a.star", text, &Globals::extended()).unwrap());
         let result = module.map(|module| module.get_as::<String>("result").unwrap());
-        format!("{row}{:?} in {} steps", result.map_err(|error| error.message().replace("getattr: ", "")), thread.steps())
+        format!(
+            "{row}{:?} in {} steps",
+            result.map_err(|error| error.message().replace("getattr: ", "")),
+            thread.steps()
+        )
     };
     rows.into_iter().map(outcome).collect()
 }

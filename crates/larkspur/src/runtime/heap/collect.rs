@@ -383,6 +383,9 @@ impl<'r, D: Destination, const COPIES_OLD: bool> Copier<'r, D, COPIES_OLD> {
     /// The most entries in `pending`, which no memory limit counts.
     const MAX_PENDING: usize = 1 << 10;
 
+    /// Most of a collection is spent waiting for objects to come into the cache, so each is asked for this many slots early.
+    const LOOKAHEAD: usize = 8;
+
     /// The flag of an object that is known to survive where it is.
     const STAYS: u8 = match (D::FREEZES, COPIES_OLD) {
         (true, _) => 0,
@@ -417,19 +420,27 @@ impl<'r, D: Destination, const COPIES_OLD: bool> Copier<'r, D, COPIES_OLD> {
         loop {
             while let [slot, rest @ ..] = slots {
                 let original = slot.get();
+                rest.get(Self::LOOKAHEAD - 1).into_iter().for_each(prefetch);
                 slots = match self.visit(slot) {
                     [] => rest,
-                    inner if rest.is_empty() => inner,
+                    inner if rest.is_empty() => Self::prefetched(inner),
                     _ if self.pending.len() >= Self::MAX_PENDING && self.defer(original) => rest,
                     inner => {
                         self.pending.push(rest);
-                        inner
+                        Self::prefetched(inner)
                     }
                 };
             }
             let Some(rest) = self.pending.pop().or_else(|| self.take_deferred()) else { return };
             slots = rest;
         }
+    }
+
+    /// `slots`, whose first few have been asked for.
+    #[inline(always)]
+    fn prefetched(slots: Slots<'r>) -> Slots<'r> {
+        slots.iter().take(Self::LOOKAHEAD).skip(1).for_each(prefetch);
+        slots
     }
 
     /// Makes `slot` name its object's new place. If the object is met for the first time, returns the slots in it.
@@ -541,6 +552,26 @@ impl<'r, D: Destination, const COPIES_OLD: bool> Copier<'r, D, COPIES_OLD> {
         unsafe {
             self.deferred = *original.get(size_of::<Header>());
             Some(copy_of(original)?.slots())
+        }
+    }
+}
+
+/// Starts to bring the object in `slot` into the cache, with what was made just before it, which is often its buffer.
+#[inline(always)]
+fn prefetch(slot: &Cell<Word>) {
+    // Asking for a word that is no address would cost a walk of the page tables.
+    let address =
+        std::hint::select_unpredictable(slot.get().object().is_some(), slot.get().bits(), slot.as_ptr().addr());
+    for address in [address, address - 40] {
+        // SAFETY: a prefetch changes nothing, and cannot fault.
+        std::cfg_select! {
+            all(target_arch = "x86_64", not(miri)) => unsafe {
+                std::arch::asm!("prefetcht0 [{}]", in(reg) address, options(nomem, nostack, preserves_flags));
+            },
+            all(target_arch = "aarch64", not(miri)) => unsafe {
+                std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nomem, nostack, preserves_flags));
+            },
+            _ => _ = address,
         }
     }
 }

@@ -191,9 +191,9 @@ impl<'a> List<'a> {
     #[inline(always)]
     pub(crate) fn try_new(nursery: Nursery<'a>, items: &[Value<'a>]) -> Option<Self> {
         let capacity = if items.is_empty() { FEW_WORDS } else { items.len() };
-        let list = Self::try_with_capacity(nursery, (capacity <= FEW_WORDS).then_some(capacity)?)?;
+        let list = Self::try_with_capacity(nursery, capacity)?;
         // SAFETY: the list is new, and has room.
-        unsafe { list.append_unchecked(items) };
+        unsafe { list.set_len(write_few(items.iter().copied(), list.buffer().field(ELEMENTS))) };
         Some(list)
     }
 

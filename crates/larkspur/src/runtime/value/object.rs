@@ -15,8 +15,8 @@ use std::ptr;
 use std::sync::Arc;
 
 use super::kind::{HEADER_SIZE, Kind, Layout};
-use super::{Brand, Value};
-use crate::base::{Error, FEW_WORDS, Filler, Result, copy_few};
+use super::{Brand, Pairs, SHORT_SEQUENCE, Value};
+use crate::base::{Error, Filler, Result, copy_few, write_few};
 use crate::runtime::{Context, Nursery};
 
 /// The bits of [`Header::flags`]. [`heap`](crate::runtime::heap) defines the collector's terms.
@@ -35,6 +35,8 @@ pub(in crate::runtime) mod flag {
     pub(crate) const VARIANT: u8 = 32;
     /// A host value has been told the global that it was assigned to.
     pub(crate) const NAMED: u8 = 64;
+    /// A loop over `enumerate` may be reading this list in place, and has to get a copy before the list changes.
+    pub(crate) const ENUMERATED: u8 = 128;
 }
 
 #[repr(C, align(8))]
@@ -142,10 +144,10 @@ impl<'a> Object<'a> {
         (!buffer.is_frozen() || buffer.signpost_distance() != 0).then(|| (buffer.address(), buffer.size()))
     }
 
-    /// Whether a value may be stored with no further ado: the object is not frozen, locked or clean.
+    /// Whether a value may be stored with no further ado: the object is not frozen, locked, clean or enumerated.
     #[inline(always)]
     pub(super) fn is_writable(self) -> bool {
-        const OBSTACLES: u32 = Header::bits(flag::FROZEN | flag::CLEAN, u16::MAX) as u32;
+        const OBSTACLES: u32 = Header::bits(flag::FROZEN | flag::CLEAN | flag::ENUMERATED, u16::MAX) as u32;
         // SAFETY: the kind, flags and locks are the first four bytes of every object.
         unsafe { self.field::<u32>(0).read() & OBSTACLES == 0 }
     }
@@ -165,9 +167,24 @@ impl<'a> Object<'a> {
         if self.read_header(|header| header.locks.get() != 0) {
             return Err(Error::new(format!("cannot {action} a {} during iteration", self.value().type_name())));
         }
-        // SAFETY: the brand shows that the object is in this heap, and it can only be clean.
-        unsafe { cx.heap().remember(self) };
+        if self.has(flag::ENUMERATED) {
+            Pairs::stop_reading(cx, self.value())?;
+            // SAFETY: the object is not frozen, and no loop reads it in place now.
+            unsafe { self.clear_flags(flag::ENUMERATED) };
+        }
+        if self.has(flag::CLEAN) {
+            // SAFETY: the brand shows that the object is in this heap.
+            unsafe { cx.heap().remember(self) };
+        }
         Ok(())
+    }
+
+    /// Notes that a loop over `enumerate` reads this list in place. A frozen one needs no note.
+    pub(super) fn mark_enumerated(self) {
+        if !self.is_frozen() {
+            // SAFETY: the object is not frozen, and the collector ignores this flag.
+            unsafe { self.set_flags(flag::ENUMERATED) };
+        }
     }
 
     /// Stops the object from changing until the result is dropped.
@@ -493,12 +510,12 @@ impl<'a, L: Layout> Parts<'a, L> {
         refs: L::Refs<'a>,
         items: &[T],
     ) -> Option<Self> {
-        let len = Some(items.len()).filter(|&len| len <= FEW_WORDS)?;
+        let len = Some(items.len()).filter(|&len| len <= SHORT_SEQUENCE)?;
         // SAFETY: the memory has room, and all three parts are written.
         unsafe {
             let object = Object::create(nursery.take(L::KIND.size(len))?.get(), Header::word(L::KIND, 0, len));
             let parts = Self::start(object, raw, refs);
-            copy_few(items, parts.first_item());
+            write_few(items.iter().copied(), parts.first_item());
             Some(parts)
         }
     }

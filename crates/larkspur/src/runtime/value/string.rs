@@ -275,7 +275,7 @@ impl<'a> Str<'a> {
     pub(crate) fn of_padded(cx: Context<'a>, text: Padded<'_>) -> Result<Self> {
         match Self::try_of_padded(cx.nursery(), text) {
             Some(short) => Ok(short),
-            None => Self::long_or_without_room(cx, text),
+            None => Ok(Self::long_or_without_room(cx, text)?),
         }
     }
 
@@ -491,9 +491,10 @@ impl<'a> Flat<'a> {
         let (a, b, len) = (self.0, other.0, self.0.len());
         // SAFETY: both are padded with zeros to a whole word, and the reads skip the hash.
         unsafe {
-            // One test tells nearly all unequal strings apart. Whether their lengths differ is much harder to predict.
+            // One test tells nearly all unequal strings apart. Whether their lengths differ is much harder to predict,
+            // so the second test is volatile, or the optimiser would put it first.
             let summary = |text: Object<'_>| text.get::<u32>(TEXT).wrapping_add(text.len() as u32);
-            if summary(a) != summary(b) || len != b.len() {
+            if summary(a) != summary(b) || a.field::<u32>(TEXT).read_volatile() != *b.get(TEXT) {
                 return Some(false);
             }
             if len <= WHOLE_WORDS - TEXT {

@@ -1,8 +1,8 @@
 //! Tuples.
 
 use super::kind::layout;
-use super::object::{Allocate, Parts};
-use super::{Value, view};
+use super::object::{Allocate, Object, Parts};
+use super::{CellVariable, Value, view};
 use crate::base::Result;
 use crate::runtime::{Context, Nursery};
 
@@ -86,10 +86,39 @@ impl<'a> Pairs<'a> {
         pairs.map(Pairs)
     }
 
-    /// The elements of a list or a tuple that will not change, each with its number from `start` on.
+    /// The elements that a list or a tuple has now, each with its number from `start` on.
+    ///
+    /// A long list is not copied, since the loop may be left early. It is read in place, through a cell, until
+    /// it is about to change. [`Self::stop_reading`] then puts a copy in the cell.
     #[inline]
     pub(crate) fn numbering(cx: Context<'a>, sequence: Value<'a>, start: i32) -> Result<Self> {
-        Parts::new_variant(cx, true, (), (), &[[start.into(), sequence]]).map(Pairs)
+        const LONG: usize = 64;
+        let source = match sequence.as_list().filter(|_| !sequence.is_frozen()) {
+            Some(list) if list.len() < LONG => Tuple::new(cx, &list.items())?.into(),
+            Some(_) => {
+                sequence.object().into_iter().for_each(Object::mark_enumerated);
+                CellVariable::new(cx, sequence)?.into()
+            }
+            None => sequence,
+        };
+        Parts::new_variant(cx, true, (), (), &[[start.into(), source]]).map(Pairs)
+    }
+
+    /// Gives a copy of `list` to every loop under way that reads it in place.
+    #[cold]
+    pub(super) fn stop_reading(cx: Context<'a>, list: Value<'a>) -> Result<()> {
+        let cell_of = |source: Value<'a>| {
+            let pairs = source.as_pairs().filter(|pairs| pairs.0.is_variant())?;
+            pairs.0.items().first()?[1].as_cell().filter(|cell| cell.get().is_some_and(|it| it.is(list)))
+        };
+        for view in cx.frames() {
+            let Some((function, registers)) = view.running else { continue };
+            let sources = function.code().loops_at(view.frame.pc as usize).filter_map(|state| registers.get(state));
+            for cell in sources.filter_map(|&source| cell_of(source)) {
+                cell.set(cx, Tuple::new(cx, list.as_items().as_deref().unwrap_or_default())?.into())?;
+            }
+        }
+        Ok(())
     }
 
     #[inline(always)]
@@ -97,7 +126,11 @@ impl<'a> Pairs<'a> {
         if !self.0.is_variant() {
             return self.0.items().get(index).copied();
         }
-        let &[start, sequence] = self.0.items().first()?;
+        let &[start, source] = self.0.items().first()?;
+        let sequence = match source.as_cell() {
+            Some(cell) => cell.get()?,
+            None => source,
+        };
         Some([Value::from_doubled(start.as_doubled()? + index as i64 * 2), sequence.as_sequence()?.get(index)?])
     }
 }

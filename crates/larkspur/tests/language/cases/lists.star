@@ -102,6 +102,27 @@ def numbered(iterable, start):
     return [[i, item] for i, item in enumerate(iterable, start)]
 
 eq(renumber(["a", "b"]), [(5, "a"), (6, "b")])
+def sees_the_original(change):
+    items = [str(n) for n in range(100)]
+    original, outer, inner = list(items), [], []
+    for i, item in enumerate(items):
+        if i == 50:
+            for j, other in enumerate(items):
+                if j == 10:
+                    sorted([0], key = lambda _: change(items))
+                inner.append(other)
+        outer.append(item)
+    eq([outer, inner], [original, original])
+    eq([item for _, item in enumerate(items)], items)
+    eq(items == original, False)
+
+def assign(items):
+    items[-1] = None
+
+def grow(items):
+    items += [1]
+
+[sees_the_original(change) for change in [assign, grow, lambda it: it.clear(), lambda it: it.pop(), lambda it: it.insert(0, 1)]]
 eq(numbered(("a", "b"), -1), [[-1, "a"], [0, "b"]])
 eq(numbered("ab".elems(), 2147483647), [[2147483647, "a"], [2147483648, "b"]])
 eq(numbered({"a": 0}, 1 << 70), [[1 << 70, "a"]])

@@ -7,7 +7,7 @@
 macro_rules! documented_methods {
     (fn $table:ident() for $prefix:literal; $($(#[doc = $doc:literal])+ fn $name:ident $parameters:tt $body:block)*) => {
         fn $table() -> &'static larkspur::Methods {
-            larkspur::methods! { $prefix; $(fn $name $parameters $body)* }
+            larkspur::methods! { $prefix; $($(#[doc = $doc])+ fn $name $parameters $body)* }
         }
     };
 }

@@ -19,6 +19,7 @@
 pub mod ast;
 mod diagnostic;
 mod dialect;
+mod header;
 mod lexer;
 mod nesting;
 mod operator;
@@ -34,6 +35,7 @@ pub use bumpalo::Bump;
 
 pub use crate::diagnostic::{Diagnostic, render, token_span};
 pub use crate::dialect::Dialect;
+pub use crate::header::{Header, HeaderParameter};
 pub use crate::nesting::{MAX_NESTING, with_stack};
 pub use crate::operator::{BinaryOp, CompareOp, UnaryOp};
 pub use crate::parser::{check_syntax, is_incomplete, parse, parse_supervised};

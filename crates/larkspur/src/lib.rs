@@ -37,14 +37,17 @@ pub use crate::base::{Budget, Cancellation, Charge, Error, ErrorKind, Limits, Lo
 #[cfg(feature = "serde")]
 pub use crate::embed::Serde;
 pub use crate::embed::{
-    FileLoader, Globals, GlobalsBuilder, Loader, Module, ModuleCache, OutsideRoots, Program, Session, Thread,
-    read_source, read_source_from,
+    Description, FileLoader, Globals, GlobalsBuilder, Lending, Loader, Module, ModuleCache, OutsideRoots, Parameter,
+    ParameterKind, Program, Reference, Session, Thread, read_source, read_source_from,
 };
 pub use crate::inspect::{DebugFrame, hooks};
-pub use crate::native::{Bound, FromValue, Ignored, Instance, IntoArgs, IntoValue, Kwargs, Namespace, Signature};
+pub use crate::native::{
+    Bound, Either, FromValue, Ignored, Instance, IntoArgs, IntoValue, Kwargs, Namespace, Signature,
+};
 pub use crate::number::int::MAX_INT_BITS;
 pub use crate::ops::iterate::Iter;
 pub use crate::runtime::{
-    Args, Bytes, Context, Dict, Entries, Frozen, Handle, Host, HostType, IntoItems, Items, List, Load, MAX_LEN,
-    MAX_NESTING, Methods, NativeFunction, Range, Reservation, Set, Side, Slice, Str, Struct, Tuple, Typed, Value,
+    Args, Borrowing, Bytes, Context, Declaration, Dict, Entries, Frozen, Handle, Host, HostType, IntoItems, Items,
+    List, Load, MAX_LEN, MAX_NESTING, Methods, NativeFunction, Range, Reservation, Set, Side, Slice, Str, Struct,
+    Tuple, Typed, Value,
 };

@@ -81,6 +81,11 @@ impl FunctionInfo {
         self.definition.as_ref().map(|definition| definition.source.line_column(definition.start))
     }
 
+    /// The file, and the offset at which the definition starts.
+    pub(crate) fn start_position(&self) -> Option<(&Source, Pos)> {
+        self.definition.as_ref().map(|definition| (&*definition.source, definition.start))
+    }
+
     /// The line and column of an instruction.
     pub fn line_column(&self, pc: u32) -> Option<(u32, u32)> {
         self.position(pc).map(|(source, pos)| source.line_column(pos))

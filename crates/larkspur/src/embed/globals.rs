@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock};
 use foldhash::fast::RandomState;
 use larkspur_compile::{Environment, Intrinsic, Predeclared};
 
+use super::module::Module;
 use crate::base::{Result, as_vm_allocation};
 use crate::native::IntoValue;
 use crate::runtime::{Context, Frozen, NativeFunction, Tuple, Value, Vm};
@@ -149,6 +150,12 @@ impl<'m> GlobalsBuilder<'m> {
     pub fn value_with(mut self, name: &str, make: impl for<'a> FnOnce(Context<'a>) -> Result<Value<'a>> + 'm) -> Self {
         self.added.push((name.into(), Box::new(make)));
         self
+    }
+
+    /// Adds a module's globals, as for a prelude that every file may use. Those that start with `_` are left out.
+    pub fn module(self, module: &Module) -> Self {
+        let public = module.names().filter(|name| !name.starts_with('_'));
+        public.fold(self, |builder, name| builder.value(name, module.get(name)))
     }
 
     /// Leaves out a name that the builder started with.

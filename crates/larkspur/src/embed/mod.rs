@@ -1,5 +1,6 @@
 //! What a host compiles, runs and loads with.
 
+mod docs;
 mod globals;
 mod load;
 mod loader;
@@ -9,7 +10,9 @@ mod program;
 mod serde;
 mod session;
 mod thread;
+mod top_level;
 
+pub use self::docs::{Description, Parameter, ParameterKind, Reference};
 pub use self::globals::{Globals, GlobalsBuilder};
 pub use self::load::{FileLoader, ModuleCache, OutsideRoots, read_source, read_source_from};
 pub use self::loader::Loader;
@@ -18,4 +21,4 @@ pub use self::program::Program;
 #[cfg(feature = "serde")]
 pub use self::serde::Serde;
 pub use self::session::Session;
-pub use self::thread::Thread;
+pub use self::thread::{Lending, Thread};

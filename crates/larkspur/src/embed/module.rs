@@ -39,6 +39,11 @@ impl Module {
         self.0.names()
     }
 
+    /// The string that the file starts with, without its indentation.
+    pub fn doc(&self) -> Option<&str> {
+        self.0.doc.as_ref().map(|doc| &*doc.text)
+    }
+
     /// The bytes that the module's own values take.
     pub fn heap_size(&self) -> usize {
         self.0.slots.heap_size()

@@ -7,11 +7,12 @@ use std::sync::{Arc, LazyLock};
 use larkspur_compile::{Options, Verified};
 use larkspur_syntax::{Bump, Diagnostic, Dialect, Source, Supervisor, ast};
 
+use super::docs::tidy;
 use super::globals::Globals;
 use crate::base::{Budget, Charge, Error, Location, Result};
 use crate::interp::Linked;
 use crate::runtime::observer::any_observer;
-use crate::runtime::{Activity, Context, GlobalNames, GlobalSlots, Value};
+use crate::runtime::{Activity, Context, Docstring, GlobalNames, GlobalSlots, Value};
 use crate::stdlib;
 
 static PARSING: LazyLock<Activity> = LazyLock::new(|| Activity::permanent("<parse>"));
@@ -24,6 +25,7 @@ static COMPILING: LazyLock<Activity> = LazyLock::new(|| Activity::permanent("<co
 #[derive(Clone)]
 pub struct Program {
     linked: Linked,
+    pub(super) doc: Option<Arc<Docstring>>,
 }
 
 impl Program {
@@ -53,12 +55,16 @@ impl Program {
             let for_debugger = options.stops.then(|| Box::new(globals.clone()) as _);
             Linked::new(unit, source, options.dialect, globals.values(), stdlib::builtins(), for_debugger)
         };
-        with_unit(source, globals, options, link).map(|linked| Program { linked })
+        with_tree(source, options.dialect, |tree, job| {
+            let doc = docstring(&tree)?;
+            with_unit(source, tree, job, globals, options, link).map(|linked| Program { linked, doc })
+        })
     }
 
     /// The bytecode that `source` compiles to, as text.
     pub fn disassemble(source: &Arc<Source>, globals: &Globals, options: &Options<'_>) -> Result<String> {
-        with_unit(source, globals, options, |unit| Ok(larkspur_compile::disassemble(&unit, source, globals)))
+        let show = |unit: Verified<'_>| Ok(larkspur_compile::disassemble(&unit, source, globals));
+        with_tree(source, options.dialect, |tree, job| with_unit(source, tree, job, globals, options, show))
     }
 
     /// Parses `source` without resolving or compiling it, and lends `read` the tree, whose types are those of the
@@ -100,17 +106,23 @@ impl Program {
     }
 }
 
+fn docstring(tree: &ast::Module<'_>) -> Result<Option<Arc<Docstring>>> {
+    let Some(&ast::Stmt::Expr(ast::Expr::String(_, symbol))) = tree.body.first() else { return Ok(None) };
+    let text = tree.symbols.bytes(symbol);
+    let _charge = Budget::current().map(|budget| budget.reserve(text.len())).transpose()?;
+    Ok(tidy(&String::from_utf8_lossy(text)).map(|text| Arc::new(Docstring { text, _charge })))
+}
+
 fn with_unit<R>(
     source: &Arc<Source>,
+    tree: ast::Module<'_>,
+    job: &Compilation,
     globals: &Globals,
     options: &Options<'_>,
     then: impl FnOnce(Verified<'_>) -> Result<R>,
 ) -> Result<R> {
-    with_tree(source, options.dialect, |tree, job| {
-        COMPILING.run(|| {
-            then(larkspur_compile::lower(tree, globals, options).map_err(|errors| job.explain(source, errors))?)
-        })
-    })
+    COMPILING
+        .run(|| then(larkspur_compile::lower(tree, globals, options).map_err(|errors| job.explain(source, errors))?))
 }
 
 fn with_tree<R>(

@@ -1,5 +1,6 @@
 //! Evaluating one input after another in the same globals, as a REPL does.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use larkspur_compile::Options;
@@ -8,8 +9,9 @@ use larkspur_syntax::{Dialect, Source};
 use super::globals::Globals;
 use super::program::Program;
 use super::thread::Thread;
+use super::top_level;
 use crate::base::{Error, Result};
-use crate::runtime::{Context, GlobalNames, GlobalSlots, Handle, Value};
+use crate::runtime::{Context, Dict, GlobalNames, GlobalSlots, Handle, Value};
 
 /// Functions from earlier inputs hold on to the slots, which therefore cannot grow.
 const MAX_GLOBALS: usize = 1 << 16;
@@ -60,12 +62,41 @@ impl Session {
         let source = Arc::new(Source::new(name, text));
         let program = budget.enter(|| Program::compile_with(&source, &self.predeclared, &options))?;
         if program.global_names().len() > MAX_GLOBALS {
-            return Err(Error::new(format!("a session can have at most {MAX_GLOBALS} globals")));
+            return Err(too_many_globals());
         }
         self.names = program.global_names().clone();
         self.thread.scope(|cx| {
             let slots = self.slots.get(cx)?.as_global_slots().expect("the handle holds the slots");
-            read(cx, program.run_in(cx, slots)?)
+            let (outcome, defined) = top_level::run_in(cx, &program, slots);
+            if let Some(defined) = defined {
+                self.names = Arc::new(with_defined(cx, &self.names, slots, defined)?);
+            }
+            read(cx, outcome?)
         })
     }
+}
+
+/// Stores the globals that native functions have `defined`, where later inputs can use them. Gives all the names.
+fn with_defined<'a>(
+    cx: Context<'a>,
+    names: &GlobalNames,
+    slots: GlobalSlots<'a>,
+    defined: Dict<'a>,
+) -> Result<GlobalNames> {
+    let (mut all, known): (Vec<_>, HashMap<_, _>) =
+        names.iter().enumerate().map(|(slot, entry @ (name, _))| (entry, (name, slot))).unzip();
+    for (name, value) in top_level::entries(defined) {
+        let slot = known.get(name).copied().unwrap_or(all.len());
+        if slot == MAX_GLOBALS {
+            return Err(too_many_globals());
+        } else if slot == all.len() {
+            all.push((name, false));
+        }
+        slots.set(cx, slot, value)?;
+    }
+    Ok(GlobalNames::new(all.into_iter()))
+}
+
+fn too_many_globals() -> Error {
+    Error::new(format!("a session can have at most {MAX_GLOBALS} globals"))
 }

@@ -6,9 +6,10 @@ use std::fmt;
 use super::loader::Loader;
 use super::module::Module;
 use super::program::Program;
+use super::top_level;
 use crate::base::{Budget, Error, Limits, Result};
 use crate::native::{FromValue, IntoArgs};
-use crate::runtime::{Context, Exports, Frozen, GlobalSlots, Value, Vm};
+use crate::runtime::{Borrowing, Context, Disguised, Exports, Frozen, Loans, Value, Vm};
 use crate::stdlib;
 
 /// Runs Starlark, with its own heap, stack, limits and host state.
@@ -89,6 +90,11 @@ impl Thread {
         self.0.state.swap_remove(index).downcast().ok().map(|state| *state)
     }
 
+    /// Starts to lend the thread state, a loader or a print handler that borrow from the caller.
+    pub fn lend(&mut self) -> Lending<'_> {
+        Lending { vm: &mut self.0, loans: Loans::default() }
+    }
+
     /// For tests: collects at every safepoint, and overwrites what is freed. Very slow.
     pub fn set_collector_stress(&mut self, stress: bool) -> &mut Self {
         self.0.heap().set_stress(stress);
@@ -113,13 +119,12 @@ impl Thread {
 
     /// Runs a program, and freezes its globals.
     pub fn run(&mut self, program: &Program) -> Result<Module> {
-        let slots = self.freeze(|cx| run_top_level(cx, program).map(Value::from))?;
-        Ok(Module(Exports { slots, names: program.global_names().clone() }))
+        self.lend().run(program)
     }
 
     /// Runs a program for its effects, which saves freezing what it made.
     pub fn execute(&mut self, program: &Program) -> Result<()> {
-        self.scope(|cx| run_top_level(cx, program).map(drop))
+        self.lend().execute(program)
     }
 
     /// Calls a frozen function, converting the arguments and the result.
@@ -157,7 +162,86 @@ impl fmt::Debug for Thread {
     }
 }
 
-fn run_top_level<'a>(cx: Context<'a>, program: &Program) -> Result<GlobalSlots<'a>> {
-    let globals = GlobalSlots::new(cx, program.global_names().len())?;
-    program.run_in(cx, globals).map(|_| globals)
+/// A [`Thread`], with what the host lends it for as long as this lasts. Each loan goes before what the thread owns.
+///
+/// ```
+/// use std::cell::RefCell;
+/// use larkspur::{Globals, Program, Thread, native};
+///
+/// let note = native!(fn note(cx, text: String) {
+///     Ok(cx.state::<RefCell<Vec<String>>>()?.borrow_mut().push(text))
+/// });
+/// let program = Program::compile("a.star", "note('x')", &Globals::standard().builder().function(note).build()?)?;
+/// let notes = RefCell::new(Vec::<String>::new());
+/// Thread::new().lend().state(&notes).execute(&program)?;
+/// assert_eq!(notes.into_inner(), ["x"]);
+/// # Ok::<(), larkspur::Error>(())
+/// ```
+#[must_use = "nothing is lent until something is run"]
+pub struct Lending<'l> {
+    vm: &'l mut Vm,
+    loans: Loans<'l>,
+}
+
+impl<'l> Lending<'l> {
+    /// Gives native functions a `T`, through [`Context::state`].
+    pub fn state<T: Any>(mut self, state: &'l T) -> Self {
+        self.loans.state.push(state);
+        self
+    }
+
+    /// Gives native functions state that has borrows of its own, through [`Context::with_state`].
+    pub fn borrowing_state<B: Borrowing>(mut self, state: &'l B::State<'_>) -> Self {
+        self.loans.borrowing_state.push(Disguised::new::<B>(state));
+        self
+    }
+
+    /// Sets what `load` statements ask for their modules.
+    pub fn loader(mut self, loader: &'l (impl Loader + ?Sized)) -> Self {
+        self.loans.loader = Some(Box::new(|load| loader.load(load).map(|module| module.0)));
+        self
+    }
+
+    /// Sets what receives each line from `print`, without its line end. It need not be UTF-8.
+    pub fn print_handler(mut self, handler: impl for<'a> Fn(Context<'a>, &[u8]) -> Result<()> + 'l) -> Self {
+        self.loans.print = Some(Box::new(handler));
+        self
+    }
+
+    /// Runs a program, and freezes its globals.
+    pub fn run(&mut self, program: &Program) -> Result<Module> {
+        let mut names = program.global_names().clone();
+        let slots = self.freeze(|cx| {
+            let slots;
+            (slots, names) = top_level::run(cx, program)?;
+            Ok(slots.into())
+        })?;
+        Ok(Module(Exports { slots, names, doc: program.doc.clone() }))
+    }
+
+    /// Runs a program for its effects, which saves freezing what it made.
+    pub fn execute(&mut self, program: &Program) -> Result<()> {
+        self.scope(|cx| top_level::run(cx, program).map(drop))
+    }
+
+    /// Calls a frozen function, converting the arguments and the result.
+    pub fn call<R: for<'a> FromValue<'a>>(&mut self, function: &Frozen, args: impl for<'a> IntoArgs<'a>) -> Result<R> {
+        self.scope(|cx| args.call(cx, function.get(cx))?.unpack(cx))
+    }
+
+    /// Runs `body` with a context in which to make, read and call values.
+    pub fn scope<R>(&mut self, body: impl for<'a> FnOnce(Context<'a>) -> R) -> R {
+        self.loans.scope(self.vm, body)
+    }
+
+    /// Runs `make` in a scope, and freezes the value that it returns, with all that it holds.
+    pub fn freeze(&mut self, make: impl for<'a> FnOnce(Context<'a>) -> Result<Value<'a>>) -> Result<Frozen> {
+        self.loans.freeze(self.vm, make)
+    }
+}
+
+impl fmt::Debug for Lending<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Lending").finish_non_exhaustive()
+    }
 }

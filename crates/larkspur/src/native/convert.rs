@@ -1,32 +1,50 @@
-//! Conversions between Rust values and Starlark ones.
+//! Conversions between Rust values and Starlark ones: the traits, and the types that hold no other.
 
-use std::collections::{BTreeMap, HashMap};
-use std::hash::{BuildHasher, Hash};
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
 
 use crate::base::{Error, Result};
 use crate::number::int;
 use crate::runtime::{
     Builtin, Bytes, Context, Dict, Frozen, Handle, Host, HostType, List, NativeFunction, Range, Set, Str, Struct,
-    Tuple, Value,
+    Tuple, Typed, Value,
 };
 use crate::text::brief;
+
+/// The annotation that says nothing.
+pub(crate) const ANY: &str = "typing.Any";
 
 /// A Rust type that a Starlark value can be read as.
 pub trait FromValue<'a>: Sized {
     /// Converts `value`, or says what was wanted.
     fn from_value(cx: Context<'a>, value: Value<'a>) -> Result<Self>;
+
+    /// False if a glance shows that `value` cannot be converted. That saves [`Either`](crate::Either) making an error.
+    #[inline]
+    #[expect(unused_variables, reason = "the name documents the parameter")]
+    fn may_accept(value: Value<'a>) -> bool {
+        true
+    }
+
+    /// How a parameter of this type is annotated in a function's [description](Value::describe), such as `list[str]`.
+    fn annotation() -> String {
+        ANY.into()
+    }
 }
 
 /// A Rust type that can be made into a Starlark value.
 pub trait IntoValue<'a> {
     /// Converts `self`.
     fn into_value(self, cx: Context<'a>) -> Result<Value<'a>>;
-}
 
-/// A tuple of positional arguments.
-pub trait IntoArgs<'a> {
-    /// Calls `callee` with them.
-    fn call(self, cx: Context<'a>, callee: Value<'a>) -> Result<Value<'a>>;
+    /// How a result of this type is annotated in a function's [description](Value::describe), such as `list[str]`.
+    fn annotation() -> String
+    where
+        Self: Sized,
+    {
+        ANY.into()
+    }
 }
 
 /// Reads any value as nothing, such as the result of a call that is made for its effects.
@@ -49,85 +67,148 @@ impl<'a> Value<'a> {
     }
 }
 
+/// Each row is a type, its annotation, what a value must look like if that is known, and the conversion.
 macro_rules! from_value {
-    ($($type:ty => |$cx:pat_param, $value:ident| $body:expr;)*) => {$(
+    ($($type:ty as $annotation:tt $(if $shape:pat)? => |$cx:pat_param, $value:ident| $body:expr;)*) => {$(
         impl<'a> FromValue<'a> for $type {
             #[inline(always)]
             fn from_value($cx: Context<'a>, $value: Value<'a>) -> Result<Self> {
                 $body
             }
+
+            $(#[inline]
+            fn may_accept(value: Value<'a>) -> bool {
+                matches!(value.typed(), $shape)
+            })?
+
+            fn annotation() -> String {
+                $annotation.into()
+            }
         }
     )*};
 }
 
+/// Each row is a type, its annotation, and the conversion.
 macro_rules! into_value {
-    ($($type:ty => |$cx:pat_param, $value:pat_param| $body:expr;)*) => {$(
+    ($($type:ty as $annotation:tt => |$cx:pat_param, $value:pat_param| $body:expr;)*) => {$(
         impl<'a> IntoValue<'a> for $type {
             #[inline(always)]
             fn into_value(self, $cx: Context<'a>) -> Result<Value<'a>> {
                 let $value = self;
                 $body
             }
+
+            fn annotation() -> String {
+                $annotation.into()
+            }
         }
     )*};
 }
 
+/// Each row is a type, its annotation, its variant of [`Typed`], the method that gives it, and its name in errors.
 macro_rules! views {
-    ($($type:ty, $method:ident, $name:literal;)*) => {
-        from_value! { $($type => |_, value| value.$method().ok_or_else(|| Error::wrong_type(value, $name));)* }
-        into_value! { $($type => |_, view| Ok(view.into());)* }
+    ($($type:ty as $annotation:tt, $variant:ident, $method:ident, $name:literal;)*) => {
+        from_value! {$(
+            $type as $annotation if Typed::$variant(_)
+                => |_, value| value.$method().ok_or_else(|| Error::wrong_type(value, $name));
+        )*}
+        into_value! { $($type as $annotation => |_, view| Ok(view.into());)* }
     };
 }
 
 views! {
-    bool, as_bool, "bool";
-    Str<'a>, as_string, "string";
-    Bytes<'a>, as_bytes, "bytes";
-    List<'a>, as_list, "list";
-    Tuple<'a>, as_tuple, "tuple";
-    Dict<'a>, as_dict, "dict";
-    Set<'a>, as_set, "set";
-    Struct<'a>, as_struct, "struct";
-    Host<'a>, as_host, "a host value";
+    bool as "bool", Bool, as_bool, "bool";
+    Str<'a> as "str", String, as_string, "string";
+    Bytes<'a> as "bytes", Bytes, as_bytes, "bytes";
+    List<'a> as "list", List, as_list, "list";
+    Tuple<'a> as "tuple", Tuple, as_tuple, "tuple";
+    Dict<'a> as "dict", Dict, as_dict, "dict";
+    Set<'a> as "set", Set, as_set, "set";
+    Struct<'a> as "struct", Struct, as_struct, "struct";
+    Host<'a> as ANY, Host, as_host, "a host value";
 }
 
 macro_rules! integers {
     ($($type:ty)*) => {
-        from_value! { $($type => |_, value| value.to_int_within(<$type>::MIN as i128, <$type>::MAX as i128);)* }
-        into_value! { $($type => |cx, n| Value::i128_in(cx, n as i128);)* }
+        from_value! {$(
+            $type as "int" if Typed::Int(_) | Typed::BigInt
+                => |_, value| value.to_int_within(<$type>::MIN as i128, <$type>::MAX as i128);
+        )*}
+        into_value! { $($type as "int" => |cx, n| Value::i128_in(cx, n as i128);)* }
     };
 }
 
 integers!(i8 i16 i32 i64 i128 isize u8 u16 u32 u64 usize);
 
 from_value! {
-    Value<'a> => |_, value| Ok(value);
-    Ignored => |_, _value| Ok(Ignored);
-    () => |_, value| if value.is_none() { Ok(()) } else { Err(Error::wrong_type(value, "None")) };
-    f64 => |_, value| int::to_float(value).unwrap_or_else(|| Err(Error::wrong_type(value, "float or int")));
-    &'a str => |cx, value| {
+    Value<'a> as ANY => |_, value| Ok(value);
+    Ignored as ANY => |_, _value| Ok(Ignored);
+    () as "None" if Typed::None
+        => |_, value| if value.is_none() { Ok(()) } else { Err(Error::wrong_type(value, "None")) };
+    f64 as "float | int" if Typed::Float(_) | Typed::Int(_) | Typed::BigInt
+        => |_, value| int::to_float(value).unwrap_or_else(|| Err(Error::wrong_type(value, "float or int")));
+    f32 as "float | int" if Typed::Float(_) | Typed::Int(_) | Typed::BigInt => |cx, value| {
+        let wide: f64 = value.unpack(cx)?;
+        let fits = (wide as f32).is_finite() == wide.is_finite();
+        fits.then_some(wide as f32).ok_or_else(|| unsuitable(cx, value, "a float that fits 32 bits"))
+    };
+    &'a str as "str" if Typed::String(_) => |cx, value| {
         let text = value.unpack::<Str<'a>>(cx)?;
         cx.charge_bytes(text.len())?;
-        text.to_str().ok_or_else(|| Error::new("got a string that is not valid UTF-8"))
+        text.to_str().ok_or_else(not_utf8)
     };
-    String => |cx, value| value.unpack(cx).map(|text: &str| text.to_owned());
-    Range => |_, value| value.as_range().ok_or_else(|| Error::wrong_type(value, "range"));
-    Handle => |cx, value| Ok(Handle::new(cx, value));
-    Frozen => |_, value| Frozen::of(value).ok_or_else(|| Error::new(format!("got a {} that is not frozen", value.type_name())));
+    String as "str" if Typed::String(_) => |cx, value| value.unpack(cx).map(|text: &str| text.to_owned());
+    char as "str" if Typed::String(_) => |cx, value| {
+        let mut characters = value.unpack::<&str>(cx)?.chars();
+        let only = characters.next().filter(|_| characters.next().is_none());
+        only.ok_or_else(|| unsuitable(cx, value, "a string of one character"))
+    };
+    // On Unix, a path is any bytes.
+    &'a Path as "str" if Typed::String(_) => |cx, value| {
+        let text = value.unpack::<Str<'a>>(cx)?;
+        cx.charge_bytes(text.len())?;
+        text.as_bytes().to_path().map_err(|_| not_utf8())
+    };
+    PathBuf as "str" if Typed::String(_) => |cx, value| value.unpack(cx).map(Path::to_path_buf);
+    &'a [u8] as "bytes" if Typed::Bytes(_) => |cx, value| value.unpack(cx).map(Bytes::as_slice);
+    Range as "range" if Typed::Range(_) => |_, value| value.as_range().ok_or_else(|| Error::wrong_type(value, "range"));
+    Handle as ANY => |cx, value| Ok(Handle::new(cx, value));
+    Frozen as ANY => |_, value| {
+        Frozen::of(value).ok_or_else(|| Error::new(format!("got a {} that is not frozen", value.type_name())))
+    };
+}
+
+#[cold]
+fn not_utf8() -> Error {
+    Error::new("got a string that is not valid UTF-8")
+}
+
+/// The error for a value that is of the right type, but will not do.
+#[cold]
+fn unsuitable<'a>(cx: Context<'a>, value: Value<'a>, want: &str) -> Error {
+    Error::new(format!("got {}, want {want}", brief(cx, value)))
 }
 
 into_value! {
-    Value<'a> => |_, value| Ok(value);
-    () => |_, ()| Ok(Value::NONE);
-    f64 => |cx, x| Value::float_in(cx, x);
-    &str => |cx, text| Str::new(cx, text).map(Value::from);
-    &String => |cx, text| cx.alloc(text.as_str());
-    String => |cx, text| cx.alloc(text.as_str());
-    Range => |cx, range| range.allocate(cx);
-    NativeFunction => |cx, function| Builtin::new(cx, function).map(Value::from);
-    &Frozen => |cx, frozen| Ok(frozen.get(cx));
-    Frozen => |cx, frozen| Ok(frozen.get(cx));
-    &Handle => |cx, handle| handle.get(cx);
+    Value<'a> as ANY => |_, value| Ok(value);
+    () as "None" => |_, ()| Ok(Value::NONE);
+    f64 as "float" => |cx, x| Value::float_in(cx, x);
+    f32 as "float" => |cx, x| Value::float_in(cx, x.into());
+    &str as "str" => |cx, text| Str::new(cx, text).map(Value::from);
+    &String as "str" => |cx, text| cx.alloc(text.as_str());
+    String as "str" => |cx, text| cx.alloc(text.as_str());
+    char as "str" => |cx, character| cx.alloc(&*character.encode_utf8(&mut [0; 4]));
+    &Path as "str" => |cx, path| {
+        let text = <[u8]>::from_path(path).ok_or_else(|| Error::new(format!("{path:?} is not valid Unicode")))?;
+        Str::new(cx, text).map(Value::from)
+    };
+    &PathBuf as "str" => |cx, path| cx.alloc(path.as_path());
+    PathBuf as "str" => |cx, path| cx.alloc(path.as_path());
+    Range as "range" => |cx, range| range.allocate(cx);
+    NativeFunction as "typing.Callable" => |cx, function| Builtin::new(cx, function).map(Value::from);
+    &Frozen as ANY => |cx, frozen| Ok(frozen.get(cx));
+    Frozen as ANY => |cx, frozen| Ok(frozen.get(cx));
+    &Handle as ANY => |cx, handle| handle.get(cx);
 }
 
 impl<'a, T: HostType> FromValue<'a> for &'a T {
@@ -135,12 +216,25 @@ impl<'a, T: HostType> FromValue<'a> for &'a T {
     fn from_value(_: Context<'a>, value: Value<'a>) -> Result<Self> {
         value.downcast().ok_or_else(|| Error::wrong_type(value, T::wanted_name()))
     }
+
+    #[inline]
+    fn may_accept(value: Value<'a>) -> bool {
+        value.downcast::<T>().is_some()
+    }
+
+    fn annotation() -> String {
+        T::wanted_name()
+    }
 }
 
 /// A host value with no slots.
 impl<'a, T: HostType> IntoValue<'a> for T {
     fn into_value(self, cx: Context<'a>) -> Result<Value<'a>> {
         Host::new(cx, self, &[]).map(Value::from)
+    }
+
+    fn annotation() -> String {
+        T::wanted_name()
     }
 }
 
@@ -150,6 +244,15 @@ impl<'a, T: FromValue<'a>> FromValue<'a> for Option<T> {
     fn from_value(cx: Context<'a>, value: Value<'a>) -> Result<Self> {
         if value.is_none() { Ok(None) } else { T::from_value(cx, value).map(Some) }
     }
+
+    #[inline]
+    fn may_accept(value: Value<'a>) -> bool {
+        value.is_none() || T::may_accept(value)
+    }
+
+    fn annotation() -> String {
+        union(&T::annotation(), "None")
+    }
 }
 
 impl<'a, T: IntoValue<'a>> IntoValue<'a> for Option<T> {
@@ -157,126 +260,34 @@ impl<'a, T: IntoValue<'a>> IntoValue<'a> for Option<T> {
     fn into_value(self, cx: Context<'a>) -> Result<Value<'a>> {
         self.map_or(Ok(Value::NONE), |value| value.into_value(cx))
     }
-}
 
-/// From a list or a tuple.
-impl<'a, T: FromValue<'a>> FromValue<'a> for Vec<T> {
-    fn from_value(cx: Context<'a>, value: Value<'a>) -> Result<Self> {
-        let items = value.as_items().ok_or_else(|| Error::wrong_type(value, "list"))?;
-        cx.charge(items.len())?;
-        let mut converted = cx.vec_with_capacity(items.len())?;
-        for (index, item) in items.iter().enumerate() {
-            converted.push(item.unpack(cx).map_err(|error| error.context(format_args!("element {index}")))?);
-        }
-        Ok(converted)
+    fn annotation() -> String {
+        union(&T::annotation(), "None")
     }
 }
 
-impl<'a> List<'a> {
-    /// A list of Rust values.
-    pub fn collect(cx: Context<'a>, items: impl IntoIterator<Item: IntoValue<'a>>) -> Result<Self> {
-        let mut items = items.into_iter();
-        let list = List::with_capacity(cx, items.size_hint().0)?;
-        items.try_for_each(|item| cx.charge(1).and_then(|()| list.push(cx, item.into_value(cx)?))).map(|()| list)
-    }
-}
-
-impl<'a> Dict<'a> {
-    /// A dict of Rust keys and values.
-    pub fn collect(
-        cx: Context<'a>,
-        entries: impl IntoIterator<Item = (impl IntoValue<'a>, impl IntoValue<'a>)>,
-    ) -> Result<Self> {
-        let entries = entries.into_iter();
-        let dict = Dict::with_capacity(cx, entries.size_hint().0)?;
-        for (key, value) in entries {
-            dict.insert(cx, key.into_value(cx)?, value.into_value(cx)?)?;
-        }
-        Ok(dict)
-    }
-
-    fn convert<K: FromValue<'a>, V: FromValue<'a>, M: FromIterator<(K, V)>>(self, cx: Context<'a>) -> Result<M> {
-        cx.charge(self.len())?;
-        let entry = |(key, value): (Value<'a>, Value<'a>)| {
-            let converted = key.unpack(cx).map_err(|error| error.context("key"))?;
-            Ok((
-                converted,
-                value.unpack(cx).map_err(|error| error.context(format_args!("value of {}", brief(cx, key))))?,
-            ))
-        };
-        self.entries().map(entry).collect()
-    }
-}
-
-impl<'a, T: IntoValue<'a>> IntoValue<'a> for Vec<T> {
+/// The `T`, or else the error. This is what lets a native function declare any type of error.
+impl<'a, T: IntoValue<'a>, E: Into<Box<dyn std::error::Error + Send + Sync>>> IntoValue<'a> for Result<T, E> {
+    #[inline(always)]
     fn into_value(self, cx: Context<'a>) -> Result<Value<'a>> {
-        List::collect(cx, self).map(Value::from)
-    }
-}
-
-impl<'a, T: IntoValue<'a>, const N: usize> IntoValue<'a> for [T; N] {
-    fn into_value(self, cx: Context<'a>) -> Result<Value<'a>> {
-        List::collect(cx, self).map(Value::from)
-    }
-}
-
-impl<'a, K: FromValue<'a> + Ord, V: FromValue<'a>> FromValue<'a> for BTreeMap<K, V> {
-    fn from_value(cx: Context<'a>, value: Value<'a>) -> Result<Self> {
-        value.unpack::<Dict<'a>>(cx)?.convert(cx)
-    }
-}
-
-impl<'a, K: FromValue<'a> + Hash + Eq, V: FromValue<'a>, S: BuildHasher + Default> FromValue<'a> for HashMap<K, V, S> {
-    fn from_value(cx: Context<'a>, value: Value<'a>) -> Result<Self> {
-        value.unpack::<Dict<'a>>(cx)?.convert(cx)
-    }
-}
-
-/// A dict. There is no conversion from a `HashMap`, whose order would make scripts differ from run to run.
-impl<'a, K: IntoValue<'a>, V: IntoValue<'a>> IntoValue<'a> for BTreeMap<K, V> {
-    fn into_value(self, cx: Context<'a>) -> Result<Value<'a>> {
-        Dict::collect(cx, self).map(Value::from)
-    }
-}
-
-impl<'a> IntoArgs<'a> for () {
-    #[inline]
-    fn call(self, cx: Context<'a>, callee: Value<'a>) -> Result<Value<'a>> {
-        cx.call(callee, &[])
-    }
-}
-
-macro_rules! tuples {
-    ($($len:literal: $($type:ident $index:tt),*;)*) => {$(
-        impl<'a, $($type: IntoValue<'a>),*> IntoArgs<'a> for ($($type,)*) {
-            #[inline]
-            fn call(self, cx: Context<'a>, callee: Value<'a>) -> Result<Value<'a>> {
-                cx.call(callee, &[$(self.$index.into_value(cx)?),*])
-            }
+        #[cold]
+        #[inline(never)]
+        fn convert(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Error {
+            Error::of_boxed(error.into())
         }
+        self.map_err(convert)?.into_value(cx)
+    }
 
-        impl<'a, $($type: IntoValue<'a>),*> IntoValue<'a> for ($($type,)*) {
-            #[inline]
-            fn into_value(self, cx: Context<'a>) -> Result<Value<'a>> {
-                Tuple::new(cx, &[$(self.$index.into_value(cx)?),*]).map(Value::from)
-            }
-        }
-
-        impl<'a, $($type: FromValue<'a>),*> FromValue<'a> for ($($type,)*) {
-            fn from_value(cx: Context<'a>, value: Value<'a>) -> Result<Self> {
-                let items = value.as_items().filter(|items| items.len() == $len);
-                let items = items.ok_or_else(|| Error::wrong_type(value, concat!("a tuple of ", $len)))?;
-                Ok(($(items[$index].unpack(cx).map_err(|error| error.context(concat!("element ", $index)))?,)*))
-            }
-        }
-    )*};
+    fn annotation() -> String {
+        T::annotation()
+    }
 }
 
-tuples! {
-    1: A 0;
-    2: A 0, B 1;
-    3: A 0, B 1, C 2;
-    4: A 0, B 1, C 2, D 3;
-    5: A 0, B 1, C 2, D 3, E 4;
-    6: A 0, B 1, C 2, D 3, E 4, F 5;
+/// The annotation for a value of either of two types.
+pub(super) fn union(first: &str, second: &str) -> String {
+    match (first, second) {
+        (ANY, _) | (_, ANY) => ANY.into(),
+        _ if first == second => first.into(),
+        _ => format!("{first} | {second}"),
+    }
 }

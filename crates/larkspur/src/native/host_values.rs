@@ -27,11 +27,24 @@ impl<'a, T: HostType> FromValue<'a> for Instance<'a, T> {
     fn from_value(cx: Context<'a>, value: Value<'a>) -> Result<Self> {
         Ok(Instance { data: value.unpack(cx)?, host: value.unpack(cx)? })
     }
+
+    #[inline]
+    fn may_accept(value: Value<'a>) -> bool {
+        <&T>::may_accept(value)
+    }
+
+    fn annotation() -> String {
+        T::wanted_name()
+    }
 }
 
-impl<'a, T> IntoValue<'a> for Instance<'a, T> {
+impl<'a, T: HostType> IntoValue<'a> for Instance<'a, T> {
     fn into_value(self, _: Context<'a>) -> Result<Value<'a>> {
         Ok(self.host.into())
+    }
+
+    fn annotation() -> String {
+        T::wanted_name()
     }
 }
 

@@ -8,7 +8,8 @@ use std::ops::Range;
 use larkspur_syntax::Dialect;
 
 use super::os_thread::Frame;
-use super::{Builtins, Context, Str, Value};
+use super::vm::{LoadHandler, PrintHandler};
+use super::{Borrowing, Builtins, Context, Str, Value};
 use crate::base::{Budget, Error, Filler, Limits, Location, Result};
 
 /// Bytes of simple work, such as copying, that count as a step.
@@ -35,11 +36,35 @@ impl<'a> Context<'a> {
     /// Bytes that are copied between looks at the limits. Fresh memory takes about a second a gigabyte.
     pub(crate) const COPY_BATCH: usize = 1 << 20;
 
-    /// The `T` that the host gave to [`Thread::set_state`](crate::Thread::set_state).
+    /// The `T` that the host gave to [`Thread::set_state`](crate::Thread::set_state), or
+    /// [lent](crate::Lending::state).
     #[inline]
     pub fn state<T: Any>(self) -> Result<&'a T> {
-        let found = self.vm().state.iter().find_map(|state| state.downcast_ref());
-        found.ok_or_else(|| Error::new(format!("cannot be used here: the thread has no {}", type_name::<T>())))
+        let lent = self.loans().and_then(|loans| loans.state.iter().rev().find_map(|state| state.downcast_ref()));
+        let found = lent.or_else(|| self.vm().state.iter().find_map(|state| state.downcast_ref()));
+        found.ok_or_else(|| no_state(type_name::<T>()))
+    }
+
+    /// Calls `read` with what the host gave to [`Lending::borrowing_state`](crate::Lending::borrowing_state) for `B`.
+    ///
+    /// It is a closure because how long the state borrows for cannot be named here.
+    #[inline]
+    pub fn with_state<B: Borrowing, R>(
+        self,
+        read: impl for<'r, 'h> FnOnce(&'r B::State<'h>) -> Result<R>,
+    ) -> Result<R> {
+        let lent = self.loans().and_then(|loans| loans.borrowing_state.iter().rfind(|state| state.is::<B>()));
+        lent.and_then(|state| state.read::<B, _>(read)).unwrap_or_else(|| Err(no_state(type_name::<B>())))
+    }
+
+    /// What `load` statements ask.
+    pub(crate) fn loader(self) -> Option<&'a LoadHandler<'a>> {
+        self.loans().and_then(|loans| loans.loader.as_deref()).or(self.vm().loader.as_deref())
+    }
+
+    /// What `print` calls.
+    pub(crate) fn print_handler(self) -> Option<&'a PrintHandler<'a>> {
+        self.loans().and_then(|loans| loans.print.as_deref()).or(self.vm().print.as_deref())
     }
 
     /// The thread's limits.
@@ -175,4 +200,9 @@ impl<'a> Context<'a> {
         vec.try_reserve_exact(len).map_err(|_| Error::out_of_memory())?;
         Ok(vec)
     }
+}
+
+#[cold]
+fn no_state(type_name: &str) -> Error {
+    Error::new(format!("cannot be used here: the thread has no {type_name}"))
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use foldhash::fast::RandomState;
 
 use super::{Context, Frozen, Value};
-use crate::base::{Budget, Limits};
+use crate::base::{Budget, Charge, Limits};
 
 /// A `load` statement that is being run.
 #[derive(Clone, Copy, Debug)]
@@ -28,6 +28,13 @@ pub struct Load<'l> {
 pub(crate) struct Exports {
     pub(crate) slots: Frozen,
     pub(crate) names: Arc<GlobalNames>,
+    pub(crate) doc: Option<Arc<Docstring>>,
+}
+
+/// The string that a file starts with, which outlasts its source.
+pub(crate) struct Docstring {
+    pub(crate) text: String,
+    pub(crate) _charge: Option<Charge>,
 }
 
 impl Exports {
@@ -77,15 +84,21 @@ impl GlobalNames {
         self.exported_slots().map(|(_, name)| name)
     }
 
+    /// Each name, and whether `load` binds it.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, bool)> {
+        self.names.iter().map(|(name, loaded)| (&**name, *loaded))
+    }
+
+    /// The slot of an exported name.
+    pub(crate) fn slot(&self, name: &str) -> Option<usize> {
+        if self.names.len() <= 32 {
+            return self.exported_slots().find(|&(_, other)| other == name).map(|(slot, _)| slot);
+        }
+        let index = self.index.get_or_init(|| self.exported_slots().map(|(slot, name)| (name.into(), slot)).collect());
+        index.get(name).copied()
+    }
+
     fn value<'a>(&self, slots: Value<'a>, name: &str) -> Option<Value<'a>> {
-        let slot = if self.names.len() <= 32 {
-            self.exported_slots().find(|&(_, other)| other == name)?.0
-        } else {
-            *self
-                .index
-                .get_or_init(|| self.exported_slots().map(|(slot, name)| (name.into(), slot)).collect())
-                .get(name)?
-        };
-        slots.as_global_slots()?.slots()[slot].get().bound()
+        slots.as_global_slots()?.slots()[self.slot(name)?].get().bound()
     }
 }

@@ -68,7 +68,7 @@ pub trait HostType: Any + Send + Sync {
         self.repr(cx, this)
     }
 
-    /// What a reference page says of the value, in Markdown.
+    /// What a [`Reference`](crate::Reference) page says of the value, in Markdown.
     fn doc(&self) -> Option<&str> {
         None
     }

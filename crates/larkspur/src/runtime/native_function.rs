@@ -19,7 +19,23 @@ pub struct NativeFunction {
     pub(crate) routine: Routine,
     body: Box<Body>,
     is_method: bool,
+    pub(crate) declaration: Option<&'static Declaration>,
 }
+
+/// What [`native!`](crate::native!) records of a function, for [`Value::describe`].
+#[doc(hidden)]
+#[derive(Debug)]
+pub struct Declaration {
+    pub doc: &'static str,
+    /// Each one's name, type and default value, which is Rust source. `*args` and `**kwargs` come last, with their stars.
+    pub parameters: &'static [(&'static str, Annotation, Option<&'static str>)],
+    pub positional_only: usize,
+    pub positional: usize,
+    pub returns: Option<Annotation>,
+}
+
+/// Gives a type as Starlark writes it.
+type Annotation = fn() -> String;
 
 impl NativeFunction {
     /// A function that takes its arguments as they come.
@@ -30,7 +46,12 @@ impl NativeFunction {
         let body: Box<Body> = Box::new(move |cx, receiver, positional, keywords| {
             body(cx, Args(Arguments { receiver, positional, keywords }))
         });
-        NativeFunction { routine: Activity::new(name).0, body, is_method: false }
+        NativeFunction { routine: Activity::new(name).0, body, is_method: false, declaration: None }
+    }
+
+    #[doc(hidden)]
+    pub fn declared(self, declaration: &'static Declaration) -> Self {
+        NativeFunction { declaration: Some(declaration), ..self }
     }
 
     /// The name that errors and profiles show.

@@ -1,6 +1,7 @@
 //! How long a value lives: a *scope*, in which Rust code has a [`Context`], and the ways of keeping a
 //! value beyond one.
 
+use std::any::TypeId;
 use std::cell::{Cell, Ref, RefCell};
 use std::fmt;
 use std::marker::PhantomData;
@@ -12,8 +13,8 @@ use super::observer::{ThreadHooks, notify};
 use super::value::object::Object;
 use super::vm::SHALLOW;
 use super::{
-    Activity, Allocate, Brand, CallSite, Depth, FrozenBuilder, FrozenHeap, Kind, Nursery, Shape, StructLayout, Value,
-    Vm, Word, os_thread,
+    Activity, Allocate, Borrowing, Brand, CallSite, Depth, FrozenBuilder, FrozenHeap, Kind, Loans, Nursery, Shape,
+    StructLayout, Value, Vm, Word, os_thread,
 };
 use crate::base::{Budget, Error, ErrorKind, Result, as_vm_allocation};
 
@@ -205,6 +206,70 @@ impl Vm {
     pub(crate) fn permanent(make: impl for<'a> FnOnce(Context<'a>) -> Result<Value<'a>>) -> Frozen {
         as_vm_allocation(|| Vm::new(None).freeze(make))
             .unwrap_or_else(|error| panic!("cannot make a table of built-ins: {error}"))
+    }
+}
+
+/// Loans are made only for a whole scope, which takes the thread exclusively. So no context or value of that thread
+/// exists yet, and none can be lent back to it from outside a callback.
+impl Loans<'_> {
+    /// [`Vm::scope`], in which these are lent.
+    pub(crate) fn scope<R>(&self, vm: &mut Vm, body: impl for<'a> FnOnce(Context<'a>) -> R) -> R {
+        // SAFETY: the borrow of `self` outlasts the scope.
+        vm.scope(|cx| unsafe { self.during(cx, body) })
+    }
+
+    /// [`Vm::freeze`], in which these are lent.
+    pub(crate) fn freeze(
+        &self,
+        vm: &mut Vm,
+        make: impl for<'a> FnOnce(Context<'a>) -> Result<Value<'a>>,
+    ) -> Result<Frozen> {
+        // SAFETY: the borrow of `self` outlasts the scope.
+        vm.freeze(|cx| unsafe { self.during(cx, make) })
+    }
+
+    /// # Safety
+    /// `self` outlasts the scope that `cx` belongs to.
+    unsafe fn during<'a, R>(&self, cx: Context<'a>, body: impl FnOnce(Context<'a>) -> R) -> R {
+        struct Ending<'v>(&'v Vm);
+        impl Drop for Ending<'_> {
+            fn drop(&mut self) {
+                self.0.loans.take();
+            }
+        }
+        let _ending = Ending(cx.0);
+        cx.0.loans.set(std::ptr::from_ref(self).cast());
+        body(cx)
+    }
+}
+
+impl<'a> Context<'a> {
+    /// What the host has lent for this scope.
+    #[inline]
+    pub(super) fn loans(self) -> Option<&'a Loans<'a>> {
+        // SAFETY: the pointer is set only within a scope that its target outlasts, and no context outlives its scope.
+        // The compiler checks that `Loans` is covariant, so nothing shorter-lived can be stored in it.
+        let loans: Option<&'a Loans<'static>> = unsafe { self.0.loans.get().as_ref() };
+        loans
+    }
+}
+
+/// A reference to the state of some [`Borrowing`] type, with the state's own lifetime forgotten.
+pub(crate) struct Disguised<'l>(TypeId, *const (), PhantomData<&'l ()>);
+
+impl<'l> Disguised<'l> {
+    pub(crate) fn new<B: Borrowing>(state: &'l B::State<'_>) -> Self {
+        Disguised(TypeId::of::<B>(), std::ptr::from_ref(state).cast(), PhantomData)
+    }
+
+    pub(super) fn is<B: Borrowing>(&self) -> bool {
+        self.0 == TypeId::of::<B>()
+    }
+
+    /// Calls `read` with the state, if it is that of `B`.
+    pub(super) fn read<B: Borrowing, R>(&self, read: impl for<'r, 'h> FnOnce(&'r B::State<'h>) -> R) -> Option<R> {
+        // SAFETY: it is a `B::State` that is borrowed for `'l`. `read` is right for every `'h`, and so for the true one.
+        self.is::<B>().then(|| read(unsafe { &*self.1.cast::<B::State<'_>>() }))
     }
 }
 

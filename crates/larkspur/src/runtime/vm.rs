@@ -9,7 +9,7 @@ use super::heap::Heap;
 use super::observer::CallTracer;
 use super::scope::HandleTable;
 use super::stack::Stack;
-use super::{Builtins, Context, Exports, Lane, Load, Value, Word};
+use super::{Builtins, Context, Exports, Handle, Lane, Load, Loans, Value, Word};
 use crate::base::{Budget, Error, ErrorKind, HeapAccount, Limits, Meter, Result, Scratch, contain};
 
 /// How deeply values may nest in a comparison, a hash or their printed form.
@@ -19,11 +19,11 @@ pub const MAX_NESTING: usize = 10_000;
 pub(super) const SHALLOW: usize = if cfg!(debug_assertions) { 0 } else { 24 };
 
 /// Receives each line that `print` makes.
-type PrintHandler = Box<dyn for<'a> Fn(Context<'a>, &[u8]) -> Result<()>>;
+pub(super) type PrintHandler<'h> = dyn for<'a> Fn(Context<'a>, &[u8]) -> Result<()> + 'h;
 /// Sees an error while the frames that it is leaving are still there.
 type FailureHandler = Box<dyn for<'a> Fn(Context<'a>, &Error)>;
 /// Supplies the module that a `load` statement names.
-type LoadHandler = Box<dyn Fn(&Load<'_>) -> Result<Exports>>;
+pub(super) type LoadHandler<'h> = dyn Fn(&Load<'_>) -> Result<Exports> + 'h;
 
 pub(crate) struct Vm {
     pub(super) heap: Heap,
@@ -63,9 +63,13 @@ pub(crate) struct Vm {
     pub(crate) scratch: Cell<Scratch>,
 
     pub(crate) state: Vec<Box<dyn Any>>,
-    pub(crate) print: Option<PrintHandler>,
+    pub(crate) print: Option<Box<PrintHandler<'static>>>,
     pub(crate) on_failure: Cell<Option<FailureHandler>>,
-    pub(crate) loader: Option<LoadHandler>,
+    pub(crate) loader: Option<Box<LoadHandler<'static>>>,
+    /// What the host has lent for the scope that is open, or null.
+    pub(super) loans: Cell<*const Loans<'static>>,
+    /// A dict of the globals that native functions have added to the file that is running.
+    pub(crate) defined_globals: RefCell<Option<Handle>>,
 }
 
 impl Vm {
@@ -96,6 +100,8 @@ impl Vm {
             print: None,
             on_failure: Cell::new(None),
             loader: None,
+            loans: Cell::default(),
+            defined_globals: RefCell::default(),
         }
     }
 

@@ -13,6 +13,10 @@ impl<'a, T: FromValue<'a>> FromValue<'a> for Given<T> {
     fn from_value(cx: Context<'a>, value: Value<'a>) -> Result<Self> {
         value.unpack(cx).map(|value| Given(Some(value)))
     }
+
+    fn annotation() -> String {
+        T::annotation()
+    }
 }
 
 /// An integer of any size, brought within 64 bits: a count, or an index that is clamped anyway.
@@ -26,6 +30,10 @@ impl<'a> FromValue<'a> for Clamped {
         let unlimited = || (value.is_none() && cx.dialect().bazel_version.is_some_and(|it| it < 9)).then_some(-1);
         let n = index::clamped(value).or_else(unlimited).ok_or_else(|| Error::wrong_type(value, "int"))?;
         Ok(Clamped(n.clamp(i64::MIN.into(), i64::MAX.into()) as i64))
+    }
+
+    fn annotation() -> String {
+        "int".into()
     }
 }
 

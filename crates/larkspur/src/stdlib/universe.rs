@@ -154,7 +154,7 @@ fn separated<'a>(cx: Context<'a>, values: impl Iterator<Item = Value<'a>>, separ
 
 fn print<'a>(cx: Context<'a>, values: &[Value<'a>], separator: &[u8]) -> Result<()> {
     let mut line = separated(cx, values.iter().copied(), separator)?;
-    match &cx.vm().print {
+    match cx.print_handler() {
         Some(handler) => handler(cx, line.as_bytes()),
         None => line.push("\n").and_then(|()| Ok(std::io::stderr().write_all(line.as_bytes())?)),
     }

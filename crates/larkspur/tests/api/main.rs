@@ -1,13 +1,18 @@
 //! The embedding API, used as a host uses it.
 
 mod budgets;
+mod conversions;
 mod dead_registers;
 mod debug;
+mod defining;
 mod destructors;
+mod documenting;
 mod errors;
+mod forgetting;
 mod heaps;
 mod host_types;
 mod introspection;
+mod lending;
 mod limits;
 mod loading;
 mod natives;

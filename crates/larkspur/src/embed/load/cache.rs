@@ -3,9 +3,11 @@
 //! While a module is being evaluated, it waits for at most one other: the one that its current `load` names. The
 //! cache records who waits for whom, under its lock, and refuses a wait that would close a cycle. So threads can
 //! never wait for each other for ever.
+//!
+//! It also records which modules each evaluation asked for, so that forgetting one can forget those that depend on it.
 
 use std::borrow::Borrow;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::{self, Display};
 use std::hash::Hash;
 use std::iter::successors;
@@ -53,11 +55,18 @@ struct Entry<K, V> {
     progress: Progress<V>,
     /// The entry that this one's evaluation is evaluating in turn, or waiting for.
     needs: Option<usize>,
+    /// The entries that its latest evaluation asked for.
+    dependencies: Vec<usize>,
+    /// The entries that have it among their `dependencies`.
+    dependents: BTreeSet<usize>,
 }
 
 enum Progress<V> {
     Vacant,
-    Evaluating,
+    /// If it has been forgotten meanwhile, the outcome goes to the one who asked, but is not kept.
+    Evaluating {
+        is_forgotten: bool,
+    },
     Done(Result<V>),
 }
 
@@ -137,6 +146,41 @@ impl<K: Clone + Eq + Hash + Display, V: Clone> ModuleCache<K, V> {
         self.lock().entries.iter().filter_map(loaded).collect()
     }
 
+    /// Forgets the module for `key` and all that depend on it, directly or not, so that the next request evaluates them
+    /// afresh. Gives the keys of those that had been evaluated, in the order of their first requests.
+    ///
+    /// A module depends on what its `evaluate` asked this cache for. An evaluation that is under way runs to its end
+    /// and answers its caller, but is not kept. Modules that the host still holds stay as they are.
+    pub fn forget<Q: Eq + Hash + ?Sized>(&self, key: &Q) -> Vec<K>
+    where
+        K: Borrow<Q>,
+    {
+        // The modules are dropped after the lock is, since their values' destructors may use the cache.
+        let mut forgotten = BTreeMap::new();
+        let mut state = self.lock();
+        let mut pending = Vec::from_iter(state.indices.get(key).copied());
+        while let Some(index) = pending.pop() {
+            let entry = &mut state.entries[index];
+            pending.extend(std::mem::take(&mut entry.dependents));
+            match &mut entry.progress {
+                Progress::Vacant => {}
+                Progress::Evaluating { is_forgotten } => *is_forgotten = true,
+                done => _ = forgotten.insert(index, std::mem::replace(done, Progress::Vacant)),
+            }
+        }
+        forgotten.keys().map(|&index| state.entries[index].key.clone()).collect()
+    }
+
+    /// Makes the module that this OS thread is evaluating depend on `key`, which need not be a module. So a file of
+    /// data that a native function has read can be [forgotten](Self::forget) too.
+    pub fn depend_on<Q>(&self, key: &Q)
+    where
+        Q: Eq + Hash + ToOwned<Owned = K> + ?Sized,
+        K: Borrow<Q>,
+    {
+        self.lock().note_request(key, thread::current().id());
+    }
+
     /// Lets the modules that failed be evaluated again.
     pub fn forget_errors(&self) {
         let mut state = self.lock();
@@ -150,16 +194,18 @@ impl<K: Clone + Eq + Hash + Display, V: Clone> ModuleCache<K, V> {
         K: Borrow<Q>,
     {
         let mut state = self.lock();
-        let index = state.indices.get(key).copied().unwrap_or_else(|| state.add(key.to_owned()));
+        let thread = thread::current().id();
         loop {
+            // Noted again after each wait, during which the entry may have been forgotten.
+            let (index, asker) = state.note_request(key, thread);
             if let Progress::Done(outcome) = &state.entries[index].progress {
                 return Ok(Lookup::Done(outcome.clone()));
             }
-            let thread = thread::current().id();
-            let asker = state.innermost.get(&thread).copied();
             if let Progress::Vacant = state.entries[index].progress {
+                // Equal keys may be spelled differently, and a forgotten module's spelling may no longer lead here.
+                state.entries[index].key = key.to_owned();
                 state.set_need(asker, Some(index));
-                state.entries[index].progress = Progress::Evaluating;
+                state.start_evaluating(index);
                 state.innermost.insert(thread, index);
                 return Ok(Lookup::Claimed(Claim { cache: self, index, thread, asker, outcome: None }));
             }
@@ -194,10 +240,31 @@ impl<K, V> fmt::Debug for ModuleCache<K, V> {
 
 impl<K: Clone + Eq + Hash + Display, V> State<K, V> {
     fn add(&mut self, key: K) -> usize {
-        let index = self.entries.len();
-        self.entries.push(Entry { key: key.clone(), progress: Progress::Vacant, needs: None });
+        let (index, (needs, dependencies, dependents)) = (self.entries.len(), Default::default());
+        self.entries.push(Entry { key: key.clone(), progress: Progress::Vacant, needs, dependencies, dependents });
         self.indices.insert(key, index);
         index
+    }
+
+    /// The entry for `key`, and the one that `thread` is evaluating, which now depends on it.
+    fn note_request<Q>(&mut self, key: &Q, thread: ThreadId) -> (usize, Option<usize>)
+    where
+        Q: Eq + Hash + ToOwned<Owned = K> + ?Sized,
+        K: Borrow<Q>,
+    {
+        let index = self.indices.get(key).copied().unwrap_or_else(|| self.add(key.to_owned()));
+        let asker = self.innermost.get(&thread).copied();
+        if let Some(asker) = asker.filter(|&asker| self.entries[index].dependents.insert(asker)) {
+            self.entries[asker].dependencies.push(index);
+        }
+        (index, asker)
+    }
+
+    fn start_evaluating(&mut self, index: usize) {
+        self.entries[index].progress = Progress::Evaluating { is_forgotten: false };
+        for dependency in std::mem::take(&mut self.entries[index].dependencies) {
+            self.entries[dependency].dependents.remove(&index);
+        }
     }
 
     fn refuse_cycle(&self, asker: Option<usize>, wanted: usize) -> Result<()> {
@@ -221,7 +288,9 @@ impl<K, V> State<K, V> {
 impl<K, V> Drop for Claim<'_, K, V> {
     fn drop(&mut self) {
         let mut state = self.cache.lock();
-        state.entries[self.index].progress = self.outcome.take().map_or(Progress::Vacant, Progress::Done);
+        let progress = &mut state.entries[self.index].progress;
+        let is_current = matches!(progress, Progress::Evaluating { is_forgotten: false });
+        *progress = self.outcome.take_if(|_| is_current).map_or(Progress::Vacant, Progress::Done);
         state.set_need(self.asker, None);
         match self.asker {
             Some(asker) => state.innermost.insert(self.thread, asker),

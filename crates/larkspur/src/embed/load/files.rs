@@ -79,6 +79,14 @@ struct Shared {
 struct File {
     path: PathBuf,
     canonical: OsString,
+    /// If the path ends in a link, the link itself, for the loading file to depend on.
+    link: Option<Arc<File>>,
+}
+
+impl File {
+    fn new(path: &Path, canonical: impl Into<OsString>) -> Self {
+        File { path: path.to_owned(), canonical: canonical.into(), link: None }
+    }
 }
 
 impl FileLoader {
@@ -152,7 +160,7 @@ impl FileLoader {
     ) -> Result<R> {
         let path = join(Path::new(""), path.as_ref());
         let roots = self.roots_for(&path);
-        let file = self.shared.find(&path).unwrap_or_else(|_| Arc::new(File { path, canonical: "".into() }));
+        let file = self.shared.find(&path).unwrap_or_else(|_| Arc::new(File::new(&path, "")));
         let run = || job_budget(limits).enter(|| run(&mut self.thread_for(&file, &roots, limits)));
         self.shared.modules.evaluate_uncached(&file, limits, run)
     }
@@ -162,10 +170,25 @@ impl FileLoader {
         self.shared.modules.modules().into_iter().map(|(file, module)| (file.path.clone(), module)).collect()
     }
 
+    /// Forgets a file that has been changed, made or deleted, and the files that load it, directly or not. The next
+    /// request reads them again, as it does every file that had failed. Gives the paths of the files that were forgotten
+    /// because of this one.
+    ///
+    /// `path` may be spelled in any way. After a link to a folder has changed, make a new loader.
+    pub fn forget(&self, path: impl AsRef<Path>) -> Vec<PathBuf> {
+        let (path, modules) = (path.as_ref(), &self.shared.modules);
+        self.shared.forget_paths();
+        // If the path is a link, either that or its target may have changed.
+        let places = [own_place(path), fs::canonicalize(path).ok()].into_iter().flatten();
+        let forgotten = places.flat_map(|place| modules.forget(&File::new(path, place)));
+        let forgotten = forgotten.map(|file| file.path.clone()).collect();
+        modules.forget_errors();
+        forgotten
+    }
+
     /// Lets the files that failed be read again, and looks afresh at where each path leads.
     pub fn forget_errors(&self) {
-        self.shared.files.clear();
-        self.shared.directories.clear();
+        self.shared.forget_paths();
         self.shared.modules.forget_errors();
     }
 
@@ -228,6 +251,7 @@ impl Loader for FileLoader {
         let stays_inside = !(module.contains("..") && roots.are_left_and_reentered(folder_of(from), Path::new(module)));
         match self.shared.find(&path) {
             Ok(file) if stays_inside && roots.contain(Path::new(&file.canonical)) => {
+                file.link.iter().for_each(|link| self.shared.modules.depend_on(link));
                 self.evaluate(&file, &roots, load.limits, load.budget, explain)
             }
             Err(cause) if stays_inside && roots.would_contain(&path) => Err(explain(cause.into())),
@@ -261,7 +285,18 @@ fn join(directory: &Path, path: &Path) -> PathBuf {
     joined
 }
 
+/// The canonical path of `path`, without following a link that it ends in. It need not exist, nor need its folder.
+fn own_place(path: &Path) -> Option<PathBuf> {
+    let (name, folder) = (path.file_name()?, Path::new(".").join(folder_of(path)));
+    Some(fs::canonicalize(&folder).ok().or_else(|| own_place(&folder))?.join(name))
+}
+
 impl Shared {
+    fn forget_paths(&self) {
+        self.files.clear();
+        self.directories.clear();
+    }
+
     fn find(&self, path: &Path) -> io::Result<Arc<File>> {
         self.files.get_or_make(path, || {
             let link = fs::symlink_metadata(path)?;
@@ -274,7 +309,8 @@ impl Shared {
                 }
                 _ => fs::canonicalize(path)?,
             };
-            Ok(File { path: path.to_owned(), canonical: canonical.into() })
+            let link = link.is_symlink().then(|| own_place(path)).flatten();
+            Ok(File { link: link.map(|place| Arc::new(File::new(path, place))), ..File::new(path, canonical) })
         })
     }
 }

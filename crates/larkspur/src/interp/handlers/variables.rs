@@ -56,8 +56,8 @@ pub(crate) fn store_global<'a>(
     value: Value<'a>,
 ) -> Result<Next<'a>> {
     function.globals().set(cx, index, value)?;
-    if let Some(host) = value.as_host().filter(|host| host.claim_name()) {
-        host.ask(cx, |data| data.assigned(cx, host, function.code().file.globals.name(index)))?;
+    if let Some(host) = value.as_host() {
+        host.offer_name(cx, function.code().file.globals.name(index))?;
     }
     Ok(next())
 }
@@ -68,7 +68,7 @@ pub(crate) fn load<'a>(cx: Context<'a>, function: Function<'a>, statement: &Load
     let (vm, source, name) = (cx.vm(), &function.code().file.source, &*statement.module);
     let refuse = |kind, why: &str| Err(Error::of_kind(kind, format!("cannot load {name}: {why}")));
     let request = Load { module: name, from: source.name(), limits: cx.limits(), budget: cx.budget() };
-    let module = match (&vm.loader, vm.link_depth.get()) {
+    let module = match (cx.loader(), vm.link_depth.get()) {
         (None, _) => refuse(ErrorKind::Load, "this thread has no loader"),
         (_, MAX_LOAD_DEPTH..) => refuse(ErrorKind::DepthLimit, "loads are nested too deeply"),
         (Some(loader), _) => with_stack(|| cx.while_loading(|| request.budget.enter(|| loader(&request)))),

@@ -121,9 +121,9 @@ impl<'a> Host<'a> {
         self.0.set(cx, self.first_slot() + index, value, "change")
     }
 
-    /// Whether this is the first assignment of the value to a global.
-    pub(crate) fn claim_name(self) -> bool {
-        self.0.object().claim_name()
+    /// Tells the Rust value that it has been assigned to the global `name`, if that is the first.
+    pub(crate) fn offer_name(self, cx: Context<'a>, name: &str) -> Result<()> {
+        if self.0.object().claim_name() { self.ask(cx, |data| data.assigned(cx, self, name)) } else { Ok(()) }
     }
 
     /// Fails if the value is frozen. Call it before changing the Rust value.

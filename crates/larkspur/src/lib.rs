@@ -41,6 +41,8 @@ pub use crate::embed::{
     ParameterKind, Program, Reference, Session, Thread, read_source, read_source_from,
 };
 pub use crate::inspect::{DebugFrame, hooks};
+#[doc(hidden)]
+pub use crate::native::declared_result;
 pub use crate::native::{
     Bound, Either, FromValue, Ignored, Instance, IntoArgs, IntoValue, Kwargs, Namespace, Signature,
 };

@@ -1,7 +1,7 @@
 //! The one error type.
 
 use std::fmt::{self, Write as _};
-use std::ops::Range;
+use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 use larkspur_syntax::{Diagnostic, Pos, Source, did_you_mean, render, token_span};
@@ -30,8 +30,11 @@ struct Details {
     backtrace: Vec<Site>,
     /// The id of the last thread whose frames are in the backtrace.
     traced_by: u64,
-    cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
+    cause: Option<Cause>,
 }
+
+type AnyError = dyn std::error::Error + Send + Sync;
+type Cause = Arc<dyn Deref<Target = AnyError> + Send + Sync>;
 
 /// The broad reason for an [`Error`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,18 +107,27 @@ impl Error {
         Self::of_kind(ErrorKind::Host, error.to_string()).with_cause(error)
     }
 
-    /// The host's error, unless it only boxes one of ours. One that a limit caused is still that limit's.
-    pub(crate) fn of_boxed(error: Box<dyn std::error::Error + Send + Sync>) -> Self {
-        error.downcast().map(|own| *own).unwrap_or_else(|foreign| {
-            let mut error = Self::host(foreign);
-            error.0.kind = error.downcast_ref().map(Self::kind).filter(|kind| kind.is_limit()).unwrap_or(error.0.kind);
-            error
-        })
+    /// Wraps the host's error that is behind a pointer, such as an `anyhow::Error`, as [`Error::host`] does.
+    ///
+    /// If it is one of ours, that comes back as it was. One that a limit caused is still of that limit's kind.
+    #[cold]
+    pub fn boxed(error: impl Deref<Target = AnyError> + Send + Sync + 'static) -> Self {
+        Self::of_cause(Arc::new(error))
+    }
+
+    fn of_cause(cause: Cause) -> Self {
+        if let Some(own) = cause.downcast_ref::<Self>() {
+            return own.clone();
+        }
+        let mut error = Self::of_kind(ErrorKind::Host, cause.to_string());
+        error.0.cause = Some(cause);
+        error.0.kind = error.downcast_ref().map(Self::kind).filter(|kind| kind.is_limit()).unwrap_or(ErrorKind::Host);
+        error
     }
 
     /// Records the host's error that led to this one.
     pub fn with_cause(mut self, cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
-        self.0.cause = Some(cause.into().into());
+        self.0.cause = Some(Arc::new(cause.into()));
         self
     }
 
@@ -245,7 +257,7 @@ impl Error {
 
     /// The host's own error, then what caused that, and so on.
     fn causes(&self) -> impl Iterator<Item = &(dyn std::error::Error + 'static)> {
-        std::iter::successors(self.0.cause.as_deref().map(|cause| cause as _), |&cause| {
+        std::iter::successors(self.0.cause.as_deref().map(|cause| &**cause as _), |&cause| {
             std::error::Error::source(cause)
         })
     }
@@ -324,11 +336,11 @@ impl std::error::Error for Error {
     }
 }
 
-/// Lets `?` pass on any error, or a string, as [`Error::host`] does. An `Error` that was only boxed comes back as it was.
+/// Lets `?` pass on any error, or a string, as [`Error::boxed`] does.
 impl<E: Into<Box<dyn std::error::Error + Send + Sync>> + Unpin> From<E> for Error {
     #[cold]
     fn from(error: E) -> Self {
-        Self::of_boxed(error.into())
+        Self::boxed(error.into())
     }
 }
 

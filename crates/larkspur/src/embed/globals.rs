@@ -1,6 +1,6 @@
 //! The names that a file may use without binding them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
@@ -9,7 +9,7 @@ use larkspur_compile::{Environment, Intrinsic, Predeclared};
 
 use super::module::Module;
 use crate::base::{Result, as_vm_allocation};
-use crate::native::IntoValue;
+use crate::native::{IntoValue, Namespace};
 use crate::runtime::{Context, Frozen, NativeFunction, Tuple, Value, Vm};
 use crate::stdlib;
 
@@ -150,6 +150,20 @@ impl<'m> GlobalsBuilder<'m> {
     pub fn value_with(mut self, name: &str, make: impl for<'a> FnOnce(Context<'a>) -> Result<Value<'a>> + 'm) -> Self {
         self.added.push((name.into(), Box::new(make)));
         self
+    }
+
+    /// Adds a [`Namespace`] of what `fill` adds to an empty builder. In `attrs`, a function that is named `attrs.string`
+    /// becomes the member `string`.
+    pub fn namespace(self, name: &str, fill: impl FnOnce(Self) -> Self) -> Self {
+        let (members, namespace) = (fill(self.base.builder()).added, name.to_owned());
+        self.value_with(name, move |cx| {
+            let mut values = BTreeMap::new();
+            for (member, make) in members {
+                let short = member.strip_prefix(&namespace).and_then(|rest| rest.strip_prefix('.')).unwrap_or(&member);
+                values.insert(short.to_owned(), make(cx).map_err(|error| error.context(short))?);
+            }
+            Namespace::alloc(cx, &namespace, values.iter().map(|(member, &value)| (member.as_str(), value)))
+        })
     }
 
     /// Adds a module's globals, as for a prelude that every file may use. Those that start with `_` are left out.

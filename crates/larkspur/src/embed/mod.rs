@@ -1,6 +1,7 @@
 //! What a host compiles, runs and loads with.
 
 mod docs;
+mod docstring;
 mod globals;
 mod load;
 mod loader;

@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 use larkspur_compile::{Options, Verified};
 use larkspur_syntax::{Bump, Diagnostic, Dialect, Source, Supervisor, ast};
 
-use super::docs::tidy;
+use super::docstring::tidy;
 use super::globals::Globals;
 use crate::base::{Budget, Charge, Error, Location, Result};
 use crate::interp::Linked;

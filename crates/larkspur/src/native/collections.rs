@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, Hash};
 
 use super::convert::{ANY, FromValue, IntoValue};
 use crate::base::{Error, Result};
-use crate::runtime::{Context, Dict, List, Set, Tuple, Value};
+use crate::runtime::{Context, Dict, List, Set, Str, Struct, Tuple, Value};
 use crate::text::brief;
 
 /// A tuple of positional arguments.
@@ -33,6 +33,17 @@ impl<'a> Set<'a> {
             set.insert(cx, element.into_value(cx)?)?;
         }
         Ok(set)
+    }
+}
+
+impl<'a> Struct<'a> {
+    /// A struct of Rust values, whose names must all differ.
+    pub fn collect(
+        cx: Context<'a>,
+        fields: impl IntoIterator<Item = (impl AsRef<[u8]>, impl IntoValue<'a>)>,
+    ) -> Result<Self> {
+        let fields = fields.into_iter().map(|(name, value)| Ok((Str::new(cx, name)?, value.into_value(cx)?)));
+        Struct::new(cx, fields.collect::<Result<Vec<_>>>()?)
     }
 }
 

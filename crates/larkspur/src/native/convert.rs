@@ -266,23 +266,6 @@ impl<'a, T: IntoValue<'a>> IntoValue<'a> for Option<T> {
     }
 }
 
-/// The `T`, or else the error. This is what lets a native function declare any type of error.
-impl<'a, T: IntoValue<'a>, E: Into<Box<dyn std::error::Error + Send + Sync>>> IntoValue<'a> for Result<T, E> {
-    #[inline(always)]
-    fn into_value(self, cx: Context<'a>) -> Result<Value<'a>> {
-        #[cold]
-        #[inline(never)]
-        fn convert(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Error {
-            Error::of_boxed(error.into())
-        }
-        self.map_err(convert)?.into_value(cx)
-    }
-
-    fn annotation() -> String {
-        T::annotation()
-    }
-}
-
 /// The annotation for a value of either of two types.
 pub(super) fn union(first: &str, second: &str) -> String {
     match (first, second) {

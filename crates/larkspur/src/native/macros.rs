@@ -181,7 +181,7 @@ macro_rules! __native {
                 ],
                 positional_only: SIGNATURE.positional_only,
                 positional: SIGNATURE.positional,
-                returns: $crate::__native!(@some $(<$returns as $crate::IntoValue>::annotation)?),
+                returns: $crate::__native!(@some $(<$returns as $crate::declared_result::DeclaredResult>::annotation)?),
             }
         })
     }};
@@ -207,6 +207,10 @@ macro_rules! __native {
         (|| -> $crate::Result<_> { $body })()?
     };
     (@run $body:block $returns:ty) => {
-        (|| -> $returns { $body })()
+        (|| -> $returns { $body })().map_err(|error| {
+            #[allow(unused_imports, reason = "not every type of error needs it")]
+            use $crate::declared_result::OtherError as _;
+            $crate::declared_result::DeclaredError(error).convert()
+        })?
     };
 }

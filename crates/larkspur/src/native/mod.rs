@@ -2,6 +2,8 @@
 
 mod collections;
 mod convert;
+#[doc(hidden)]
+pub mod declared_result;
 mod either;
 mod host_values;
 mod macros;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::num::ParseIntError;
 use std::path::{Path, PathBuf};
 
-use larkspur::{Either, Error, ErrorKind, Globals, Limits, Thread, Value, functions};
+use larkspur::{Either, Error, ErrorKind, Globals, Limits, Struct, Thread, Value, functions};
 
 use crate::{compile, globals, run, show};
 
@@ -24,6 +24,23 @@ impl std::error::Error for Failure {
     }
 }
 
+/// An error behind a pointer that is no `Box`, as `anyhow::Error` is.
+struct Report(Box<dyn std::error::Error + Send + Sync>);
+
+impl<E: std::error::Error + Send + Sync + 'static> From<E> for Report {
+    fn from(error: E) -> Self {
+        Report(error.into())
+    }
+}
+
+impl std::ops::Deref for Report {
+    type Target = dyn std::error::Error + Send + Sync;
+
+    fn deref(&self) -> &Self::Target {
+        &*self.0
+    }
+}
+
 fn natives() -> Globals {
     globals(functions! {
         fn parse(cx, text: &str, then: Option<Value> = None) {
@@ -35,6 +52,8 @@ fn natives() -> Globals {
         }
         fn declared(cx, text: &str) -> Result<u8, ParseIntError> { text.parse() }
         fn wrapped(cx, f: Value) -> Result<Value, Failure> { cx.call(f, &[]).map_err(Failure) }
+        fn reported(cx, f: Value) -> Result<u8, Report> { Ok(cx.call(f, &[])?.unpack::<&str>(cx)?.parse()?) }
+        fn fields(cx, **fields: BTreeMap<&str, i32>) { Struct::collect(cx, fields) }
         fn sort(cx, mut first: Vec<i32>, /, *mut rest: Vec<i32>, mut by: i32 = 1, **mut named: BTreeMap<&str, i32>) {
             first.append(&mut rest);
             first.sort();
@@ -73,9 +92,14 @@ fn a_body_passes_on_any_error() {
         ("declared('')", "declared: cannot parse integer from empty string"),
         ("wrapped(fail)", "wrapped: the callback failed"),
     ]);
-    for script in ["parse('x')", "declared('x')"] {
+    for script in ["parse('x')", "declared('x')", "reported(lambda: 'x')"] {
         assert!(run(script, &natives()).unwrap_err().downcast_ref::<ParseIntError>().is_some());
     }
+    let error = run("def f(): fail('inside')\nreported(f)", &natives()).unwrap_err();
+    assert_eq!(
+        (error.kind(), error.to_string(), error.backtrace().len()),
+        (ErrorKind::Fail, "test.star:1:10: fail: inside".into(), 4)
+    );
 }
 
 #[test]
@@ -117,6 +141,7 @@ fn paths_sets_slices_and_small_scalars_convert() {
         ("sets({}, [])", "sets: parameter a: got dict, want set or list"),
         ("sets([], set(['']))", "sets: parameter b: element 0: got string, want int"),
         ("tail(xs, xs.clear), tail((1, 2), list), xs", "([[2], [3]], [2], [])"),
+        ("fields(b = 1, a = 2)", "struct(a = 2, b = 1)"),
         ("length(b'abc')", "3"),
         ("small(3, 'é'), small(float('inf'), 'a')[:2]", r#"((1.5, "é", ["a", "b"]), (+inf, "A"))"#),
         ("small(1e39, 'a')", "small: parameter x: got 1e+39, want a float that fits 32 bits"),

@@ -87,7 +87,11 @@ fn an_evaluation_that_is_under_way_is_not_kept() {
 #[test]
 fn a_module_may_depend_on_what_is_no_module() {
     let cache = ModuleCache::<String, ()>::new();
-    cache.get_or_evaluate("a.star", &Limits::default(), || Ok(cache.depend_on("versions.json"))).unwrap();
+    let evaluate = || {
+        cache.depend_on("versions.json");
+        Ok(())
+    };
+    cache.get_or_evaluate("a.star", &Limits::default(), evaluate).unwrap();
     assert_eq!(cache.forget("versions.json"), ["a.star"]);
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use larkspur_syntax::{Header, HeaderParameter};
 
-use super::docstring::tidy;
+use crate::embed::docstring::tidy;
 use crate::native::{ANY, Signature};
 use crate::runtime::{Declaration, Function, NativeFunction, Value};
 

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use super::docstring::{code, escaped, fenced, tidy, to_markdown};
 use crate::base::Result;
+use crate::embed::docstring::{code, escaped, fenced, tidy, to_markdown};
 use crate::embed::globals::Globals;
 use crate::embed::module::Module;
 use crate::embed::thread::Thread;

@@ -3,7 +3,7 @@
 use std::fmt::Write as _;
 
 /// The text without the blank lines around it and the indentation that its lines share, if any is left.
-pub(crate) fn tidy(text: &str) -> Option<String> {
+pub(super) fn tidy(text: &str) -> Option<String> {
     // The first line follows the quotes, so its indentation says nothing.
     let lines = || text.lines().map(str::trim_end);
     let shared = lines().skip(1).filter(|line| !line.is_empty()).map(indentation).min().unwrap_or(0);

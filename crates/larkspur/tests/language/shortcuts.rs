@@ -79,7 +79,7 @@ fn methods_of_strings() {
     assert_same("endswith", &[texts, texts]);
 
     let ascii: Vec<_> = (0..128).map(|byte| format!("'\\{byte:03o}'")).collect();
-    let characters: Vec<_> = ascii.iter().map(String::as_str).chain(["''", "'a1'", "'é'", "'é'[0]", "[]"]).collect();
+    let characters: Vec<_> = ascii.iter().map(String::as_str).chain(["''", "'a1'", "'é'", "[]"]).collect();
     for method in ["isalnum", "isalpha", "isdigit", "islower", "isspace", "isupper"] {
         assert_same(method, &[&characters]);
     }

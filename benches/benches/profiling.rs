@@ -1,11 +1,11 @@
-//! What the CPU sampler and the exact profilers cost the code that they watch.
+//! What the samplers and the exact profilers cost the code that they watch.
 
 mod paired;
 
 use std::cell::RefCell;
 
 use larkspur::{Globals, Program, Thread};
-use larkspur_profile::{CallProfiler, CpuOptions, CpuProfiler, StepProfiler};
+use larkspur_profile::{CallProfiler, CpuOptions, CpuProfiler, CpuTimer, StepProfiler, WallProfiler};
 
 use crate::paired::{pairs, print_overhead, print_quartiles};
 
@@ -42,5 +42,12 @@ fn main() {
     for rate in [100, 1000, CpuOptions::MAX_RATE] {
         let start = || CpuProfiler::start_with(CpuOptions { rate, ..CpuOptions::default() }).unwrap();
         print_overhead(&format!("CPU samples at {rate} Hz"), &program, start);
+    }
+    for rate in [100, 1000] {
+        let options = CpuOptions { rate, timer: CpuTimer::Thread, ..CpuOptions::default() };
+        print_overhead(&format!("CPU samples by a thread at {rate} Hz"), &program, || {
+            CpuProfiler::start_with(options).unwrap()
+        });
+        print_overhead(&format!("wall samples at {rate} Hz"), &program, || WallProfiler::start_with(rate).unwrap());
     }
 }

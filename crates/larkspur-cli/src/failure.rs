@@ -2,7 +2,7 @@
 
 use std::env;
 use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::path::Path;
 
 use larkspur::{ErrorKind, OutsideRoots};
@@ -56,7 +56,7 @@ pub fn report_each(outcomes: impl IntoIterator<Item = Result<(), Failure>>) -> R
 
 /// Whether errors are shown in colour.
 pub fn use_color() -> bool {
-    io::stderr().is_terminal() && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+    stream::stderr_takes_escapes() && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
 impl From<larkspur::Error> for Failure {

@@ -44,7 +44,6 @@ pub fn install(limits: Limits) -> Limits {
 }
 
 /// Fails if the command's time is up, or a signal has asked it to stop.
-#[cfg_attr(not(unix), allow(dead_code))]
 pub fn check_interrupted() -> larkspur::Result<()> {
     INSTALLED.get().map_or(Ok(()), Limits::check_interrupted)
 }

@@ -11,6 +11,7 @@ use larkspur::hooks::{Activity, HeapGraph};
 use larkspur::{Context, ErrorKind, FileLoader, Module, Thread};
 use larkspur_bazel::Workspace;
 use larkspur_profile::{Format, HeapProfiler, HeapSnapshot, write_heap_dump};
+use larkspur_syntax::path_name;
 
 use crate::evaluations;
 use crate::failure::Failure;
@@ -145,5 +146,5 @@ impl State {
 
 /// Every module that `files` has loaded, by its path.
 pub fn loaded_modules(files: &FileLoader) -> Vec<(String, Module)> {
-    files.modules().into_iter().map(|(path, module)| (path.to_string_lossy().into_owned(), module)).collect()
+    files.modules().into_iter().map(|(path, module)| (path_name(&path).into_owned(), module)).collect()
 }

@@ -54,7 +54,13 @@ impl Outputs {
     }
 
     fn check_not_taken(&self, shown: &Path, path: &Path) -> Result<(), Failure> {
-        if self.taken.contains(&canonical(path)) {
+        // These systems mostly ignore case, and two files that do not exist yet have no canonical spelling to compare.
+        let fold = |path: &Path| match cfg!(any(windows, target_os = "macos")) {
+            true => path.to_string_lossy().to_lowercase().into(),
+            false => path.to_owned(),
+        };
+        let wanted = fold(&canonical(path));
+        if self.taken.iter().any(|taken| fold(taken) == wanted) {
             let message = format!("cannot write {}: it is also an input or another output", shown.display());
             return Err(Failure::Usage(message));
         }

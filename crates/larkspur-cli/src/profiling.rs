@@ -6,6 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use larkspur_bazel::BazelCosts;
 use larkspur_profile::profile::SourceFolder;
 use larkspur_profile::{CallProfiler, CpuOptions, CpuProfiler, CpuTimer, Format, StepProfiler, WallProfiler};
+use larkspur_syntax::path_name;
 
 use crate::coverage::Covering;
 use crate::failure::{Failure, report_each};
@@ -171,5 +172,8 @@ impl Profilers {
 /// The folder, as a path from the output's own. That holds when both are moved, and tells less about the machine.
 fn seen_from(output: &Output, folder: &SourceFolder) -> SourceFolder {
     let (path, start) = (canonical(&folder.path), canonical(output.folder().unwrap_or(Path::new("."))));
-    SourceFolder { prefix: folder.prefix.clone(), path: pathdiff::diff_paths(&path, start).unwrap_or(path) }
+    // On Windows, no way leads from one drive to another.
+    let way = pathdiff::diff_paths(&path, &start).filter(|_| path.components().next() == start.components().next());
+    let way = way.unwrap_or(path);
+    SourceFolder { prefix: folder.prefix.clone(), path: if cfg!(windows) { (*path_name(&way)).into() } else { way } }
 }

@@ -1,7 +1,7 @@
 //! `larkspur query`: answer a question about a Bazel workspace.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{BufWriter, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -96,7 +96,7 @@ impl Args {
             let faults = self.check.then(|| answer.check()).transpose()?;
             Ok::<_, larkspur::Error>((answer, faults))
         };
-        let shows_progress = io::stderr().is_terminal() && workspace.setup().switch("show_progress") != Some(false);
+        let shows_progress = stream::stderr_takes_escapes() && workspace.setup().switch("show_progress") != Some(false);
         let answered = if shows_progress { with_progress(&workspace, ask) } else { ask() };
         let outcome = match &answered {
             Ok((answer, faults)) => {

@@ -27,7 +27,7 @@ pub fn catch_ctrl_c() -> Result<Arc<AtomicBool>, Failure> {
     Ok(cancelled)
 }
 
-/// A flag that Ctrl-C, SIGTERM and SIGHUP set.
+/// A flag that Ctrl-C, SIGTERM and SIGHUP set, and on Windows Ctrl-Break.
 ///
 /// Only a second Ctrl-C ends the process at once, because tools such as `timeout` send the other signals twice.
 pub fn catch_all() -> Result<Arc<AtomicBool>, Failure> {
@@ -38,6 +38,8 @@ pub fn catch_all() -> Result<Arc<AtomicBool>, Failure> {
     if !is_ignored(signal_hook::consts::SIGHUP) {
         catch(signal_hook::consts::SIGHUP, &cancelled)?;
     }
+    #[cfg(windows)]
+    catch(signal_hook::consts::SIGBREAK, &cancelled)?;
     Ok(cancelled)
 }
 

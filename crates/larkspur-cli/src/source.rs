@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use larkspur::{Budget, CompileOptions, Dialect, Source, read_source, read_source_from};
+use larkspur_syntax::path_name;
 
 use crate::failure::Failure;
 use crate::stream;
@@ -31,7 +32,7 @@ pub fn is_stdin(path: &Path) -> bool {
 
 /// Reads a file or standard input. Since the user named it, it may be a pipe or a device.
 pub fn read(path: &Path, budget: &Budget) -> Result<Arc<Source>, Failure> {
-    let name = path.to_string_lossy();
+    let name = path_name(path);
     let source = if is_stdin(path) {
         read_source_from(stream::stdin(), "<stdin>", budget)
     } else if path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir()) {

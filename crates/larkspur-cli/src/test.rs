@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use larkspur::{Budget, CompileOptions, Dialect, Error, FileLoader, Module, Program, Thread, read_source};
 use larkspur_bazel::{Options, Script, Workspace, may_define_tests};
 use larkspur_profile::Format;
+use larkspur_syntax::path_name;
 use larkspur_test::{Report, Runner, Suite, Test, capture_prints, find_files};
 
 use crate::failure::{Failure, report_each};
@@ -144,7 +145,7 @@ impl<'a> Plan<'a> {
     }
 
     fn run(&self) -> Result<Report, Failure> {
-        let file_suite = |file| Suite::new(Path::to_string_lossy(file), move || self.load(file));
+        let file_suite = |file| Suite::new(path_name(file), move || self.load(file));
         let mut suites = Vec::from_iter(self.files.iter().map(|file| file_suite(file)));
         if let Some(pattern) = self.patterns.first() {
             let outside = || Failure::Error(format!("{pattern} is no file, and this folder is in no Bazel workspace"));
@@ -169,7 +170,7 @@ impl<'a> Plan<'a> {
         let dialect = if is_bzl(file) { Dialect::BAZEL } else { self.args.language.dialect };
         let labels = script.clone().map(|script| Labels::new(script, dialect));
         let (dialect, globals) = Labels::language(labels.as_ref(), dialect)?;
-        let source = Arc::new(read_source(file, file.to_string_lossy(), &self.budget)?);
+        let source = Arc::new(read_source(file, path_name(file), &self.budget)?);
         let program =
             Program::compile_with(&source, &globals, &CompileOptions { dialect, ..self.args.language.options() })?;
         let module = self.loader.with_main_file(file, self.budget.limits(), |thread| {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use larkspur::{Error, Limits};
 use larkspur_bazel::{BAZEL_FLAGS, Options, Version, Workspace};
+use larkspur_syntax::path_name;
 
 use crate::stream;
 
@@ -71,7 +72,7 @@ impl RepositoryArgs {
         if self.verbose {
             text += &workspace.setup().to_string();
             let others = workspace.repository_folders().filter(|(name, _)| !name.is_empty());
-            text.extend(others.map(|(name, folder)| format!("repository @@{name}: {}\n", folder.display())));
+            text.extend(others.map(|(name, folder)| format!("repository @@{name}: {}\n", path_name(folder))));
         }
         // There is nowhere left to say that standard error is closed.
         _ = stream::stderr().write_all(text.as_bytes());

@@ -34,7 +34,7 @@ pub(super) fn locate(environment: &Environment, from: &Label, text: &str) -> Res
         Some(entry) if entry.is_file() => Ok((label, path)),
         _ => {
             let beside = folder.map(Folder::listing).transpose()?.into_iter().flat_map(|listing| &listing.entries);
-            let error = failure(&format!("there is no file {}", path.display()));
+            let error = failure(&format!("there is no file {}", larkspur_syntax::path_name(&path)));
             Err(error.with_suggestion(file, beside.map(|entry| &*entry.name)))
         }
     }

@@ -168,7 +168,8 @@ impl Checker<'_, '_> {
             _ => item.place(),
         };
         let path = workspace.path_of(file).unwrap_or_default();
-        let file = path.strip_prefix(workspace.setup().root()).unwrap_or(&path).display().to_string();
+        let file =
+            larkspur_syntax::path_name(path.strip_prefix(workspace.setup().root()).unwrap_or(&path)).into_owned();
         self.faults.insert(Fault { file, position, message });
     }
 

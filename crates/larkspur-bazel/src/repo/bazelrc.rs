@@ -5,6 +5,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use larkspur::{Error, Result};
+use larkspur_syntax::path_name;
 
 use super::bazelisk::numbers;
 use super::files::{Files, MAX_SETTINGS_BYTES, read_settings};
@@ -39,8 +40,9 @@ impl<'r> Bazelrc<'r> {
         if switch("ignore_all_rc_files") == Some(true) {
             return Ok(bazelrc);
         }
+        let system_folder = if cfg!(windows) { env::var_os("ProgramData") } else { Some("/etc".into()) };
         let usual = [
-            ("system_rc", Some(PathBuf::from("/etc/bazel.bazelrc"))),
+            ("system_rc", system_folder.map(|folder| Path::new(&folder).join("bazel.bazelrc"))),
             ("workspace_rc", Some(root.join(".bazelrc"))),
             ("home_rc", env::home_dir().map(|home| home.join(".bazelrc"))),
         ];
@@ -75,7 +77,7 @@ impl<'r> Bazelrc<'r> {
         self.importing.push(real);
         let mut line_number = 1;
         for line in logical_lines(&text) {
-            let place = format!("{}:{line_number}", path.strip_prefix(self.root).unwrap_or(path).display());
+            let place = format!("{}:{line_number}", path_name(path.strip_prefix(self.root).unwrap_or(path)));
             line_number += line.matches('\n').count();
             self.line(&words(line), &place).map_err(|error| error.context(&place))?;
         }

@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock};
 use bstr::ByteSlice;
 use larkspur::hooks::Activity;
 use larkspur::{Budget, CompileOptions, Dialect, Error, ErrorKind, Globals, OutsideRoots, Program, Result, Source};
+use larkspur_syntax::{is_remote, path_name};
 
 /// The most bytes of a settings file. The largest in use have about a hundredth of this.
 pub(super) const MAX_SETTINGS_BYTES: usize = 4 << 20;
@@ -22,6 +23,9 @@ impl Files {
     /// Whether a path leads to a folder that may be read, as far as it exists.
     pub fn may_read(&self, path: &Path) -> bool {
         let Some(roots) = &self.roots else { return true };
+        if is_remote(path) && !roots.iter().any(|root| path.starts_with(root)) {
+            return false;
+        }
         let existing = path.ancestors().find(|path| path.symlink_metadata().is_ok());
         let real = existing.and_then(|path| path.canonicalize().ok());
         real.is_some_and(|real| roots.iter().any(|root| real.starts_with(root)))
@@ -53,7 +57,7 @@ pub(crate) fn compile(source: &Arc<Source>, dialect: Dialect, globals: &Globals,
 
 /// The text of a settings file such as `.bazelrc`, if there is one that may be read.
 pub(super) fn read_settings(path: &Path, files: &Files) -> Result<Option<String>> {
-    let Some(metadata) = path.metadata().ok().filter(|_| files.may_read(path)) else { return Ok(None) };
+    let Some(metadata) = files.may_read(path).then(|| path.metadata().ok()).flatten() else { return Ok(None) };
     // Naming this device is Bazel's way to ask for no file.
     if path.canonicalize().is_ok_and(|real| real == Path::new("/dev/null")) {
         return Ok(Some(String::new()));
@@ -62,7 +66,7 @@ pub(super) fn read_settings(path: &Path, files: &Files) -> Result<Option<String>
     if metadata.len() > MAX_SETTINGS_BYTES as u64 {
         return Err(refusal("a settings file may have at most 4 MiB"));
     }
-    let source = files.read(path, &path.to_string_lossy())?;
+    let source = files.read(path, &path_name(path))?;
     let text = source.text();
     // UTF-16 without a byte order mark shows by the zero bytes in its ASCII characters.
     if matches!(text, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) || text.contains(&0) {

@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use larkspur::{Budget, Error, Limits, Result};
+use larkspur_syntax::path_name;
 
 use super::bazelisk::Choice;
 use super::bazelrc::Bazelrc;
@@ -70,7 +71,7 @@ impl Setup {
     pub(crate) fn find(path: &Path, options: &Options, budget: Budget) -> Result<(Self, Files)> {
         let real = path.canonicalize().map_err(|error| cannot_open(path, &error))?;
         let root = Self::root_above(&real).map(Path::to_owned).ok_or_else(|| {
-            Error::new(format!("{} is not in a Bazel workspace", real.display()))
+            Error::new(format!("{} is not in a Bazel workspace", path_name(&real)))
                 .with_help("the root of a workspace has a MODULE.bazel, REPO.bazel or WORKSPACE file")
         })?;
         let roots = match &options.reach {
@@ -141,7 +142,7 @@ impl Setup {
 
     /// Says what was assumed in looking for a repository.
     pub(super) fn assumptions(&self) -> String {
-        let folders: Vec<_> = self.searched().map(|folder| folder.display().to_string()).collect();
+        let folders: Vec<_> = self.searched().map(|folder| path_name(folder)).collect();
         let places = match folders[..] {
             [] => "found no output base of Bazel's to look in".to_owned(),
             _ => format!("looked in {}", folders.join(" and ")),
@@ -152,11 +153,11 @@ impl Setup {
 
 impl fmt::Display for Setup {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "workspace: {}", self.root.display())?;
+        writeln!(f, "workspace: {}", path_name(&self.root))?;
         writeln!(f, "version: Bazel {}, {}", self.version(), self.choice.reason)?;
-        self.rc_files.iter().try_for_each(|file| writeln!(f, "rc file: {}", file.display()))?;
+        self.rc_files.iter().try_for_each(|file| writeln!(f, "rc file: {}", path_name(file)))?;
         self.flags.iter().try_for_each(|flag| writeln!(f, "flag: {flag}"))?;
-        self.searched().try_for_each(|folder| writeln!(f, "folder of repositories: {}", folder.display()))
+        self.searched().try_for_each(|folder| writeln!(f, "folder of repositories: {}", path_name(folder)))
     }
 }
 

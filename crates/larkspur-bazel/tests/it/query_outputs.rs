@@ -14,7 +14,7 @@ package_group(name = 'us', packages = ['//p/...', '-//p/q'])"#;
 
 fn print(text: &str, layout: impl Into<Layout>) -> String {
     let shop = shop();
-    let root = format!("{}/", shop.path("").canonicalize().unwrap().display());
+    let root = format!("{}/", larkspur_syntax::path_name(&shop.path("").canonicalize().unwrap()));
     String::from_utf8(shop.print(text, EXPLICIT, layout.into())).unwrap().replace(&root, "")
 }
 

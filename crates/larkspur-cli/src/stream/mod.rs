@@ -1,26 +1,27 @@
 //! Reading and writing that the timeout or a signal can end.
 //!
-//! A pipe or a terminal blocks for as long as its other end likes. So on Unix a stream first waits until the call
-//! would not block, and looks at the limits while it waits. Elsewhere these are the standard library's streams, and a
-//! second Ctrl-C is the way out.
+//! A pipe or a terminal blocks for as long as its other end likes. So a stream never waits inside a transfer, and looks
+//! at the limits while it waits outside. On Unix it asks the system first. Windows cannot say whether a write would
+//! block, so there a thread does the transfer.
 
-#[cfg(unix)]
-pub use self::unix::{Output, open, open_result_pipe, stderr, stdin, stdout};
+mod patience;
 
-#[cfg(not(unix))]
-pub use std::io::{Stdout as Output, stderr, stdin, stdout};
-
-/// Opens a file for reading.
-#[cfg(not(unix))]
-pub fn open(path: &std::path::Path) -> std::io::Result<std::fs::File> {
-    std::fs::File::open(path)
+cfg_select! {
+    unix => {
+        mod unix;
+        pub use self::unix::{Output, open, open_result_pipe, stderr, stdin, stdout};
+    }
+    _ => {
+        mod threaded;
+        pub use self::threaded::{Output, open, open_result_pipe, stderr, stdin, stdout};
+    }
 }
 
-/// Gives none: here a pipe for a result is written as any other file is.
-#[cfg(not(unix))]
-pub fn open_result_pipe(_: &std::path::Path) -> std::io::Result<Option<Box<dyn std::io::Write + Send>>> {
-    Ok(None)
-}
+use std::io::IsTerminal;
 
-#[cfg(unix)]
-mod unix;
+/// Whether standard error is a terminal that obeys escape codes. A console on Windows has to be asked to.
+pub fn stderr_takes_escapes() -> bool {
+    std::io::stderr().is_terminal()
+        && std::env::var_os("TERM").is_none_or(|terminal| terminal != "dumb")
+        && enable_ansi_support::enable_ansi_support().is_ok()
+}

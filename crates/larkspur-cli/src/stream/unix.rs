@@ -5,21 +5,17 @@ use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 use std::path::Path;
-use std::sync::{LazyLock, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::LazyLock;
+use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, poll};
 
+use super::patience::{GRACE, Overdue, PATIENCE_MS};
 use crate::limits;
-
-/// How long a stream may still block after the run was stopped, so that a slow reader gets the last words.
-const GRACE: Duration = Duration::from_millis(150);
 
 /// How long a pipe for a result may stand still after the run was stopped. Results are written only then.
 const RESULT_GRACE: Duration = Duration::from_millis(750);
-
-const PATIENCE_MS: u8 = 20;
 
 /// What a pipe that is ready takes without blocking.
 const PIPE_ROOM: usize = if cfg!(target_os = "linux") { 4096 } else { 512 };
@@ -31,8 +27,7 @@ pub struct Stream {
     may_block: bool,
     /// Whether it carries a result, which may take any time as long as the reader keeps reading.
     is_result: bool,
-    /// When it first had to wait after the run was stopped.
-    overdue_since: Mutex<Option<Instant>>,
+    overdue: Overdue,
 }
 
 /// The type of [`stdout`] and [`stderr`].
@@ -78,7 +73,7 @@ pub fn open_result_pipe(path: &Path) -> io::Result<Option<Box<dyn Write + Send>>
 impl Stream {
     fn new(file: File) -> Self {
         let may_block = !file.metadata().is_ok_and(|metadata| metadata.is_file());
-        Stream { file, may_block, is_result: false, overdue_since: Mutex::new(None) }
+        Stream { file, may_block, is_result: false, overdue: Overdue::default() }
     }
 
     /// Goes around the standard library's buffers, which would block when they are flushed at exit.
@@ -88,10 +83,8 @@ impl Stream {
 
     /// Does `transfer` as soon as it would not block.
     fn when_ready(&self, event: PollFlags, mut transfer: impl FnMut(&File) -> io::Result<usize>) -> io::Result<usize> {
-        let (mut patience, grace) = (0, if self.is_result { RESULT_GRACE } else { GRACE });
-        if self.is_result {
-            *self.overdue_since.lock().unwrap_or_else(PoisonError::into_inner) = None;
-        }
+        let (mut patience, anew) = (0, Overdue::default());
+        let (overdue, grace) = if self.is_result { (&anew, RESULT_GRACE) } else { (&self.overdue, GRACE) };
         loop {
             if !self.may_block || self.is_ready(event, patience) {
                 match transfer(&self.file) {
@@ -99,14 +92,7 @@ impl Stream {
                     done => return done,
                 }
             }
-            let mut overdue_since = self.overdue_since.lock().unwrap_or_else(PoisonError::into_inner);
-            match limits::check_interrupted() {
-                Ok(()) => *overdue_since = None,
-                Err(stop) if overdue_since.get_or_insert_with(Instant::now).elapsed() > grace => {
-                    return Err(io::Error::other(stop));
-                }
-                Err(_) => {}
-            }
+            overdue.check(grace)?;
             patience = PATIENCE_MS;
         }
     }

@@ -11,6 +11,7 @@ mod profiling;
 mod query;
 mod sandbox;
 mod stopping;
+mod systems;
 mod terminal;
 mod testing;
 mod workspace;

@@ -78,6 +78,10 @@ fn repositories_come_from_options_or_from_bazels_cache() {
     let digest = md5::compute(sandbox.path("ws").canonicalize().unwrap().as_os_str().as_encoded_bytes());
     let base = sandbox.path(&format!("cache/bazel/_bazel_someone/{digest:x}"));
     std::fs::create_dir_all(&base).unwrap();
+    if cfg!(windows) {
+        let workspace = sandbox.path("ws").canonicalize().unwrap();
+        std::fs::write(base.join("DO_NOT_BUILD_HERE"), larkspur_syntax::path_name(&workspace).to_lowercase()).unwrap();
+    }
     std::fs::rename(sandbox.path("repos"), base.join("external")).unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_larkspur"));
     let output =

@@ -84,6 +84,7 @@ impl Outcome {
 }
 
 /// Says that a test could not run, past the test harness's capture of output.
+#[cfg(unix)]
 pub fn skip(missing: &str) {
     io::stderr().write_all(format!("skipped a test: {missing} is not installed\n").as_bytes()).unwrap();
 }

@@ -40,7 +40,8 @@ impl OutputFile {
 
     fn check(path: &Path, format: Option<Format>) -> io::Result<Self> {
         let destination = match OpenOptions::new().append(true).open(path) {
-            Ok(file) if !file.metadata()?.is_file() => return Ok(OutputFile(Target::Stream(file))),
+            // Windows has no metadata for a device such as `NUL`.
+            Ok(file) if !file.metadata().is_ok_and(|it| it.is_file()) => return Ok(OutputFile(Target::Stream(file))),
             Ok(_) => fs::canonicalize(path)?,
             Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
             Err(error) => match (fs::read_link(path), path::absolute(path)?.parent(), path.file_name()) {
@@ -82,10 +83,14 @@ impl OutputFile {
                     draft.as_file().set_permissions(older.permissions())?;
                 }
                 fill(draft.as_file())?;
-                draft.as_file().sync_all()?;
+                // macOS asks the drive itself to flush, which network and virtual file systems refuse.
+                draft.as_file().sync_all().or_else(|error| if is_unsupported(&error) { Ok(()) } else { Err(error) })?;
                 // The file may have changed since it was checked.
                 check_replaceable(&path, || Format::of_file(draft.path())?.map(Some).ok_or_else(|| refusal(None)))?;
-                draft.persist(path)?;
+                // On Windows, the standard library's call can also replace a file that somebody has open.
+                let mut draft = draft.into_temp_path();
+                fs::rename(&draft, path)?;
+                draft.disable_cleanup(true);
                 Ok(())
             }
         }
@@ -100,6 +105,13 @@ fn check_replaceable(path: &Path, wanted: impl FnOnce() -> io::Result<Option<For
     match (Format::of_file(path)?, wanted()?) {
         (Some(older), wanted) if wanted.is_none_or(|wanted| wanted == older) => Ok(()),
         (_, wanted) => Err(refusal(wanted)),
+    }
+}
+
+fn is_unsupported(error: &io::Error) -> bool {
+    cfg_select! {
+        unix => { matches!(error.raw_os_error(), Some(libc::ENOTSUP | libc::ENOTTY | libc::EINVAL)) }
+        _ => { error.kind() == io::ErrorKind::Unsupported }
     }
 }
 
@@ -152,6 +164,20 @@ mod tests {
         });
         assert_eq!(result.unwrap_err().kind(), io::ErrorKind::StorageFull);
         assert_eq!(fs::read_to_string(&path).unwrap(), OLDER);
+        assert_eq!(fs::read_dir(&directory).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_file_that_is_being_read_is_replaced_whole_or_not_at_all() {
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("out");
+        write(&path, OLDER);
+        let reader = File::open(&path).unwrap();
+        let outcome = OutputFile::new(&path).unwrap().write(|out| out.write_all(NEWER.as_bytes()));
+        // Some of Windows's file systems cannot replace an open file.
+        assert!(outcome.is_ok() || cfg!(windows));
+        assert_eq!(io::read_to_string(reader).unwrap(), OLDER);
+        assert_eq!(fs::read_to_string(&path).unwrap(), if outcome.is_ok() { NEWER } else { OLDER });
         assert_eq!(fs::read_dir(&directory).unwrap().count(), 1);
     }
 

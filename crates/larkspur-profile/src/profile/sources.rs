@@ -10,6 +10,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use larkspur_syntax::is_remote;
 use sha2::{Digest, Sha256};
 
 use super::Profile;
@@ -86,13 +87,17 @@ impl Profile {
     }
 
     /// Where `file` may be. An absolute path may be from another machine, so its endings are tried too, longest first.
+    /// A profile may come from anyone, so no name in it leads to the network.
     fn paths_of(&self, file: &str) -> impl Iterator<Item = PathBuf> {
-        let is_absolute = file.starts_with('/');
+        let is_absolute = file.starts_with('/') || file.get(1..3) == Some(":/");
         let endings = file.match_indices('/').filter(move |_| is_absolute).map(|(at, _)| &file[at + 1..]);
         let in_folders = [file].into_iter().chain(endings).flat_map(|name| {
-            self.source_folders.iter().filter_map(|folder| Some(folder.path.join(name.strip_prefix(&folder.prefix)?)))
+            self.source_folders.iter().filter_map(|folder| {
+                let rest = Path::new(name.strip_prefix(&folder.prefix)?);
+                (!is_remote(rest)).then(|| folder.path.join(rest))
+            })
         });
-        in_folders.chain([file.into()])
+        in_folders.chain(Some(PathBuf::from(file)).filter(|path| !is_remote(path)))
     }
 
     /// Why there is no text of `file`, in a few words.

@@ -113,7 +113,9 @@ impl Tree {
     }
 
     fn describe(&self, outcome: Result<String>) -> String {
-        outcome.unwrap_or_else(|error| error.to_string().replace(&format!("{}/", self.folder.path().display()), ""))
+        outcome.unwrap_or_else(|error| {
+            error.to_string().replace(&format!("{}/", larkspur_syntax::path_name(self.folder.path())), "")
+        })
     }
 }
 

@@ -45,6 +45,9 @@ impl<'w> Names<'w> {
     pub fn location(&self, item: &Item) -> String {
         let (file, (line, column)) = item.place();
         let expected = |_| format!("external/{}/{}", file.repository, file.to_label().path()).into();
-        format!("{}:{line}:{column}", self.workspace.path_of(file).unwrap_or_else(expected).display())
+        format!(
+            "{}:{line}:{column}",
+            larkspur_syntax::path_name(&self.workspace.path_of(file).unwrap_or_else(expected))
+        )
     }
 }

@@ -76,7 +76,10 @@ fn header(message: &proto::Profile, strings: &Strings) -> Result<Profile, Error>
     }
     for folder in &message.source_folder {
         let (prefix, path) = (strings.get(folder.prefix)?.to_string(), (*strings.get(folder.path)?).into());
-        profile.source_folders.push(SourceFolder { prefix, path });
+        // A profile may come from anyone, and must not send its reader to another machine.
+        profile
+            .source_folders
+            .extend(Some(SourceFolder { prefix, path }).filter(|it| !larkspur_syntax::is_remote(&it.path)));
     }
     let is_ours = |mapping: &proto::Mapping| strings.get(mapping.filename).is_ok_and(|name| &*name == MAPPING_NAME);
     profile.is_foreign = !message.mapping.iter().any(is_ours);

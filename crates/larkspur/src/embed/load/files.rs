@@ -13,7 +13,7 @@ use std::{fmt, fs, io, thread};
 use foldhash::fast::RandomState;
 
 use larkspur_compile::Options;
-use larkspur_syntax::{Dialect, Source};
+use larkspur_syntax::{Dialect, Source, is_remote, path_name};
 
 use super::cache::ModuleCache;
 use super::read::{Fault, read_file, require_regular};
@@ -31,6 +31,9 @@ const LONGEST_PATH: usize = 4096;
 
 /// Longer paths are looked up afresh each time, so that a script cannot fill memory with spellings of one path.
 const LONGEST_REMEMBERED_PATH: usize = 256;
+
+/// Whether a file's name can be taken as it is written. These systems mostly ignore case, and Windows has short names too.
+const NAMES_HAVE_ONE_SPELLING: bool = !cfg!(any(windows, target_vendor = "apple"));
 
 /// Loads files by path, evaluating each once. Clones share their modules, on any number of threads.
 ///
@@ -120,7 +123,7 @@ impl FileLoader {
     /// The module of the file at `path`, which may be anywhere, since the host names it.
     pub fn load_file(&self, path: impl AsRef<Path>, limits: &Limits) -> Result<Module> {
         let path = join(Path::new(""), path.as_ref());
-        let explain = |fault: Fault| fault.explain(format_args!("cannot read {}", path.display()));
+        let explain = |fault: Fault| fault.explain(format_args!("cannot read {}", path_name(&path)));
         let file = self.shared.find(&path).map_err(|cause| explain(cause.into()))?;
         let budget = job_budget(limits);
         budget.enter(|| self.evaluate(&file, &self.roots_for(&path), limits, &budget, explain))
@@ -214,8 +217,7 @@ impl FileLoader {
         self.shared.modules.get_or_evaluate(file, limits, || {
             limits.check_interrupted()?;
             let (text, charge) = read_file(Path::new(&file.canonical), budget).map_err(explain)?;
-            let source =
-                Arc::new(Source::new(file.path.to_string_lossy(), text).with_path(&file.canonical).keeping(charge));
+            let source = Arc::new(Source::new(path_name(&file.path), text).with_path(&file.canonical).keeping(charge));
             let (dialect, globals) = (self.language)(&file.path);
             let program = Program::compile_with(&source, &globals, &Options { dialect, ..Options::default() })?;
             self.thread_for(file, roots, limits).run(&program)
@@ -242,19 +244,20 @@ impl Loader for FileLoader {
             return Err(Error::of_kind(ErrorKind::Load, format!("cannot load a path of {} bytes", module.len())));
         }
         let (path, roots) = (join(folder_of(from), Path::new(module)), self.roots_for(from));
-        let what = fmt::from_fn(|f| write!(f, "cannot load {} from {}", path.display(), load.from));
+        let what = fmt::from_fn(|f| write!(f, "cannot load {} from {}", path_name(&path), load.from));
         let with_advice = |error: Error| match module.starts_with("//") || module.starts_with('@') {
             true => error.with_help("here a load names a path, relative to the loading file, and not a label"),
             false => error,
         };
         let explain = |fault: Fault| with_advice(fault.explain(&what));
-        let stays_inside = !(module.contains("..") && roots.are_left_and_reentered(folder_of(from), Path::new(module)));
-        match self.shared.find(&path) {
-            Ok(file) if stays_inside && roots.contain(Path::new(&file.canonical)) => {
+        let stays_inside = !(is_remote(Path::new(module))
+            || module.contains("..") && roots.are_left_and_reentered(folder_of(from), Path::new(module)));
+        match stays_inside.then(|| self.shared.find(&path)) {
+            Some(Ok(file)) if roots.contain(Path::new(&file.canonical)) => {
                 file.link.iter().for_each(|link| self.shared.modules.depend_on(link));
                 self.evaluate(&file, &roots, load.limits, load.budget, explain)
             }
-            Err(cause) if stays_inside && roots.would_contain(&path) => Err(explain(cause.into())),
+            Some(Err(cause)) if roots.would_contain(&path) => Err(explain(cause.into())),
             _ => Err(with_advice(
                 Error::of_kind(ErrorKind::Load, format!("{what}: {OutsideRoots}")).with_cause(OutsideRoots),
             )),
@@ -303,7 +306,7 @@ impl Shared {
             let metadata = if link.is_symlink() { &fs::metadata(path)? } else { &link };
             require_regular(metadata)?;
             let canonical = match path.parent().zip(path.file_name()) {
-                Some((directory, name)) if !link.is_symlink() => {
+                Some((directory, name)) if !link.is_symlink() && NAMES_HAVE_ONE_SPELLING => {
                     let canonicalize = || fs::canonicalize(Path::new(".").join(directory));
                     join(&self.directories.get_or_make(directory, canonicalize)?, Path::new(name))
                 }
@@ -361,6 +364,6 @@ impl Hash for File {
 
 impl fmt::Display for File {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.path.display().fmt(f)
+        path_name(&self.path).fmt(f)
     }
 }

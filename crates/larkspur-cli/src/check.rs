@@ -70,9 +70,10 @@ impl Args {
             None if self.syntax_only => {
                 Vec::from_iter(Program::with_syntax_tree(&source, self.language.dialect, |_| ()).err())
             }
-            None => {
-                Vec::from_iter(Program::compile_with(&source, &predeclared::globals(), &self.language.options()).err())
-            }
+            None => Vec::from_iter(
+                Program::compile_with(&source, &predeclared::globals(self.language.dialect), &self.language.options())
+                    .err(),
+            ),
         })
     }
 }

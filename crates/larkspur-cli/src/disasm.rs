@@ -21,7 +21,8 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
         let source = source::read(&self.file, &Budget::new(Limits::default()))?;
-        let listing = Program::disassemble(&source, &predeclared::globals(), &self.language.options())?;
+        let listing =
+            Program::disassemble(&source, &predeclared::globals(self.language.dialect), &self.language.options())?;
         Ok(writeln!(io::stdout(), "{}", listing.trim_end())?)
     }
 }

@@ -54,10 +54,11 @@ impl Labels {
     /// The dialect and the predeclared names of code for which the user chose `dialect`.
     pub fn language(this: Option<&Self>, dialect: Dialect) -> larkspur::Result<(Dialect, Globals)> {
         let Some(Self { script: Ok(script), is_bzl: true }) = this else {
-            return Ok((dialect, predeclared::globals()));
+            return Ok((dialect, predeclared::globals(dialect)));
         };
         let (dialect, bazels) = script.language()?;
-        let all = bazels.names().fold(predeclared::globals().builder(), |all, name| all.value(name, bazels.get(name)));
+        let all =
+            bazels.names().fold(predeclared::globals(dialect).builder(), |all, name| all.value(name, bazels.get(name)));
         Ok((dialect, all.build()?))
     }
 

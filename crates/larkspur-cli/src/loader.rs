@@ -49,7 +49,7 @@ impl RootArgs {
 
     /// A loader for files in `dialect`.
     pub fn file_loader(&self, dialect: Dialect) -> FileLoader {
-        let loader = FileLoader::per_file(move |_| (dialect, predeclared::globals()));
+        let loader = FileLoader::per_file(move |_| (dialect, predeclared::globals(dialect)));
         if self.roots.is_empty() { loader } else { loader.with_roots(&self.roots) }
     }
 }

@@ -46,7 +46,7 @@ impl Args {
 
         let config = Config::builder().completion_type(CompletionType::List).max_history_size(1000)?.build();
         let mut editor = Editor::with_config(config)?;
-        editor.set_helper(Some(Names(session.clone())));
+        editor.set_helper(Some(Names(session.clone(), dialect)));
         // History is a convenience, so a home directory that cannot be used is not an error.
         let history = env::home_dir().filter(|_| io::stdin().is_terminal()).map(|home| home.join(HISTORY_FILE));
         let _ = history.as_ref().map(|path| editor.load_history(path));
@@ -102,7 +102,7 @@ impl From<ReadlineError> for Failure {
 }
 
 /// Completes globals, built-ins, and the attributes of a dotted name.
-struct Names(Rc<RefCell<Session>>);
+struct Names(Rc<RefCell<Session>>, Dialect);
 
 impl Completer for Names {
     type Candidate = String;
@@ -126,7 +126,7 @@ impl Completer for Names {
                     session.evaluate("<completion>", format!("dir({owner})"), |cx, names| names.unpack(cx));
                 (prefix, attributes.unwrap_or_default())
             }
-            None => (dotted, session.names().chain(predeclared::globals().names()).map(str::to_owned).collect()),
+            None => (dotted, session.names().chain(predeclared::globals(self.1).names()).map(str::to_owned).collect()),
         };
         names.retain(|name| name.starts_with(prefix));
         names.sort();

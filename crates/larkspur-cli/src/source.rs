@@ -15,7 +15,7 @@ use crate::stream;
 pub struct Language {
     /// The language: with extensions, only the specification's, or that of Bazel's .bzl files
     #[arg(long, value_name = "NAME", default_value = "default")]
-    #[arg(value_parser = PossibleValuesParser::new(["default", "strict", "bazel"]).try_map(|name| name.parse::<Dialect>()))]
+    #[arg(value_parser = PossibleValuesParser::new(["default", "strict", "bazel", "buck"]).try_map(|name| name.parse::<Dialect>()))]
     pub dialect: Dialect,
 }
 

@@ -93,6 +93,7 @@ impl Listing<'_> {
             Constant::Tuple(run) => {
                 format!("({}{})", self.nested_run(run, depth + 1), if run.len == 1 { "," } else { "" })
             }
+            Constant::Ellipsis => "...".to_owned(),
             Constant::Predeclared(id) => self.environment.name(id).to_owned(),
         }
     }

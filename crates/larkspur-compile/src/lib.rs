@@ -25,7 +25,7 @@ use crate::environment::UsedNames;
 pub use crate::environment::{Environment, Intrinsic, Predeclared};
 pub use crate::opcode::Instr;
 pub use crate::operand::{
-    AttrId, CaptureId, ConstId, Divisor, Form, FunctionId, GlobalId, Label, LoadId, Reference, Reg, Regs, Run,
+    AttrId, CaptureId, ConstId, Divisor, Form, FunctionId, GlobalId, Label, LoadId, Reference, Reg, Regs, Role, Run,
     ShiftCount, ShortReg, SiteId,
 };
 pub use crate::probes::{BranchCount, CountingPlan, Counts, Failures, FunctionCount, Outline, StopKind};

@@ -25,7 +25,7 @@
 
 use crate::table::opcodes;
 use crate::{
-    AttrId, CaptureId, CompareOp, ConstId, Divisor, Form, FunctionId, GlobalId, Label, LoadId, Reg, Regs, Run,
+    AttrId, CaptureId, CompareOp, ConstId, Divisor, Form, FunctionId, GlobalId, Label, LoadId, Reg, Regs, Role, Run,
     ShiftCount, ShortReg, SiteId, StopKind, UnaryOp,
 };
 
@@ -172,6 +172,13 @@ opcodes! {
     UnpackPair { first: Reg, second: Reg, src: Reg },
     /// Makes a function from consecutive registers: its default values, then its captures.
     NewFunction { dst: Reg, function: FunctionId, operands: Reg },
+
+    /// `dst` = the type that `src` stands for, as `eval_type` finds it.
+    NewType { dst: Reg, src: Reg },
+    /// `dst` = the type parameter at `index` in its `def` or alias.
+    TypeParameter { dst: Reg, index: u32 },
+    /// Fails unless `src` has the type in the global `want`. For the error, `src` is the `role` of `name`, a string.
+    CheckType { role: Role, src: Reg, want: GlobalId, name: ConstId },
 
     /// `dst = callee(args, ...)`, with positional arguments only.
     Call { count: u16, dst: Reg, args: Reg, callee: Reg },

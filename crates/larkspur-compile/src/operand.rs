@@ -72,6 +72,20 @@ pub enum Form {
     Swapped,
 }
 
+/// Why a value's type is checked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Role {
+    /// It is a parameter's argument.
+    Parameter,
+    /// It is a parameter's default value.
+    Default,
+    /// It is being returned.
+    Result,
+    /// It is being assigned.
+    Assignment,
+}
+
 pub(crate) trait Operand {
     fn fits(&self, limits: &Limits) -> bool;
 
@@ -225,6 +239,7 @@ immediates! {
     UnaryOp: |op, _| op.symbol().to_owned();
     CompareOp: |op, _| op.symbol().to_owned();
     StopKind: |kind, _| format!("{kind:?}").to_lowercase();
+    Role: |role, _| format!("{role:?}").to_lowercase();
     Form: |form, _| match form {
         Form::Plain => "",
         Form::InPlace => "in-place",

@@ -14,7 +14,7 @@ pub struct Unit<'a> {
     pub constants: PrimaryMap<ConstId, Constant<'a>>,
     /// The sequences of constants that each [`Run`] names a part of.
     pub runs: Vec<ConstId>,
-    /// The module's variables, with those that `load` binds.
+    /// The module's variables, with those that `load` binds. The last hold the types of its annotations.
     pub globals: PrimaryMap<GlobalId, Global<'a>>,
     /// The name at each dot expression. Each has its own entry, since the VM keeps a cache there.
     pub attrs: PrimaryMap<AttrId, ConstId>,
@@ -140,6 +140,8 @@ pub enum Constant<'a> {
     Bytes(&'a [u8]),
     /// A tuple of constants.
     Tuple(Run),
+    /// `...`
+    Ellipsis,
     /// A predeclared value, by the number that the [`Environment`](crate::Environment) gave it.
     Predeclared(u32),
 }
@@ -147,9 +149,9 @@ pub enum Constant<'a> {
 /// A variable of the module.
 #[derive(Clone, Copy, Debug)]
 pub struct Global<'a> {
-    /// Its name.
+    /// Its name. One that holds an annotation's type starts with `$`.
     pub name: &'a str,
-    /// Whether `load` binds it, in which case other modules do not see it.
+    /// Whether `load` or an annotation binds it, in which case other modules do not see it.
     pub loaded: bool,
 }
 

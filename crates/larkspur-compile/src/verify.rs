@@ -211,9 +211,10 @@ fn check_instr(unit: &Unit<'_>, function: &Function<'_>, instr: &Instr, limits: 
         | ModInt { form, .. }
         | ShlInt { form, .. }
         | ShrInt { form, .. } => require(form != Form::Swapped, "it cannot be swapped"),
-        AddText { rhs: text, .. } | Percent { template: text, .. } | IndexText { key: text, .. } => {
-            require(is_string(unit, text), "its constant is not a string")
-        }
+        AddText { rhs: text, .. }
+        | Percent { template: text, .. }
+        | IndexText { key: text, .. }
+        | CheckType { name: text, .. } => require(is_string(unit, text), "its constant is not a string"),
         NewRecord { values, site, .. } => registers(values, unit.sites[site].names.len.into()),
         Compare { op, .. } => require(!matches!(op, CompareOp::In | CompareOp::NotIn), "its operator does not match"),
         Interpolate { count, template, items, .. } => {
@@ -287,6 +288,8 @@ fn check_instr(unit: &Unit<'_>, function: &Function<'_>, instr: &Instr, limits: 
         | LoadMethod { .. }
         | NewConstList { .. }
         | NewDict { .. }
+        | NewType { .. }
+        | TypeParameter { .. }
         | InsertNew { .. }
         | Push { .. }
         | UnpackPair { .. }

@@ -1,9 +1,9 @@
 //! The syntax tree.
 //!
 //! Nodes are `Copy`, live in an arena and never change; what the resolver learns goes into
-//! [tables](crate::scope) that their ids index. Parentheses and type annotations leave no trace. Whatever repeats
-//! without nesting in the source, such as `a + b + c` or `elif`, is a slice here, so a tree's depth is in
-//! proportion to its [nesting](crate::MAX_NESTING).
+//! [tables](crate::scope) that their ids index. Parentheses leave no trace, and nor do annotations that the dialect
+//! ignores. Whatever repeats without nesting in the source, such as `a + b + c` or `elif`, is a slice here, so a
+//! tree's depth is in proportion to its [nesting](crate::MAX_NESTING).
 
 use cranelift_entity::entity_impl;
 
@@ -20,6 +20,8 @@ pub struct Module<'a> {
     pub dialect: Dialect,
     /// The top-level statements.
     pub body: &'a [Stmt<'a>],
+    /// Every annotation in the tree, by its id.
+    pub annotations: &'a [Annotation<'a>],
     /// The text of its names and strings.
     pub symbols: Symbols<'a>,
     /// How many [`NameId`]s there are.
@@ -53,6 +55,21 @@ entity_impl!(NameId);
 pub struct BlockId(u32);
 
 entity_impl!(BlockId);
+
+/// Numbers the annotations, in the order of the source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct AnnotationId(u32);
+
+entity_impl!(AnnotationId);
+
+/// A type, as it is written after `:` or `->`, or in a `type` statement.
+#[derive(Clone, Copy, Debug)]
+pub struct Annotation<'a> {
+    /// The type.
+    pub expr: Expr<'a>,
+    /// Its source, up to the next token.
+    pub text: &'a [u8],
+}
 
 /// A use or binding of a variable.
 #[derive(Clone, Copy, Debug)]
@@ -112,11 +129,22 @@ pub enum Expr<'a> {
     Call(Pos, &'a Call<'a>),
     /// `lambda parameters: body`
     Lambda(Pos, &'a Function<'a>),
+    /// `...`
+    Ellipsis(Pos),
+    /// The right side of `target: T = value`, at the `=`. It has the target's name, if that is a variable.
+    Checked(Pos, AnnotationId, &'a (Option<Symbol>, Expr<'a>)),
+    /// The right side of `type Name[parameters] = T`.
+    Alias(Pos, AnnotationId, &'a &'a [Symbol]),
 }
 
 const _: () = assert!(size_of::<Expr<'_>>() <= 24);
 
 impl Expr<'_> {
+    /// The arguments, if this is what the brackets of a type hold: `K` and `V` for `dict[K, V]`.
+    pub fn subscripts(&self) -> &[Self] {
+        if let Self::Tuple(_, items) = self { items } else { std::slice::from_ref(self) }
+    }
+
     /// The token that stands for the expression.
     #[inline]
     pub fn pos(&self) -> Pos {
@@ -142,6 +170,9 @@ impl Expr<'_> {
             | Self::Index(pos, ..)
             | Self::Slice(pos, ..)
             | Self::Call(pos, ..)
+            | Self::Ellipsis(pos)
+            | Self::Checked(pos, ..)
+            | Self::Alias(pos, ..)
             | Self::Lambda(pos, ..) => pos,
         }
     }
@@ -163,6 +194,13 @@ pub struct Chain<'a> {
     pub first: Expr<'a>,
     /// The operations on it, of which there is at least one.
     pub links: &'a [Link<'a>],
+}
+
+impl<'a> Chain<'a> {
+    /// The operands, from the left.
+    pub fn operands(&self) -> impl Iterator<Item = &Expr<'a>> {
+        std::iter::once(&self.first).chain(self.links.iter().map(|link| &link.operand))
+    }
 }
 
 /// An operator with its right operand.
@@ -253,8 +291,21 @@ pub struct Function<'a> {
     pub block: BlockId,
     /// The parameters.
     pub parameters: Parameters<'a>,
+    /// The annotations.
+    pub types: FunctionTypes<'a>,
     /// The statements. A lambda has a single `return`.
     pub body: &'a [Stmt<'a>],
+}
+
+/// The types in a `def`'s first line.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FunctionTypes<'a> {
+    /// The `T` and `U` of `def f[T, U]`.
+    pub type_parameters: &'a [Symbol],
+    /// Each parameter that has an annotation, in the order of the source.
+    pub parameters: &'a [(Name, AnnotationId)],
+    /// The annotation after `->`.
+    pub result: Option<AnnotationId>,
 }
 
 /// A function's parameters.

@@ -17,8 +17,11 @@ pub struct Dialect {
     pub f_strings: bool,
     /// Flags, widths and precisions in `%`, `format` and f-strings, as in `"%.2f"` and `"{:>8}"`.
     pub format_specifications: bool,
-    /// Type annotations, type parameters, `type` aliases and `cast`. The types are parsed and otherwise ignored.
+    /// Type annotations, type parameters, `type` aliases and `cast`.
     pub type_annotations: bool,
+    /// Annotations are checked as the program runs. With a [`bazel_version`](Self::bazel_version), this is Bazel's
+    /// `--experimental_starlark_type_checking`, and its rules apply.
+    pub type_checks: bool,
     /// Indenting with tabs.
     pub tab_indentation: bool,
     /// `assert` is a name, not a reserved word.
@@ -32,6 +35,9 @@ pub struct Dialect {
     /// The major version of Bazel to follow where its Starlark departs from the specification: in the text of numbers,
     /// in taking each byte of a string for a character, and in what it refuses.
     pub bazel_version: Option<u8>,
+    /// Follow the `starlark` crate, which Buck2 embeds, in escapes, in `set.pop`, and in what it accepts that would
+    /// otherwise be an error. Its other differences are in its predeclared names.
+    pub buck: bool,
 }
 
 impl Dialect {
@@ -44,6 +50,7 @@ impl Dialect {
         f_strings: true,
         format_specifications: true,
         type_annotations: true,
+        type_checks: true,
         tab_indentation: true,
         assert_as_name: true,
         ..Self::STRICT
@@ -58,13 +65,18 @@ impl Dialect {
         f_strings: false,
         format_specifications: false,
         type_annotations: false,
+        type_checks: false,
         tab_indentation: false,
         assert_as_name: false,
         raw_bytes: false,
         functions: true,
         star_arguments: true,
         bazel_version: None,
+        buck: false,
     };
+
+    /// Buck2's `.bzl` files, and others that were written for the `starlark` crate.
+    pub const BUCK: Self = Self { buck: true, ..Self::DEFAULT };
 
     /// Bazel's `.bzl` files.
     pub const BAZEL: Self = Self { type_annotations: true, raw_bytes: true, bazel_version: Some(9), ..Self::STRICT };
@@ -77,6 +89,11 @@ impl Dialect {
         star_arguments: false,
         ..Self::BAZEL
     };
+
+    /// Whether types are values, so that `list[int]`, `int | None` and `...` are ordinary expressions.
+    pub const fn has_type_values(&self) -> bool {
+        self.type_annotations && self.bazel_version.is_none()
+    }
 }
 
 impl Default for Dialect {
@@ -93,7 +110,8 @@ impl FromStr for Dialect {
             "default" => Ok(Self::DEFAULT),
             "strict" => Ok(Self::STRICT),
             "bazel" => Ok(Self::BAZEL),
-            _ => Err(format!("unknown dialect `{name}`, want default, strict or bazel")),
+            "buck" => Ok(Self::BUCK),
+            _ => Err(format!("unknown dialect `{name}`, want default, strict, bazel or buck")),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use cranelift_entity::SecondaryMap;
 
 use crate::Symbol;
-use crate::ast::{BlockId, NameId};
+use crate::ast::{AnnotationId, BlockId, NameId};
 
 /// The variables of one file.
 #[derive(Debug, Default)]
@@ -20,14 +20,27 @@ pub struct Resolution {
     pub functions: SecondaryMap<BlockId, Scope>,
     /// For each comprehension, which locals of the function around it are its own.
     pub comprehensions: SecondaryMap<BlockId, Range<u32>>,
+    /// The annotations that are to be evaluated, in the order of their top-level statements.
+    pub annotations: Vec<Hoisted>,
     /// About how many bytes all of this takes.
     pub memory: usize,
+}
+
+/// An annotation, which is evaluated once, just before the top-level statement that holds it.
+#[derive(Clone, Copy, Debug)]
+pub struct Hoisted {
+    /// The annotation.
+    pub id: AnnotationId,
+    /// The statement's index.
+    pub statement: usize,
+    /// Whether it has only predeclared names, so that the same text means the same type throughout the file.
+    pub is_constant: bool,
 }
 
 /// The variable that a name stands for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Binding {
-    /// None: the name is part of a type, or is the `cast` of `cast(type, value)`.
+    /// None: the name is part of a type that is ignored, or one of Bazel's types, or the `cast` of `cast(type, value)`.
     #[default]
     Unresolved,
     /// An index into the [`Scope::locals`] of the innermost function.
@@ -38,6 +51,8 @@ pub enum Binding {
     Global(u32),
     /// The number that the [`Universe`](crate::Universe) gave it.
     Predeclared(u32),
+    /// A place among the type parameters of a `def` or an alias.
+    TypeParameter(u32),
 }
 
 /// A variable of the module.

@@ -49,7 +49,7 @@ pub use crate::native::{
 pub use crate::number::int::MAX_INT_BITS;
 pub use crate::ops::iterate::Iter;
 pub use crate::runtime::{
-    Args, Borrowing, Bytes, Context, Declaration, Dict, Entries, Frozen, Handle, Host, HostType, IntoItems, Items,
-    List, Load, MAX_LEN, MAX_NESTING, Methods, NativeFunction, Range, Reservation, Set, Side, Slice, Str, Struct,
-    Tuple, Typed, Value,
+    Args, Borrowing, Bytes, Context, Declaration, Dict, Entries, EnumMember, Frozen, Handle, Host, HostType, IntoItems,
+    Items, List, Load, MAX_LEN, MAX_NESTING, Methods, NativeFunction, Range, Record, Reservation, Set, Side, Slice,
+    Str, Struct, Tuple, Type, Typed, Value,
 };

@@ -183,7 +183,7 @@ impl Driver {
             let Some(folder) = folder.filter(|folder| folder.entry(label.name()).is_ok_and(|it| it.is_some())) else {
                 return Ok(Prelude { globals: builtins.build.clone(), file: None });
             };
-            let dialect = Dialect { global_reassignment: true, ..self.environment.version().bzl_dialect() };
+            let dialect = Dialect { global_reassignment: true, ..self.environment.bzl_dialect() };
             let (evaluated, program) =
                 self.evaluate(&label, &folder.path.join(label.name()), (dialect, &builtins.bzl))?;
             // Unlike any other file, a prelude also passes on the names that it loads.

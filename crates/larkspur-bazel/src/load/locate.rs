@@ -60,6 +60,6 @@ pub(super) fn language<'e>(environment: &'e Environment, file: &Label) -> (Diale
     match file.name() {
         "BUILD" | "BUILD.bazel" => (version.build_dialect(), &builtins.build),
         _ if is_scl(file, version) => (Dialect { type_annotations: false, ..version.bzl_dialect() }, &builtins.scl),
-        _ => (version.bzl_dialect(), &builtins.bzl),
+        _ => (environment.bzl_dialect(), &builtins.bzl),
     }
 }

@@ -39,6 +39,8 @@ pub const BAZEL_FLAGS: &[BazelFlag] = &[
     switch("enable_platform_specific_config", "Take the rc files' section for this operating system"),
     switch("enable_workspace", "Use WORKSPACE"),
     switch("experimental_rule_extension_api", "Allow initializers, parents and subrules"),
+    switch("experimental_starlark_type_checking", "Check the types of arguments and results (Bazel 9)"),
+    switch("experimental_starlark_type_syntax", "Allow type annotations in .bzl files (Bazel 9)"),
     switch("graph:factored", "Put like targets in one box of a graph"),
     switch("home_rc", "Read ~/.bazelrc"),
     switch("ignore_all_rc_files", "Read no rc file"),
@@ -71,8 +73,6 @@ const OTHER_SWITCHES: &[(&str, u8)] = &[
     ("experimental_enable_starlark_set", 0),
     ("experimental_google_legacy_api", NEVER),
     ("experimental_sibling_repository_layout", NEVER),
-    ("experimental_starlark_type_checking", NEVER),
-    ("experimental_starlark_type_syntax", 9),
     ("experimental_starlark_types", NEVER),
     ("incompatible_always_check_depset_elements", 0),
     ("incompatible_enable_deprecated_label_apis", 0),
@@ -193,6 +193,8 @@ pub(crate) struct Settings {
     pub enable_bzlmod: Option<bool>,
     pub enable_workspace: bool,
     pub has_extension_api: bool,
+    pub has_type_syntax: bool,
+    pub checks_types: bool,
     pub ignore_dev_dependency: bool,
     /// Names of rules and providers, and `@name` for all of a rule set's.
     pub autoloads: Vec<String>,
@@ -217,6 +219,7 @@ impl Settings {
             check_bzl_visibility: true,
             enable_workspace: version == Version::Seven,
             has_extension_api: version > Version::Seven,
+            has_type_syntax: true,
             autoloads: if version == Version::Eight { rule_sets.map(String::from).into() } else { Vec::new() },
             autoloads_in_main: version < Version::Nine,
             allow_empty_glob: version == Version::Seven,
@@ -225,6 +228,11 @@ impl Settings {
             max_depset_depth: 3500,
             ..Self::default()
         };
+        if let Some(flag) =
+            flags.iter().find(|it| version < Version::Nine && it.name.starts_with("experimental_starlark_type_"))
+        {
+            return Err(flag.error("Bazel has this flag only from version 9"));
+        }
         flags.iter().try_for_each(|flag| settings.apply(flag, root))?;
         let mut seen = HashSet::new();
         let last_uses = flags.iter().rev().filter(|flag| seen.insert(flag.name));
@@ -244,6 +252,8 @@ impl Settings {
             "enable_bzlmod" => self.enable_bzlmod = Some(flag.is_on()),
             "enable_workspace" => self.enable_workspace = flag.is_on(),
             "experimental_rule_extension_api" => self.has_extension_api = flag.is_on(),
+            "experimental_starlark_type_checking" => self.checks_types = flag.is_on(),
+            "experimental_starlark_type_syntax" => self.has_type_syntax = flag.is_on(),
             "ignore_dev_dependency" => self.ignore_dev_dependency = flag.is_on(),
             "incompatible_autoload_externally" => {
                 let wanted = flag.list().filter(|item| !item.starts_with('-')).map(|it| it.trim_start_matches('+'));

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use foldhash::fast::RandomState;
-use larkspur::{Budget, Context, Error, Frozen, Globals, Result, Thread};
+use larkspur::{Budget, Context, Dialect, Error, Frozen, Globals, Result, Thread};
 
 use super::depset::Flattened;
 use crate::model::{Label, PackageSpec, Version};
@@ -91,6 +91,13 @@ impl Environment {
 
     pub fn version(&self) -> Version {
         self.repositories.version()
+    }
+
+    /// The dialect of `.bzl` files, under the flags that are in force.
+    pub fn bzl_dialect(&self) -> Dialect {
+        let (usual, settings) = (self.version().bzl_dialect(), self.settings());
+        let type_annotations = usual.type_annotations && settings.has_type_syntax;
+        Dialect { type_annotations, type_checks: settings.checks_types, ..usual }
     }
 
     pub fn settings(&self) -> &Settings {

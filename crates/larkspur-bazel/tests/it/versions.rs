@@ -94,3 +94,17 @@ eq([str(native.filegroup), type(aspect(nothing)), type(config.bool(flag = True))
     )
     .ok();
 }
+
+#[test]
+fn bazel_9_has_type_syntax_and_checks_it_only_if_asked() {
+    let (plain, generic) = ("def f(x: int): pass\nf('a')", "def f(x: list[int]): pass\nf([1])");
+    let checking = "--experimental_starlark_type_checking";
+    Fixture::bzl(plain).ok();
+    Fixture::bzl(plain).with_flags(checking).fails("parameter x: got str, want int");
+    Fixture::bzl(plain).with_flags("--noexperimental_starlark_type_syntax").fails("does not allow type annotations");
+    Fixture::bzl(plain).on(Eight).fails("does not allow type annotations");
+    Fixture::bzl(generic).fails("does not allow type arguments");
+    Fixture::bzl(generic).with_flags(checking).ok();
+    let refusal = Fixture::bzl("").on(Eight).with_flags(checking).open().map(drop).unwrap_err();
+    assert!(refusal.message().contains("only from version 9"), "{refusal}");
+}

@@ -103,6 +103,11 @@ impl<'a> Generator<'a, '_> {
             Expr::Slice(pos, object, bounds) => self.slice(object, bounds, dst, pos),
             Expr::Call(pos, call) => self.call(call, dst, pos),
             Expr::Lambda(_, function) => self.new_function(function, None, dst),
+            Expr::Ellipsis(_) => self.enter(Constant::Ellipsis),
+            Expr::Checked(pos, annotation, (name, value)) => self.checked(annotation, *name, value, dst, pos),
+            Expr::Alias(pos, definition, _) => {
+                self.result(Instr::LoadGlobal { dst, global: self.types.global(definition) }, dst, pos)
+            }
         }
     }
 
@@ -175,6 +180,7 @@ impl<'a> Generator<'a, '_> {
                     Predeclared::Value { id, .. } => Known::Predeclared(id),
                 });
             }
+            Binding::TypeParameter(index) => Instr::TypeParameter { dst, index },
             Binding::Unresolved => unreachable!("the resolver has accepted every name"),
         };
         self.result(instr, dst, name.pos)

@@ -14,6 +14,7 @@ mod loops;
 mod operator;
 mod probes;
 mod statement;
+mod types;
 
 use larkspur_syntax::ast::{self, Module, Name, Stmt, tree_memory};
 use larkspur_syntax::scope::{Binding, LocalKind, Resolution, Scope};
@@ -25,6 +26,7 @@ use self::emit::Code;
 use self::expression::Value;
 use self::loops::OpenLoop;
 use self::probes::{Flow, Probes};
+use self::types::{Check, Types};
 use crate::probes::Event;
 use crate::unit::BYTES_PER_INSTRUCTION;
 use crate::{
@@ -42,7 +44,7 @@ pub(crate) fn generate<'a>(
     options: &Options<'_>,
 ) -> Result<Unit<'a>, Diagnostic> {
     let probes = Probes::new(&module, options);
-    let Module { source, arena, body, symbols, supervisor, .. } = module;
+    let Module { source, arena, dialect, body, annotations, symbols, supervisor, .. } = module;
     let mut unit = Unit::default();
     let globals = resolution.globals.iter();
     unit.globals = globals.map(|global| Global { name: symbols.name(global.symbol), loaded: global.loaded }).collect();
@@ -60,19 +62,20 @@ pub(crate) fn generate<'a>(
         code: Code::with_capacity((source.text().len() / 32).min(1 << 12) + 4),
         bound: Bound::new(resolution.globals.len()),
         body: Body::new(&resolution.top_level, 0, 0),
+        types: Types::new(annotations, dialect),
         pacer: Pacer::new(supervisor),
         finished_memory: 0,
         probes,
     };
     generator.routine("<toplevel>", Pos(0), &resolution.top_level, Signature::default(), |generator| match body {
         [earlier @ .., Stmt::Expr(last)] if options.return_last_expression => {
-            generator.statements(earlier);
+            generator.top_level(earlier);
             if generator.body.reachable {
                 generator.probe(|it| it.statement_starts(&Stmt::Expr(*last)));
                 generator.return_expr(last, last.pos());
             }
         }
-        _ => generator.statements(body),
+        _ => generator.top_level(body),
     });
     generator.unit.counting = generator.probes.and_then(|probes| probes.into_plan());
     generator.pacer.finish().map(|()| generator.unit)
@@ -91,6 +94,7 @@ struct Generator<'a, 'r> {
     code: Code,
     bound: Bound,
     body: Body<'r>,
+    types: Types<'a>,
     pacer: Pacer<'a>,
     /// The bytes in the functions that are complete.
     finished_memory: usize,
@@ -112,13 +116,15 @@ struct Body<'r> {
     loops: Vec<OpenLoop>,
     spans: Vec<LoopSpan>,
     flow: Flow,
+    /// What each `return` has to check.
+    result: Option<Check>,
 }
 
 impl<'r> Body<'r> {
     fn new(scope: &'r Scope, start: usize, first_variable: u32) -> Self {
         let top = scope.locals.len() as u32;
         let (loops, spans, flow) = Default::default();
-        Self { scope, start, first_variable, top, frame_size: top, reachable: true, loops, spans, flow }
+        Self { scope, start, first_variable, top, frame_size: top, reachable: true, loops, spans, flow, result: None }
     }
 }
 
@@ -153,7 +159,7 @@ impl<'a, 'r> Generator<'a, 'r> {
     /// Makes the function of a `def`, which has a name, or of a `lambda`.
     #[inline(never)]
     fn new_function(&mut self, function: &ast::Function<'a>, name: Option<Name>, dst: Reg) -> Value {
-        let ast::Function { pos, block, parameters, body } = *function;
+        let ast::Function { pos, block, parameters, types, body } = *function;
         let scope = &self.resolution.functions[block];
         let operands = self.free();
         let mut defaults = Vec::new();
@@ -163,6 +169,7 @@ impl<'a, 'r> Generator<'a, 'r> {
                 self.push(default);
             }
         }
+        self.check_defaults(function, &defaults, operands);
         for capture in &scope.captures {
             let dst = self.temporary();
             match capture.outer {
@@ -185,6 +192,9 @@ impl<'a, 'r> Generator<'a, 'r> {
             // Nothing can call the function before its own global is bound.
             if let Some(global @ Binding::Global(_)) = name.map(|name| generator.binding(name)) {
                 generator.now_bound(global);
+            }
+            if let Some(name) = name {
+                generator.check_signature(name, &parameters, &types);
             }
             generator.statements(body);
         });

@@ -64,6 +64,7 @@ impl<'a> Generator<'a, '_> {
     }
 
     pub(super) fn return_value(&mut self, value: Value, pos: Pos) {
+        let value = self.check_result(value, pos);
         let instr = match self.known(value) {
             Some(known) => Instr::ReturnConst { constant: self.constant(known) },
             None => Instr::Return { src: self.in_register(value, pos) },

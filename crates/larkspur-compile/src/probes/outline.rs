@@ -199,14 +199,14 @@ impl Walk<'_, '_> {
         with_stack(|| match *expr {
             Expr::Name(_) | Expr::Int(..) | Expr::BigInt(..) | Expr::Float(..) | Expr::String(..) | Expr::Bytes(..) => {
             }
+            Expr::Ellipsis(_) | Expr::Alias(..) => {}
+            Expr::Checked(_, _, (_, value)) => self.expr(value),
             Expr::FString(_, pieces) => self.exprs(pieces.iter().map(|piece| &piece.value)),
             Expr::List(_, items) | Expr::Tuple(_, items) => self.exprs(items),
             Expr::Dict(_, entries) => self.exprs(entries.as_flattened()),
             Expr::Comprehension(_, comprehension) => self.comprehension(comprehension),
             Expr::Unary(_, _, operand) | Expr::Dot(_, operand, _) => self.expr(operand),
-            Expr::Binary(_, chain) => {
-                self.exprs([&chain.first].into_iter().chain(chain.links.iter().map(|link| &link.operand)))
-            }
+            Expr::Binary(_, chain) => self.exprs(chain.operands()),
             Expr::Compare(_, _, operands) | Expr::Index(_, operands) => self.exprs(operands),
             Expr::And(_, operands) | Expr::Or(_, operands) => {
                 if let [others @ .., last] = operands {

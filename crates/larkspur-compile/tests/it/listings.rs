@@ -5,7 +5,7 @@ use larkspur_compile::{Instr, Options};
 
 use crate::listing;
 
-const FILES: [&str; 5] = ["expressions", "conditions", "variables", "calls", "loops"];
+const FILES: [&str; 6] = ["expressions", "conditions", "variables", "calls", "loops", "types"];
 
 fn path(file: &str, extension: &str) -> String {
     format!("{}/tests/cases/{file}.{extension}", env!("CARGO_MANIFEST_DIR"))
@@ -53,8 +53,8 @@ fn plain_code_has_only_general_instructions() {
         Move LoadConst LoadGlobal StoreGlobal CheckBound Unbind NewCell LoadCell StoreCell LoadCapture LoadCaptureCell Add
         Sub Mul Div FloorDiv Mod And Or Xor Shl Shr Unary Compare
         Contains Repr Join Jump Loop JumpIf Index SetIndex Slice GetAttr SetAttr NewList
-        NewTuple NewDict InsertNew Push Unpack NewFunction Call CallSite Return Load IterStart IterNext
-        IterEnd
+        NewTuple NewDict InsertNew Push Unpack NewFunction NewType TypeParameter CheckType Call CallSite Return
+        Load IterStart IterNext IterEnd
     "#]].assert_eq(&used.chunks(12).map(|names| names.join(" ") + "\n").collect::<String>());
 }
 

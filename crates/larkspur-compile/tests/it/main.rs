@@ -10,7 +10,7 @@ use larkspur_syntax::{Bump, Source};
 
 struct Builtins;
 
-const FUNCTIONS: [&str; 7] = ["len", "type", "min", "max", "range", "print", "zip"];
+const FUNCTIONS: [&str; 10] = ["len", "type", "min", "max", "range", "print", "zip", "int", "list", "tuple"];
 
 impl Environment for Builtins {
     fn lookup(&self, name: &str) -> Option<Predeclared> {

@@ -44,7 +44,10 @@ impl<'a> Writer<'a> {
         match value.typed() {
             Typed::Dict(dict) => self.mapping(&mut dict.entries(), place, indent),
             Typed::Struct(fields) => {
-                self.mapping(&mut fields.fields().map(|(name, value)| (name.into(), value)), place, indent)
+                self.mapping(&mut fields.in_order().map(|(name, value)| (name.into(), value)), place, indent)
+            }
+            Typed::Record(record) => {
+                self.mapping(&mut record.fields().map(|(name, value)| (name.into(), value)), place, indent)
             }
             Typed::List(_) | Typed::Tuple(_) | Typed::Set(_) | Typed::Range(_) => self.sequence(value, place, indent),
             Typed::String(text) if text.to_str().is_some_and(suits_literal_block) => {

@@ -95,6 +95,19 @@ fn assert_within_5_percent(what: &str, estimate: i64, truth: i64) {
 }
 
 #[test]
+fn a_record_is_charged_to_its_type_and_line() {
+    alone(|| {
+        let source = "Point = record(x = int, y = int)\nkept = [Point(x = n, y = n) for n in range(100)]\n";
+        let program = Program::compile("a.star", source, &Globals::typed()).unwrap();
+        let profiler = exact();
+        let _module = Thread::new().run(&program).unwrap();
+        let found = by_stack(&profiler.stop([]).profile, "inuse_space", "record");
+        // The type keeps one more record, of its default values.
+        assert_eq!(found, stacks([("Point:0, <toplevel>:2", 100 * 32), ("record:0, <toplevel>:1", 32)]));
+    });
+}
+
+#[test]
 fn a_host_allocation_is_charged_to_its_exact_line() {
     alone(|| {
         let source = "def g():\n    sample + 12\ndef f():\n    g()\n    sample + 73\nf()\n";

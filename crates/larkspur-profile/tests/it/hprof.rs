@@ -104,6 +104,23 @@ hosts = [depset(), depset([1], 2.5, order = "any")]
 }
 
 #[test]
+fn each_record_and_enum_type_is_a_class() {
+    const SOURCE: &str = "
+Mode = enum('fast', 'small')
+Build = record(mode = Mode, jobs = field(int, 4))
+Twin = record(mode = Mode, jobs = int)
+def plan(mode: Mode) -> list[Build | Twin]: return [Build(mode = mode), Twin(mode = mode, jobs = 1)]
+builds = plan(Mode.small)";
+    let module = Thread::new().run(&Program::compile("a.star", SOURCE, &Globals::typed()).unwrap()).unwrap();
+    let (dump, globals) = dump_module(&module);
+    let builds = dump.array(dump.field(dump.field(globals, "builds"), "elements"));
+    expect![[r#"
+        record(Build){jobs=int{value=4}, mode=enum(Mode){index=int{value=1}, value='small'}}
+        record(Twin){jobs=int{value=1}, mode=enum(Mode){index=int{value=1}, value='small'}}"#]]
+    .assert_eq(&Vec::from_iter(builds.iter().map(|&id| dump.show(id))).join("\n"));
+}
+
+#[test]
 fn true_sizes_add_up_to_the_heap() {
     const SOURCE: &str = "
 def grown(n):

@@ -6,7 +6,7 @@ use memchr::{memchr2, memchr3};
 use super::window::len_until;
 use super::{Failed, Lexer, Token};
 use crate::ast::Expr;
-use crate::{Diagnostic, Pos};
+use crate::{Diagnostic, Dialect, Pos};
 
 /// The text between a literal's quotes, or a part of it.
 #[derive(Clone, Copy, Default)]
@@ -85,7 +85,7 @@ impl<'a> Lexer<'a> {
     /// Appends the value of quoted text.
     pub fn decode(&mut self, quoted: Quoted, value: &mut Vec<'a, u8>) -> Result<(), Failed> {
         let mut rest = &self.text[quoted.start..quoted.end];
-        let escape = if quoted.raw { b'\r' } else { b'\\' };
+        let escape = if quoted.raw && !self.dialect.buck { b'\r' } else { b'\\' };
         while let Some(len) = memchr2(escape, b'\r', rest) {
             value.extend_from_slice_copy(&rest[..len]);
             rest = &rest[len..];
@@ -95,6 +95,7 @@ impl<'a> Lexer<'a> {
                     value.push(b'\r');
                     1
                 }
+                _ if quoted.raw => raw_escape(rest, value),
                 _ => self.escape(rest, Pos((quoted.end - rest.len()) as u32), quoted.bytes, value)?,
             };
             rest = &rest[used..];
@@ -121,8 +122,11 @@ impl<'a> Lexer<'a> {
                 return Err(self.fail(error.with_help("write the character itself, or each of its bytes in octal")));
             }
             [b'0'..=b'7' | b'x' | b'u' | b'U', ..] => {
-                return numeric_escape(text, pos, bytes, self.dialect.raw_bytes, value)
-                    .map_err(|error| self.fail(error));
+                return numeric_escape(text, pos, bytes, &self.dialect, value).map_err(|error| self.fail(error));
+            }
+            _ if self.dialect.buck => {
+                value.push(b'\\');
+                return Ok(1);
             }
             _ => {
                 let after = bstr::decode_utf8(&text[1..]).0.map(|c| c.escape_debug().to_string()).unwrap_or_default();
@@ -135,11 +139,23 @@ impl<'a> Lexer<'a> {
     }
 }
 
+/// Appends what the `starlark` crate makes of the backslash that starts `text` in a raw string, and gives the length
+/// that it has read. The backslash is dropped before a quote, and kept before anything else.
+fn raw_escape(text: &[u8], value: &mut Vec<'_, u8>) -> usize {
+    let (kept, len) = match text {
+        [_, b'"' | b'\'', ..] => (&text[1..2], 2),
+        [_, b'\\', ..] => (&text[..2], 2),
+        _ => (&text[..1], 1),
+    };
+    value.extend_from_slice_copy(kept);
+    len
+}
+
 fn numeric_escape(
     text: &[u8],
     pos: Pos,
     bytes: bool,
-    raw_bytes: bool,
+    &Dialect { raw_bytes, buck, .. }: &Dialect,
     value: &mut Vec<'_, u8>,
 ) -> Result<usize, Diagnostic> {
     let (start, radix, width) = match text[1] {
@@ -156,7 +172,7 @@ fn numeric_escape(
     if radix == 16 && count < width {
         return Err(invalid(&format!("needs {width} hexadecimal digits")));
     }
-    if width >= 4 {
+    if width >= 4 || (buck && !bytes) {
         let character = char::from_u32(code).ok_or_else(|| invalid("is not a valid Unicode code point"))?;
         value.extend_from_slice_copy(character.encode_utf8(&mut [0; 4]).as_bytes());
         return Ok(len);

@@ -4,18 +4,18 @@ use bumpalo::collections::Vec;
 
 use super::{Parsed, Parser, Rule, finish};
 use crate::Pos;
-use crate::ast::{Call, Expr, Function, Name, Parameters, Stmt};
+use crate::ast::{AnnotationId, Call, Expr, Function, FunctionTypes, Name, Parameters, Stmt};
 use crate::lexer::{Failed, Token};
 
 impl<'a> Parser<'a> {
     pub(super) fn def(&mut self) -> Parsed<Stmt<'a>> {
         let pos = self.advance();
         let name = self.name()?;
-        self.type_parameters()?;
+        let type_parameters = self.type_parameters()?;
         self.expect(Token::OpenParen)?;
-        let parameters = self.parameters(Token::CloseParen)?;
-        self.annotation(Token::Arrow)?;
-        let function = Function { pos, block: self.new_block(), parameters, body: self.suite()? };
+        let (parameters, typed) = self.parameters(Token::CloseParen)?;
+        let types = FunctionTypes { type_parameters, parameters: typed, result: self.signature_type(Token::Arrow)? };
+        let function = Function { pos, block: self.new_block(), parameters, types, body: self.suite()? };
         Ok(Stmt::Def(name, self.arena.alloc(function)))
     }
 
@@ -23,16 +23,18 @@ impl<'a> Parser<'a> {
     pub(super) fn lambda(&mut self, body: Rule<'a>) -> Parsed<()> {
         self.nested(|parser| {
             let pos = parser.advance();
-            let parameters = parser.parameters(Token::Colon)?;
+            let (parameters, _) = parser.parameters(Token::Colon)?;
             let value = parser.take(body)?;
             let body = parser.arena.alloc([Stmt::Return(value.pos(), Some(value))]);
-            let function = Function { pos, block: parser.new_block(), parameters, body };
+            let function =
+                Function { pos, block: parser.new_block(), parameters, types: FunctionTypes::default(), body };
             parser.push(Expr::Lambda(pos, parser.arena.alloc(function)))
         })
     }
 
-    /// Reads parameters, and passes `close`.
-    fn parameters(&mut self, close: Token) -> Parsed<Parameters<'a>> {
+    /// Reads parameters, and passes `close`. Also gives those that have annotations.
+    fn parameters(&mut self, close: Token) -> Parsed<(Parameters<'a>, &'a [(Name, AnnotationId)])> {
+        let mut typed = Vec::new_in(self.arena);
         let mut parameters = Parameters::default();
         let mut named = Vec::new_in(self.arena);
         let mut star = None;
@@ -41,16 +43,16 @@ impl<'a> Parser<'a> {
             if parameters.kwargs.is_some() && matches!(self.lexer.token, Token::Name | Token::STAR | Token::StarStar) {
                 return Err(self.fail(pos, "no parameter may follow `**kwargs`"));
             } else if self.eat(Token::StarStar) {
-                parameters.kwargs = Some(self.parameter(close)?);
+                parameters.kwargs = Some(self.parameter(close, &mut typed)?);
             } else if self.eat(Token::STAR) {
                 if star.replace(pos).is_some() {
                     return Err(self.fail(pos, "a function may have only one `*` parameter"));
                 }
                 if self.at(Token::Name) {
-                    parameters.args = Some(self.parameter(close)?);
+                    parameters.args = Some(self.parameter(close, &mut typed)?);
                 }
             } else {
-                let name = self.parameter(close)?;
+                let name = self.parameter(close, &mut typed)?;
                 let default = if self.eat(Token::Equals) { Some(self.take(Self::expression)?) } else { None };
                 if star.is_none() {
                     if default.is_none() && matches!(named.last(), Some((_, Some(_)))) {
@@ -76,13 +78,13 @@ impl<'a> Parser<'a> {
             return Err(self.fail(star, "a bare `*` must be followed by a keyword-only parameter"));
         }
         self.advance();
-        Ok(Parameters { named: named.into_bump_slice(), ..parameters })
+        Ok((Parameters { named: named.into_bump_slice(), ..parameters }, typed.into_bump_slice()))
     }
 
-    fn parameter(&mut self, close: Token) -> Parsed<Name> {
+    fn parameter(&mut self, close: Token, typed: &mut Vec<'a, (Name, AnnotationId)>) -> Parsed<Name> {
         let name = self.name()?;
         if close != Token::Colon {
-            self.annotation(Token::Colon)?;
+            typed.extend(self.signature_type(Token::Colon)?.map(|annotation| (name, annotation)));
         }
         Ok(name)
     }

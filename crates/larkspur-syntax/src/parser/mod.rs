@@ -9,7 +9,7 @@ mod types;
 
 use bstr::ByteSlice;
 
-use crate::ast::{BlockId, Expr, Module, Name, NameId, Stmt, tree_memory};
+use crate::ast::{Annotation, BlockId, Expr, Module, Name, NameId, Stmt, tree_memory};
 use crate::lexer::{Failed, Lexer, Token};
 use crate::supervisor::{Unlimited, stopped};
 use crate::{Bump, Diagnostic, Dialect, MAX_NESTING, MAX_SOURCE_BYTES, Pos, Source, Supervisor, Symbol, with_stack};
@@ -33,10 +33,11 @@ pub fn parse_supervised<'a>(
 ) -> Result<Module<'a>, Diagnostic> {
     let mut parser = Parser::new(source, arena, dialect, supervisor);
     let body = parser.file();
-    let Parser { lexer, names, blocks, .. } = parser;
+    let Parser { lexer: Lexer { symbols, error, .. }, names, blocks, annotations, .. } = parser;
+    let annotations = arena.alloc_slice_copy(&annotations);
     match body {
-        Ok(body) => Ok(Module { source, arena, dialect, body, symbols: lexer.symbols, names, blocks, supervisor }),
-        Err(Failed) => Err(lexer.error.expect("a failure leaves an error")),
+        Ok(body) => Ok(Module { source, arena, dialect, body, annotations, symbols, names, blocks, supervisor }),
+        Err(Failed) => Err(error.expect("a failure leaves an error")),
     }
 }
 
@@ -72,6 +73,7 @@ struct Parser<'a> {
     exprs: Vec<Expr<'a>>,
     keywords: Vec<(Pos, Symbol)>,
     stmts: Vec<Stmt<'a>>,
+    annotations: Vec<Annotation<'a>>,
     names: u32,
     blocks: u32,
     depth: u32,
@@ -94,6 +96,7 @@ impl<'a> Parser<'a> {
             exprs: Vec::with_capacity(32),
             keywords: Vec::with_capacity(16),
             stmts: Vec::with_capacity(16),
+            annotations: Vec::new(),
             names: 0,
             blocks: 0,
             depth: 0,
@@ -131,7 +134,7 @@ impl<'a> Parser<'a> {
     #[inline(never)]
     fn next_token_if_allowed(&mut self) {
         let stacks = size_of_val(&*self.exprs) + size_of_val(&*self.keywords) + size_of_val(&*self.stmts);
-        let memory = tree_memory(self.arena, &self.lexer.symbols) + stacks;
+        let memory = tree_memory(self.arena, &self.lexer.symbols) + stacks + size_of_val(&*self.annotations);
         if self.lexer.error.is_none() && self.supervisor.may_continue(memory) {
             self.check_at = self.lexer.offset + BYTES_PER_CHECK;
             self.next_token_after_pause();

@@ -93,8 +93,9 @@ impl<'a> Parser<'a> {
 
     fn expression_or_assignment(&mut self) -> Parsed<Stmt<'a>> {
         let left = self.take(Self::expressions)?;
+        let mut annotation = None;
         if self.at(Token::Colon) && matches!(left, Expr::Name(_) | Expr::Dot(..) | Expr::Index(..)) {
-            self.annotation(Token::Colon)?;
+            annotation = self.statement_type()?;
             match self.lexer.token {
                 Token::Equals => {}
                 Token::Newline | Token::Semicolon if matches!(left, Expr::Name(_)) => {
@@ -115,6 +116,10 @@ impl<'a> Parser<'a> {
         self.check_target(&left)?;
         let pos = self.advance();
         let sides = self.arena.alloc([left, self.take(Self::expressions)?]);
+        if let Some(annotation) = annotation {
+            let name = if let Expr::Name(name) = left { Some(name.symbol) } else { None };
+            sides[1] = Expr::Checked(pos, annotation, self.arena.alloc((name, sides[1])));
+        }
         if self.at(Token::Equals) {
             let help = "assign to each target in a statement of its own";
             return Err(self.fail_with_help(self.lexer.pos(), "assignments cannot be chained", help));

@@ -24,6 +24,7 @@ pub(super) enum Meaning {
     Unknown,
     Predeclared(u32),
     Global(u32),
+    TypeParameter(u32),
     Local {
         frame: u16,
         index: u32,
@@ -130,6 +131,7 @@ impl Resolver<'_> {
             }
             Meaning::Global(index) => Binding::Global(index),
             Meaning::Predeclared(id) => Binding::Predeclared(id),
+            Meaning::TypeParameter(index) => Binding::TypeParameter(index),
             Meaning::Unknown => self.predeclared(name),
         };
     }

@@ -1,13 +1,15 @@
 //! Finds the variable that each name stands for, and every static error that the grammar allows.
 //!
-//! This file walks the tree. The blocks that are open along the way are in [`blocks`].
+//! This file walks the tree. The blocks that are open along the way are in [`blocks`], and the rules for types
+//! in [`annotations`].
 
+mod annotations;
 mod blocks;
 
 use cranelift_entity::SecondaryMap;
 
 use self::blocks::{Binder, Frame, Meaning};
-use crate::ast::{Branch, Call, Clause, Comprehension, Expr, Function, Load, Module, Name, Stmt};
+use crate::ast::{Annotation, Branch, Call, Clause, Comprehension, Expr, Function, Load, Module, Name, Stmt};
 use crate::diagnostic::quote;
 use crate::scope::{LocalKind, Resolution};
 use crate::{Diagnostic, Dialect, Pacer, Pos, Source, Symbol, Symbols, with_stack};
@@ -44,6 +46,8 @@ pub fn resolve(
         source: module.source,
         dialect: module.dialect,
         symbols: &module.symbols,
+        annotations: module.annotations,
+        top_level_statement: 0,
         universe,
         resolution: Resolution::default(),
         errors: Vec::new(),
@@ -69,7 +73,12 @@ pub fn resolve(
         resolver.new_global(symbol, None);
     }
     resolver.declare_all(module.body);
-    resolver.statements(module.body);
+    resolver.nested(|resolver| {
+        for statement in module.body {
+            resolver.statement(statement);
+            resolver.top_level_statement += 1;
+        }
+    });
     if module.dialect.bazel_version.is_some() && !module.dialect.global_reassignment {
         let is_preamble = |statement: &&Stmt<'_>| matches!(statement, Stmt::Load(_) | Stmt::Expr(Expr::String(..)));
         for statement in module.body.iter().skip_while(is_preamble) {
@@ -93,6 +102,9 @@ struct Resolver<'a> {
     source: &'a Source,
     dialect: Dialect,
     symbols: &'a Symbols<'a>,
+    annotations: &'a [Annotation<'a>],
+    /// The index of the top-level statement that is being resolved.
+    top_level_statement: usize,
     universe: &'a mut dyn Universe,
     resolution: Resolution,
     errors: Vec<Diagnostic>,
@@ -270,6 +282,7 @@ impl Resolver<'_> {
             self.exprs(default.as_slice());
         }
         let block = self.shadowed.len();
+        self.signature(&function.types);
         self.frames.push(Frame::default());
         for name in function.parameters.names() {
             if self.declare_local(name.symbol, LocalKind::Parameter, 0).is_some() {
@@ -308,10 +321,7 @@ impl Resolver<'_> {
             Expr::Dict(_, entries) => self.exprs(entries.as_flattened()),
             Expr::Comprehension(_, comprehension) => self.comprehension(comprehension),
             Expr::Unary(_, _, operand) | Expr::Dot(_, operand, _) => self.expr(operand),
-            Expr::Binary(_, chain) => {
-                self.expr(&chain.first);
-                chain.links.iter().for_each(|link| self.expr(&link.operand));
-            }
+            Expr::Binary(_, chain) => chain.operands().for_each(|operand| self.expr(operand)),
             Expr::Compare(_, _, operands) | Expr::Index(_, operands) => self.exprs(operands),
             Expr::Conditional(_, conditional) => {
                 self.exprs(conditional.arms.as_flattened());
@@ -323,6 +333,13 @@ impl Resolver<'_> {
             }
             Expr::Call(_, call) => self.call(call),
             Expr::Lambda(_, function) => self.function(function),
+            Expr::Ellipsis(_) if self.dialect.has_type_values() => {}
+            Expr::Ellipsis(pos) => self.error(pos, "`...` may appear only in a type"),
+            Expr::Checked(_, annotation, (_, value)) => {
+                self.annotation(annotation);
+                self.expr(value);
+            }
+            Expr::Alias(_, definition, parameters) => self.alias(definition, parameters),
         }
     }
 

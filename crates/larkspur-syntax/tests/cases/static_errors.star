@@ -43,3 +43,8 @@ g = lambda: 0
 print(*x, **x)
 if x: pass
 for y in x: pass
+---
+def f(a: "int", b: [len], c: len(1), d: {}, e: 1, g: Missing):
+    h: a = 1
+--- bazel
+def f(a: Missing, b: list, c: list[int], d: (int, str)): pass

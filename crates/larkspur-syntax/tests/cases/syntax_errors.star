@@ -59,7 +59,7 @@ x = [y for y in lambda: 0]
 double = lambda n,: 2 * n
 ---
 first = lambda *args, **kwargs,: args[0]
----
+--- strict
 x = ...
 ---
 x.1 = 2

@@ -68,9 +68,9 @@ fn comprehensions_have_variables_of_their_own() {
 }
 
 #[test]
-fn annotations_are_not_resolved() {
+fn annotations_capture_nothing_and_type_parameters_are_not_variables() {
     check(
-        "def f(a: missing, *b: Also[missing, ...]) -> nowhere:\n  c: unknown = a",
+        "def f[T](a: f, *b: f[T, ...]) -> T:\n  c: T = a",
         expect![[r#"
         global f
         a Parameter, b Parameter, c Assigned

@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 use larkspur_syntax::Symbol;
-use larkspur_syntax::ast::{Branch, Clause, Expr, ForClause, Function, Module, Stmt};
+use larkspur_syntax::ast::{AnnotationId, Branch, Clause, Expr, ForClause, Function, Module, Stmt};
 
 pub fn print(module: &Module<'_>) -> String {
     module.body.iter().map(|statement| Printer(module).statement(statement) + "\n").collect()
@@ -35,7 +35,11 @@ impl Printer<'_> {
         format!("for {} in {}", self.expr(&clause.target), self.expr(&clause.iterable))
     }
 
-    fn function(&self, head: &str, Function { parameters, body, .. }: &Function<'_>) -> String {
+    fn annotation(&self, id: AnnotationId) -> Expr<'_> {
+        self.0.annotations[id.as_u32() as usize].expr
+    }
+
+    fn function(&self, head: &str, Function { parameters, types, body, .. }: &Function<'_>) -> String {
         let named = parameters.named.iter().map(|(name, default)| {
             self.name(name.symbol) + &default.map(|default| format!("={}", self.expr(&default))).unwrap_or_default()
         });
@@ -45,6 +49,9 @@ impl Printer<'_> {
             parts.insert(parameters.positional, format!("*{args}"));
         }
         parts.extend(parameters.kwargs.map(|name| format!("**{}", self.name(name.symbol))));
+        let typed = types.parameters.iter().map(|&(name, id)| (self.name(name.symbol) + ":", id));
+        let typed = typed.chain(types.result.map(|id| ("->".to_owned(), id)));
+        parts.extend(typed.map(|(subject, id)| self.node(&subject, &[self.annotation(id)])));
         list(head, parts.into_iter().chain([self.block(body)]))
     }
 
@@ -119,6 +126,9 @@ impl Printer<'_> {
                 list(&format!("call {}", self.expr(&call.callee)), arguments)
             }
             Expr::Lambda(_, function) => self.function("lambda", function),
+            Expr::Ellipsis(_) => "...".to_owned(),
+            Expr::Checked(_, id, (_, value)) => self.node("checked", &[self.annotation(id), *value]),
+            Expr::Alias(_, id, _) => self.node("type", &[self.annotation(id)]),
         }
     }
 }

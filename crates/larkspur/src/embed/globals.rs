@@ -47,6 +47,24 @@ impl Globals {
         EXTENDED.clone()
     }
 
+    /// The [extended](Self::extended) names, and those for types: `isinstance`, `eval_type`, `record`, `field`, `enum`
+    /// and `typing`.
+    pub fn typed() -> Self {
+        static TYPED: LazyLock<Globals> = LazyLock::new(|| Globals::of_library(typed_library()));
+        TYPED.clone()
+    }
+
+    /// What the `starlark` crate predeclares with its extensions, for files in [`Dialect::BUCK`](crate::Dialect::BUCK):
+    /// the [typed](Self::typed) names, `partial`, `map`, `filter`, `namespace`, `call_stack`, `pprint` and their kin.
+    /// Its `struct`, `json`, `type` and `int` are that crate's too.
+    pub fn buck() -> Self {
+        static BUCK: LazyLock<Globals> = LazyLock::new(|| {
+            let kept = typed_library().filter(|&(name, _)| stdlib::buck_library().all(|(own, _)| own != name));
+            Globals::of_library(kept.chain(stdlib::buck_library()))
+        });
+        BUCK.clone()
+    }
+
     fn of_library(members: impl Iterator<Item = (&'static str, Value<'static>)>) -> Self {
         as_vm_allocation(|| {
             let constants = [("None", Value::NONE), ("True", Value::TRUE), ("False", Value::FALSE)];
@@ -102,6 +120,10 @@ impl fmt::Debug for GlobalsBuilder<'_> {
         let added: Vec<_> = self.added.iter().map(|(name, _)| name).collect();
         f.debug_struct("GlobalsBuilder").field("added", &added).field("removed", &self.removed).finish_non_exhaustive()
     }
+}
+
+fn typed_library() -> impl Iterator<Item = (&'static str, Value<'static>)> {
+    stdlib::universe().iter().chain(stdlib::extensions()).chain(stdlib::type_library())
 }
 
 fn meaning(value: Value<'_>, id: u32) -> Predeclared {

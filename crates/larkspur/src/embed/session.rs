@@ -40,6 +40,11 @@ impl Session {
 
     /// Every name that an input has bound.
     pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.slot_names().filter(|name| !name.starts_with('$'))
+    }
+
+    /// The name of every slot, with those that hold the types of annotations.
+    fn slot_names(&self) -> impl Iterator<Item = &str> {
         (0..self.names.len()).map(|slot| self.names.name(slot))
     }
 
@@ -52,7 +57,7 @@ impl Session {
         read: impl for<'a> FnOnce(Context<'a>, Value<'a>) -> Result<R>,
     ) -> Result<R> {
         let budget = self.thread.scope(|cx| cx.budget().clone());
-        let prior: Vec<&str> = self.names().collect();
+        let prior: Vec<&str> = self.slot_names().collect();
         let options = Options {
             dialect: self.dialect,
             prior_globals: &prior,

@@ -52,6 +52,8 @@ pub enum Contents<'w> {
     Dict,
     /// A struct.
     Struct,
+    /// A record or an enum's member, with the name of its type.
+    Instance(&'w str),
     /// A function, in Starlark or native.
     Function(&'w FunctionInfo),
     /// The variables of the named module. Those whose names are unknown are its elements.
@@ -150,6 +152,8 @@ impl<'w> Node<'w> {
             Some(Kind::Struct | Kind::Function | Kind::BoundMethod | Kind::Elements | Kind::Cell) => {
                 self.reference_count()
             }
+            Some(Kind::Record | Kind::EnumMember) => self.reference_count(),
+            Some(Kind::Shape) => 1,
             Some(Kind::GlobalSlots) => self.names.map_or(0, |names| names.globals.len()),
             _ => self.value.read(|value, _| value.as_host().map_or(0, |host| host.fields().iter().len())),
         }
@@ -158,9 +162,10 @@ impl<'w> Node<'w> {
     fn field_name(self, index: usize) -> &'w [u8] {
         let name = match (self.kind(), index.checked_sub(1)) {
             (Some(Kind::GlobalSlots), _) => self.names.map_or("", |names| names.globals.name(index)),
-            (Some(Kind::Struct), None) => "$shape",
+            (Some(Kind::Struct | Kind::Record | Kind::EnumMember), None) => "$shape",
+            (Some(Kind::Shape), _) => "$order",
             (Some(Kind::Function), None) => "$globals",
-            (Some(Kind::Struct | Kind::Function), Some(item)) => {
+            (Some(Kind::Struct | Kind::Record | Kind::EnumMember | Kind::Function), Some(item)) => {
                 return self.value.read(|value, _| -> &'w [u8] { item_name(value, item).unwrap_or_default() });
             }
             (Some(Kind::BoundMethod), None) => "$method",
@@ -179,6 +184,8 @@ impl<'w> Node<'w> {
                 size_of_val(host.data()).saturating_add(contain(|| host.data().heap_size()).unwrap_or(0))
             } else if value.as_builtin().is_some() {
                 size_of::<NativeFunction>()
+            } else if let Some(it) = value.as_type_value() {
+                it.memory()
             } else {
                 object.buffer_extent().filter(|_| object.kind().owns_buffer()).map_or(0, |(_, size)| size)
             };
@@ -210,7 +217,8 @@ fn contents_of(value: Value<'_>) -> Contents<'_> {
         Typed::Dict(_) => Contents::Dict,
         Typed::Struct(_) => Contents::Struct,
         Typed::Host(_) => Contents::Host,
-        Typed::Elements => Contents::Other,
+        Typed::Record(_) | Typed::EnumMember(_) => Contents::Instance(value.declared_type_name().unwrap_or_default()),
+        Typed::Elements | Typed::Type(_) => Contents::Other,
         Typed::Function => {
             let native = || value.as_builtin().map(|builtin| &builtin.native().routine);
             let routine = value.as_function().map(|function| &function.code().routine).or_else(native);
@@ -221,7 +229,7 @@ fn contents_of(value: Value<'_>) -> Contents<'_> {
 
 /// The name of a struct's field, or of a function's default value or captured variable.
 fn item_name(value: Value<'_>, item: usize) -> Option<&[u8]> {
-    if let Some(fields) = value.as_struct() {
+    if let Some(fields) = value.own_fields() {
         return Some(fields.shape().names().get(item)?.as_bytes());
     }
     let code = value.as_function()?.code();

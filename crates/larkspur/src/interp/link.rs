@@ -13,7 +13,7 @@ use larkspur_syntax::{Dialect, Source};
 use smallvec::SmallVec;
 
 use super::call::{CallAny, CallAtSite, UNBOUND_RUN, Window};
-use super::handlers::{calls, collections, loops, methods, operators, probes, variables};
+use super::handlers::{calls, collections, loops, methods, operators, probes, types, variables};
 use super::machine::{
     Branch, Conclusion, Ending, JumpBack, Machine, Next, Operand, Outputs, Successor, Turn, Unknown,
     has_room_for_target, stack_has_grown,
@@ -305,6 +305,11 @@ table! { |m, linked|
         collections::quick_unpack_pair([first, second], src), collections::unpack_pair(m.cx, [first, second], src);
     NewFunction { dst, function, operands } =>
         collections::new_function(m.cx, dst, m.function(), function, m.row(operands, function.get().operand_count()));
+
+    NewType { dst, src } => types::new_type(m.cx, src.get()).map(|value| dst.store(value));
+    TypeParameter { dst, index } => types::new_parameter(m.cx, index).map(|value| dst.store(value));
+    CheckType { role, src, want, name } =>
+        types::quick_check(src, want.value), types::check(m.cx, m.function(), (role, name), src, want.value);
 
     Call { count, dst, args, callee } =>
         m.quick().enter_exactly(callee.get(), Window::new(m, args, count), dst),
@@ -758,7 +763,7 @@ fn as_name(constant: Word) -> Str<'static> {
 /// The bytes that a constant takes in a heap.
 fn constant_size(constant: &Constant<'_>) -> usize {
     match *constant {
-        Constant::None | Constant::Bool(_) | Constant::Predeclared(_) => 0,
+        Constant::None | Constant::Bool(_) | Constant::Ellipsis | Constant::Predeclared(_) => 0,
         Constant::Int(n) => Value::small_int(n).map_or(Kind::BigInt.size(1), |_| 0),
         Constant::Float(x) => Value::inline_float(x).map_or(Kind::Float.size(0), |_| 0),
         Constant::BigInt { digits, .. } => Kind::BigInt.size(digits.len() / 16 + 1),
@@ -798,6 +803,7 @@ fn link_constants(
     for constant in unit.constants.values() {
         let value = match *constant {
             Constant::None => Value::NONE,
+            Constant::Ellipsis => heap.adopt(Value::ellipsis()),
             Constant::Bool(value) => value.into(),
             Constant::Int(n) => Value::i128_in(&heap, n.into())?,
             Constant::Float(x) => Value::float_in(&heap, x)?,

@@ -32,8 +32,8 @@ use std::ptr::with_exposed_provenance;
 
 use cranelift_entity::EntityRef;
 use larkspur_compile::{
-    AttrId, CaptureId, CompareOp, ConstId, Divisor, Form, FunctionId, GlobalId, Instr, Label, LoadId, Reg, Regs, Run,
-    ShiftCount, ShortReg, SiteId, StopKind, UnaryOp,
+    AttrId, CaptureId, CompareOp, ConstId, Divisor, Form, FunctionId, GlobalId, Instr, Label, LoadId, Reg, Regs, Role,
+    Run, ShiftCount, ShortReg, SiteId, StopKind, UnaryOp,
 };
 
 use crate::base::{Result, write_few};
@@ -393,6 +393,7 @@ operands! {
     bool => bool, |&it, _| it;
     StopKind => StopKind, |&it, _| it;
     Form => Form, |&it, _| it;
+    Role => Role, |&it, _| it;
     UnaryOp => UnaryOp, |&it, _| it;
     CompareOp => CompareOp, |&it, _| it;
 }

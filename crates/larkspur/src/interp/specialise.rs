@@ -88,7 +88,7 @@ impl<'a> Known<'a> {
     fn field(&self, register: Reg, names: Names<'a>) -> Option<Value<'a>> {
         let Names::Attribute(site) = names else { return None };
         let object = self.value(register).filter(|&object| site.method_of(object).is_none())?;
-        site.find_field(object.as_struct()?)
+        site.find_field(object.own_fields()?)
     }
 
     /// Brings this up to date for the instruction after `line`.

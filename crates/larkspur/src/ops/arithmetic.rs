@@ -2,6 +2,7 @@
 
 use larkspur_compile::{BinaryOp, Form, UnaryOp};
 
+use super::types::evaluate;
 use super::{index, iterate, percent, sets};
 use crate::base::{Error, Filler, Result};
 use crate::number::{int, machine};
@@ -158,6 +159,11 @@ fn uncommon<'a>(cx: Context<'a>, op: BinaryOp, in_place: bool, lhs: Value<'a>, r
     match lhs.as_list() {
         Some(list) if op == Add && in_place && cx.is_iterable(rhs) && !cx.is_bazel() => {
             iterate::extend(cx, list, rhs).map(|()| lhs)
+        }
+        _ if op == Or
+            && let Some(union) = evaluate::union(cx, lhs, rhs)? =>
+        {
+            Ok(union)
         }
         _ => Err(Error::unsupported(lhs, op.symbol(), rhs)),
     }

@@ -1,5 +1,6 @@
 //! Dot expressions: fields, methods and the attributes of host values.
 
+use super::types::evaluate::name_of_instances;
 use crate::base::{Error, Result, catch_panic, clipped, contain};
 use crate::runtime::{AttrSite, BoundMethod, Builtin, Context, Methods, Str, Struct, Value, hash_bytes};
 
@@ -32,6 +33,7 @@ impl<'a> Context<'a> {
         let methods = methods_of(self, object).into_iter().flatten().flat_map(Methods::iter).map(|(name, _)| name);
         let mut names: Vec<_> = fields
             .chain(methods)
+            .chain(name_of_instances(self, object).map(|_| "type"))
             .chain(object.as_host().and_then(|host| contain(|| host.data().attr_names())).into_iter().flatten())
             .collect();
         names.sort_unstable();
@@ -42,7 +44,7 @@ impl<'a> Context<'a> {
 
 #[inline(always)]
 fn fields_of(object: Value<'_>) -> Option<Struct<'_>> {
-    object.as_struct().or_else(|| object.as_host()?.fields())
+    object.own_fields().or_else(|| object.as_host()?.fields())
 }
 
 fn methods_of<'a>(cx: Context<'a>, object: Value<'a>) -> Result<Option<&'static Methods>> {
@@ -70,7 +72,8 @@ fn find_beyond_fields<'a>(cx: Context<'a>, object: Value<'a>, name: &[u8], hash:
     {
         return Ok(host.ask(cx, |data| data.attr(cx, host, name))?.map(Member::Field));
     }
-    Ok(None)
+    let type_name = (name == b"type").then(|| name_of_instances(cx, object)).flatten();
+    type_name.map(|text| Ok(Member::Field(Str::new(cx, text)?.into()))).transpose()
 }
 
 /// `hasattr(object, name)`
@@ -98,7 +101,8 @@ pub(crate) fn get<'a>(
 #[cold]
 fn missing<'a>(cx: Context<'a>, object: Value<'a>, name: Str<'_>) -> Error {
     let name = clipped(name);
-    let error = Error::new(format!("{} has no field or method {name}", object.type_name()));
+    let declared = object.declared_type_name().or_else(|| object.denoted_type()?.class_name());
+    let error = Error::new(format!("{} has no field or method {name}", declared.unwrap_or(object.type_name())));
     error.with_suggestion(&name, cx.attr_names(object))
 }
 

@@ -98,6 +98,11 @@ fn equals_of_others<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Resu
         (Typed::Struct(a), Typed::Struct(b)) => {
             Ok(have_equal_names(cx, a, b)? && equal_slices(cx, a.values(), b.values())?)
         }
+        (Typed::Record(a), Typed::Record(b)) => {
+            let (a, b) = (a.as_fields(), b.as_fields());
+            Ok(a.shape().id() == b.shape().id() && equal_slices(cx, a.values(), b.values())?)
+        }
+        (Typed::Type(a), Typed::Type(b)) => cx.charge(a.size().min(b.size())).map(|()| a == b),
         (Typed::Host(a), Typed::Host(b)) => cx.charge(1).and_then(|()| a.ask(cx, |data| data.equals(cx, a, b))),
         _ => match lhs.as_elements().zip(rhs.as_elements()) {
             Some((a, b)) => Ok(a.kind() == b.kind() && cx.equals(a.source(), b.source())?),
@@ -231,6 +236,9 @@ fn order_of_others<'a>(cx: Context<'a>, op: CompareOp, lhs: Value<'a>, rhs: Valu
         (Typed::String(a), Typed::String(b)) => order_of_text(cx, a.as_bytes(), b.as_bytes()).map(Some),
         (Typed::Bool(a), Typed::Bool(b)) => Ok(Some(a.cmp(&b))),
         (Typed::Bytes(a), Typed::Bytes(b)) => order_of_text(cx, a.as_slice(), b.as_slice()).map(Some),
+        (Typed::Struct(a), Typed::Struct(b)) if cx.dialect().buck && have_equal_names(cx, a, b)? => {
+            order_of_nested(cx, op, a.values(), b.values()).map(Some)
+        }
         (Typed::Host(a), Typed::Host(b)) => a.ask(cx, |data| data.compare(cx, a, b)),
         _ => Ok(None),
     }

@@ -53,6 +53,12 @@ fn hash_of_uncommon<'a>(cx: Context<'a>, value: Value<'a>) -> Result<u32> {
             let values = hash_of_slice(cx, fields.values())?;
             Some(fields.fields().fold(values, |hash, (name, _)| combine(hash, name.hash())))
         }
+        Typed::Record(record) => {
+            let fields = record.as_fields();
+            Some(combine(hash_of_slice(cx, fields.values())?, fields.shape().id() as u32))
+        }
+        Typed::EnumMember(member) => Some(mix(member.serial())),
+        Typed::Type(it) => Some(mix(it.structural_hash())),
         Typed::List(list) if value.is_frozen() => Some(hash_of_slice(cx, &list.items())?),
         Typed::Dict(_) | Typed::Set(_) if value.is_frozen() => {
             value.as_table().map(|it| hash_of_table(cx, it)).transpose()?

@@ -1,6 +1,7 @@
 //! Indexing, slicing and `len`.
 
 use super::iterate::{self, known_len};
+use super::types::evaluate;
 use crate::base::{Error, Filler, Result};
 use crate::runtime::{Bytes, Context, Dict, Flat, List, Nursery, Range, Slice, Str, Tuple, Typed, Value};
 use crate::text;
@@ -141,6 +142,7 @@ fn get_from_others<'a>(cx: Context<'a>, object: Value<'a>, key: Value<'a>) -> Re
         Typed::Range(range) => Some(Value::i128_in(cx, range.at(at()?).into())?),
         Typed::Elements if known_len(object).is_some() => iterate::next(cx, object, &mut at()?)?,
         Typed::Host(host) => host.ask(cx, |data| data.index(cx, host, key))?,
+        Typed::Function | Typed::Type(_) => evaluate::subscript(cx, object, key)?,
         _ => None,
     };
     element.ok_or_else(|| Error::new(format!("{} cannot be indexed", object.type_name())))

@@ -99,6 +99,7 @@ fn contains_in_others<'a>(cx: Context<'a>, container: Value<'a>, item: Value<'a>
         (Typed::Range(range), Typed::Float(x)) => {
             Some(x.fract() == 0.0 && i64::try_from(x as i128).is_ok_and(|n| range.contains(n)))
         }
+        (Typed::Range(_), _) if cx.dialect().buck => Some(false),
         (Typed::Elements, _) if iterate::is_list_like(container) => {
             Some(contains(cx, cx.to_list(container)?.into(), item)?)
         }

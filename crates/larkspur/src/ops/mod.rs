@@ -13,3 +13,4 @@ pub(crate) mod keyed;
 pub(crate) mod membership;
 pub(crate) mod percent;
 pub(crate) mod sets;
+pub(crate) mod types;

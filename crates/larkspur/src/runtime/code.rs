@@ -327,10 +327,10 @@ impl<'a> CallSite<'a> {
 
     /// How its keyword arguments become a struct, which is worked out when they first do.
     #[inline(always)]
-    pub(super) fn struct_layout(&self) -> Result<&StructLayout> {
+    pub(super) fn struct_layout(&self, is_ordered: bool) -> Result<&StructLayout> {
         match self.struct_layout.get() {
             Some(layout) => Ok(layout),
-            None => StructLayout::new(&self.names).map(|layout| self.struct_layout.get_or_init(|| layout)),
+            None => StructLayout::new(&self.names, is_ordered).map(|layout| self.struct_layout.get_or_init(|| layout)),
         }
     }
 }

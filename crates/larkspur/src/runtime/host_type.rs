@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 
 use larkspur_syntax::{BinaryOp, UnaryOp};
 
-use super::{Activity, Args, Context, Dict, Host, Methods, Value};
+use super::{Activity, Args, Context, Dict, Host, Methods, Type, Value};
 use crate::base::{Error, Result};
 
 /// Which operand of a binary operator a host value is.
@@ -110,6 +110,16 @@ pub trait HostType: Any + Send + Sync {
 
     /// The frame that a call of this value has in backtraces and profiles.
     fn frame(&self) -> Option<&Activity> {
+        None
+    }
+
+    /// Whether the value is a `typing.Callable`. By default it is if it has a [`frame`](Self::frame).
+    fn is_callable(&self) -> bool {
+        self.frame().is_some()
+    }
+
+    /// The type that this very value stands for in an annotation, as a provider stands for the type of its instances.
+    fn as_type(&self) -> Option<&Type> {
         None
     }
 

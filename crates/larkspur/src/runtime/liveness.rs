@@ -46,9 +46,11 @@ impl Accesses {
             | LoadCapture { dst, .. }
             | LoadCaptureCell { dst, .. }
             | NewConstList { dst, .. }
+            | TypeParameter { dst, .. }
             | NewDict { dst, .. } => accesses(&[], &[one(dst)]),
             StoreGlobal { src, .. }
             | CheckBound { local: src }
+            | CheckType { src, .. }
             | JumpIf { src, .. }
             | JumpIfEqInt { lhs: src, .. }
             | JumpIfEqConst { lhs: src, .. }
@@ -70,6 +72,7 @@ impl Accesses {
             | Unary { dst, src, .. }
             | Percent { dst, operand: src, .. }
             | Repr { dst, src }
+            | NewType { dst, src }
             | IndexInt { dst, object: src, .. }
             | IndexText { dst, object: src, .. }
             | GetAttr { dst, object: src, .. }

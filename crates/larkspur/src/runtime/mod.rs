@@ -22,6 +22,7 @@ pub(crate) mod os_thread;
 mod scope;
 #[allow(unsafe_code)]
 mod stack;
+mod types;
 mod value;
 mod vm;
 
@@ -45,6 +46,8 @@ pub use self::os_thread::Activity;
 pub(crate) use self::scope::{Borrowed, Disguised};
 pub use self::scope::{Context, Frozen, Handle};
 pub(crate) use self::stack::{Exit, FrameHook, FrameRecord, FrameView, Handler, LoopState, Op, Runnable};
+pub use self::types::Type;
+pub(crate) use self::types::{CheckedContainers, Head};
 pub use self::value::*;
 pub use self::vm::MAX_NESTING;
 pub(crate) use self::vm::Vm;

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{
-    Activity, Args, Arguments, Builtin, Context, Frozen, Keywords, Routine, Str, Struct, Value, Vm, hash_bytes,
+    Activity, Args, Arguments, Builtin, Context, Frozen, Keywords, Routine, Str, Struct, Type, Value, Vm, hash_bytes,
 };
 use crate::base::{FunctionInfo, Result};
 
@@ -20,6 +20,7 @@ pub struct NativeFunction {
     body: Box<Body>,
     is_method: bool,
     pub(crate) declaration: Option<&'static Declaration>,
+    denoted_type: Option<Type>,
 }
 
 /// What [`native!`](crate::native!) records of a function, for [`Value::describe`].
@@ -46,7 +47,7 @@ impl NativeFunction {
         let body: Box<Body> = Box::new(move |cx, receiver, positional, keywords| {
             body(cx, Args(Arguments { receiver, positional, keywords }))
         });
-        NativeFunction { routine: Activity::new(name).0, body, is_method: false, declaration: None }
+        NativeFunction { routine: Activity::new(name).0, body, is_method: false, declaration: None, denoted_type: None }
     }
 
     #[doc(hidden)]
@@ -93,6 +94,16 @@ impl NativeFunction {
             inner(cx, receiver, positional, keywords)
         });
         NativeFunction { body, ..self }
+    }
+
+    /// Makes the function stand for a type in annotations, as `int` does. It is usually that type's constructor.
+    pub fn standing_for(self, denoted: Type) -> Self {
+        NativeFunction { denoted_type: Some(denoted), ..self }
+    }
+
+    #[inline(always)]
+    pub(crate) fn denoted_type(&self) -> Option<&Type> {
+        self.denoted_type.as_ref()
     }
 
     /// Whether it takes the value before the dot.

@@ -171,6 +171,7 @@ impl Vm {
     #[inline]
     unsafe fn close_scope(&self) {
         self.meter.settle_if_shared();
+        self.checked.clear();
         // SAFETY: as the caller promises.
         unsafe {
             self.stack.reset();
@@ -388,10 +389,10 @@ impl fmt::Debug for Frozen {
 impl<'a> CallSite<'a> {
     /// The shape of the structs that are made of the site's keyword arguments, and the rest of their layout.
     #[inline(always)]
-    pub(super) fn struct_shape(&'a self) -> Result<(Option<Shape<'a>>, &'a StructLayout)> {
+    pub(super) fn struct_shape(&'a self, is_ordered: bool) -> Result<(Option<Shape<'a>>, &'a StructLayout)> {
         // SAFETY: only linked code has sites that last for `'a`. The heap retains that code, and so the
         // shape, until a collection has noted the shape's own heap.
-        self.struct_layout().map(|layout| (unsafe { Value::from_bits(layout.shape.bits) }.as_shape(), layout))
+        self.struct_layout(is_ordered).map(|layout| (unsafe { Value::from_bits(layout.shape.bits) }.as_shape(), layout))
     }
 }
 

@@ -9,7 +9,7 @@ use super::heap::Heap;
 use super::observer::CallTracer;
 use super::scope::HandleTable;
 use super::stack::Stack;
-use super::{Builtins, Context, Exports, Handle, Lane, Load, Loans, Value, Word};
+use super::{Builtins, CheckedContainers, Context, Exports, Handle, Lane, Load, Loans, Value, Word};
 use crate::base::{Budget, Error, ErrorKind, HeapAccount, Limits, Meter, Result, Scratch, contain};
 
 /// How deeply values may nest in a comparison, a hash or their printed form.
@@ -61,6 +61,7 @@ pub(crate) struct Vm {
     pub(super) handles: Rc<HandleTable>,
     /// A buffer that text is built in, kept to save allocating it.
     pub(crate) scratch: Cell<Scratch>,
+    pub(crate) checked: CheckedContainers,
 
     pub(crate) state: Vec<Box<dyn Any>>,
     pub(crate) print: Option<Box<PrintHandler<'static>>>,
@@ -96,6 +97,7 @@ impl Vm {
             scope_id: Cell::new(id << 24),
             handles: Rc::default(),
             scratch: Cell::default(),
+            checked: CheckedContainers::default(),
             state: Vec::new(),
             print: None,
             on_failure: Cell::new(None),

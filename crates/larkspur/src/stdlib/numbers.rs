@@ -47,7 +47,7 @@ fn int_of_others<'a>(cx: Context<'a>, x: Value<'a>, base: Option<i64>) -> Result
     }
 }
 
-fn split_sign(text: &[u8]) -> (bool, &[u8]) {
+pub(super) fn split_sign(text: &[u8]) -> (bool, &[u8]) {
     match text {
         [sign @ (b'-' | b'+'), rest @ ..] => (*sign == b'-', rest),
         _ => (false, text),

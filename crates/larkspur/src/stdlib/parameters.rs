@@ -26,8 +26,9 @@ pub(super) struct Clamped(pub(super) i64);
 impl<'a> FromValue<'a> for Clamped {
     #[inline]
     fn from_value(cx: Context<'a>, value: Value<'a>) -> Result<Self> {
-        // Before Bazel 9, `None` also means no limit.
-        let unlimited = || (value.is_none() && cx.dialect().bazel_version.is_some_and(|it| it < 9)).then_some(-1);
+        // In `buck` and before Bazel 9, `None` also means no limit.
+        let takes_none = || cx.dialect().buck || cx.dialect().bazel_version.is_some_and(|it| it < 9);
+        let unlimited = || (value.is_none() && takes_none()).then_some(-1);
         let n = index::clamped(value).or_else(unlimited).ok_or_else(|| Error::wrong_type(value, "int"))?;
         Ok(Clamped(n.clamp(i64::MIN.into(), i64::MAX.into()) as i64))
     }

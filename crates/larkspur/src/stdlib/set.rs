@@ -24,7 +24,9 @@ pub(super) fn methods() -> &'static Methods {
         fn issubset(cx, this: Set, x: Value, /) { has_none(cx, this, sets::coerce(cx, x)?, false) }
         fn issuperset(cx, this: Set, x: Value, /) { has_none(cx, sets::coerce(cx, x)?, this, false) }
         fn pop(cx, this: Set) {
-            this.table().remove_first(cx)?.map(|(element, _)| element).ok_or_else(|| Error::new("the set is empty"))
+            let table = this.table();
+            let element = if cx.dialect().buck { table.remove_last(cx)? } else { table.remove_first(cx)?.map(|it| it.0) };
+            element.ok_or_else(|| Error::new("the set is empty"))
         }
         fn remove(cx, this: Set, x: Value, /) {
             if this.remove(cx, x)? { Ok(()) } else { Err(Error::new(format!("{} is not in the set", brief(cx, x)))) }

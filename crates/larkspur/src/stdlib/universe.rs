@@ -152,7 +152,7 @@ fn separated<'a>(cx: Context<'a>, values: impl Iterator<Item = Value<'a>>, separ
     cx.charge_bytes(text.as_bytes().len()).map(|()| text)
 }
 
-fn print<'a>(cx: Context<'a>, values: &[Value<'a>], separator: &[u8]) -> Result<()> {
+pub(super) fn print<'a>(cx: Context<'a>, values: &[Value<'a>], separator: &[u8]) -> Result<()> {
     let mut line = separated(cx, values.iter().copied(), separator)?;
     match cx.print_handler() {
         Some(handler) => handler(cx, line.as_bytes()),

@@ -8,7 +8,7 @@ use super::buffer::Text;
 use super::unicode::{self, Chars};
 use crate::base::search;
 use crate::base::{Padded, Result};
-use crate::runtime::{Context, ElementKind, Str, Typed, Value};
+use crate::runtime::{Context, ElementKind, Str, Type, Typed, Value};
 
 /// The containers that are being written, so that one inside itself is shown as `[...]`.
 #[derive(Default)]
@@ -101,6 +101,20 @@ impl<'a> Text<'a> {
         }
     }
 
+    /// Writes a type a piece at a time, since its names may be long and often repeated.
+    pub(crate) fn push_type(&mut self, written: &Type) -> Result<()> {
+        struct Sink<'t, 'a>(&'t mut Text<'a>, Result<()>);
+        impl std::fmt::Write for Sink<'_, '_> {
+            fn write_str(&mut self, piece: &str) -> std::fmt::Result {
+                self.1 = self.0.cx.charge(1).and_then(|()| self.0.push(piece));
+                self.1.as_ref().copied().map_err(|_| std::fmt::Error)
+            }
+        }
+        let mut sink = Sink(self, Ok(()));
+        _ = std::fmt::write(&mut sink, format_args!("{written}"));
+        sink.1
+    }
+
     #[inline]
     fn push_quoted(&mut self, mut text: Padded<'_>) -> Result<()> {
         self.push("\"")?;
@@ -162,6 +176,17 @@ impl<'a> Writer<'_, '_, 'a> {
                 let close = if tuple.items().len() == 1 { ",)" } else { ")" };
                 self.sequence("(", tuple.items().iter().copied(), Self::value, close)
             }
+            Typed::Struct(fields) if fields.shape().is_ordered() => {
+                self.sequence("struct(", fields.in_order(), Self::tight_field, ")")
+            }
+            Typed::Record(record) => {
+                self.sequence(&format!("record[{}](", record.name()), record.fields(), Self::tight_field, ")")
+            }
+            Typed::EnumMember(member) => {
+                let open = format!("{}(", value.declared_type_name().unwrap_or("enum()"));
+                self.sequence(&open, std::iter::once(member.value().into()), Self::value, ")")
+            }
+            Typed::Type(it) => text.push_type(it),
             Typed::Struct(fields) => self.sequence("struct(", fields.fields(), Self::field, ")"),
             Typed::Set(set) if set.is_empty() => text.push("set()"),
             Typed::Set(set) => self.sequence("set([", set.elements(), Self::value, "])"),
@@ -219,6 +244,12 @@ impl<'a> Writer<'_, '_, 'a> {
     fn field(&mut self, (name, value): (Str<'a>, Value<'a>)) -> Result<()> {
         self.text.push(name)?;
         self.text.push(" = ")?;
+        self.value(value)
+    }
+
+    /// Writes a field as the `starlark` crate does, without spaces.
+    fn tight_field(&mut self, (name, value): (Str<'a>, Value<'a>)) -> Result<()> {
+        self.text.push(name).and_then(|()| self.text.push("="))?;
         self.value(value)
     }
 }

@@ -23,6 +23,7 @@ mod runaways;
 mod serde;
 mod sources;
 mod stopped;
+mod types;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};

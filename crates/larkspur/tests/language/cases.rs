@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
-use larkspur::{Dialect, ErrorKind, Module, Result};
+use larkspur::{Dialect, ErrorKind, Globals, Module, Result};
 
 use crate::host;
 use crate::transcript::Mode;
@@ -33,9 +33,14 @@ impl Case<'_> {
                 [line, "\n"]
             });
         }
-        let is_default = self.heading.is_empty() || self.heading.starts_with("module ");
-        let dialect = if is_default { Dialect::DEFAULT } else { self.heading.parse().unwrap() };
-        let program = mode.compile(dialect, self.file, text.as_bytes(), &host::globals())?;
+        let dialect = match self.heading {
+            "bazel with checks" => Dialect { type_checks: true, ..Dialect::BAZEL },
+            "without checks" => Dialect { type_checks: false, ..Dialect::DEFAULT },
+            heading if heading.is_empty() || heading.starts_with("module ") => Dialect::DEFAULT,
+            name => name.parse().unwrap(),
+        };
+        let globals = if dialect.buck { host::with_assertions(Globals::buck()) } else { host::globals() };
+        let program = mode.compile(dialect, self.file, text.as_bytes(), &globals)?;
         mode.thread().set_loader(modules.clone()).run(&program)
     }
 

@@ -5,29 +5,32 @@ use std::sync::LazyLock;
 
 use larkspur::{Args, Context, Dict, Error, ErrorKind, Globals, Host, HostType, List, Result, Str, Value, functions};
 
-/// The extended globals, and the functions below.
+/// The globals for the default dialect, and the functions below.
 pub fn globals() -> Globals {
-    static GLOBALS: LazyLock<Globals> = LazyLock::new(|| {
-        let functions = functions! {
-            // Equal and printed alike, which tells 1 from 1.0, and the order of a dict.
-            fn eq(cx, got: Value, want: Value) {
-                let (shown, wanted) = (cx.repr(got)?, cx.repr(want)?);
-                expect(shown == wanted && cx.equals(got, want)?, || format!("got {shown}, want {wanted}"))
-            }
-            fn yes(cx, got: bool) { expect(got, || "got False, want True".to_owned()) }
-            fn no(cx, got: bool) { expect(!got, || "got True, want False".to_owned()) }
-            // For what happens after an error, which a line marked with `###` cannot show.
-            fn fails(cx, function: Value, want: &str) {
-                let error = cx.call(function, &[]).err();
-                let matches = error.as_ref().is_some_and(|it| it.kind() != ErrorKind::Panic && it.message().contains(want));
-                expect(matches, || format!("got {error:?}, want an error with: {want}"))
-            }
-            fn holding(cx, items: List, function: Value) { holding(cx, items, function) }
-            fn proxy(cx, function: Value) { Host::new(cx, Proxy, &[function]) }
-        };
-        Globals::extended().builder().functions(functions).build().unwrap()
-    });
+    static GLOBALS: LazyLock<Globals> = LazyLock::new(|| with_assertions(Globals::typed()));
     GLOBALS.clone()
+}
+
+/// `base`, and the functions that the tests use.
+pub fn with_assertions(base: Globals) -> Globals {
+    let functions = functions! {
+        // Equal and printed alike, which tells 1 from 1.0, and the order of a dict.
+        fn eq(cx, got: Value, want: Value) {
+            let (shown, wanted) = (cx.repr(got)?, cx.repr(want)?);
+            expect(shown == wanted && cx.equals(got, want)?, || format!("got {shown}, want {wanted}"))
+        }
+        fn yes(cx, got: bool) { expect(got, || "got False, want True".to_owned()) }
+        fn no(cx, got: bool) { expect(!got, || "got True, want False".to_owned()) }
+        // For what happens after an error, which a line marked with `###` cannot show.
+        fn fails(cx, function: Value, want: &str) {
+            let error = cx.call(function, &[]).err();
+            let matches = error.as_ref().is_some_and(|it| it.kind() != ErrorKind::Panic && it.message().contains(want));
+            expect(matches, || format!("got {error:?}, want an error with: {want}"))
+        }
+        fn holding(cx, items: List, function: Value) { holding(cx, items, function) }
+        fn proxy(cx, function: Value) { Host::new(cx, Proxy, &[function]) }
+    };
+    base.builder().functions(functions).build().unwrap()
 }
 
 fn expect(holds: bool, message: impl FnOnce() -> String) -> Result<()> {

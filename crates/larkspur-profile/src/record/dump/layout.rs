@@ -79,6 +79,7 @@ impl<'r, 'w: 'r> Layout<'r, 'w> {
                 self.add("values", Field::Values(node));
             }
             Contents::Struct => self.variant = Variant::Fields,
+            Contents::Instance(name) => self.variant = Variant::Named(name),
             Contents::Function(function) => self.variant = Variant::Function(function),
             Contents::Globals(file) => {
                 self.variant = Variant::Named(file);

@@ -47,7 +47,7 @@ impl<'r, 'a> Reader<'r, 'a> {
     }
 
     fn fields(self) -> Option<Struct<'a>> {
-        self.value.as_struct().or_else(|| self.value.as_host()?.fields())
+        self.value.own_fields().or_else(|| self.value.as_host()?.fields())
     }
 
     fn is_sequence(self) -> Result<bool> {
@@ -71,7 +71,7 @@ impl<'r, 'a> Reader<'r, 'a> {
         if let Some(dict) = keyed::as_mapping(self.cx, self.value)? {
             visitor.visit_map(Members { reader: self, rest: dict.entries(), entry, names })
         } else if let Some(fields) = self.fields() {
-            let rest = fields.fields().map(|(name, value)| (name.into(), value));
+            let rest = fields.in_order().map(|(name, value)| (name.into(), value));
             visitor.visit_map(Members { reader: self, rest, entry, names })
         } else {
             self.wrong_type(want)

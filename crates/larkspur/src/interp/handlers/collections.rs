@@ -90,7 +90,7 @@ pub(crate) fn slice<'a>(
 
 #[inline(always)]
 pub(crate) fn field<'a>(dst: Register<'a>, object: Register<'a>, site: &AttrSite<'a>) -> Option<Store<'a>> {
-    Some(dst.store(site.remembered_field(object.get().as_struct()?)?))
+    Some(dst.store(site.remembered_field(object.get().own_fields()?)?))
 }
 
 #[inline(always)]

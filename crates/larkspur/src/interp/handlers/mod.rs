@@ -9,6 +9,7 @@ pub(super) mod loops;
 pub(super) mod methods;
 pub(super) mod operators;
 pub(super) mod probes;
+pub(super) mod types;
 pub(super) mod variables;
 
 /// The error for what the compiler has promised cannot happen, and the verifier cannot check.

@@ -24,7 +24,7 @@ impl<'a> Value<'a> {
 }
 
 impl<'a> Context<'a> {
-    /// What stands for `value` in a data format, if it is of a host type that has chosen a
+    /// What stands for `value` in a data format, if it is an enum's member, or of a host type that has chosen a
     /// [form of its own](HostType::plain_data).
     #[inline]
     pub fn plain_data(self, value: Value<'a>) -> Result<Option<Value<'a>>> {
@@ -34,7 +34,9 @@ impl<'a> Context<'a> {
                 data.plain_data(cx, host)?.map(|form| Ok(cx.plain_data(form)?.unwrap_or(form))).transpose()
             })
         }
-        value.as_host().map_or(Ok(None), |host| ask_host(self, host))
+        value
+            .as_host()
+            .map_or(Ok(value.as_enum_member().map(|member| member.value().into())), |host| ask_host(self, host))
     }
 }
 

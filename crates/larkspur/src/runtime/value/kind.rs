@@ -17,7 +17,7 @@
 use super::function::FunctionHead;
 use super::object::{Owned, Slot};
 use super::{Builtin, ElementKind, GlobalSlots, MAX_LEN, Shape, Str, Value};
-use crate::runtime::{HostType, NativeFunction};
+use crate::runtime::{HostType, NativeFunction, Type};
 
 /// The types of the three parts of one kind of object.
 pub(crate) trait Layout: Copy {
@@ -86,13 +86,16 @@ kinds! {
     BigInt "int": (), (), u64 as BigInt;
     Range "range": super::Range, (), () as Range;
     Struct "struct": (), Shape<'a>, Value<'a>, traced as Struct;
+    Record "record": (), Shape<'a>, Value<'a>, traced as Record;
+    EnumMember "enum": (), Shape<'a>, Value<'a>, traced as EnumMember;
+    Type "type": Owned<'a, Type>, (), () as Type;
     Function "function": FunctionHead<'a>, GlobalSlots<'a>, Value<'a>, traced as Function;
     Builtin "builtin_function_or_method": Owned<'a, NativeFunction>, (), () as Builtin;
     BoundMethod "builtin_function_or_method": u64, (Builtin<'a>, Value<'a>), () as BoundMethod;
     Host "host value": Owned<'a, dyn HostType>, (), Slot<'a>, traced as Host;
     Elements "string.elems": ElementKind, Value<'a>, () as Elements;
     // The rest are the VM's own, which no script or host ever holds.
-    Shape "struct": u64, (), Str<'a>, traced as Shape;
+    Shape "struct": u64, Value<'a>, Str<'a>, traced as Shape;
     Cell "cell": (), (), Slot<'a>, traced as Cell;
     GlobalSlots "module": (), (), Slot<'a>, traced as GlobalSlots;
     Pairs "list": (), (), [Value<'a>; 2], traced as Pairs;

@@ -19,12 +19,14 @@ mod number;
 #[allow(unsafe_code)]
 pub(super) mod object;
 mod range;
+mod record;
 #[allow(unsafe_code)]
 mod string;
 mod structs;
 #[allow(unsafe_code)]
 mod table;
 mod tuple;
+mod type_value;
 mod typed;
 #[allow(unsafe_code)]
 mod word;
@@ -38,6 +40,7 @@ pub(crate) use self::kind::Kind;
 pub use self::list::{IntoItems, Items, List};
 pub(crate) use self::object::{Allocate, Lock};
 pub use self::range::Range;
+pub use self::record::{EnumMember, Record};
 pub(super) use self::string::TextObject;
 pub use self::string::{Bytes, Str};
 pub(crate) use self::string::{Flat, hash_bytes};

@@ -445,6 +445,15 @@ impl<'a, L: Layout> Parts<'a, L> {
         unsafe { self.0.slice(L::KIND.items_offset(), self.0.len()) }
     }
 
+    /// The object as one of another kind that has just the same parts.
+    #[inline(always)]
+    pub(super) fn alike<M>(self) -> Parts<'a, M>
+    where
+        M: Layout<Raw<'a> = L::Raw<'a>, Refs<'a> = L::Refs<'a>, Item<'a> = L::Item<'a>>,
+    {
+        Parts(self.0, PhantomData)
+    }
+
     /// Whether the object was made with its kind's one bit of extra state set.
     #[inline(always)]
     pub(super) fn is_variant(self) -> bool {

@@ -578,6 +578,23 @@ impl<'a> Table<'a> {
         Ok(())
     }
 
+    /// Removes the newest entry, and gives its key.
+    pub(crate) fn remove_last(self, cx: Context<'a>) -> Result<Option<Value<'a>>> {
+        self.check_mutable(cx, "remove from")?;
+        // A removed entry may hold the number of an earlier one, from which on all up to itself are removed too.
+        let (entries, mut end) = (self.entries(), self.used());
+        while let Some(entry) = entries[..end].last() {
+            if let Some(key) = entry.key.get().bound() {
+                self.remove_entry(cx, end - 1)?;
+                entries[entries.len() - 1].value.set(Value::from_len(end - 1));
+                self.close_gaps(cx);
+                return Ok(Some(key));
+            }
+            end = entry.value.get().as_small_int().map_or(end - 1, |start| start as usize);
+        }
+        Ok(None)
+    }
+
     /// Removes the newest entries, down to `len`.
     pub(crate) fn truncate(self, cx: Context<'a>, len: usize) -> Result<()> {
         let is_live = |&number: &usize| !self.entries()[number].key.get().is_unbound();

@@ -4,7 +4,8 @@ use std::fmt;
 
 use super::kind::Kind;
 use super::object::Object;
-use super::{Bytes, Dict, Host, List, Range, Set, Str, Struct, Tuple, Value};
+use super::{Bytes, Dict, EnumMember, Host, List, Range, Record, Set, Str, Struct, Tuple, Value};
+use crate::runtime::Type;
 
 /// A value sorted by its type, for matching.
 #[derive(Clone, Copy, Debug)]
@@ -36,6 +37,12 @@ pub enum Typed<'a> {
     Range(Range),
     /// A struct.
     Struct(Struct<'a>),
+    /// An instance of a type that `record` has made.
+    Record(Record<'a>),
+    /// A member of a type that `enum` has made.
+    EnumMember(EnumMember<'a>),
+    /// A type, such as `list[int]`.
+    Type(&'a Type),
     /// What `elems()`, `codepoints()` and their `_ords` forms return.
     Elements,
     /// A Starlark function, a native one, or a bound method.
@@ -63,6 +70,9 @@ impl<'a> Value<'a> {
             Kind::Dict => self.as_dict().map(Typed::Dict),
             Kind::Set => self.as_set().map(Typed::Set),
             Kind::Struct => self.as_struct().map(Typed::Struct),
+            Kind::Record => self.as_record().map(Typed::Record),
+            Kind::EnumMember => self.as_enum_member().map(Typed::EnumMember),
+            Kind::Type => self.as_type_value().map(Typed::Type),
             Kind::Host => self.as_host().map(Typed::Host),
             Kind::Range => self.as_range().map(Typed::Range),
             Kind::Float => self.as_float().map(Typed::Float),

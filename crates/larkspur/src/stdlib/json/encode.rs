@@ -1,4 +1,4 @@
-//! Values to JSON, with keys in sorted order.
+//! Values to JSON.
 
 use smallvec::SmallVec;
 
@@ -10,14 +10,25 @@ use crate::text::{Path, Text, brief, unicode};
 /// How many steps of the way to a bad value its error shows.
 const SHOWN_DEPTH: usize = 20;
 
-pub(super) fn encode<'a>(cx: Context<'a>, value: Value<'a>) -> Result<Str<'a>> {
-    let mut encoder = Encoder { cx, text: Text::new(cx), path: Path::default(), depth: 0 };
+/// Whose output to match.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Style {
+    /// starlark-go's, in which a dict's keys are sorted strings.
+    Sorted,
+    /// The `starlark` crate's. Keys keep their order and may be numbers or bools, a float that JSON lacks is `null`,
+    /// and only what has to be is escaped.
+    Buck,
+}
+
+pub(super) fn encode<'a>(cx: Context<'a>, value: Value<'a>, style: Style) -> Result<Str<'a>> {
+    let mut encoder = Encoder { cx, style, text: Text::new(cx), path: Path::default(), depth: 0 };
     encoder.value(value)?;
     encoder.text.finish()
 }
 
 struct Encoder<'a> {
     cx: Context<'a>,
+    style: Style,
     text: Text<'a>,
     path: Path,
     depth: usize,
@@ -35,6 +46,7 @@ impl<'a> Encoder<'a> {
             Typed::Bool(value) => self.text.push(if value { "true" } else { "false" }),
             Typed::Int(_) | Typed::BigInt => self.text.push_int(value, 10, false),
             Typed::Float(x) if x.is_finite() => self.text.push_float(x, b'g'),
+            Typed::Float(_) if self.style == Style::Buck => self.text.push("null"),
             Typed::Float(_) => Err(Error::new(format!("cannot encode {} as JSON", brief(self.cx, value)))),
             _ => self.container(value),
         }
@@ -53,22 +65,32 @@ impl<'a> Encoder<'a> {
                 let mut members = SmallVec::<[Member<'a>; 8]>::with_capacity(dict.len());
                 for (key, value) in dict.entries() {
                     let key = cx.plain_data(key)?.unwrap_or(key);
-                    members.push((
-                        key.as_string().ok_or_else(|| Error::wrong_type(key, "string").context("dict key"))?,
-                        value,
-                    ));
+                    members.push((key.as_string().map_or_else(|| self.name_of_key(key), Ok)?, value));
                 }
-                cx.sort_by_name(&mut members)?;
+                if self.style == Style::Sorted {
+                    cx.sort_by_name(&mut members)?;
+                }
                 self.object(members.iter().copied())
             }
-            Typed::Struct(fields) => self.object(fields.fields()),
+            _ if let Some(fields) = value.own_fields() => self.object(fields.in_order()),
             _ if cx.is_iterable(value) => self.array(value),
-            Typed::Host(host) if let Some(fields) = host.fields() => self.object(fields.fields()),
+            Typed::Host(host) if let Some(fields) = host.fields() => self.object(fields.in_order()),
             _ => Err(Error::new(format!("cannot encode {} as JSON", value.type_name()))),
         })?;
         self.depth -= 1;
         self.path.leave(value);
         Ok(())
+    }
+
+    /// The name for a dict's key that is not a string.
+    #[cold]
+    fn name_of_key(&self, key: Value<'a>) -> Result<Str<'a>> {
+        match key.typed() {
+            Typed::Bool(_) | Typed::Int(_) | Typed::BigInt | Typed::Float(_) if self.style == Style::Buck => {
+                encode(self.cx, key, Style::Sorted)
+            }
+            _ => Err(Error::wrong_type(key, "string").context("dict key")),
+        }
     }
 
     /// Says where in a container at `depth` an error is.
@@ -116,7 +138,8 @@ impl<'a> Encoder<'a> {
     }
 
     fn escaped(&mut self, mut text: &[u8]) -> Result<()> {
-        let is_plain = text.iter().all(|byte| (0x20..0x80).contains(byte));
+        let is_buck = self.style == Style::Buck;
+        let is_plain = is_buck || text.iter().all(|byte| (0x20..0x80).contains(byte));
         let is_special = |&byte: &u8| {
             !(0x20..0x80).contains(&byte)
                 || matches!(byte, b'"' | b'\\')
@@ -130,7 +153,7 @@ impl<'a> Encoder<'a> {
             match character {
                 '"' | '\\' => self.text.push([b'\\', bytes[0]]),
                 '\x08'..='\n' | '\x0c' | '\r' => self.text.push([b'\\', b"btn_fr"[usize::from(bytes[0] - 8)]]),
-                _ if len == 1 || matches!(character, '\u{2028}' | '\u{2029}') => {
+                _ if len == 1 || (!is_buck && matches!(character, '\u{2028}' | '\u{2029}')) => {
                     self.text.push(format!("\\u{:04x}", u32::from(character)))
                 }
                 _ => self.text.push(bytes),

@@ -6,7 +6,7 @@ if x:
 		while x < 5:
 			x += 1
 
-def typed(a: int, *rest: str, b: list[Unknown] = [], **more: dict[str, int]) -> str | None:
+def typed(a: int, *rest: tuple[str, ...], b: list = [], **more: dict[str, int]) -> int | None:
     c: int = a
     return typed(a - 1) if a else c
 
@@ -18,14 +18,14 @@ class = 1 ### reserved word `class`
 type Pair[T, U] = tuple[T, U]
 type Name = str
 
-def first[T](items: list[T]) -> T:
+def first[T](items, fallback: int | None = None) -> int:
     count: int
     count = cast(int, len(items))
     return cast(tuple[T, ...], items)[count - count]
 
 eq([first([3]), type(cast(Unknown, "a"))], [3, "string"])
 cast(int, 1, 2) ### undefined name `cast`
-cast(int, ...) ### undefined name `...`
+cast(int, ...) ### `...` may appear only in a type
 ---
 def cast(kind, value):
     return kind(value)

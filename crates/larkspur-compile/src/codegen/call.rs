@@ -74,6 +74,11 @@ impl<'a> Generator<'a, '_> {
             return Some(Instr::Append { dst, method, src: self.register(item) });
         }
         let (count, dst) = (u8::try_from(call.arguments.len()).ok()?, ShortReg(dst.0.try_into().ok()?));
+        // Looking up a method that is sure to be there can wait until the arguments have been evaluated.
+        if let (Expr::String(..), b"format" | b"join") = (object, self.symbols.bytes(name)) {
+            let args = self.in_a_row(call.arguments, Reg(dst.0.into()));
+            return Some(Instr::CallMethod { count, dst, object: self.register(object), args, attr: self.attr(name) });
+        }
         if !call.arguments.iter().all(|argument| self.is_inert(argument)) {
             return None;
         }

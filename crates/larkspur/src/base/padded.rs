@@ -305,7 +305,8 @@ pub(crate) unsafe fn copy_few<T: Copy>(elements: &[T], to: *mut T) {
         // One at a time: they have often just been stored so, and a wider load would wait for that.
         for index in 0..FEW_WORDS {
             let Some(element) = elements.get(index) else { break };
-            to.add(index).write(ptr::read_volatile(element));
+            to.add(index).write(*element);
+            keep_loop_short();
         }
     }
 }

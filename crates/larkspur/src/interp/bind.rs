@@ -22,7 +22,7 @@
 
 use smallvec::SmallVec;
 
-use crate::base::{Error, Result, as_vm_allocation, clipped};
+use crate::base::{Error, Result, as_vm_allocation, clipped, keep_loop_short};
 use crate::runtime::{Arguments, Binding, CallSite, Context, Dict, Function, Key, Parameters, Str, Tuple, Value};
 
 /// Up to this many keyword arguments are no more work than a call, and count no steps.
@@ -87,12 +87,20 @@ pub(super) fn bind<'a>(
 
     let (given, surplus) = split_positional(arguments.positional, parameters.positional, parameters.args)
         .map_err(|error| in_function(error, function))?;
-    // The hint keeps the optimiser from turning this short loop into a call of `memcpy`.
-    named_slots.iter_mut().zip(given).for_each(|(slot, &value)| *slot = std::hint::black_box(value));
+    for (slot, &value) in named_slots.iter_mut().zip(given) {
+        *slot = value;
+        keep_loop_short();
+    }
     if parameters.args {
         surplus_slots[0] = Tuple::new(cx, surplus)?.into();
     }
 
+    if arguments.keywords.is_none() && star_star.is_none() && given.len() == named_slots.len() {
+        if parameters.kwargs {
+            surplus_slots[usize::from(parameters.args)] = Dict::with_capacity(cx, 0)?.into();
+        }
+        return Ok(());
+    }
     let site = arguments.keywords.and_then(|keywords| keywords.site).filter(|_| star_star.is_none());
     let (callee, by_position) = (function.code().routine.id, given.len());
     let is_for_this_call = |binding: &Binding| binding.callee == callee && binding.by_position == by_position;

@@ -33,6 +33,9 @@ use crate::runtime::{
 /// So every frame has that many registers after its locals.
 pub(super) const UNBOUND_RUN: usize = 4;
 
+/// Up to this many arguments are spread without counting steps.
+const FEW_SPREAD: usize = 16;
+
 /// A Starlark function, and the code that a call of it is to run.
 #[derive(Clone, Copy)]
 struct Callee<'a> {
@@ -318,8 +321,8 @@ pub(super) struct Enter<'a> {
     registers: *mut Value<'a>,
     /// How many arguments are in the registers already.
     in_place: usize,
-    /// The other arguments, and the default values that follow them.
-    to_copy: [&'a [Value<'a>]; 2],
+    /// The other arguments that are written in the call, those that are spread, and the default values that follow them.
+    to_copy: [&'a [Value<'a>]; 3],
     dst: Register<'a>,
 }
 
@@ -333,7 +336,7 @@ impl<'a> Quick<'a> {
         dst: Register<'a>,
     ) -> Option<Enter<'a>> {
         let callee = Some(Callee::of(callee.as_function()?)).filter(|it| it.code.parameters.exact_arity == count)?;
-        self.admitted(Enter { callee, registers, in_place: count, to_copy: [&[]; 2], dst })
+        self.admitted(Enter { callee, registers, in_place: count, to_copy: [&[]; 3], dst })
     }
 
     /// Enters `function`.
@@ -347,7 +350,7 @@ impl<'a> Quick<'a> {
         Window(registers, count): Window<'a>,
         dst: Register<'a>,
     ) -> Option<Enter<'a>> {
-        self.admitted(Enter { callee: Callee::of(function), registers, in_place: count, to_copy: [&[]; 2], dst })
+        self.admitted(Enter { callee: Callee::of(function), registers, in_place: count, to_copy: [&[]; 3], dst })
     }
 
     /// Enters `callee`, if it is a Starlark function that needs only default values after the arguments.
@@ -359,7 +362,13 @@ impl<'a> Quick<'a> {
         dst: Register<'a>,
     ) -> Option<Enter<'a>> {
         let callee = Callee::of(callee.as_function()?);
-        self.admitted(Enter { callee, registers, in_place: count, to_copy: [&[], callee.defaults_after(count)?], dst })
+        self.admitted(Enter {
+            callee,
+            registers,
+            in_place: count,
+            to_copy: [&[], &[], callee.defaults_after(count)?],
+            dst,
+        })
     }
 
     /// Enters `function`, if it needs at most default values after `arguments`. Those have to be copied to the end
@@ -375,7 +384,29 @@ impl<'a> Quick<'a> {
         // SAFETY: the state is current.
         let registers = unsafe { self.machine().registers.wrapping_add(self.machine().code().frame_size + 1) };
         let is_exact = callee.code.parameters.exact_arity == arguments.len();
-        let to_copy = [arguments, if is_exact { &[] } else { callee.defaults_after(arguments.len())? }];
+        let to_copy = [arguments, &[], if is_exact { &[] } else { callee.defaults_after(arguments.len())? }];
+        self.admitted(Enter { callee, registers, in_place: 0, to_copy, dst })
+    }
+
+    /// Enters the callee of a site such as `f(x, *args, **kwargs)`, if `args` is a short tuple, `kwargs` is empty, and
+    /// only default values are missing.
+    #[inline(always)]
+    pub(super) fn enter_spreading(
+        self,
+        site: &CallSite<'a>,
+        window: Window<'a>,
+        dst: Register<'a>,
+    ) -> Option<Enter<'a>> {
+        let callee = Callee::of(window.callee(site).as_function()?);
+        let (written, stars) = window.arguments().positional.split_at_checked(site.positional)?;
+        let spread = match (site.args && site.names.is_empty(), stars) {
+            (true, [args]) => args.as_tuple()?.items(),
+            (true, [args, kwargs]) if kwargs.as_dict()?.is_empty() => args.as_tuple()?.items(),
+            _ => return None,
+        };
+        let count = Some(written.len() + spread.len()).filter(|&count| count <= FEW_SPREAD)?;
+        let (registers, to_copy) =
+            (window.0.wrapping_add(window.1 + 1), [written, spread, callee.defaults_after(count)?]);
         self.admitted(Enter { callee, registers, in_place: 0, to_copy, dst })
     }
 
@@ -390,10 +421,11 @@ impl<'a> Quick<'a> {
 impl<'a> Ending<'a> for Enter<'a> {
     #[inline(always)]
     unsafe fn finish<const IS_GENERAL: bool>(self, m: Machine<'a, impl Successor>) -> Exit {
-        let Enter { callee, registers, in_place, to_copy: [arguments, defaults], dst } = self;
+        let Enter { callee, registers, in_place, to_copy: [arguments, spread, defaults], dst } = self;
         // SAFETY: the call has been admitted, and nothing else uses those registers.
         unsafe {
             let len = in_place + write_few(arguments.iter().copied(), registers.add(in_place));
+            let len = len + write_few(spread.iter().copied(), registers.add(len));
             let len = len + write_few(defaults.iter().copied(), registers.add(len));
             unbind_locals(callee.code, registers, len);
             enter::<IS_GENERAL>(m.cx, m.frame, callee, registers, dst.number())
@@ -703,13 +735,14 @@ fn with_spread<'a>(
     star: Value<'a>,
     call: impl FnOnce(Arguments<'_, 'a>) -> Result<Value<'a>>,
 ) -> Result<Value<'a>> {
-    const FEW: usize = 16;
-    if let Some(tuple) = star.as_tuple().filter(|tuple| arguments.positional.is_empty() && tuple.items().len() <= FEW) {
+    if let Some(tuple) =
+        star.as_tuple().filter(|tuple| arguments.positional.is_empty() && tuple.items().len() <= FEW_SPREAD)
+    {
         return call(Arguments { positional: tuple.items(), ..arguments });
     }
     let not_iterable = || Error::new(format!("the argument after * must be iterable, not {}", star.type_name()));
     let items = cx.to_items(star).map_err(|error| if cx.is_iterable(star) { error } else { not_iterable() })?;
-    let (mut spread, len) = (SmallVec::<[Value<'a>; FEW]>::new(), arguments.positional.len() + items.len());
+    let (mut spread, len) = (SmallVec::<[Value<'a>; FEW_SPREAD]>::new(), arguments.positional.len() + items.len());
     let _reserved;
     if len > spread.capacity() {
         cx.charge_bytes(len * size_of::<Value<'a>>())?;

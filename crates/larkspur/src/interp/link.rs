@@ -172,7 +172,8 @@ table! { |m, linked|
 
     Add { form, dst, lhs, rhs } =>
         operators::on_numbers(BinaryOp::Add, dst, lhs, rhs.get()),
-        operators::short_sum(m.quick(), form, dst, lhs.get(), rhs.get()),
+        operators::short_sum(m.quick(), dst, lhs.get(), rhs.get()),
+        operators::short_list_sum(m.quick(), form, dst, lhs.get(), rhs.get()),
         operators::binary(m.cx, BinaryOp::Add, form, dst, lhs, rhs.get());
     AddText { form, dst, lhs, rhs } by form == Form::Swapped =>
         operators::short_text_sum(m.quick(), form, dst, lhs.get(), Flat::assume(rhs)),
@@ -220,6 +221,7 @@ table! { |m, linked|
         operators::quick_compare(op, dst, lhs, rhs), operators::compare(m.cx, op, dst, lhs, rhs);
     Contains { when, dst, item, container } =>
         operators::quick_test(membership::in_table(container.get(), item.get(), Usual::Atom), when, dst),
+        operators::quick_test(membership::text_in_short(container.get(), item.get()), when, dst),
         operators::quick_test(membership::in_short(container.get(), item.get()), when, dst),
         operators::contains(m.cx, when, dst, item, container);
     Interpolate { count, dst, template, items } => collections::interpolate(m.cx, dst, Flat::assume(template), m.row(items, count));
@@ -257,6 +259,7 @@ table! { |m, linked|
         operators::jump_if_ordered(m.cx, (Greater, when), op, lhs, rhs, target);
     JumpIfIn { when, item, container, target } by when =>
         operators::quick_jump(membership::in_table(container.get(), item.get(), Usual::Atom), when, target),
+        operators::quick_jump(membership::text_in_short(container.get(), item.get()), when, target),
         operators::quick_jump(membership::in_short(container.get(), item.get()), when, target),
         operators::quick_jump(membership::in_table(container.get(), item.get(), Usual::Tuple), when, target),
         operators::jump_if_in(m.cx, when, item, container, target);
@@ -358,6 +361,7 @@ table! { |m, linked|
     CallSite { dst, args, site } =>
         m.quick().enter_as_bound(site, Window::new(m, args, site.argument_count()), dst),
         calls::builtin_at_site(site, Window::new(m, args, site.argument_count()), dst),
+        m.quick().enter_spreading(site, Window::new(m, args, site.argument_count()), dst),
         CallAtSite(site, Window::new(m, args, site.argument_count()), dst);
     Return { src } => calls::return_untraced(m.quick(), src.get()), calls::return_traced(m.cx, src.get());
     ReturnConst { constant } => calls::return_untraced(m.quick(), constant), calls::return_traced(m.cx, constant);
@@ -375,6 +379,7 @@ table! { |m, linked|
     IterNext { dst, state, body } =>
         loops::next_of_range_or_list(state, dst, body),
         loops::next_of_others(state, dst, body),
+        loops::next_of_elements(state, dst, body),
         loops::next_of_any(m.cx, state, dst, body);
     IterNextPair { second, first, state, body } =>
         loops::quick_next_pair(state, [first, second], body), loops::next_pair(m.cx, state, [first, second], body);

@@ -56,26 +56,29 @@ impl<'a> Table<'a> {
         cx: Context<'a>,
         entries: impl Iterator<Item = Result<(Key<'a>, Value<'a>)>>,
     ) -> Result<()> {
-        // Until all has gone well, a key that is there already keeps its value. It is known by its own word,
-        // since the entries may be renumbered.
+        // For each value that is replaced: its key, by the table's own word since entries may be renumbered, and the old value.
         let mut replaced = smallvec::SmallVec::<[_; 16]>::new();
-        self.add_all_or_none(cx, || {
+        let inserted = self.add_all_or_none(cx, || {
             for entry in entries {
                 let (key, value) = entry?;
                 match self.find(cx, key)?.and_then(|(number, _)| self.entry_from(number)) {
-                    Some((_, own, _)) => {
+                    Some((_, _, old)) if old.is(value) => {}
+                    Some((number, own, old)) => {
                         if replaced.len() == replaced.capacity() {
                             cx.check_memory(2 * size_of_val(&*replaced))?;
                         }
-                        replaced.push((Key { value: own, ..key }, value));
+                        self.set_value(cx, number, value)?;
+                        replaced.push((Key { value: own, ..key }, old));
                     }
                     None => self.insert_new(cx, key, value)?,
                 }
             }
             Ok(())
-        })?;
-        let mut numbered = replaced.into_iter().filter_map(|(key, value)| Some((self.number_of_word(key)?, value)));
-        numbered.try_for_each(|(number, value)| self.set_value(cx, number, value))
+        });
+        inserted.inspect_err(|_| {
+            let numbered = replaced.into_iter().rev().filter_map(|(key, old)| Some((self.number_of_word(key)?, old)));
+            numbered.for_each(|(number, old)| _ = self.set_value(cx, number, old));
+        })
     }
 
     /// A list of the keys, which are column 0, or of the values.

@@ -2,7 +2,7 @@
 
 use super::iterate;
 use crate::base::{Error, Padded, Result, search};
-use crate::runtime::{BYTES_PER_STEP, Context, Flat, SHORT_SEQUENCE, Typed, Usual, Value};
+use crate::runtime::{BYTES_PER_STEP, Context, Typed, Usual, Value};
 
 /// Elements that are compared between looks at the limits.
 const BATCH: usize = 1024;
@@ -39,27 +39,31 @@ pub(crate) fn in_table<'a>(container: Value<'a>, item: Value<'a>, sort: Usual) -
     container.as_table()?.try_get(sort.key(item)?, sort).map(|found| found.is_some())
 }
 
-/// `item in container`, for a range, a short list or tuple, or one byte in a short string.
+/// `item in container`, for a string in a short list or tuple, or one byte in a short string.
+#[inline(always)]
+pub(crate) fn text_in_short<'a>(container: Value<'a>, item: Value<'a>) -> Option<bool> {
+    let item = item.as_flat_string()?;
+    if let Some(elements) = container.as_sequence() {
+        return elements.has(
+            #[inline(always)]
+            |element| item.equals_value(element),
+        );
+    }
+    let text = Some(container.as_flat_string()?.padded()).filter(|text| text.len() < BYTES_PER_STEP)?;
+    let &[byte] = item.padded().as_slice() else { return None };
+    Some(search::find_any(text, [byte]).is_some())
+}
+
+/// `item in container`, for a range, or a short list or tuple.
 #[inline(always)]
 pub(crate) fn in_short<'a>(container: Value<'a>, item: Value<'a>) -> Option<bool> {
-    if let Some(elements) = container.as_sequence() {
-        let elements = Some(elements).filter(|elements| elements.len() <= SHORT_SEQUENCE)?;
-        return match item.as_flat_string() {
-            Some(text) => elements.has(
-                #[inline(always)]
-                |element| text.equals_value(element),
-            ),
-            None => elements.has(
-                #[inline(always)]
-                |element| element.quick_equals(item),
-            ),
-        };
+    match container.as_sequence() {
+        Some(elements) => elements.has(
+            #[inline(always)]
+            |element| element.quick_equals(item),
+        ),
+        None => Some(container.as_range()?.contains(item.as_small_int()?)),
     }
-    if let Some(text) = container.as_flat_string().map(Flat::padded).filter(|text| text.len() < BYTES_PER_STEP) {
-        let &[byte] = item.as_flat_string()?.padded().as_slice() else { return None };
-        return Some(search::find_any(text, [byte]).is_some());
-    }
-    Some(container.as_range()?.contains(item.as_small_int()?))
 }
 
 /// `item in container`

@@ -31,6 +31,7 @@ pub(crate) fn interpolate<'a>(
                 match rest.get(at + 1)? {
                     b's' => draft.push_str(*arguments.next()?),
                     b'd' => draft.push_int(*arguments.next()?),
+                    b'x' => draft.push_hexadecimal(*arguments.next()?),
                     b'%' => draft.push(rest.before(at + 1).from(at)),
                     _ => None,
                 }?;

@@ -117,8 +117,9 @@ fn hash<'a>(cx: Context<'a>, value: Value<'a>) -> Result<i64> {
                 cx.charge(1)?;
                 (hash, rest) = (hash.wrapping_mul(31i32.wrapping_pow(8)).wrapping_add(polynomial(0, ascii)), after);
             }
-            if rest.len() < 8 && rest.is_ascii() {
-                return Ok(polynomial(hash, rest).into());
+            let add = |sum, byte: &u8| byte.is_ascii().then(|| polynomial(sum, &[*byte]));
+            if let Some(hash) = rest.iter().try_fold(hash, add) {
+                return Ok(hash.into());
             }
             if cx.is_bazel() {
                 cx.in_batches(rest.len(), |batch| hash = polynomial(hash, &rest[batch]))?;

@@ -43,6 +43,16 @@ impl Draft<'_> {
         let (digits, len) = digits_of(u64::try_from(value.as_small_int()?).ok().filter(|&n| n < 100_000_000)?);
         self.0.try_push_start_of(digits, len)
     }
+
+    /// Writes an integer that fits 32 bits and is not negative, in base 16.
+    #[inline(always)]
+    pub(crate) fn push_hexadecimal(&mut self, value: Value<'_>) -> Option<()> {
+        let n = u32::try_from(value.as_small_int()?).ok()?;
+        let len = (n | 1).ilog2() / 4 + 1;
+        let digit = |place: u32| u64::from(b"0123456789abcdef"[(n >> (place * 4) & 0xf) as usize]);
+        self.0
+            .try_push_start_of((0..len).fold(0, |digits, place| digits << 8 | digit(place)).to_le_bytes(), len as usize)
+    }
 }
 
 /// The decimal digits of `n`, which has at most eight, and their number.

@@ -112,26 +112,33 @@ pub(crate) fn next_of_range_or_list<'a>(
     Some(turn(state, of_range_or_list(state)?, dst, body))
 }
 
-/// Takes the next element of a tuple, a dict, a set or the bytes of a string.
+/// Takes the next element of a tuple, a dict or a set.
 #[inline(always)]
 pub(crate) fn next_of_others<'a>(state: &'a LoopState<'a>, dst: Register<'a>, body: Target<'a>) -> Option<Turn<'a, 1>> {
     let [source, ..] = state.get();
-    let element = if let Some(tuple) = source.as_tuple() {
-        take(state, tuple.items().get(index(state)).copied())
-    } else if let Some(table) = source.as_table() {
-        table.entry_from(index(state)).map(|(number, key, _)| {
+    let element = match source.as_tuple() {
+        Some(tuple) => take(state, tuple.items().get(index(state)).copied()),
+        None => source.as_table()?.entry_from(index(state)).map(|(number, key, _)| {
             state.move_to((number as i64 + 1) * 2);
             key
-        })
-    } else {
-        let elements = source.as_elements()?;
-        let byte = elements.text().get(index(state));
-        if byte.is_some_and(|byte| !byte.is_ascii() && !elements.is_bytewise()) {
-            return None;
-        }
-        take(state, byte.map(|&byte| elements.kind().of_byte(byte)))
+        }),
     };
     Some(turn(state, element, dst, body))
+}
+
+/// Takes the next byte of a string.
+#[inline(always)]
+pub(crate) fn next_of_elements<'a>(
+    state: &'a LoopState<'a>,
+    dst: Register<'a>,
+    body: Target<'a>,
+) -> Option<Turn<'a, 1>> {
+    let elements = state.get()[0].as_elements()?;
+    let Some(&byte) = elements.text().get(index(state)) else { return Some(Turn::Done(state)) };
+    if !byte.is_ascii() && !elements.is_bytewise() {
+        return None;
+    }
+    Some(turn(state, take(state, Some(elements.kind().of_byte(byte))), dst, body))
 }
 
 /// The next element of any loop, which is `None` at the end. It runs no Starlark.

@@ -28,18 +28,21 @@ pub(crate) fn divide_by<'a>(op: BinaryOp, dst: Register<'a>, lhs: Register<'a>, 
     }
 }
 
-/// `lhs + rhs` for short strings or short lists.
+/// `lhs + rhs` for short strings.
 #[inline(always)]
-pub(crate) fn short_sum<'a>(
+pub(crate) fn short_sum<'a>(quick: Quick<'a>, dst: Register<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Option<Store<'a>> {
+    short_text_sum(quick, Form::Plain, dst, lhs, rhs.as_flat_string()?)
+}
+
+/// `lhs + rhs` or `lhs += rhs`, for short lists.
+#[inline(always)]
+pub(crate) fn short_list_sum<'a>(
     quick: Quick<'a>,
     form: Form,
     dst: Register<'a>,
     lhs: Value<'a>,
     rhs: Value<'a>,
 ) -> Option<Store<'a>> {
-    if let Some(tail) = rhs.as_flat_string() {
-        return short_text_sum(quick, Form::Plain, dst, lhs, tail);
-    }
     let (head, tail) = (lhs.as_list()?, rhs.as_list()?);
     Some(dst.store(if form == Form::InPlace {
         head.try_extend(tail).map(|()| head)

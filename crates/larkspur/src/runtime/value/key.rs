@@ -137,11 +137,11 @@ impl<'a> Value<'a> {
     /// `self == other`, for short lists and tuples of what [`Self::quick_equals`] can compare.
     #[inline(always)]
     pub(crate) fn quick_equals_sequence(self, other: Self) -> Option<bool> {
-        let (a, b) = (self.as_sequence()?, other.as_sequence()?);
+        let (a, b) = (self.as_items()?, other.as_items()?);
         if a.len() != b.len() || self.kind() != other.kind() {
             return Some(false);
         }
-        let pairs = Some(a).filter(|a| a.len() <= SHORT_SEQUENCE)?.iter().zip(b.iter());
+        let pairs = Some(&*a).filter(|a| a.len() <= SHORT_SEQUENCE)?.iter().copied().zip(b.iter().copied());
         all_equal(pairs, |a, b| a.quick_equals(b).ok_or(())).ok()
     }
 

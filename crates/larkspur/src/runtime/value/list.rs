@@ -8,7 +8,7 @@ use std::ops::Deref;
 
 use super::kind::Kind;
 use super::object::{Allocate, Header, Lock, Object, flag};
-use super::{MAX_LEN, Tuple, Value, view};
+use super::{MAX_LEN, SHORT_SEQUENCE, Tuple, Value, view};
 use crate::base::{Error, FEW_WORDS, Filler, Result, copy_few, write_few};
 use crate::runtime::{BYTES_PER_STEP, Context, Nursery};
 
@@ -118,15 +118,10 @@ impl<'a> Sequence<'a> {
         (index < self.len()).then(|| unsafe { *holder.get(ELEMENTS + index * 8) })
     }
 
-    #[inline(always)]
-    pub(crate) fn iter(self) -> impl Iterator<Item = Value<'a>> {
-        (0..).map_while(move |index| self.get(index))
-    }
-
-    /// Whether an element passes `test`, unless that gives `None` for an earlier one.
+    /// Whether an element passes `test`, unless the sequence is long or the test gives `None` for an earlier one.
     #[inline(always)]
     pub(crate) fn has(self, test: impl Fn(Value<'a>) -> Option<bool>) -> Option<bool> {
-        for index in 0..self.len() {
+        for index in 0..Some(self.len()).filter(|&len| len <= SHORT_SEQUENCE)? {
             if test(self.get(index)?)? {
                 return Some(true);
             }

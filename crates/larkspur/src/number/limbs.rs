@@ -104,7 +104,10 @@ fn multiply(a: &[u64], b: &[u64], result: &mut Limbs) {
     for (row, &factor) in b.iter().enumerate() {
         let mut carry = 0;
         for (sum, &limb) in result[row..][..a.len()].iter_mut().zip(a) {
-            (*sum, carry) = limb.carrying_mul_add(factor, carry, *sum);
+            // The carry comes in last, so that each limb waits for the one before only for one addition.
+            let (low, high) = limb.carrying_mul(factor, *sum);
+            let (total, overflowed) = low.overflowing_add(carry);
+            (*sum, carry) = (total, high + u64::from(overflowed));
         }
         result[row + a.len()] = carry;
     }
@@ -130,6 +133,9 @@ fn long_remainder(a: &[u64], b: &[u64], result: &mut Limbs) {
     for start in (0..=a.len() - len).rev() {
         let window = &mut rest[start..=start + len];
         let leading = u128::from(window[len]) << 64 | u128::from(window[len - 1]);
+        if leading < high {
+            continue;
+        }
         let mut digit = (leading / high).min(u64::MAX.into());
         let mut left = leading - digit * high;
         while left >> 64 == 0 && digit * low > (left << 64 | u128::from(window[len - 2])) {
@@ -137,10 +143,10 @@ fn long_remainder(a: &[u64], b: &[u64], result: &mut Limbs) {
         }
         let mut owed = 0;
         for (limb, &part) in window.iter_mut().zip(divisor) {
-            let (product, above) = part.carrying_mul(digit as u64, owed);
-            let borrowed;
-            (*limb, borrowed) = limb.overflowing_sub(product);
-            owed = above + u64::from(borrowed);
+            // `limb - product` is `!(!limb + product)`. What is owed comes in last, as in `multiply`.
+            let (low, high) = part.carrying_mul(digit as u64, !*limb);
+            let (total, overflowed) = low.overflowing_add(owed);
+            (*limb, owed) = (!total, high + u64::from(overflowed));
         }
         if owed > window[len] {
             let mut carry = false;

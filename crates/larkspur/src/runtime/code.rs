@@ -161,7 +161,7 @@ pub(crate) struct Parameters<'a> {
 
 impl<'a> Parameters<'a> {
     pub(crate) fn new(signature: larkspur_compile::Signature, names: Box<[Str<'a>]>) -> Self {
-        let mut by_name = vec![(0, 0); (names.len() * 2 + 1).next_power_of_two()];
+        let mut by_name = vec![(0, 0); (names.len() * 4 + 1).next_power_of_two()];
         let mask = by_name.len() - 1;
         for (position, name) in (0..).zip(&names) {
             let mut slot = name.hash() as usize & mask;

@@ -27,6 +27,7 @@ const UNSAFE_FILES: [&str; 16] = [
     "interp/call.rs",
     "interp/link.rs",
     "interp/machine.rs",
+    "interp/table.rs",
     "runtime/heap/collect.rs",
     "runtime/heap/frozen.rs",
     "runtime/heap/mod.rs",
@@ -38,7 +39,6 @@ const UNSAFE_FILES: [&str; 16] = [
     "runtime/value/object.rs",
     "runtime/value/string.rs",
     "runtime/value/table.rs",
-    "runtime/value/word.rs",
 ];
 
 fn workspace() -> &'static Path {

@@ -15,26 +15,22 @@
 
 use std::cell::Cell;
 
-use larkspur_compile::Instr;
 use smallvec::SmallVec;
 
-use super::bind;
 use super::handlers::probes::count_failure;
 use super::machine::{Ending, Machine, Quick, Register, Store, Successor, Unknown, refuel_and_run, run_chains};
+use super::{bind, spread};
 use crate::base::{Error, Result, catch_panic, contain, copy_few, keep_loop_short, write_few};
 use crate::ops::keyed;
 use crate::runtime::observer::{ThreadHooks, notify};
 use crate::runtime::{
-    Args, Arguments, AttrSite, Binding, CallSite, Code, Context, Depth, Dict, Exit, FrameRecord, Function, Key,
-    Keywords, LoopState, NativeFunction, Op, Routine, Str, Value,
+    Args, Arguments, AttrSite, Binding, CallSite, Code, Context, Depth, Dict, Exit, FrameRecord, Function, Keywords,
+    LoopState, NativeFunction, Op, Routine, Value,
 };
 
 /// Entering a function makes its locals unbound in runs of this many, whether or not they are all locals.
 /// So every frame has that many registers after its locals.
 pub(super) const UNBOUND_RUN: usize = 4;
-
-/// Up to this many arguments are spread without counting steps.
-const FEW_SPREAD: usize = 16;
 
 /// A Starlark function, and the code that a call of it is to run.
 #[derive(Clone, Copy)]
@@ -204,31 +200,10 @@ unsafe fn call_other_with<'a>(
     arguments: Arguments<'_, 'a>,
     star_star: Option<Dict<'a>>,
 ) -> Result<Value<'a>> {
-    #[inline(never)]
-    fn gather<'a, R>(
-        cx: Context<'a>,
-        arguments: Arguments<'_, 'a>,
-        more: Dict<'a>,
-        call: impl FnOnce(Arguments<'_, 'a>) -> Result<R>,
-    ) -> Result<R> {
-        let count = arguments.keyword_names().len() + more.len();
-        cx.charge(more.len())?;
-        let _reserved = cx.reserve(count * size_of::<(Str<'a>, Value<'a>)>())?;
-        let (mut names, mut values) =
-            (SmallVec::<[_; 16]>::with_capacity(count), SmallVec::<[_; 16]>::with_capacity(count));
-        arguments.keyword_names().iter().try_for_each(|&name| bind::refuse_if_also_in(Some(more), Key::from(name)))?;
-        names.extend_from_slice(arguments.keyword_names());
-        values.extend_from_slice(arguments.keyword_values());
-        for (key, value) in more.table().iter() {
-            names.push(bind::keyword_name(key)?);
-            values.push(value);
-        }
-        call(Arguments { keywords: Some(&Keywords { names: &names, values: &values, site: None }), ..arguments })
-    }
     // SAFETY: as the caller promises.
     let call = |arguments: Arguments<'_, 'a>| unsafe { call_other(cx, callee, arguments) };
     match star_star.filter(|more| !more.is_empty()) {
-        Some(more) => gather(cx, arguments, more, call),
+        Some(more) => spread::with_keywords(cx, arguments, more, call),
         None => call(arguments),
     }
 }
@@ -404,7 +379,7 @@ impl<'a> Quick<'a> {
             (true, [args, kwargs]) if kwargs.as_dict()?.is_empty() => args.as_tuple()?.items(),
             _ => return None,
         };
-        let count = Some(written.len() + spread.len()).filter(|&count| count <= FEW_SPREAD)?;
+        let count = Some(written.len() + spread.len()).filter(|&count| count <= spread::FEW)?;
         let (registers, to_copy) =
             (window.0.wrapping_add(window.1 + 1), [written, spread, callee.defaults_after(count)?]);
         self.admitted(Enter { callee, registers, in_place: 0, to_copy, dst })
@@ -708,51 +683,18 @@ unsafe fn call_at_site<'a>(
     let star_star = stars
         .last()
         .filter(|_| site.kwargs)
-        .map(|&it| keyed::as_mapping(cx, it)?.ok_or_else(|| not_a_dict(it)))
+        .map(|&it| keyed::as_mapping(cx, it)?.ok_or_else(|| spread::not_a_dict(it)))
         .transpose()?
         .filter(|more| !more.is_empty());
     // SAFETY: as the caller promises.
     unsafe {
         match stars.first().filter(|_| site.args) {
-            Some(&star) => {
-                with_spread(cx, arguments, star, |arguments| call_or_prepare(cx, callee, arguments, star_star, first))
-            }
+            Some(&star) => spread::with_positional(cx, arguments, star, |arguments| {
+                call_or_prepare(cx, callee, arguments, star_star, first)
+            }),
             None => call_or_prepare(cx, callee, arguments, star_star, first),
         }
     }
-}
-
-#[cold]
-fn not_a_dict(value: Value<'_>) -> Error {
-    Error::new(format!("the argument after ** must be a dict, not {}", value.type_name()))
-}
-
-/// Calls `call` with `arguments`, and with the elements of `star` as further positional ones.
-#[inline(never)]
-fn with_spread<'a>(
-    cx: Context<'a>,
-    arguments: Arguments<'_, 'a>,
-    star: Value<'a>,
-    call: impl FnOnce(Arguments<'_, 'a>) -> Result<Value<'a>>,
-) -> Result<Value<'a>> {
-    if let Some(tuple) =
-        star.as_tuple().filter(|tuple| arguments.positional.is_empty() && tuple.items().len() <= FEW_SPREAD)
-    {
-        return call(Arguments { positional: tuple.items(), ..arguments });
-    }
-    let not_iterable = || Error::new(format!("the argument after * must be iterable, not {}", star.type_name()));
-    let items = cx.to_items(star).map_err(|error| if cx.is_iterable(star) { error } else { not_iterable() })?;
-    let (mut spread, len) = (SmallVec::<[Value<'a>; FEW_SPREAD]>::new(), arguments.positional.len() + items.len());
-    let _reserved;
-    if len > spread.capacity() {
-        cx.charge_bytes(len * size_of::<Value<'a>>())?;
-        spread = cx.vec_with_capacity(len)?.into();
-        _reserved = cx.reserve(len * size_of::<Value<'a>>())?;
-    }
-    // A copy, since the callee may change the list that was spread.
-    arguments.positional.iter().for_each(|&value| spread.push(value));
-    items.into_iter().for_each(|value| spread.push(value));
-    call(Arguments { positional: &spread, ..arguments })
 }
 
 /// Pops the frame, and gives the value to the caller.
@@ -799,44 +741,6 @@ impl<'a> Context<'a> {
     /// Calls `callee` with the arguments that a native function was given.
     pub fn forward(self, callee: Value<'a>, args: Args<'a>) -> Result<Value<'a>> {
         call_from_rust_with_keywords(self, callee, args.0.with_receiver(Value::NONE), None)
-    }
-
-    /// If the running native function was called by an instruction: that instruction's frame, the temporary
-    /// that gets the result, and the instruction after it.
-    #[inline(always)]
-    fn use_of_result(self) -> Option<(&'a FrameRecord, u32, Instr)> {
-        let vm = self.vm();
-        // The result would reach a tracer, or through a host's call, which may have no frame of its own, Rust.
-        if vm.meter.is_stepwise() || vm.called_from_rust.get() == vm.stack.depth() || vm.stack.depth() == 0 {
-            return None;
-        }
-        // SAFETY: there is a frame below the top, if only the sentinel, and it outlives the native function.
-        let (frame, (code, pc)) = unsafe { (&*vm.stack.top().sub(1), (*vm.stack.top().sub(1)).running()?) };
-        let dst = match code.ops[pc].instr {
-            Instr::Call { dst, .. } | Instr::CallConst { dst, .. } => dst.0,
-            Instr::CallMethod { dst, .. } => dst.0.into(),
-            _ => return None,
-        };
-        Some((frame, dst, code.ops.get(pc + 1)?.instr)).filter(|_| dst as usize >= code.locals.len())
-    }
-
-    /// The `item`, if the running native function's result will only be asked `item in result`.
-    #[inline]
-    pub(crate) fn item_sought_in_result(self) -> Option<Value<'a>> {
-        let (frame, dst, next) = self.use_of_result()?;
-        let (Instr::Contains { item, container, .. } | Instr::JumpIfIn { item, container, .. }) = next else {
-            return None;
-        };
-        // SAFETY: the register is that frame's, and is in use.
-        (container.0 == dst && item.0 != dst)
-            .then(|| unsafe { frame.registers().add(item.0 as usize).read().rebrand() })
-    }
-
-    /// Whether the running native function was called by a loop that will only unpack its result
-    /// into pairs, and so takes [`Pairs`](crate::runtime::Pairs) in place of a list of tuples.
-    #[inline]
-    pub(crate) fn caller_wants_pairs(self) -> bool {
-        matches!(self.use_of_result(), Some((_, dst, Instr::IterStartPairs { state, .. })) if dst == state.0)
     }
 
     /// Calls `step` with the state and each element of `iterable`, for the next state.

@@ -15,7 +15,7 @@
 //! - A last handler that needs no context and has no other case returns its ending as it is.
 //!
 //! For example, `Add` tries `on_numbers`, then `short_sum`, and then the general `binary`. Each of them ends with
-//! a [`Store`] of the sum. The table in [`link`](super::link) has the list for every instruction.
+//! a [`Store`] of the sum. The [`table`](super::table) has the list for every instruction.
 //!
 //! **How it runs.** Each handler has a *wrapper*: a function whose four arguments are the fields of a [`Machine`].
 //! It decodes the operands, calls the handler, carries out the ending, and last calls the next instruction's

@@ -192,6 +192,22 @@ pub(crate) struct FrameView<'a> {
 }
 
 impl<'a> Context<'a> {
+    /// If the frame below the top one is a Starlark function's: its code, and the number of the instruction being run.
+    #[inline(always)]
+    pub(crate) fn caller(self) -> Option<(&'a Code<'a>, usize)> {
+        // SAFETY: the frames belong to the callers of whoever holds this context, so they outlive `'a`.
+        unsafe { FrameRecord::records(self.vm().stack.top()).nth(1)?.running() }
+    }
+
+    /// The value in a register of the function that [`Self::caller`] finds.
+    #[inline]
+    pub(crate) fn register_of_caller(self, number: usize) -> Option<Value<'a>> {
+        let (code, pc) = self.caller()?;
+        // SAFETY: there is such a frame, and a register that is in use holds a value of this thread.
+        (number < code.live_registers(pc))
+            .then(|| unsafe { (*self.vm().stack.top().sub(1)).registers().add(number).read().rebrand() })
+    }
+
     /// The code of the innermost Starlark function that is running.
     #[inline]
     pub(super) fn innermost_code(self) -> Option<&'a Code<'a>> {

@@ -1,4 +1,4 @@
-//! What each instruction does. The table in [`link`](super::link) says which of these functions each one has.
+//! What each instruction does. The [`table`](super::table) says which of these functions each one has.
 //!
 //! A function that returns an `Option` is a quick handler, and one that returns a `Result` is a general one:
 //! [`machine`](super::machine) has the rules for both. All are inlined into the table's wrappers.

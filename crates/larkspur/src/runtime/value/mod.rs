@@ -28,7 +28,6 @@ mod table;
 mod tuple;
 mod type_value;
 mod typed;
-#[allow(unsafe_code)]
 mod word;
 
 pub use self::dict::{Dict, Entries, Set};

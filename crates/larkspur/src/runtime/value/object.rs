@@ -359,6 +359,40 @@ impl<'a> Object<'a> {
 }
 
 impl<'a> Value<'a> {
+    /// # Safety
+    /// If `bits` names an object, that object is alive and in place for `'a`.
+    #[inline(always)]
+    pub(crate) const unsafe fn from_bits(bits: usize) -> Self {
+        Self::word(bits)
+    }
+
+    /// # Safety
+    /// The value is alive and in place for `'b`, or is about to be stored where the VM traces it.
+    #[inline(always)]
+    pub(crate) const unsafe fn rebrand<'b>(self) -> Value<'b> {
+        Value::word(self.bits())
+    }
+
+    #[inline(always)]
+    pub(crate) fn object(self) -> Option<Object<'a>> {
+        // SAFETY: a word with this tag holds the address of an object that lives for `'a`.
+        (self.bits() & 7 == 1).then(|| unsafe { Object::assume(self) })
+    }
+
+    /// Twice each of two small integers, found with one test.
+    #[inline(always)]
+    pub(crate) fn both_doubled(self, other: Self) -> Option<(i64, i64)> {
+        if (self.bits() | other.bits()) & 1 != 0 {
+            return None;
+        }
+        // SAFETY: that has just been tested. Knowing it of each, the optimiser can see that a sum is even.
+        unsafe {
+            std::hint::assert_unchecked(self.bits() & 1 == 0);
+            std::hint::assert_unchecked(other.bits() & 1 == 0);
+        }
+        Some((self.bits() as i64, other.bits() as i64))
+    }
+
     /// Stops a list, a dict, a set or a host value from changing until the result is dropped.
     #[inline(always)]
     pub(crate) fn lock(self) -> Lock<'a> {

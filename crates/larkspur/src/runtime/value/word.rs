@@ -9,8 +9,6 @@
 
 use std::marker::PhantomData;
 
-use super::object::Object;
-
 /// Ties a value to one scope of one thread: invariant in `'a`, and neither `Send` nor `Sync`.
 pub(crate) type Brand<'a> = PhantomData<*mut &'a ()>;
 
@@ -38,29 +36,15 @@ impl<'a> Value<'a> {
     pub(crate) const UNBOUND: Self = Self::word(0b11_101);
     pub(crate) const ZERO: Self = Self::word(0);
 
-    /// Every caller makes a tag other than an object's.
+    /// Only [`Self::from_bits`] may give this the address of an object.
     #[inline(always)]
-    const fn word(bits: usize) -> Self {
+    pub(super) const fn word(bits: usize) -> Self {
         Value(bits, PhantomData)
-    }
-
-    /// # Safety
-    /// If `bits` names an object, that object is alive and in place for `'a`.
-    #[inline(always)]
-    pub(crate) const unsafe fn from_bits(bits: usize) -> Self {
-        Self::word(bits)
     }
 
     #[inline(always)]
     pub(crate) const fn bits(self) -> usize {
         self.0
-    }
-
-    /// # Safety
-    /// The value is alive and in place for `'b`, or is about to be stored where the VM traces it.
-    #[inline(always)]
-    pub(crate) const unsafe fn rebrand<'b>(self) -> Value<'b> {
-        Value::word(self.0)
     }
 
     /// Whether the two are the same word: the same object, or equal and held in the word.
@@ -124,20 +108,6 @@ impl<'a> Value<'a> {
         (self.0 & 1 == 0).then_some(self.0 as i64)
     }
 
-    /// Twice each of two small integers, found with one test.
-    #[inline(always)]
-    pub(crate) fn both_doubled(self, other: Self) -> Option<(i64, i64)> {
-        if (self.0 | other.0) & 1 != 0 {
-            return None;
-        }
-        // SAFETY: that has just been tested. Knowing it of each, the optimiser can see that a sum is even.
-        unsafe {
-            std::hint::assert_unchecked(self.0 & 1 == 0);
-            std::hint::assert_unchecked(other.0 & 1 == 0);
-        }
-        Some((self.0 as i64, other.0 as i64))
-    }
-
     #[inline(always)]
     pub(crate) fn as_small_int(self) -> Option<i64> {
         self.as_doubled().map(|doubled| doubled >> 1)
@@ -164,12 +134,6 @@ impl<'a> Value<'a> {
     pub(crate) fn both_inline_floats(self, other: Self) -> Option<(f64, f64)> {
         let decode = |bits: usize| f64::from_bits((bits as u64).rotate_right(4).wrapping_sub(FLOAT_BIAS));
         (!(self.0 & other.0) & 3 == 0).then(|| (decode(self.0), decode(other.0)))
-    }
-
-    #[inline(always)]
-    pub(crate) fn object(self) -> Option<Object<'a>> {
-        // SAFETY: a word with this tag holds the address of an object that lives for `'a`.
-        (self.0 & 7 == 1).then(|| unsafe { Object::assume(self) })
     }
 
     /// Whether any of `values` is an object, found without a branch.

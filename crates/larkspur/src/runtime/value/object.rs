@@ -363,14 +363,16 @@ impl<'a> Value<'a> {
     /// If `bits` names an object, that object is alive and in place for `'a`.
     #[inline(always)]
     pub(crate) const unsafe fn from_bits(bits: usize) -> Self {
-        Self::word(bits)
+        // SAFETY: a value is only its word.
+        unsafe { std::mem::transmute(bits) }
     }
 
     /// # Safety
     /// The value is alive and in place for `'b`, or is about to be stored where the VM traces it.
     #[inline(always)]
     pub(crate) const unsafe fn rebrand<'b>(self) -> Value<'b> {
-        Value::word(self.bits())
+        // SAFETY: as the caller promises.
+        unsafe { Value::from_bits(self.bits()) }
     }
 
     #[inline(always)]

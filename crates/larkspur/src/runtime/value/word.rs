@@ -36,9 +36,9 @@ impl<'a> Value<'a> {
     pub(crate) const UNBOUND: Self = Self::word(0b11_101);
     pub(crate) const ZERO: Self = Self::word(0);
 
-    /// Only [`Self::from_bits`] may give this the address of an object.
+    /// Every caller makes a tag other than an object's.
     #[inline(always)]
-    pub(super) const fn word(bits: usize) -> Self {
+    const fn word(bits: usize) -> Self {
         Value(bits, PhantomData)
     }
 

@@ -4,12 +4,13 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use bytesize::ByteSize;
-use larkspur::Limits;
+use larkspur::{Cancellation, Limits};
 
 use crate::failure::Failure;
 use crate::signals;
 
 static INSTALLED: OnceLock<Limits> = OnceLock::new();
+static CANCELLATION: OnceLock<Cancellation> = OnceLock::new();
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Limits")]
@@ -28,14 +29,22 @@ pub struct LimitArgs {
 impl LimitArgs {
     /// Starts the clock. From now on Ctrl-C, SIGTERM and SIGHUP cancel whatever runs under these limits.
     pub fn start(&self) -> Result<Limits, Failure> {
-        Ok(install(Limits {
+        let cancellation = CANCELLATION.get().cloned().map_or_else(|| signals::catch_all().map(Into::into), Ok)?;
+        let limits = Limits {
             max_steps: self.max_steps,
             max_memory: self.max_memory,
             deadline: self.timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
-            cancellation: Some(signals::catch_all()?.into()),
+            cancellation: Some(cancellation),
             ..Limits::default()
-        }))
+        };
+        install(limits.clone());
+        Ok(limits)
     }
+}
+
+/// Makes this flag, in place of the signals, what cancels the commands that start from now on.
+pub fn cancel_by(cancellation: Cancellation) {
+    CANCELLATION.get_or_init(|| cancellation);
 }
 
 /// Makes `limits` the ones that end a blocked read or write, for the rest of the process.

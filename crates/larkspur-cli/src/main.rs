@@ -2,6 +2,7 @@
 
 mod check;
 mod coverage;
+mod dap;
 mod disasm;
 mod evaluations;
 mod failure;
@@ -28,7 +29,8 @@ mod workspace_args;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
+use larkspur_debug::Job;
 use larkspur_profile::TrackingAllocator;
 
 use crate::failure::Failure;
@@ -55,17 +57,34 @@ enum Command {
     Query(query::Args),
     /// Show where a profile's time or memory went
     Report(report::Args),
+    /// Debug from an editor, with the Debug Adapter Protocol on standard input and output
+    Dap(dap::Args),
+}
+
+impl Command {
+    /// Runs the command, and gives the exit status.
+    fn run(self) -> u8 {
+        let outcome = match self {
+            Command::Run(args) => args.run(),
+            Command::Test(args) => args.run(),
+            Command::Check(args) => args.run(),
+            Command::Disasm(args) => args.run(),
+            Command::Repl(args) => args.run(),
+            Command::Query(args) => args.run(),
+            Command::Report(args) => args.run(),
+            Command::Dap(args) => args.run(Command::job),
+        };
+        outcome.map_or_else(Failure::report, |()| 0)
+    }
+
+    /// The job for a command line that a debugger has put together, in which a later option replaces an earlier one.
+    fn job(line: Vec<&str>) -> Result<Job, String> {
+        let matches = Command::command().no_binary_name(true).args_override_self(true).try_get_matches_from(line);
+        let command = matches.and_then(|it| Command::from_arg_matches(&it)).map_err(|error| error.to_string())?;
+        Ok(Box::new(move || command.run().into()))
+    }
 }
 
 fn main() -> ExitCode {
-    let outcome = match Command::parse() {
-        Command::Run(args) => args.run(),
-        Command::Test(args) => args.run(),
-        Command::Check(args) => args.run(),
-        Command::Disasm(args) => args.run(),
-        Command::Repl(args) => args.run(),
-        Command::Query(args) => args.run(),
-        Command::Report(args) => args.run(),
-    };
-    outcome.map_or_else(Failure::report, |()| 0).into()
+    Command::parse().run().into()
 }

@@ -52,9 +52,14 @@ pub fn flush() -> io::Result<()> {
 
 /// Makes a thread's `print` write to standard output.
 pub fn attach(thread: &mut Thread) {
-    thread.set_print_handler(|_, line| {
-        print(line).map_err(|error| {
-            error.downcast().unwrap_or_else(|error| Error::host(error).context("cannot write the output"))
-        })
-    });
+    thread.set_print_handler(|_, line| print(line).map_err(cannot_print));
+}
+
+/// Makes a thread's `print` write to standard error, for a command whose standard output is its answer.
+pub fn attach_to_stderr(thread: &mut Thread) {
+    thread.set_print_handler(|_, line| stream::stderr().write_all(&[line, b"\n"].concat()).map_err(cannot_print));
+}
+
+fn cannot_print(error: io::Error) -> Error {
+    error.downcast().unwrap_or_else(|error| Error::host(error).context("cannot write the output"))
 }

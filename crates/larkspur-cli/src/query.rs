@@ -18,7 +18,7 @@ use crate::limits::LimitArgs;
 use crate::profiling::ProfileArgs;
 use crate::query_errors::{self, FAILED, Report};
 use crate::workspace_args::WorkspaceArgs;
-use crate::{source, stream};
+use crate::{printer, source, stream};
 
 /// How long a load may take before its progress is shown, and how often that is brought up to date.
 const QUIET: Duration = Duration::from_millis(500);
@@ -86,6 +86,7 @@ impl Args {
         let mut profilers = workspace.budget().enter(|| self.profiling.start_for_bazel())?;
         profilers.set_source_folders(workspace.source_folders());
         profilers.memory.watch_workspace(&workspace);
+        workspace.set_thread_setup(printer::attach_to_stderr);
         let ask = || {
             let follow = Follow {
                 implicit_deps: workspace.setup().switch("implicit_deps").unwrap_or(true),

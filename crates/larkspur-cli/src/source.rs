@@ -33,7 +33,9 @@ pub fn is_stdin(path: &Path) -> bool {
 /// Reads a file or standard input. Since the user named it, it may be a pipe or a device.
 pub fn read(path: &Path, budget: &Budget) -> Result<Arc<Source>, Failure> {
     let name = path_name(path);
-    let source = if is_stdin(path) {
+    let source = if is_stdin(path) && stream::is_redirected() {
+        return Err(Failure::Usage("cannot read standard input, which carries the editor's requests".into()));
+    } else if is_stdin(path) {
         read_source_from(stream::stdin(), "<stdin>", budget)
     } else if path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir()) {
         read_source_from(stream::open(path).map_err(|error| Failure::file("read", path, error))?, name, budget)

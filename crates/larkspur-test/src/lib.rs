@@ -32,6 +32,6 @@ mod suite;
 
 pub use crate::find::find_files;
 pub use crate::outcome::{Outcome, Report, Verdict};
-pub use crate::printed::{capture_prints, keep_printed};
+pub use crate::printed::{capture_prints, echo_prints, keep_printed};
 pub use crate::runner::Runner;
 pub use crate::suite::{Suite, Test};

@@ -4,6 +4,7 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
+use std::sync::OnceLock;
 
 use larkspur::Thread;
 
@@ -17,6 +18,8 @@ struct Log {
     end: VecDeque<u8>,
 }
 
+static ECHO: OnceLock<fn(&[u8])> = OnceLock::new();
+
 thread_local! {
     static LOG: RefCell<Option<Log>> = const { RefCell::new(None) };
 }
@@ -29,8 +32,14 @@ pub fn capture_prints(thread: &mut Thread) {
     });
 }
 
+/// From now on, also gives `echo` each line as it is printed, as the user of a debugger wants. Only the first call counts.
+pub fn echo_prints(echo: fn(&[u8])) {
+    ECHO.get_or_init(|| echo);
+}
+
 /// Adds a line to the output of the test or suite that is running on this OS thread, if there is one.
 pub fn keep_printed(line: &[u8]) {
+    ECHO.get().inspect(|echo| echo(line));
     LOG.with_borrow_mut(|log| {
         if let Some(log) = log {
             log.add(line);

@@ -233,6 +233,7 @@ impl PackageBuilder {
             [] => at_argument(cx, error.context(callers.first().map_or("", |site| site.function.name())), keyword),
             _ => return self.report_traced(error.called_from(self.macro_callers())),
         };
+        cx.show_failure(&error);
         callers.extend(self.macro_callers());
         self.report_traced(error.called_from(callers))
     }

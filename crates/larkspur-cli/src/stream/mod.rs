@@ -5,23 +5,28 @@
 //! block, so there a thread does the transfer.
 
 mod patience;
+mod standard;
 
 cfg_select! {
     unix => {
         mod unix;
-        pub use self::unix::{Output, open, open_result_pipe, stderr, stdin, stdout};
+        use self::unix as system;
     }
     _ => {
         mod threaded;
-        pub use self::threaded::{Output, open, open_result_pipe, stderr, stdin, stdout};
+        use self::threaded as system;
     }
 }
 
 use std::io::IsTerminal;
 
+pub use self::standard::{Output, is_redirected, redirect, stderr, stdout};
+pub use self::system::{open, open_result_pipe, stdin, stdout as real_stdout};
+
 /// Whether standard error is a terminal that obeys escape codes. A console on Windows has to be asked to.
 pub fn stderr_takes_escapes() -> bool {
-    std::io::stderr().is_terminal()
+    !is_redirected()
+        && std::io::stderr().is_terminal()
         && std::env::var_os("TERM").is_none_or(|terminal| terminal != "dumb")
         && enable_ansi_support::enable_ansi_support().is_ok()
 }

@@ -90,7 +90,7 @@ impl fmt::Debug for CoverageRecorder {
 
 /// One path for a file, by whatever name it was loaded.
 fn real_path(path: PathBuf) -> PathBuf {
-    path.canonicalize().or_else(|_| path::absolute(&path)).unwrap_or(path)
+    dunce::canonicalize(&path).or_else(|_| path::absolute(&path)).unwrap_or(path)
 }
 
 /// Adds the counts of one compilation of a file.

@@ -161,6 +161,11 @@ impl Methods {
         fields.values()[fields.shape().find(name, hash)?].as_builtin()
     }
 
+    /// Whether there is a method with this name.
+    pub fn contains(&'static self, name: &str) -> bool {
+        self.get(name).is_some()
+    }
+
     pub(crate) fn get<'a>(&'static self, name: &str) -> Option<Builtin<'a>> {
         self.find(name.as_bytes(), hash_bytes(name.as_bytes()))
     }

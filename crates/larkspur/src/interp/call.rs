@@ -17,7 +17,6 @@ use std::cell::Cell;
 
 use smallvec::SmallVec;
 
-use super::handlers::probes::count_failure;
 use super::machine::{Ending, Machine, Quick, Register, Store, Successor, Unknown, refuel_and_run, run_chains};
 use super::{bind, spread};
 use crate::base::{Error, Result, catch_panic, contain, copy_few, keep_loop_short, write_few};
@@ -25,7 +24,7 @@ use crate::ops::keyed;
 use crate::runtime::observer::{ThreadHooks, notify};
 use crate::runtime::{
     Args, Arguments, AttrSite, Binding, CallSite, Code, Context, Depth, Dict, Exit, FrameRecord, Function, Keywords,
-    LoopState, NativeFunction, Op, Routine, Value,
+    LoopState, NativeFunction, Op, Routine, Value, count_failure,
 };
 
 /// Entering a function makes its locals unbound in runs of this many, whether or not they are all locals.

@@ -7,8 +7,9 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use larkspur_compile::{CountingPlan, Counts, Failures};
+use larkspur_compile::{CountingPlan, Counts, Failures, Instr};
 
+use super::FrameView;
 use crate::base::as_vm_allocation;
 
 const LANES: usize = u64::BITS as usize;
@@ -86,11 +87,14 @@ impl Counters {
         let zeros = || as_vm_allocation(|| (0..self.plan.counters() + 8).map(|_| AtomicU64::new(0)).collect());
         self.lanes.get(lane.0).unwrap_or(&self.shared).get_or_init(zeros)[counter].fetch_add(1, Relaxed);
     }
+}
 
-    /// Records that an error has ended a call at `place`.
-    pub(crate) fn add_failure(&self, place: (u32, u32)) {
-        as_vm_allocation(|| {
-            *self.failures.lock().unwrap_or_else(PoisonError::into_inner).entry(place).or_default() += 1;
-        });
+/// Tells a file's counters that an error is ending a call, so that what comes after it is not taken to have run.
+pub(crate) fn count_failure(view: FrameView<'_>) {
+    if let Some(code) = view.running.map(|(function, _)| function.code())
+        && let (Some(counters), Instr::Count { counter }) = (&code.file.counters, code.ops[0].instr)
+    {
+        let mut failures = counters.failures.lock().unwrap_or_else(PoisonError::into_inner);
+        as_vm_allocation(|| *failures.entry((counter, view.frame.pc)).or_default() += 1);
     }
 }

@@ -33,7 +33,7 @@ pub(crate) use self::code::{AttrSite, Binding, CallSite, Code, File, LoadStateme
 pub(crate) use self::context::BYTES_PER_STEP;
 pub use self::context::Reservation;
 pub use self::counters::Counters;
-pub(crate) use self::counters::Lane;
+pub(crate) use self::counters::{Lane, count_failure};
 pub use self::exports::Load;
 pub(crate) use self::exports::{Docstring, Exports, GlobalNames};
 pub(crate) use self::heap::{Depth, FrozenBuilder, FrozenHeap, Nursery};

@@ -2,12 +2,12 @@
 
 use std::cell::RefCell;
 
-use larkspur_compile::{Instr, StopKind};
+use larkspur_compile::StopKind;
 
 use crate::base::Result;
 use crate::interp::machine::{Next, next};
 use crate::runtime::observer::notify;
-use crate::runtime::{Context, Counters, FrameView, Lane, Vm};
+use crate::runtime::{Context, Counters, Lane, Vm};
 
 #[inline(always)]
 pub(crate) fn quick_count<'a>(counters: &Counters, vm: &Vm, counter: usize) -> Option<Next<'a>> {
@@ -19,15 +19,6 @@ pub(crate) fn count<'a>(counters: &Counters, vm: &Vm, counter: usize) -> Next<'a
     vm.lane.set(Lane::current());
     counters.add(vm.lane.get(), counter);
     next()
-}
-
-/// Tells a file's counters that an error is ending a call, so that what comes after it is not taken to have run.
-pub(crate) fn count_failure(view: FrameView<'_>) {
-    if let Some(code) = view.running.map(|(function, _)| function.code())
-        && let (Some(counters), Instr::Count { counter }) = (&code.file.counters, code.ops[0].instr)
-    {
-        counters.add_failure((counter, view.frame.pc));
-    }
 }
 
 #[inline(never)]

@@ -59,12 +59,16 @@ impl Breakpoints {
     /// Replaces a file's breakpoints, and says what became of each. One that has not changed keeps its id and its hits.
     /// `line_offset` is what the client's line numbers are short of ours.
     pub(crate) fn set(&mut self, file: FileId, text: Answer<Arc<Source>>, wanted: &[Json], line_offset: u32) -> Json {
-        let parse = |source| Program::with_syntax_tree(&source, ANY_DIALECT, Outline::of).map_err(|it| it.to_string());
-        let (outline, before) = (text.and_then(parse), self.files.remove(&file).unwrap_or_default());
+        let parse = |source: Arc<Source>| {
+            let outline = Program::with_syntax_tree(&source, ANY_DIALECT, Outline::of);
+            Ok((outline.map_err(|error| error.to_string())?, source))
+        };
+        let (parsed, before) = (text.and_then(parse), self.files.remove(&file).unwrap_or_default());
         let mut now = ByLine::new();
         let mut add = |wanted: &Json| -> Answer {
             let line = required::<u32>(wanted, "line")?.saturating_add(line_offset);
-            let line = outline.as_ref()?.breakpoint_line(line).ok_or("there is no code at or after this line")?;
+            let (outline, source) = parsed.as_ref()?;
+            let line = outline.breakpoint_line(source, line).ok_or("there is no code at or after this line")?;
             let rules = Rules::of(wanted)?;
             let here = now.entry(line).or_default();
             let same = before.get(&line).into_iter().chain([&*here]).flatten().find(|other| other.rules == rules);

@@ -49,3 +49,7 @@ struct ProfilingPage;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/memory-profiling.md")]
 struct MemoryProfilingPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/coverage.md")]
+struct CoveragePage;

@@ -1,6 +1,7 @@
 //! Tests that run the `larkspur` program as a user would.
 
 mod commands;
+mod coverage;
 mod estimate;
 mod gate;
 mod memory;

@@ -3,7 +3,7 @@
 use foldhash::fast::RandomState;
 use hashbrown::{HashMap, HashSet};
 use larkspur_syntax::ast::{Branch, Clause, Comprehension, Expr, ForClause, Function, Module, Stmt};
-use larkspur_syntax::{Pos, with_stack};
+use larkspur_syntax::{Pos, Source, with_stack};
 
 /// Something that can happen at a position. The outline and the code generator name it in the same way.
 pub(crate) type Key = (Pos, Event);
@@ -43,8 +43,8 @@ pub struct Outline {
     pub(crate) decisions: Vec<(u32, Pos)>,
     /// Each event before which the code stops, with the position to show.
     pub(crate) stops: HashMap<Key, (Pos, StopKind), RandomState>,
-    /// The first and last line of each statement or element that has a stop, without any block that it introduces.
-    spans: Vec<(u32, u32)>,
+    /// The line and the last token of each statement or element that has a stop, without any block that it introduces.
+    spans: Vec<(u32, Pos)>,
 }
 
 impl Outline {
@@ -57,10 +57,10 @@ impl Outline {
     }
 
     /// The line at which a breakpoint that is set on `line` takes effect: the start of the statement that it is in,
-    /// or else the next statement.
-    pub fn breakpoint_line(&self, line: u32) -> Option<u32> {
+    /// or else the next statement. `source` is the file that was walked.
+    pub fn breakpoint_line(&self, source: &Source, line: u32) -> Option<u32> {
         let (before, after) = self.spans.split_at(self.spans.partition_point(|&(first, _)| first <= line));
-        before.iter().rfind(|&&(_, last)| line <= last).or(after.first()).map(|&(first, _)| first)
+        before.iter().rfind(|&&(_, last)| line <= source.line(last)).or(after.first()).map(|&(first, _)| first)
     }
 }
 
@@ -98,7 +98,7 @@ impl Walk<'_, '_> {
         visit(self);
         if is_first {
             self.outline.stops.insert(key, (pos, StopKind::Line));
-            self.outline.spans.push((line, self.module.source.line(self.farthest)));
+            self.outline.spans.push((line, self.farthest));
         }
         self.farthest = self.farthest.max(outer);
     }

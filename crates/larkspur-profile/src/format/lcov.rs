@@ -20,14 +20,15 @@ impl Coverage {
             // The format cannot quote a line end, which would let a file's name forge records.
             let path = path.as_os_str().as_encoded_bytes().iter();
             let path: Vec<u8> = path.map(|&byte| if matches!(byte, b'\n' | b'\r') { b'?' } else { byte }).collect();
-            out.write_all(&[b"SF:", &*path, b"\n"].concat())?;
-            write_counts(file, &mut out)?;
+            let mut section = [b"SF:", &*path, b"\n"].concat();
+            write_counts(file, &mut section)?;
+            out.write_all(&section)?;
         }
         Ok(())
     }
 }
 
-fn write_counts(file: &FileCoverage, out: &mut dyn Write) -> io::Result<()> {
+fn write_counts(file: &FileCoverage, out: &mut Vec<u8>) -> io::Result<()> {
     let [lines, functions, branches] = file.shares();
 
     // A name is all that identifies a function, so one that is not unique gets its place.

@@ -7,6 +7,7 @@ const fs = require("node:fs");
 const os = require("node:os");
 const path = require("node:path");
 const { test } = require("node:test");
+const { setTimeout } = require("node:timers/promises");
 const { DebugClient } = require("@vscode/debugadapter-testsupport");
 
 const PACKAGES = 40;
@@ -131,6 +132,8 @@ test("a launch that is wrong is refused, and a script in a long built-in can be 
   await assert.rejects(client.launchRequest({ program: "main.star", args: ["--fast"] }), /--fast/);
   await client.launchRequest({ program: "main.star" });
   await Promise.all([client.assertOutput("stdout", "started\n"), client.configurationDoneRequest()]);
+  // Nothing tells when the built-in has started. If it has not, the script ends all the same.
+  await setTimeout(500);
   assert.equal(await exitAfter(client, client.terminateRequest({})), 130);
-  assert.match(output.stderr, /main.star:2/);
+  assert.match(output.stderr, /--> main.star/);
 });

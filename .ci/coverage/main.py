@@ -36,7 +36,7 @@ class Counts:
 
 def has_failed(code: CodeType, names: dict[str, object]) -> bool:
     with contextlib.suppress(ZeroDivisionError):
-        exec(code, names)
+        exec(code, names)  # noqa: S102
         return False
     return True
 

@@ -57,6 +57,15 @@ y = dict(
 }
 
 #[test]
+fn a_call_whose_argument_has_the_wrong_type_runs_none_of_its_lines() {
+    let text = "def f(n: int) -> int:\n    m: int = n or 1\n    return m if n else 0\nf(1)\nf('1')\n";
+    let sandbox = Sandbox::with(&[("a.star", text)]);
+    sandbox.run("run a.star --dialect buck --coverage c.info").fails(1, &["a.star:5"]);
+    assert_eq!(records(&sandbox, "a.star", "DA"), "1,1 2,1 3,1 4,1 5,1");
+    assert_eq!(records(&sandbox, "a.star", "BRDA"), "2,0,0,1 2,0,1,0 3,0,0,1 3,0,1,0");
+}
+
+#[test]
 fn a_limit_leaves_the_counts_exact() {
     let sandbox = Sandbox::with(&[("a.star", "def f():\n    pass\nfor n in range(99):\n    f()\nf()\n")]);
     // The top level takes a step, and then each turn and each call does.

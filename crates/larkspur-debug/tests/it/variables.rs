@@ -27,7 +27,7 @@ fn scopes(editor: &mut Editor, frame: usize) -> Vec<String> {
 #[test]
 fn each_frame_has_its_locals_captured_variables_and_globals() {
     let text = "G = 1
-def outer(a, *rest):
+def outer(a: int, *rest):
     shared = [n for n in [5]]
     def inner(b, **kwargs):
         return a + b + shared[0]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use larkspur_compile::{Instr, LoopSpan, Options};
+use larkspur_compile::{Instr, Options};
 use larkspur_syntax::Source;
 use larkspur_syntax::ast::Stmt;
 
@@ -45,10 +45,11 @@ impl<'a> DebugFrame<'a> {
         let (site, function) = (view.frame.site(), view.running.map(|(function, _)| function));
         let mut frame = DebugFrame { site, locals: Vec::new(), first_captured: 0, function };
         let Some((function, registers)) = view.running else { return frame };
-        let (code, pc) = (function.code(), view.frame.pc);
+        let code = function.code();
         let content = |value: Value<'a>| value.as_cell().map_or(value.bound(), |cell| cell.get());
-        for (register, (local, &value)) in (0..).zip(code.locals.iter().zip(registers)) {
-            if !local.is_element || loop_that_binds(code, register).is_some_and(|span| span.pcs.contains(&pc)) {
+        for ((local, &value), is_in_loop) in code.locals.iter().zip(registers).zip(in_running_loop(code, view.frame.pc))
+        {
+            if !local.is_element || is_in_loop == Some(true) {
                 frame.locals.extend(content(value).map(|value| (&*local.name, value)));
             }
         }
@@ -62,7 +63,9 @@ impl<'a> DebugFrame<'a> {
     pub fn globals(&self) -> Vec<(&'a str, Value<'a>)> {
         let Some(function) = self.function else { return Vec::new() };
         let (names, slots) = (&function.code().file.globals, function.globals().slots());
-        (0..names.len()).filter_map(|slot| Some((names.name(slot), slots[slot].get().bound()?))).collect()
+        let all = (0..names.len()).filter_map(|slot| Some((names.name(slot), slots[slot].get().bound()?)));
+        // The compiler keeps the types of annotations in globals that no script can name.
+        all.filter(|(name, _)| !name.starts_with('$')).collect()
     }
 
     /// Evaluates an expression that may use the frame's variables, and the globals and predeclared names of its file.
@@ -103,12 +106,20 @@ impl std::fmt::Debug for DebugFrame<'_> {
     }
 }
 
-/// The innermost loop that assigns to a comprehension's variable.
-fn loop_that_binds<'c>(code: &'c Code<'_>, register: u32) -> Option<&'c LoopSpan> {
-    let assigns = |instr: &Instr| match instr {
-        Instr::StoreCell { cell, .. } => cell.0 == register,
-        _ => Accesses::of(instr, 0).writes.iter().any(|written| written.contains(&register)),
-    };
-    let body = |span: &LoopSpan| &code.ops[span.pcs.start as usize..span.pcs.end as usize];
-    code.loops.iter().find(|span| body(span).iter().any(|op| assigns(&op.instr)))
+/// For each local that a loop assigns to, whether the innermost such loop is under way at `pc`.
+fn in_running_loop(code: &Code<'_>, pc: u32) -> Vec<Option<bool>> {
+    let mut answers = vec![None; code.locals.len()];
+    // Inner loops come first.
+    for span in &code.loops {
+        for op in &code.ops[span.pcs.start as usize..span.pcs.end as usize] {
+            let written = match op.instr {
+                Instr::StoreCell { cell, .. } => [cell.0..cell.0 + 1, 0..0],
+                _ => Accesses::of(&op.instr, 0).writes,
+            };
+            for register in written.into_iter().flatten().filter(|&it| (it as usize) < code.locals.len()) {
+                answers[register as usize].get_or_insert(span.pcs.contains(&pc));
+            }
+        }
+    }
+    answers
 }

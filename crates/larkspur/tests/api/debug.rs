@@ -1,10 +1,10 @@
 //! The call stack, and the hooks for a thread's first and last frames.
 
 use std::cell::{Cell, RefCell};
-use std::sync::{Arc, Once};
+use std::sync::{Arc, Barrier, Once, OnceLock};
 
-use larkspur::hooks::{self, AllocationSampler, CallTracer, FunctionInfo, Observer, Sample, ThreadHooks};
-use larkspur::{Globals, Load, Thread, native};
+use larkspur::hooks::{self, AllocationSampler, CallTracer, Counters, FunctionInfo, Observer, Sample, ThreadHooks};
+use larkspur::{Globals, Load, Program, Source, Thread, native};
 
 use crate::{compile, globals, module, run, show};
 
@@ -33,6 +33,31 @@ fn the_call_stack_has_each_frame_s_place_and_variables() {
         "<toplevel> at test.star:8:10",
     ];
     assert_eq!(show(script, "outer(1, 2)", &globals([stack])), format!("{expected:?}"));
+}
+
+#[test]
+fn counts_are_exact_with_more_os_threads_at_once_than_have_counters_of_their_own() {
+    const THREADS: usize = 80;
+    static COUNTERS: OnceLock<Arc<Counters>> = OnceLock::new();
+    struct Counting;
+    impl Observer for Counting {
+        fn wants_counters(&self, source: &Source) -> bool {
+            source.name() == "counted.star"
+        }
+
+        fn counters_made(&self, _: &Source, counters: &Arc<Counters>) {
+            COUNTERS.set(counters.clone()).unwrap();
+        }
+    }
+    hooks::add_observer(&Counting);
+    let program = Program::compile("counted.star", "for n in range(1000):\n    pass", &Globals::standard()).unwrap();
+    let all_have_run = Barrier::new(THREADS);
+    std::thread::scope(|scope| {
+        for _ in 0..THREADS {
+            scope.spawn(|| (Thread::new().execute(&program).unwrap(), all_have_run.wait()));
+        }
+    });
+    assert_eq!(COUNTERS.get().unwrap().read().lines, [(1, 80_080), (2, 80_000)].into());
 }
 
 thread_local! {

@@ -20,6 +20,8 @@ pub struct RuleClass {
     pub(crate) toolchain_types: Vec<Label>,
     /// The positions in the schema of the attributes that need work even if a call does not set them.
     pub(crate) needed: Vec<usize>,
+    /// The positions of the dependencies whose defaults may have labels.
+    pub(crate) with_default_labels: Vec<usize>,
 }
 
 impl RuleClass {
@@ -27,7 +29,13 @@ impl RuleClass {
         let is_needed = |it: &Attribute| {
             it.mandatory || it.repeated_default_label().is_some() || it.default_source == DefaultSource::Function
         };
-        let needed = (0..schema.attributes().len()).filter(|&at| is_needed(&schema.attributes()[at])).collect();
+        let has_default_labels = |it: &Attribute| {
+            it.kind.is_dependency() && (it.default_source == DefaultSource::Context || it.default != it.kind.zero())
+        };
+        let positions = |test: &dyn Fn(&Attribute) -> bool| {
+            (0..schema.attributes().len()).filter(|&at| test(&schema.attributes()[at])).collect()
+        };
+        let (needed, with_default_labels) = (positions(&is_needed), positions(&has_default_labels));
         let (output_templates, toolchain_types) = (Vec::new(), Vec::new());
         let named = OnceLock::new();
         Self {
@@ -39,6 +47,7 @@ impl RuleClass {
             output_templates,
             toolchain_types,
             needed,
+            with_default_labels,
         }
     }
 

@@ -132,6 +132,22 @@ impl<'t> Written<'t> {
         Self::split(text).map_err(|reason| format!("invalid label {}: {reason}", quoted(text)))
     }
 
+    /// The package, if there is one, the name, and the form of the name of a label in the usual forms: `name`, `:name` or `//package:name`,
+    /// with parts that are [`Plain`]. Any other must be [parsed](Self::parse).
+    #[inline(always)]
+    pub fn plain_parts(text: &[u8]) -> Option<(Option<&[u8]>, &[u8], Plain)> {
+        let (package, name) = match text {
+            [b'@', ..] => return None,
+            [b'/', b'/', path @ ..] => {
+                let colon =
+                    memchr::memchr(b':', path).filter(|&colon| colon == 0 || Plain::of(&path[..colon]).is_some())?;
+                (Some(&path[..colon]), &path[colon + 1..])
+            }
+            [b':', name @ ..] | name => (None, name),
+        };
+        Some((package, name, Plain::of(name)?))
+    }
+
     #[inline]
     fn split(text: &'t str) -> Result<Self, &'static str> {
         let (repository, rest) = match text.as_bytes() {
@@ -247,19 +263,13 @@ pub(crate) fn check_repository(name: &str) -> Result<(), &'static str> {
 
 /// `is_bad_part` may hold only of a part that is empty or starts with a dot.
 #[inline]
-fn check_path(path: &str, is_bad_part: impl Fn(&str) -> bool) -> Result<(), &'static str> {
-    // Every label comes this way, and nearly all are plainly sound.
-    let bytes = path.as_bytes();
-    let is_forbidden = |byte: u8| (byte == b':') | (byte == b'\\') | (byte < b' ') | (byte == 0x7f);
-    let is_suspect = |before: u8, byte: u8| (before == b'/') & ((byte == b'/') | (byte == b'.'));
-    let starts_or_ends_oddly = matches!(bytes, [] | [b'/' | b'.', ..] | [.., b'/']);
-    if !starts_or_ends_oddly
-        && !is_forbidden(bytes[0])
-        && !any_neighbours(bytes, |before, byte| is_forbidden(byte) | is_suspect(before, byte))
-    {
-        return Ok(());
-    }
-    if bytes.iter().any(|&byte| is_forbidden(byte)) {
+fn check_path(path: &str, is_bad_part: fn(&str) -> bool) -> Result<(), &'static str> {
+    if Plain::of(path.as_bytes()).is_some() { Ok(()) } else { check_odd_path(path, is_bad_part) }
+}
+
+#[cold]
+fn check_odd_path(path: &str, is_bad_part: fn(&str) -> bool) -> Result<(), &'static str> {
+    if path.bytes().any(is_forbidden) {
         return Err("a name may not hold `:`, `\\` or a control character");
     }
     if path.split('/').any(is_bad_part) {
@@ -268,14 +278,46 @@ fn check_path(path: &str, is_bad_part: impl Fn(&str) -> bool) -> Result<(), &'st
     Ok(())
 }
 
-/// Whether `test` holds of any byte and the one after it. It takes blocks of a fixed size, the last of which may
-/// overlap the one before, so that the compiler makes each a few vector instructions.
-#[inline(always)]
-fn any_neighbours(bytes: &[u8], test: impl Fn(u8, u8) -> bool) -> bool {
-    const BLOCK: usize = 16;
-    let within = |part: &[u8]| (1..part.len()).fold(false, |found, at| found | test(part[at - 1], part[at]));
-    let Some(last) = bytes.len().checked_sub(BLOCK + 1) else { return within(bytes) };
-    (0..=last.div_ceil(BLOCK)).any(|number| within(&bytes[last.min(number * BLOCK)..][..=BLOCK]))
+/// A path is *plain* if it is ASCII, has no forbidden byte, and has no part that is empty or starts with a dot. Nearly
+/// every name and package is, and is then sound.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Plain {
+    /// It has no slash.
+    Flat,
+    Nested,
+}
+
+impl Plain {
+    #[inline(always)]
+    fn of(path: &[u8]) -> Option<Self> {
+        const SLASH: u8 = 1;
+        const OTHER: u8 = 2;
+        /// For each byte, the bit that it sets if it needs a closer look.
+        const BITS: [u8; 256] = {
+            let (mut bits, mut byte) = ([OTHER; 256], b' ');
+            while byte <= b'~' {
+                bits[byte as usize] = if byte == b'/' {
+                    SLASH
+                } else if is_forbidden(byte) {
+                    OTHER
+                } else {
+                    0
+                };
+                byte += 1;
+            }
+            bits
+        };
+        let starts_well = |part: &[u8]| !matches!(part, [] | [b'.', ..]);
+        match path.iter().fold(0, |found, &byte| found | BITS[usize::from(byte)]) {
+            0 => starts_well(path).then_some(Plain::Flat),
+            SLASH => path.split(|&byte| byte == b'/').all(starts_well).then_some(Plain::Nested),
+            _ => None,
+        }
+    }
+}
+
+const fn is_forbidden(byte: u8) -> bool {
+    matches!(byte, b':' | b'\\') || byte.is_ascii_control()
 }
 
 #[cfg(test)]

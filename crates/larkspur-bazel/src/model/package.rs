@@ -271,12 +271,18 @@ impl Package {
                 }
             });
         }
-        for (position, attribute) in attributes.iter().enumerate().filter(|(_, it)| it.kind.is_dependency()) {
-            let mut visit_default = |label: &'p Label| {
-                if !recorded.contains(&position) {
-                    visit(Dependency { label: label.as_ref(), attribute, is_explicit: false, is_condition: false });
-                }
-            };
+        self.for_each_default_label(target, |position, label| {
+            if !recorded.contains(&position) {
+                visit(Dependency { label, attribute: &attributes[position], is_explicit: false, is_condition: false });
+            }
+        });
+    }
+
+    /// Visits the labels in the defaults of a rule's dependencies, used or not, with the positions of their attributes.
+    pub(crate) fn for_each_default_label<'p>(&'p self, target: &'p Target, mut visit: impl FnMut(usize, LabelRef<'p>)) {
+        for &position in &target.class.with_default_labels {
+            let attribute = &target.class.schema.attributes()[position];
+            let mut visit_default = |label: &'p Label| visit(position, label.as_ref());
             match attribute.default_source {
                 DefaultSource::Context if is_metadata(attribute) => {
                     self.default_metadata(target).iter().for_each(visit_default);

@@ -15,7 +15,7 @@
 //! A label leaves out what it shares with the target's own package, so each label has one form, and two are equal if
 //! their bytes are.
 
-use bstr::ByteSlice;
+use std::ops::Range;
 
 use super::label::{LabelRef, same};
 use super::value::AttributeValue;
@@ -53,7 +53,7 @@ pub(crate) struct RecordWriter {
 }
 
 impl RecordWriter {
-    #[inline]
+    #[inline(always)]
     pub fn key(&mut self, key: Key) {
         self.count(key.position * 2 + usize::from(!key.is_explicit));
     }
@@ -64,38 +64,70 @@ impl RecordWriter {
         self
     }
 
-    #[inline]
-    pub fn count(&mut self, count: usize) {
+    #[inline(always)]
+    fn count(&mut self, count: usize) {
+        if count < 255 { self.bytes.push(count as u8) } else { self.large_count(count) }
+    }
+
+    #[cold]
+    fn large_count(&mut self, count: usize) {
+        self.bytes.push(255);
+        self.bytes.extend((count as u32).to_le_bytes());
+    }
+
+    /// Starts a value that has `count` parts.
+    #[inline(always)]
+    pub fn counted(&mut self, tag: Tag, count: usize) {
         if count < 255 {
-            self.bytes.push(count as u8);
+            self.bytes.extend_from_slice(&[tag as u8, count as u8])
         } else {
-            self.bytes.push(255);
-            self.bytes.extend((count as u32).to_le_bytes());
+            self.tag(tag).large_count(count)
         }
     }
 
-    #[inline]
-    pub fn text(&mut self, text: &[u8]) -> &mut Self {
+    /// Starts a value with its first text.
+    #[inline(always)]
+    pub fn tagged_text(&mut self, tag: Tag, text: &[u8]) -> &mut Self {
+        self.counted(tag, text.len());
+        self.bytes.extend_from_slice(text);
+        self
+    }
+
+    #[inline(always)]
+    fn text(&mut self, text: &[u8]) -> &mut Self {
         self.count(text.len());
         self.bytes.extend_from_slice(text);
         self
+    }
+
+    /// Where the last `count` bytes are.
+    pub fn last(&self, count: usize) -> Range<usize> {
+        self.bytes.len() - count..self.bytes.len()
     }
 
     pub fn int(&mut self, n: i64) {
         self.tag(Tag::Int).bytes.extend(n.to_le_bytes());
     }
 
-    /// Appends a label to the record of a target in the package of `base`.
-    #[inline]
-    pub fn label(&mut self, label: LabelRef<'_>, base: LabelRef<'_>) {
+    /// Appends a label of another package in the same repository.
+    #[inline(always)]
+    pub fn near_label(&mut self, package: &[u8], name: &[u8]) {
+        self.tagged_text(Tag::LabelNear, package).text(name);
+    }
+
+    /// Appends a label to the record of a target in the package of `base`, and says whether it is in that package.
+    #[inline(always)]
+    pub fn label(&mut self, label: LabelRef<'_>, base: LabelRef<'_>) -> bool {
+        let [repository, package, name] = [label.repository, label.package, label.name].map(str::as_bytes);
         if !same(label.repository, base.repository) {
-            self.tag(Tag::LabelFar).text(label.repository.as_bytes()).text(label.package.as_bytes());
+            self.tagged_text(Tag::LabelFar, repository).text(package).text(name);
         } else if !same(label.package, base.package) {
-            self.tag(Tag::LabelNear).text(label.package.as_bytes());
+            self.near_label(package, name);
         } else {
-            self.tag(Tag::LabelHere);
+            self.tagged_text(Tag::LabelHere, name);
+            return true;
         }
-        self.text(label.name.as_bytes());
+        false
     }
 }
 
@@ -149,20 +181,28 @@ impl<'a> RecordReader<'a> {
 
     /// Goes past a value, and says how many values that was made of.
     pub fn skip(&mut self) -> usize {
-        let (texts, values) = match self.tag() {
-            Tag::None | Tag::False | Tag::True => (0, 0),
-            Tag::Int => {
-                self.take::<8>();
-                (0, 0)
+        self.scan(|_| ())
+    }
+
+    /// Goes past a value, and says how many values that was made of. `visit` gets the name of each label in it that is
+    /// in the record's own package.
+    #[inline]
+    pub fn scan(&mut self, mut visit: impl FnMut(&'a [u8])) -> usize {
+        let (mut read, mut total) = (0, 1);
+        while read < total {
+            match self.tag() {
+                Tag::None | Tag::False | Tag::True => {}
+                Tag::Int => _ = self.take::<8>(),
+                Tag::String => _ = self.bytes(),
+                Tag::LabelHere => visit(self.bytes()),
+                Tag::LabelNear => _ = [self.bytes(), self.bytes()],
+                Tag::LabelFar => _ = [self.bytes(), self.bytes(), self.bytes()],
+                Tag::List | Tag::Select => total += self.count(),
+                Tag::Dict | Tag::Conditions => total += 2 * self.count(),
             }
-            Tag::String | Tag::LabelHere => (1, 0),
-            Tag::LabelNear => (2, 0),
-            Tag::LabelFar => (3, 0),
-            Tag::List | Tag::Select => (0, self.count()),
-            Tag::Dict | Tag::Conditions => (0, 2 * self.count()),
-        };
-        (0..texts).for_each(|_| _ = self.bytes());
-        1 + (0..values).map(|_| self.skip()).sum::<usize>()
+            read += 1;
+        }
+        total
     }
 
     /// Reads a value without copying it. `visit` gets each label, and whether that is a key of a `select`.
@@ -179,18 +219,21 @@ impl<'a> RecordReader<'a> {
         }
     }
 
+    #[inline(always)]
     fn take<const N: usize>(&mut self) -> [u8; N] {
         let (taken, rest) = self.rest.split_first_chunk().expect("a record is whole");
         self.rest = rest;
         *taken
     }
 
+    #[inline(always)]
     fn tag(&mut self) -> Tag {
         use Tag::*;
         let [tag] = self.take();
         [None, False, True, Int, String, LabelHere, LabelNear, LabelFar, List, Dict, Select, Conditions][tag as usize]
     }
 
+    #[inline(always)]
     fn count(&mut self) -> usize {
         match self.take() {
             [255] => u32::from_le_bytes(self.take()) as usize,
@@ -203,13 +246,14 @@ impl<'a> RecordReader<'a> {
         self.count()
     }
 
+    #[inline(always)]
     fn bytes(&mut self) -> &'a [u8] {
         let count = self.count();
         self.rest.split_off(..count).expect("a record is whole")
     }
 
     fn name(&mut self) -> &'a str {
-        self.bytes().to_str().expect("labels are recorded from text")
+        str::from_utf8(self.bytes()).expect("labels are recorded from text")
     }
 
     fn label(&mut self, tag: Tag) -> LabelRef<'a> {

@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
+use foldhash::fast::{FixedState, RandomState};
 
 use super::label::Label;
 use super::value::{AttributeType, AttributeValue};
@@ -67,7 +66,7 @@ impl Attribute {
 
     /// Whether a call may set it.
     pub fn is_public(&self) -> bool {
-        !self.name.starts_with(['_', '$', ':'])
+        is_public(self.name.as_bytes())
     }
 
     /// A label that its default has twice, if it is a list. Bazel finds that only when the default is used.
@@ -84,6 +83,11 @@ impl Attribute {
         let values = values.map(|value| size_of::<AttributeValue>() + value.heap_size());
         size_of::<Self>() + self.name.len() + values.chain(labels).sum::<usize>()
     }
+}
+
+#[inline(always)]
+fn is_public(name: &[u8]) -> bool {
+    !matches!(name, [b'_' | b'$' | b':', ..])
 }
 
 /// The length of a name, and the bytes at both its ends. That is all of most names, so a keyword is found with
@@ -107,18 +111,36 @@ impl Ends {
         self.0 <= 16
     }
 
+    /// A hash of all of the name. `seeds` are random.
     #[inline(always)]
-    fn hash(self, name: &[u8], hasher: &RandomState) -> u64 {
-        if self.is_whole() { hasher.hash_one((self.1, self.2)) } else { hasher.hash_one(name) }
+    fn hash(self, name: &[u8], seeds: [u64; 2]) -> u64 {
+        if !self.is_whole() {
+            return FixedState::with_seed(seeds[0]).hash_one(name);
+        }
+        let product = u128::from(self.1 ^ seeds[0]) * u128::from(self.2 ^ seeds[1]);
+        product as u64 ^ (product >> 64) as u64
     }
 }
 
 /// Attributes in the order of their declaration, which can be found by name. `name` itself is not among them.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(crate) struct Schema {
     attributes: Vec<Arc<Attribute>>,
-    positions: HashTable<(Ends, u32)>,
-    hasher: RandomState,
+    /// The ends of each attribute's name.
+    ends: Vec<Ends>,
+    /// A hash table of positions, at most a quarter full, so that the first slot tried is nearly always the last.
+    slots: Box<[u32]>,
+    seeds: [u64; 2],
+}
+
+/// A free slot, which is beyond the end of any schema.
+const FREE: u32 = u32::MAX;
+
+impl Default for Schema {
+    fn default() -> Self {
+        let seeds = [0, 1].map(|number| RandomState::default().hash_one(number));
+        Self { attributes: Vec::new(), ends: Vec::new(), slots: Box::new([FREE; 16]), seeds }
+    }
 }
 
 impl Schema {
@@ -126,13 +148,34 @@ impl Schema {
         &self.attributes
     }
 
-    #[inline]
-    pub fn position(&self, name: &[u8]) -> Option<usize> {
+    /// The position of the attribute with this name, or else the free slot where that would go.
+    #[inline(always)]
+    fn search(&self, name: &[u8]) -> Result<usize, usize> {
         let ends = Ends::of(name);
-        let is_it = |&(known, position): &(Ends, u32)| {
-            known == ends && (ends.is_whole() || self.attributes[position as usize].name.as_bytes() == name)
-        };
-        self.positions.find(ends.hash(name, &self.hasher), is_it).map(|&(_, position)| position as usize)
+        let mut slot = (ends.hash(name, self.seeds) >> 32) as usize;
+        loop {
+            slot &= self.slots.len() - 1;
+            let position = self.slots[slot] as usize;
+            let known = self.ends.get(position).ok_or(slot)?;
+            if *known == ends && (ends.is_whole() || self.attributes[position].name.as_bytes() == name) {
+                return Ok(position);
+            }
+            slot += 1;
+        }
+    }
+
+    pub fn position(&self, name: &[u8]) -> Option<usize> {
+        self.search(name).ok()
+    }
+
+    /// The position of the attribute that a keyword of a call sets.
+    #[inline(always)]
+    pub fn position_for_call(&self, keyword: &[u8]) -> Option<usize> {
+        match self.search(keyword) {
+            Ok(position) => is_public(keyword).then_some(position),
+            Err(_) if keyword == b"applicable_licenses" => self.position(b"package_metadata"),
+            Err(_) => None,
+        }
     }
 
     pub fn find(&self, name: &str) -> Option<&Arc<Attribute>> {
@@ -141,16 +184,18 @@ impl Schema {
 
     /// Adds an attribute, or replaces the one of that name.
     pub fn declare(&mut self, attribute: Arc<Attribute>) {
-        match self.position(attribute.name.as_bytes()) {
-            Some(position) => self.attributes[position] = attribute,
-            None => {
-                let Self { attributes, positions, hasher } = self;
-                attributes.push(attribute);
-                let name = |position: u32| attributes[position as usize].name.as_bytes();
-                let hash = |&(ends, position): &(Ends, u32)| ends.hash(name(position), hasher);
-                let position = attributes.len() as u32 - 1;
-                let entry = (Ends::of(name(position)), position);
-                positions.insert_unique(hash(&entry), entry, hash);
+        if let Some(position) = self.position(attribute.name.as_bytes()) {
+            return self.attributes[position] = attribute;
+        }
+        self.ends.push(Ends::of(attribute.name.as_bytes()));
+        self.attributes.push(attribute);
+        let mut unplaced = self.attributes.len() - 1..self.attributes.len();
+        if 4 * self.attributes.len() > self.slots.len() {
+            (self.slots, unplaced.start) = (vec![FREE; 2 * self.slots.len()].into(), 0);
+        }
+        for position in unplaced {
+            if let Err(slot) = self.search(self.attributes[position].name.as_bytes()) {
+                self.slots[slot] = position as u32;
             }
         }
     }

@@ -1,6 +1,6 @@
 //! A package while its BUILD file runs.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 use std::collections::HashSet;
 use std::rc::Rc;
 use std::sync::{Arc, LazyLock};
@@ -40,6 +40,8 @@ pub(crate) struct PackageBuilder {
     pub(super) finalizers: RefCell<Vec<Rc<MacroCall>>>,
     /// Once finalizers have started, how many targets there were before.
     pub(super) targets_before_finalizers: Cell<Option<usize>>,
+    /// A list of the views that `existing_rules` has given of the first targets.
+    pub(super) rule_views: RefCell<Option<Handle>>,
     /// Why the package may not be touched at present.
     closed: Cell<Option<&'static str>>,
     /// For the trials of a test: how many frames there are outside the one that is under way.
@@ -107,6 +109,7 @@ impl PackageBuilder {
             macros: RefCell::default(),
             finalizers: RefCell::default(),
             targets_before_finalizers: Cell::new(None),
+            rule_views: RefCell::default(),
             closed: Cell::new(None),
             frames_outside_trial: None,
             unfrozen_implementations: RefCell::default(),
@@ -167,6 +170,7 @@ impl PackageBuilder {
         self.targets_before_finalizers.take();
         self.unfrozen_implementations.take();
         self.last_origin.take();
+        self.rule_views.take();
         package
     }
 
@@ -205,8 +209,7 @@ impl PackageBuilder {
 
     /// Fails, pointing at the argument, if a value is not of an attribute's type.
     pub(super) fn check_type<'a>(&self, cx: Context<'a>, attribute: &Attribute, value: Value<'a>) -> Result<()> {
-        let (checked, name) = (self.encoder.borrow_mut().replace(cx, attribute.kind, value), &attribute.name);
-        checked.map_err(|error| at_argument(cx, error.context(format_args!("attribute {name}")), name.as_bytes()))
+        self.encoder.borrow_mut().check_type(cx, attribute, value)
     }
 
     /// Counts memory that the package will keep.
@@ -293,15 +296,15 @@ impl PackageBuilder {
         self.macros.borrow().last().filter(|call| !call.has_passed_on_name.get()).cloned()
     }
 
-    /// The profile labels for a call of `class`.
-    pub(super) fn labels_for(&self, class: &Arc<RuleClass>) -> Labels {
-        let mut known = self.rule_labels.borrow_mut();
-        if let Some((_, labels)) = known.iter().rfind(|(other, _)| Arc::ptr_eq(other, class)) {
-            return labels.clone();
-        }
-        let labels = Labels::new(self.labels.iter().chain([("rule", class.name())]));
-        known.push((class.clone(), labels.clone()));
-        labels
+    /// The profile labels for a call of `class`. No rule can be called while they are borrowed.
+    pub(super) fn labels_for(&self, class: &Arc<RuleClass>) -> Ref<'_, Labels> {
+        let known = self.rule_labels.borrow().iter().rposition(|(other, _)| Arc::ptr_eq(other, class));
+        let position = known.unwrap_or_else(|| {
+            let mut all = self.rule_labels.borrow_mut();
+            all.push((class.clone(), Labels::new(self.labels.iter().chain([("rule", class.name())]))));
+            all.len() - 1
+        });
+        Ref::map(self.rule_labels.borrow(), |all| &all[position].1)
     }
 
     /// The call in the BUILD file that led to the running rule or symbolic macro. If that was called directly, the

@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 
 use super::builder::PackageBuilder;
 use super::call_text::at_argument;
+use super::encode::Encoder;
 use super::outputs;
 use crate::cost;
 use crate::model::AttributeType::{NodepLabel, NodepLabelList, Output, OutputList};
@@ -29,6 +30,9 @@ pub(super) struct Callbacks<'a> {
     pub outputs: Option<Value<'a>>,
     /// The private attributes that initializers set.
     pub private: Option<Dict<'a>>,
+    /// For one of Bazel's own rules that has an initializer, the attributes that this does not get. A value of the wrong
+    /// type for any other ends the BUILD file.
+    pub uninitialized: Option<&'static Schema>,
 }
 
 /// What each name takes in the package's index.
@@ -43,13 +47,6 @@ pub(super) fn target_name<'a>(cx: Context<'a>, name: Option<Value<'a>>) -> Resul
     };
     let name = name.and_then(|name| label::target_name(name).map_err(Error::new));
     name.map_err(|error| at_argument(cx, error, b"name"))
-}
-
-/// The position of the attribute that a keyword sets.
-#[inline]
-pub(super) fn position_of(schema: &Schema, keyword: &[u8]) -> Option<usize> {
-    let renamed = || (keyword == b"applicable_licenses").then(|| schema.position(b"package_metadata"))?;
-    schema.position(keyword).or_else(renamed).filter(|&position| schema.attributes()[position].is_public())
 }
 
 /// The error of a keyword that sets no attribute.
@@ -76,26 +73,36 @@ pub(super) fn declare<'a>(
     cost::count(|weights| weights.rule, 1);
     let attributes = class.schema.attributes();
     let mut given = SmallVec::<[usize; 16]>::new();
-    let mut has_outputs = !class.output_templates.is_empty() || callbacks.outputs.is_some();
-    builder.encoder.borrow_mut().out.bytes.clear();
-    for (keyword, value) in keywords.filter(|(keyword, _)| keyword.as_bytes() != b"name") {
-        match position_of(&class.schema, keyword.as_bytes()) {
-            Some(position) => {
-                let value = builder.encoder.borrow().simplified(cx, &attributes[position], value)?;
-                if value.is_none() {
-                    continue;
-                }
-                given.push(position);
-                has_outputs |= attributes[position].kind.is_output();
-                record(cx, builder, Key { position, is_explicit: true }, &attributes[position], value)?;
+    let mut sets_outputs = false;
+    let mut encoder = builder.encoder.borrow_mut();
+    encoder.out.bytes.clear();
+    for (keyword, value) in keywords {
+        let Some(position) = class.schema.position_for_call(keyword.as_bytes()) else {
+            if keyword.as_bytes() != b"name" {
+                other_keyword(cx, builder, class, &mut origin, keyword, value)?;
             }
-            None => other_keyword(cx, builder, class, &mut origin, keyword, value)?,
+            continue;
+        };
+        let attribute = &*attributes[position];
+        let value = encoder.simplified(cx, attribute, value)?;
+        if !value.is_none() {
+            if !class.needed.is_empty() {
+                given.push(position);
+            }
+            sets_outputs |= attribute.kind.is_output();
+            let entry = Entry { key: Key { position, is_explicit: true }, attribute, value };
+            entry.record(cx, builder, &mut encoder, callbacks.uninitialized)?;
         }
     }
+    drop(encoder);
+    let record = |position: usize, is_explicit, value| {
+        let entry = Entry { key: Key { position, is_explicit }, attribute: &attributes[position], value };
+        entry.record_rare(cx, builder)
+    };
     for (name, value) in callbacks.private.into_iter().flat_map(Dict::entries).filter(|(_, value)| !value.is_none()) {
         if let Some(position) = name.as_string().and_then(|name| class.schema.position(name.as_bytes())) {
             given.push(position);
-            record(cx, builder, Key { position, is_explicit: true }, &attributes[position], value)?;
+            record(position, true, value)?;
         }
     }
     for &position in class.needed.iter().filter(|position| !given.contains(position)) {
@@ -110,36 +117,83 @@ pub(super) fn declare<'a>(
         {
             let value = outputs::computed_default(cx, builder, class, name, function)?;
             if !value.is_none() {
-                record(cx, builder, Key { position, is_explicit: false }, attribute, value)?;
+                record(position, false, value)?;
             }
         }
     }
+    let has_outputs = sets_outputs || !class.output_templates.is_empty() || callbacks.outputs.is_some();
     let outputs = if has_outputs { outputs::names(cx, builder, class, name, callbacks.outputs)? } else { Vec::new() };
     let record = builder.encoder.borrow().out.bytes[..].into();
     add(cx, builder, Target { name: name.into(), class: class.clone(), origin, record }, outputs)
 }
 
-/// Appends one attribute to the record that the builder's encoder is making.
-#[inline]
-fn record<'a>(
-    cx: Context<'a>,
-    builder: &PackageBuilder,
+/// One attribute of a target, with its value.
+#[derive(Clone, Copy)]
+struct Entry<'s, 'a> {
     key: Key,
-    attribute: &Attribute,
+    attribute: &'s Attribute,
     value: Value<'a>,
-) -> Result<()> {
-    let encoder = &mut *builder.encoder.borrow_mut();
-    let start = encoder.out.bytes.len();
-    encoder.out.key(key);
-    let error = encoder.attribute(cx, attribute, value).err();
-    if error.is_some() {
-        encoder.out.bytes.truncate(start);
+}
+
+impl<'a> Entry<'_, 'a> {
+    /// Appends it to the record that the builder's encoder is making.
+    #[inline(always)]
+    fn record(
+        self,
+        cx: Context<'a>,
+        builder: &PackageBuilder,
+        encoder: &mut Encoder,
+        uninitialized: Option<&Schema>,
+    ) -> Result<()> {
+        let start = encoder.out.bytes.len();
+        encoder.out.key(self.key);
+        if let Err(error) = encoder.attribute(cx, self.attribute, self.value) {
+            encoder.out.bytes.truncate(start);
+            return self.refuse(cx, builder, encoder, uninitialized, error);
+        }
+        if encoder.flaw.is_some() || !encoder.nested_names.is_empty() {
+            self.follow_up(cx, builder, encoder)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Appends it to the record, for callers that are not worth a copy of that code.
+    #[inline(never)]
+    fn record_rare(self, cx: Context<'a>, builder: &PackageBuilder) -> Result<()> {
+        self.record(cx, builder, &mut builder.encoder.borrow_mut(), None)
+    }
+
+    /// Reports why it could not be recorded.
+    #[cold]
+    fn refuse(
+        self,
+        cx: Context<'a>,
+        builder: &PackageBuilder,
+        encoder: &mut Encoder,
+        uninitialized: Option<&Schema>,
+        error: Error,
+    ) -> Result<()> {
+        if uninitialized.is_some_and(|schema| schema.find(&self.attribute.name).is_none()) {
+            let record = std::mem::take(&mut encoder.out.bytes);
+            encoder.check_type(cx, self.attribute, self.value)?;
+            encoder.out.bytes = record;
+        }
         encoder.nested_names.clear();
+        encoder.flaw = Some(error);
+        self.follow_up(cx, builder, encoder)
     }
-    if let Some(error) = error.or(encoder.flaw.take()) {
-        builder.report(cx, error.context(format_args!("attribute {}", attribute.name)), attribute.name.as_bytes())?;
-    }
-    if !encoder.nested_names.is_empty() {
+
+    /// Reports its flaw, and the names in it that lead into a subpackage.
+    fn follow_up(self, cx: Context<'a>, builder: &PackageBuilder, encoder: &mut Encoder) -> Result<()> {
+        let attribute = self.attribute;
+        if let Some(error) = encoder.flaw.take() {
+            builder.report(
+                cx,
+                error.context(format_args!("attribute {}", attribute.name)),
+                attribute.name.as_bytes(),
+            )?;
+        }
         // Only the BUILD file's own rules make targets of the source files that they name.
         // In an attribute of another type, a label is the key of a `select`.
         let is_other_label = matches!(attribute.kind, NodepLabel | NodepLabelList | Output | OutputList);
@@ -147,8 +201,8 @@ fn record<'a>(
         for range in encoder.nested_names.drain(..).filter(|_| makes_files) {
             builder.check_boundary(cx, &encoder.out.bytes[range].to_str_lossy(), attribute.name.as_bytes())?;
         }
+        Ok(())
     }
-    Ok(())
 }
 
 /// Handles a keyword that is not in the schema.

@@ -7,14 +7,15 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 use foldhash::fast::RandomState;
-use larkspur::{BinaryOp, Context, Dict, Error, Items, Result, Typed, Value};
+use larkspur::{BinaryOp, Context, Dict, Error, Items, List, Result, Str, Typed, Value};
 
+use super::call_text::at_argument;
 use super::decode::{View, attach};
 use super::depset;
 use super::environment::Environment;
 use super::select;
 use crate::cost::PackageTally;
-use crate::model::label::{Written, quoted};
+use crate::model::label::{Plain, Written, quoted};
 use crate::model::record::{RecordReader, RecordWriter, Tag};
 use crate::model::value::{Item, Shape};
 use crate::model::visibility::VisibilityCheck;
@@ -57,8 +58,14 @@ impl Encoder {
         self.replace(cx, kind, value).and_then(|()| self.take_value(cx))
     }
 
+    /// Fails, pointing at the argument, if a value is not of an attribute's type. It overwrites `out`.
+    pub fn check_type<'a>(&mut self, cx: Context<'a>, attribute: &Attribute, value: Value<'a>) -> Result<()> {
+        let (checked, name) = (self.replace(cx, attribute.kind, value), &attribute.name);
+        checked.map_err(|error| at_argument(cx, error.context(format_args!("attribute {name}")), name.as_bytes()))
+    }
+
     /// Makes `out` hold one value, which is checked only for its type.
-    pub fn replace<'a>(&mut self, cx: Context<'a>, kind: AttributeType, value: Value<'a>) -> Result<()> {
+    fn replace<'a>(&mut self, cx: Context<'a>, kind: AttributeType, value: Value<'a>) -> Result<()> {
         self.out.bytes.clear();
         let written = if select::is_select(value) { self.select(cx, kind, value) } else { self.plain(cx, kind, value) };
         self.costs.charge();
@@ -79,22 +86,36 @@ impl Encoder {
     }
 
     /// Appends the value of an attribute. After an error, part of it may have been appended.
-    #[inline]
+    #[inline(always)]
     pub fn attribute<'a>(&mut self, cx: Context<'a>, attribute: &Attribute, value: Value<'a>) -> Result<()> {
         let start = self.out.bytes.len();
         if !select::is_select(value) {
-            self.plain(cx, attribute.kind, value)?;
+            self.plain_in_line(cx, attribute.kind, value)?;
         } else if attribute.configurable {
             self.select(cx, attribute.kind, value)?;
         } else {
             return Err(Error::new("it is not configurable, so it cannot be a select"));
         }
         self.costs.charge();
+        let is_special = attribute.may_repeat
+            || !attribute.allowed_values.is_empty()
+            || attribute.kind == AttributeType::NodepLabelList;
+        if is_special { self.check_special(attribute, value, start) } else { Ok(()) }
+    }
+
+    /// Applies the rules that only a few attributes have to a value, which has been written from `start` on.
+    fn check_special(&mut self, attribute: &Attribute, value: Value<'_>, start: usize) -> Result<()> {
+        let is_it = |allowed: &AttributeValue| match (allowed, value.as_string()) {
+            (AttributeValue::String(allowed), Some(text)) => allowed == text.as_bytes(),
+            _ => false,
+        };
         if attribute.may_repeat {
             self.flaw = None;
         } else if !attribute.allowed_values.is_empty() {
-            self.flaw = self.flaw.take().or(check_allowed(attribute, &self.reader(start).value()).err());
-        } else if attribute.kind == AttributeType::NodepLabelList && &*attribute.name == "visibility" {
+            if self.flaw.is_none() && !attribute.allowed_values.iter().any(is_it) {
+                self.flaw = check_allowed(attribute, &self.reader(start).value()).err();
+            }
+        } else if &*attribute.name == "visibility" {
             let mut check = VisibilityCheck::default();
             self.reader(start).visit_labels(&mut |label, _| check.add(label));
             check.finish(self.environment.version()).map_err(Error::new)?;
@@ -111,14 +132,14 @@ impl Encoder {
         if count > 1 && !can_join {
             return Err(Error::new(format!("values of type {} cannot be joined to a select", kind.name())));
         }
-        self.out.tag(Tag::Select).count(count);
+        self.out.counted(Tag::Select, count);
         for part in select::parts(value) {
             let Some(conditions) = select::conditions(part) else {
                 self.plain(cx, kind, part)?;
                 continue;
             };
             cx.charge(conditions.len())?;
-            self.out.tag(Tag::Conditions).count(conditions.len());
+            self.out.counted(Tag::Conditions, conditions.len());
             for (key, branch) in conditions.entries() {
                 self.item(cx, Item::Label, key).map_err(|error| error.context("a key of the select"))?;
                 match branch.is_none() {
@@ -131,44 +152,69 @@ impl Encoder {
     }
 
     /// A `select` that has only default branches as the plain value that it comes to, and any other value as it is.
-    #[inline]
+    #[inline(always)]
     pub fn simplified<'a>(&self, cx: Context<'a>, attribute: &Attribute, value: Value<'a>) -> Result<Value<'a>> {
-        let may_simplify =
-            select::is_select(value) && attribute.configurable && self.environment.settings().simplify_selects;
-        match if may_simplify { unconditional(cx, attribute.kind, value)? } else { None } {
+        if !(select::is_select(value) && attribute.configurable && self.environment.settings().simplify_selects) {
+            return Ok(value);
+        }
+        match unconditional(cx, attribute.kind, value)? {
             Some(plain) if plain.is_none() => attach(cx, &attribute.kind.zero(), View::Given),
             plain => Ok(plain.unwrap_or(value)),
         }
     }
 
-    #[inline]
+    #[inline(never)]
     fn plain<'a>(&mut self, cx: Context<'a>, kind: AttributeType, value: Value<'a>) -> Result<()> {
+        self.plain_in_line(cx, kind, value)
+    }
+
+    /// Appends a value that is not a `select`. Most are short or empty, so calls would be most of the cost.
+    #[inline(always)]
+    fn plain_in_line<'a>(&mut self, cx: Context<'a>, kind: AttributeType, value: Value<'a>) -> Result<()> {
         match kind.shape() {
             Shape::One(item) => self.item(cx, item, value),
             Shape::List(_) if kind == AttributeType::StringSet && value.type_name() != "set" => {
                 Err(mismatch(value, "set"))
             }
-            Shape::List(item) => self.list(cx, item, value, kind == AttributeType::LabelList),
+            Shape::List(_) if value.as_list().is_some_and(List::is_empty) => self.empty(Tag::List),
+            Shape::List(Item::String) => self.list(cx, Item::String, value, false),
+            Shape::List(item) => self.other_list(cx, item, value, kind == AttributeType::LabelList),
+            Shape::Dict(..) | Shape::ListDict(_) if value.as_dict().is_some_and(Dict::is_empty) => {
+                self.empty(Tag::Dict)
+            }
             Shape::Dict(keys, values) => self.dict(cx, keys, value, |this, value| this.item(cx, values, value)),
             Shape::ListDict(item) => {
-                self.dict(cx, Item::String, value, |this, list| this.list(cx, item, list, item == Item::Label))
+                self.dict(cx, Item::String, value, |this, list| this.other_list(cx, item, list, item == Item::Label))
             }
         }
     }
 
-    #[inline]
+    #[inline(always)]
+    fn empty(&mut self, tag: Tag) -> Result<()> {
+        self.out.counted(tag, 0);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn other_list<'a>(&mut self, cx: Context<'a>, item: Item, value: Value<'a>, is_set: bool) -> Result<()> {
+        self.list(cx, item, value, is_set)
+    }
+
+    #[inline(always)]
     fn list<'a>(&mut self, cx: Context<'a>, item: Item, value: Value<'a>, is_set: bool) -> Result<()> {
         let items = match value.as_items() {
             Some(items) => items,
             None => other_items(cx, value, item)?,
         };
         cx.charge(items.len())?;
-        self.out.tag(Tag::List).count(items.len());
+        self.out.counted(Tag::List, items.len());
         let may_repeat = is_set && items.len() > 1;
-        self.labels.clear();
+        if may_repeat {
+            self.labels.clear();
+        }
         for (index, &value) in items.iter().enumerate() {
             let start = self.out.bytes.len();
-            self.item(cx, item, value).map_err(|error| error.context(format_args!("item {index}")))?;
+            self.item(cx, item, value).map_err(|error| in_item(error, index))?;
             if may_repeat {
                 self.labels.push(start..self.out.bytes.len());
             }
@@ -179,6 +225,7 @@ impl Encoder {
         Ok(())
     }
 
+    #[inline(never)]
     fn dict<'a>(
         &mut self,
         cx: Context<'a>,
@@ -188,7 +235,7 @@ impl Encoder {
     ) -> Result<()> {
         let dict: Dict<'a> = value.unpack(cx)?;
         cx.charge(dict.len())?;
-        self.out.tag(Tag::Dict).count(dict.len());
+        self.out.counted(Tag::Dict, dict.len());
         self.labels.clear();
         for (key, value) in dict.entries() {
             let start = self.out.bytes.len();
@@ -196,7 +243,7 @@ impl Encoder {
             self.labels.extend((keys == Item::Label).then_some(start..self.out.bytes.len()));
             write(self, value).map_err(|error| error.context("a value"))?;
         }
-        match self.repeated_label().filter(|_| keys == Item::Label) {
+        match (keys == Item::Label).then(|| self.repeated_label()).flatten() {
             Some(label) => Err(Error::new(format!("two keys are the label {label}"))),
             None => Ok(()),
         }
@@ -221,20 +268,43 @@ impl Encoder {
         match (item, value.as_string()) {
             (Item::String, Some(text)) => {
                 self.costs.string();
-                self.out.tag(Tag::String).text(text.as_bytes());
+                self.out.tagged_text(Tag::String, text.as_bytes());
             }
             (Item::Label | Item::Output, Some(text)) => {
                 self.costs.label(text.as_bytes());
-                let text = text.to_str().map_or_else(|| text.as_bytes().to_str_lossy(), Cow::Borrowed);
-                self.written_label(cx, item, &text)?;
+                if !self.plain_label(item, text.as_bytes()) {
+                    self.written_label(cx, item, text)?;
+                }
             }
             _ => self.other_item(item, value)?,
         }
         if self.out.bytes.len() > LARGE_RECORD { check_size(cx, self.out.bytes.len()) } else { Ok(()) }
     }
 
-    fn written_label(&mut self, cx: Context<'_>, item: Item, text: &str) -> Result<()> {
-        let written = Written::parse(text).map_err(Error::new)?;
+    /// Appends a label in one of the usual forms, if that is what `text` is.
+    #[inline(always)]
+    fn plain_label(&mut self, item: Item, text: &[u8]) -> bool {
+        match Written::plain_parts(text) {
+            Some((Some(package), name, _)) if package != self.base.package().as_bytes() => {
+                // In another repository, `//conditions` and `//visibility` still mean the main one's.
+                let is_near = item == Item::Label && self.base.repository().is_empty();
+                is_near.then(|| self.out.near_label(package, name)).is_some()
+            }
+            Some((package, name, form)) if package.is_none() || self.base.repository().is_empty() => {
+                self.out.tagged_text(Tag::LabelHere, name);
+                if form == Plain::Nested {
+                    self.nested_names.push(self.out.last(name.len()));
+                }
+                true
+            }
+            _ => false,
+        }
+    }
+
+    #[inline(never)]
+    fn written_label(&mut self, cx: Context<'_>, item: Item, text: Str<'_>) -> Result<()> {
+        let text = text.to_str().map_or_else(|| text.as_bytes().to_str_lossy(), Cow::Borrowed);
+        let written = Written::parse(&text).map_err(Error::new)?;
         written.check_for(self.environment.version()).map_err(Error::new)?;
         let mapped = match written.apparent_repository() {
             None => None,
@@ -275,7 +345,7 @@ impl Encoder {
                 if !is_exception && !known.iter().any(|known| known.eq_ignore_ascii_case(&text)) {
                     return Err(Error::new(format!("got {}, want one of {}", quoted(&text), known.join(", "))));
                 }
-                out.tag(Tag::String).text(text.as_bytes());
+                out.tagged_text(Tag::String, text.as_bytes());
             }
             _ => return Err(mismatch(value, description(item))),
         }
@@ -291,15 +361,17 @@ fn write_label(
     label: LabelRef<'_>,
     base: LabelRef<'_>,
 ) -> Result<()> {
-    let start = out.bytes.len();
-    out.label(label, base);
-    let is_here = out.bytes[start] == Tag::LabelHere as u8;
-    if item == Item::Output && !is_here {
+    if out.label(label, base) {
+        nested_names.extend(label.name.contains('/').then(|| out.last(label.name.len())));
+    } else if item == Item::Output {
         return Err(Error::new(format!("the output {label} is not in this package")));
-    } else if is_here && memchr::memchr(b'/', label.name.as_bytes()).is_some() {
-        nested_names.push(out.bytes.len() - label.name.len()..out.bytes.len());
     }
     Ok(())
+}
+
+#[cold]
+fn in_item(error: Error, index: usize) -> Error {
+    error.context(format_args!("item {index}"))
 }
 
 /// The value that a `select` has in every configuration, if each of its parts has only a default branch.

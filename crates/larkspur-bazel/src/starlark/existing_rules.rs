@@ -4,8 +4,8 @@
 //! runs pays little for each.
 
 use larkspur::{
-    BinaryOp, Context, Dict, Error, Host, HostType, List, Methods, NativeFunction, Result, Side, Str, Value, functions,
-    methods,
+    BinaryOp, Context, Dict, Error, Handle, Host, HostType, List, Methods, NativeFunction, Result, Side, Str, Value,
+    functions, methods,
 };
 
 use super::builder::PackageBuilder;
@@ -30,7 +30,7 @@ pub(super) fn functions() -> [NativeFunction; 2] {
 enum Map {
     /// From the names of the package's first rules, this many, to views of those.
     Rules(usize),
-    /// From the names of the attributes of the rule at this position to their values.
+    /// From the names of the attributes of the rule at this position to their values. Any slots have its name and kind.
     Attributes(usize),
 }
 
@@ -63,19 +63,14 @@ impl Map {
         }
     }
 
-    /// A list of what `item` makes of each key and its value. The value is made only if it is asked for.
-    fn list<'a>(
-        self,
-        cx: Context<'a>,
-        item: impl Fn(&str, &dyn Fn() -> Result<Value<'a>>) -> Result<Value<'a>>,
-    ) -> Result<List<'a>> {
+    /// A list of what `item` makes of each key and its value.
+    fn list<'a>(self, cx: Context<'a>, item: impl Fn(Value<'a>, Value<'a>) -> Result<Value<'a>>) -> Result<List<'a>> {
         let members = PackageBuilder::around(cx)?.members.borrow();
         let (package, list) = (&members.package, List::with_capacity(cx, 0)?);
         match self {
             Self::Rules(count) => {
-                cx.charge(count)?;
-                for (position, target) in package.targets.iter().take(count).enumerate() {
-                    list.push(cx, item(target.name(), &|| cx.alloc(Self::Attributes(position)))?)?;
+                for &view in views(cx, count)?.items().iter() {
+                    list.push(cx, item(view.as_host().map_or(Value::NONE, |view| view.slot(0)), view)?)?;
                 }
             }
             Self::Attributes(position) => {
@@ -88,7 +83,7 @@ impl Map {
                 });
                 for key in OWN_KEYS.into_iter().chain(keys) {
                     if let Some(value) = attribute(cx, package, target, key)? {
-                        list.push(cx, item(key, &|| Ok(value))?)?;
+                        list.push(cx, item(cx.alloc(key)?, value)?)?;
                     }
                 }
             }
@@ -97,12 +92,30 @@ impl Map {
     }
 
     fn keys(self, cx: Context<'_>) -> Result<List<'_>> {
-        self.list(cx, |key, _| cx.alloc(key))
+        self.list(cx, |key, _| Ok(key))
     }
 
     fn items(self, cx: Context<'_>) -> Result<List<'_>> {
-        self.list(cx, |key, value| cx.alloc((key, value()?)))
+        self.list(cx, |key, value| cx.alloc((key, value)))
     }
+}
+
+/// A new list of views of the package's first `count` rules. Each view is made once, since macros that list the rules
+/// do so at every call.
+fn views(cx: Context<'_>, count: usize) -> Result<List<'_>> {
+    let builder = PackageBuilder::around(cx)?;
+    let (members, mut kept) = (builder.members.borrow(), builder.rule_views.borrow_mut());
+    // Those of another thread are of no use here.
+    let known = match kept.as_ref().and_then(|handle| handle.get(cx).ok()?.as_list()) {
+        Some(known) => known,
+        None => List::with_capacity(cx, count).inspect(|&list| *kept = Some(Handle::new(cx, list.into())))?,
+    };
+    cx.charge(count)?;
+    for (position, target) in members.package.targets.iter().enumerate().take(count).skip(known.len()) {
+        let slots = [cx.alloc(target.name())?, cx.alloc(target.class().name())?];
+        known.push(cx, Host::new(cx, Map::Attributes(position), &slots)?.into())?;
+    }
+    List::new(cx, &known.items()[..count.min(known.len())])
 }
 
 /// What `existing_rule` shows under one key, if anything.
@@ -183,7 +196,7 @@ impl HostType for Map {
                 this.keys(cx)
             }
             fn values(cx, this: &Map) {
-                this.list(cx, |_, value| value())
+                if let Map::Rules(count) = *this { views(cx, count) } else { this.list(cx, |_, value| Ok(value)) }
             }
             fn items(cx, this: &Map) {
                 this.items(cx)
@@ -191,7 +204,12 @@ impl HostType for Map {
         })
     }
 
-    fn index<'a>(&self, cx: Context<'a>, _: Host<'a>, key: Value<'a>) -> Result<Option<Value<'a>>> {
+    fn index<'a>(&self, cx: Context<'a>, this: Host<'a>, key: Value<'a>) -> Result<Option<Value<'a>>> {
+        let own = key.as_string().and_then(|key| OWN_KEYS.iter().position(|it| it.as_bytes() == key.as_bytes()));
+        if let Some(value) = own.and_then(|slot| this.slots().nth(slot)) {
+            cost::count(|weights| weights.existing_attribute, 1);
+            return Ok(Some(value));
+        }
         self.get(cx, key)?.ok_or_else(|| Error::new(format!("key {key:?} is not in the mapping"))).map(Some)
     }
 

@@ -13,7 +13,7 @@ use larkspur::{Args, Context, Dict, Error, Frozen, Host, HostType, NativeFunctio
 use super::attr::named;
 use super::builder::{MacroCall, PackageBuilder, frames};
 use super::call_text::at_argument;
-use super::declare::{no_such_attribute, position_of, target_name};
+use super::declare::{no_such_attribute, target_name};
 use super::decode::{View, attach};
 use super::environment::{Environment, RunningFile};
 use super::native_rule::NativeRule;
@@ -112,7 +112,7 @@ impl Macro {
         let mut values = vec![None; attributes.len()];
         for (keyword, value) in args.keywords().filter(|(keyword, _)| keyword.as_bytes() != b"name") {
             let blame = |error| at_argument(cx, error, keyword.as_bytes());
-            let position = position_of(&self.schema, keyword.as_bytes());
+            let position = self.schema.position_for_call(keyword.as_bytes());
             let position = position.ok_or_else(|| blame(no_such_attribute(&self.schema, keyword)))?;
             let value = match builder.environment.version() {
                 Version::Nine => builder.encoder.borrow().simplified(cx, &attributes[position], value)?,

@@ -5,7 +5,6 @@ use std::sync::{Arc, OnceLock};
 use larkspur::hooks::Activity;
 use larkspur::{Args, Context, Dict, Error, Frozen, Host, HostType, NativeFunction, Result, Str, Value, functions};
 
-use super::builder::PackageBuilder;
 use super::declare::{Callbacks, declare};
 use super::environment::Environment;
 use super::rule::Profiled;
@@ -25,6 +24,10 @@ pub(super) struct NativeRule {
     /// The module and the label within it of the file that Bazel takes the rule from. If that module is missing, the
     /// table stands in for it.
     rule_set: Option<(String, String)>,
+    /// Whether it has an initializer in Bazel, and so ends the BUILD file at a value of the wrong type.
+    has_initializer: bool,
+    /// Whether Bazel changes or adds arguments before the rule gets them.
+    is_adapted: bool,
     autoloaded: OnceLock<Result<Option<Frozen>>>,
     /// A workspace calls few of the rules, so each is put together when first needed.
     class: OnceLock<Arc<RuleClass>>,
@@ -43,8 +46,12 @@ pub(super) fn functions(version: Version) -> [NativeFunction; 3] {
             let newest = if rule_set.is_some() { Version::Eight } else { version };
             let described_in = if native::rule_names(newest).any(|it| it == name) { newest } else { Version::Seven };
             let (autoloaded, class, profiled) = Default::default();
+            let has_initializer = matches!(name, "cc_binary" | "cc_shared_library" | "cc_test");
+            let is_adapted = wrapper.is_some() || matches!(name, "cc_test" | "config_setting");
             let (name, class_name) = (name.into(), class_name.unwrap_or(name).into());
-            Ok(NativeRule { name, described_in, class_name, wrapper, rule_set, autoloaded, class, profiled })
+            Ok(NativeRule {
+                name, described_in, class_name, wrapper, rule_set, has_initializer, is_adapted, autoloaded, class, profiled,
+            })
         }
         fn removed_rule(_cx, name: &str) {
             let help = format!("add `load(\"@rules_cc//cc:defs.bzl\", {name:?})`, or pass `--bazel-version 8`");
@@ -68,22 +75,6 @@ impl NativeRule {
 
     fn profiled(&self) -> &Profiled {
         self.profiled.get_or_init(|| Profiled::new(&self.class_name, None))
-    }
-
-    /// A few of Bazel's rules have an initializer, and so end the BUILD file at a value of the wrong type.
-    fn check_as_initializer<'a>(&self, cx: Context<'a>, builder: &PackageBuilder, args: Args<'a>) -> Result<()> {
-        if !matches!(&*self.name, "cc_binary" | "cc_shared_library" | "cc_test") {
-            return Ok(());
-        }
-        let (own, common) = (&self.class().schema, base_schema(Base::Test, self.described_in));
-        for (keyword, value) in
-            args.keywords().filter(|(it, value)| !value.is_none() && common.position(it.as_bytes()).is_none())
-        {
-            if let Some(attribute) = own.position(keyword.as_bytes()).map(|position| &own.attributes()[position]) {
-                builder.check_type(cx, attribute, value)?;
-            }
-        }
-        Ok(())
     }
 
     /// The argument that Bazel adds to a call. A C++ test is linked statically on Windows unless it says otherwise.
@@ -151,12 +142,13 @@ impl HostType for NativeRule {
         }
         self.profiled().call(cx, self.class(), args, |builder| {
             let origin = builder.origin(cx, self.wrapper.as_deref())?;
-            self.check_as_initializer(cx, builder, args)?;
-            if self.wrapper.is_none() && !matches!(&*self.name, "cc_test" | "config_setting") {
-                return declare(cx, builder, self.class(), origin, args.keywords(), Callbacks::default());
+            let uninitialized = self.has_initializer.then(|| base_schema(Base::Test, self.described_in));
+            let callbacks = Callbacks { uninitialized, ..Callbacks::default() };
+            if !self.is_adapted {
+                return declare(cx, builder, self.class(), origin, args.keywords(), callbacks);
             }
             let adapted = args.keywords().map(|(keyword, value)| (keyword, self.adapt(keyword.as_bytes(), value)));
-            declare(cx, builder, self.class(), origin, adapted.chain(self.added(cx, args)?), Callbacks::default())
+            declare(cx, builder, self.class(), origin, adapted.chain(self.added(cx, args)?), callbacks)
         })
     }
 }

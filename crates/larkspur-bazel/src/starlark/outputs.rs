@@ -10,7 +10,7 @@ use larkspur::{Context, Dict, Error, List, Result, Value};
 use super::builder::PackageBuilder;
 use super::decode::{View, attach};
 use crate::model::label::{self, quoted};
-use crate::model::{AttributeType, AttributeValue, Label, Package, RuleClass, Target};
+use crate::model::{AttributeType, AttributeValue, Label, LabelRef, Package, RuleClass, Target};
 
 /// The most combinations of branches for which a default is computed, as in Bazel.
 const MAX_COMBINATIONS: usize = 64;
@@ -196,12 +196,20 @@ fn without_extension(label: &Label) -> &str {
 
 /// Fails if a rule depends on one of its own outputs.
 pub(super) fn check_not_inputs(package: &Package, target: &Target, outputs: &[Box<str>]) -> Result<()> {
-    let outputs: HashSet<&str, foldhash::fast::RandomState> = outputs.iter().map(|output| &**output).collect();
+    let outputs: HashSet<&[u8], foldhash::fast::RandomState> = outputs.iter().map(|it| it.as_bytes()).collect();
+    // Few rules name an output anywhere else at all, and that is quicker to see.
+    let (mut reader, mut is_named) = (package.reader(target), false);
+    while let Some(key) = reader.key() {
+        let is_output = target.class.schema.attributes()[key.position].kind.is_output();
+        reader.scan(|name| is_named |= !is_output && outputs.contains(name));
+    }
+    let here = package.build_file.as_ref();
+    let is_own_output = |label: LabelRef<'_>| label.is_beside(here) && outputs.contains(label.name.as_bytes());
+    package.for_each_default_label(target, |_, label| is_named |= is_own_output(label));
+    if !is_named {
+        return Ok(());
+    }
     let mut both = None;
-    package.for_each_dependency(target, |dependency| {
-        let label = dependency.label;
-        both = both
-            .or((label.is_beside(package.build_file.as_ref()) && outputs.contains(label.name)).then_some(label.name));
-    });
+    package.for_each_dependency(target, |it| both = both.or(is_own_output(it.label).then_some(it.label.name)));
     both.map_or(Ok(()), |name| Err(Error::new(format!("{} is both an input and an output of the rule", quoted(name)))))
 }

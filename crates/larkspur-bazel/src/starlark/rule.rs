@@ -181,7 +181,7 @@ impl HostType for Rule {
             let callbacks = Callbacks {
                 defaults: defaults.as_dict(),
                 outputs: (!outputs.is_none()).then_some(outputs),
-                private: None,
+                ..Callbacks::default()
             };
             let origin = builder.origin(cx, None)?;
             if !self.initializes {

@@ -16,6 +16,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use bstr::ByteSlice;
 use serde_json::Value as Json;
 
 use super::class::RuleClass;
@@ -79,16 +80,19 @@ pub(crate) fn with_attributes_of(class: RuleClass, other: &RuleClass) -> RuleCla
         Arc::new(attribute)
     };
     let schema = class.attributes().cloned().chain(more).filter(|it| &*it.name != "applicable_licenses").map(relax);
-    let merged = RuleClass::new(schema.collect());
-    RuleClass { schema: merged.schema, needed: merged.needed, ..class }
+    let RuleClass { schema, needed, with_default_labels, .. } = RuleClass::new(schema.collect());
+    RuleClass { schema, needed, with_default_labels, ..class }
 }
 
 /// The lines in the sections of `table` that are for `rule`.
 fn lines_of<'t>(table: &'t str, rule: &'t str) -> impl Iterator<Item = &'t str> {
-    table.split("\n[").skip(1).flat_map(move |section| {
-        let (heading, body) = section.split_once(']').unwrap_or_default();
-        let applies = heading.split(' ').any(|name| name == rule) != heading.starts_with('*');
-        if applies { body } else { "" }.lines().filter(|line| !line.is_empty())
+    let finder = memchr::memmem::Finder::new(rule);
+    table.as_bytes().split_str("\n[").skip(1).flat_map(move |section| {
+        let (heading, body) = section.split_once_str("]").unwrap_or_default();
+        let is_word =
+            |at: usize| heading[..at].last().into_iter().chain(heading.get(at + rule.len())).all(|&it| it == b' ');
+        let applies = finder.find_iter(heading).any(is_word) != heading.starts_with(b"*");
+        str::from_utf8(if applies { body } else { b"" }).unwrap_or_default().lines().filter(|line| !line.is_empty())
     })
 }
 

@@ -136,6 +136,8 @@ impl<'a> Struct<'a> {
         if let Some(pair) = fields.windows(2).find(|pair| pair[0].0 == pair[1].0) {
             return Err(Error::new(format!("duplicate field {}", clipped(pair[0].0))));
         }
+        // A large struct is mostly a namespace, and a search of it is slow.
+        let id = if id == Shape::UNCACHED && fields.len() > FEW_NAMES { Shape::fresh_id() } else { id };
         let shape = Shape::new_in(cx, id, fields.iter().map(|field| field.0), owner.map(|it| (it, &*written)))?;
         Self::with_shape(cx, shape, fields.iter().map(|field| field.1))
     }

@@ -6,6 +6,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use bstr::ByteSlice;
 use larkspur::{Dialect, Error, ErrorKind, Globals, Module, Program, Result, Source, Thread};
 use larkspur_syntax::ast::{Expr, Stmt};
 
@@ -76,7 +77,10 @@ impl Script {
     /// The static errors of the file, and those of its loads: a file that cannot be found, or that lacks a name. The
     /// files that it loads are parsed, and not run.
     pub fn check(&self, source: &Arc<Source>) -> Result<Vec<Error>> {
-        let (dialect, globals) = self.language()?;
+        let (dialect, mut globals) = self.language()?;
+        if is_cquery_format(source, dialect) {
+            globals = globals.builder().value("build_options", ()).value("providers", ()).build()?;
+        }
         let budget = &self.driver.environment.budget;
         let mut errors = Vec::from_iter(files::compile(source, dialect, &globals, budget).err());
         let check_loads = |tree: &larkspur_syntax::ast::Module<'_>| {
@@ -132,6 +136,16 @@ impl Script {
             })
         })
     }
+}
+
+/// Whether a file is for `bazel cquery --starlark:file`, and so has two more names. Such a file defines `format`, and
+/// cannot load.
+fn is_cquery_format(source: &Arc<Source>, dialect: Dialect) -> bool {
+    let is_format = |tree: &larkspur_syntax::ast::Module<'_>| {
+        let defines = |it: &Stmt<'_>| matches!(it, Stmt::Def(name, _) if tree.symbols.name(name.symbol) == "format");
+        tree.body.iter().any(defines) && !tree.body.iter().any(|it| matches!(it, Stmt::Load(_)))
+    };
+    source.text().contains_str("def format") && Program::with_syntax_tree(source, dialect, is_format).unwrap_or(false)
 }
 
 impl fmt::Debug for Script {

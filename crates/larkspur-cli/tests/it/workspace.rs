@@ -31,6 +31,14 @@ fn check_knows_bazels_names_and_follows_loads_without_running_them() {
 }
 
 #[test]
+fn check_knows_the_names_of_a_format_for_cquery() {
+    let body = "(target): return [providers(target), build_options(target)]";
+    let sandbox = workspace(&[("ws/a.bzl", &format!("def format{body}")), ("ws/b.bzl", &format!("def formats{body}"))]);
+    sandbox.run("check ws/a.bzl").ok();
+    sandbox.run("check ws/b.bzl").fails(1, &["undefined name `providers`"]);
+}
+
+#[test]
 fn run_loads_by_label_in_any_dialect() {
     let sandbox = workspace(&[
         (

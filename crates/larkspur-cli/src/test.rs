@@ -6,7 +6,9 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use larkspur::{Budget, CompileOptions, Dialect, Error, FileLoader, Module, Program, Thread, read_source};
+use larkspur::{
+    Budget, CompileOptions, Dialect, Error, FileLoader, Module, NativeFunction, Program, Thread, read_source,
+};
 use larkspur_bazel::{Options, Script, Workspace, may_define_tests};
 use larkspur_profile::Format;
 use larkspur_syntax::path_name;
@@ -178,10 +180,16 @@ impl<'a> Plan<'a> {
             thread.run(&program)
         })?;
         self.modules.lock().unwrap_or_else(PoisonError::into_inner).push((source.name().to_owned(), module.clone()));
-        Ok(match script {
-            Some(Ok(script)) => script.tests_in(&module),
-            _ => Test::all_in(&module, None, |_| Ok(Thread::new())),
-        })
+        let absence = match script {
+            Some(Ok(script)) => return Ok(script.tests_in(&module)),
+            Some(Err(error)) => error,
+            None => {
+                Error::new("the test is in no Bazel workspace").with_help("a workspace has a MODULE.bazel at its root")
+            }
+        };
+        let targets = NativeFunction::new("t.targets", move |_, _| Err(absence.clone()));
+        let extras = [("targets", Thread::new().freeze(|cx| cx.alloc(targets))?)];
+        Ok(Test::all_in(&module, &extras, |_| Ok(Thread::new())))
     }
 
     fn into_modules(self) -> Vec<(String, Module)> {

@@ -1,11 +1,11 @@
 //! What `larkspur test` prints: a line for each test as it ends, then the failures in full, then the counts.
 
 use std::fmt::Write as _;
-use std::io::Write;
+use std::io::{self, IsTerminal, Write};
 
 use larkspur_test::{Outcome, Report, Verdict};
 
-use crate::failure::{Failure, report_each};
+use crate::failure::{Failure, report_each, use_color};
 use crate::stream;
 
 /// The line that says how a test ended.
@@ -20,11 +20,11 @@ pub fn line(outcome: &Outcome) -> String {
 
 /// Prints the failures and the counts, and fails unless the run was a success.
 pub fn conclude(report: &Report, is_filtered: bool) -> Result<(), Failure> {
-    let mut text = String::new();
+    let (mut text, has_color) = (String::new(), use_color() && io::stdout().is_terminal());
     for outcome in &report.outcomes {
         let Verdict::Failed(errors) = &outcome.verdict else { continue };
         _ = writeln!(text, "\n---- {} ----", outcome.full_name());
-        text.extend(errors.iter().map(|error| error.report(false)));
+        text.extend(errors.iter().map(|error| error.report(has_color)));
         if !outcome.printed.is_empty() {
             text += "printed:\n";
             outcome.printed.lines().for_each(|line| _ = writeln!(text, "  {line}"));

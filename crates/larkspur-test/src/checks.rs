@@ -2,14 +2,14 @@
 
 use std::fmt;
 
-use larkspur::{Context, Error, Globals, Host, HostType, Methods, Result, Str, Typed, Value, methods};
+use larkspur::{Context, Error, ErrorKind, Frozen, Host, HostType, Methods, Result, Str, Typed, Value, methods};
 use larkspur_modules::ReModule;
 
 use crate::difference::{difference, shown};
 
 pub(crate) struct Checks {
     /// The attributes that the host adds.
-    pub extras: Option<Globals>,
+    pub extras: Vec<(&'static str, Frozen)>,
 }
 
 impl HostType for Checks {
@@ -42,11 +42,11 @@ impl HostType for Checks {
     }
 
     fn attr<'a>(&self, cx: Context<'a>, _: Host<'a>, name: &str) -> Result<Option<Value<'a>>> {
-        Ok(self.extras.as_ref().and_then(|extras| extras.get(name)).map(|value| value.get(cx)))
+        Ok(self.extras.iter().find(|(its, _)| *its == name).map(|(_, value)| value.get(cx)))
     }
 
     fn attr_names(&self) -> Vec<&str> {
-        self.extras.iter().flat_map(Globals::names).collect()
+        self.extras.iter().map(|(name, _)| *name).collect()
     }
 }
 
@@ -79,6 +79,11 @@ fn check<'a>(cx: Context<'a>, holds: bool, note: Option<Value<'a>>, fault: impl 
     }
 }
 
+/// Whether an error is the script's own. A limit, a fault in the host and an unmet check always fail the test.
+fn can_be_expected(error: &Error) -> bool {
+    !error.kind().is_limit() && error.kind() != ErrorKind::Panic && error.downcast_ref::<Unmet>().is_none()
+}
+
 /// The message with which `function` fails, which must contain or match `pattern`.
 fn fails<'a>(cx: Context<'a>, function: Value<'a>, pattern: Str<'a>) -> Result<String> {
     if !matches!(function.typed(), Typed::Function) {
@@ -91,7 +96,7 @@ fn fails<'a>(cx: Context<'a>, function: Value<'a>, pattern: Str<'a>) -> Result<S
             let result = shown(&repr(cx, result)?);
             return Err(unmet(format!("the function returned {result}, want an error that matches {wanted}")));
         }
-        Err(error) if error.kind().is_limit() || error.downcast_ref::<Unmet>().is_some() => return Err(error),
+        Err(error) if !can_be_expected(&error) => return Err(error),
         Err(error) => error,
     };
     let message = cx.alloc(error.message())?;

@@ -11,7 +11,7 @@
 //! let text = "def test_sum(t): t.eq(1 + 1, 2)\ndef test_product(t): t.eq(2 * 2, 5)";
 //! let suite = Suite::new("math_test.star", || {
 //!     let module = Thread::new().run(&Program::compile("math_test.star", text, &Globals::standard())?)?;
-//!     Ok(Test::all_in(&module, None, |_| Ok(Thread::new())))
+//!     Ok(Test::all_in(&module, &[], |_| Ok(Thread::new())))
 //! });
 //! let report = Runner::default().run(vec![suite], |_| ());
 //! assert_eq!((report.passed(), report.failed()), (1, 1));

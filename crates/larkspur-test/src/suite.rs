@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use larkspur::{Budget, Frozen, Globals, Module, Result, Thread};
+use larkspur::{Budget, Frozen, Module, Result, Thread};
 
 use crate::checks::Checks;
 use crate::outcome::Verdict;
@@ -38,15 +38,15 @@ impl<'h> Test<'h> {
     /// A test for each Starlark function in `module` whose name starts with `test_`.
     ///
     /// Each is called with `t`, unless it has no parameter, on a thread that `new_thread` makes. Besides the checks,
-    /// `t` has the values of `extras` as attributes.
+    /// `t` has an attribute for each name and value in `extras`.
     pub fn all_in(
         module: &Module,
-        extras: Option<&Globals>,
+        extras: &[(&'static str, Frozen)],
         new_thread: impl Fn(&Budget) -> Result<Thread> + Send + Sync + 'h,
     ) -> Vec<Self> {
         let new_thread = Arc::new(new_thread);
         let test = |name: &str| {
-            let (function, extras, new_thread) = (module.get(name)?, extras.cloned(), new_thread.clone());
+            let (function, extras, new_thread) = (module.get(name)?, extras.to_vec(), new_thread.clone());
             let takes_checks = !function.peek(|it| it.parameter_names())?.is_empty();
             Some(Self::new(name, move |budget| {
                 let checks = takes_checks.then(|| Checks { extras: extras.clone() });

@@ -10,7 +10,7 @@ fn suite<'t>(name: &'t str, text: &'t str) -> Suite<'t> {
         let mut thread = Thread::new();
         capture_prints(&mut thread);
         let module = thread.run(&Program::compile(name, text, &Globals::extended())?)?;
-        Ok(Test::all_in(&module, None, |_| Ok(Thread::new())))
+        Ok(Test::all_in(&module, &[], |_| Ok(Thread::new())))
     })
 }
 

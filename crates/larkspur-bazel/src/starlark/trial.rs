@@ -27,6 +27,7 @@ pub(crate) fn function() -> NativeFunction {
         let package = builder.end_trial();
         outcome.and_then(|()| describe(cx, &package))
     })
+    .renamed("t.targets")
 }
 
 /// For the name of each rule, a dict of its `name`, its `kind` and the attributes that were set.

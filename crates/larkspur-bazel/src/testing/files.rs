@@ -3,8 +3,7 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use bstr::ByteSlice;
-use larkspur::{Budget, Globals, Module, Result, Thread};
+use larkspur::{Budget, Frozen, Limits, Module, Result, Thread};
 use larkspur_test::Test;
 
 use crate::load::{Script, Workspace};
@@ -26,13 +25,14 @@ impl Script {
 
     /// The tests of a module that the host has run at this place. Their `t` also has `targets`.
     pub fn tests_in(&self, module: &Module) -> Vec<Test<'static>> {
-        static EXTRAS: LazyLock<Globals> = LazyLock::new(|| {
-            let standard = Globals::standard();
-            let empty = standard.names().fold(standard.builder(), |all, name| all.without(name));
-            empty.function(trial::function()).build().expect("making a function runs no script")
+        static TARGETS: LazyLock<Frozen> = LazyLock::new(|| {
+            Thread::new()
+                .set_budget(Budget::new(Limits::default()))
+                .freeze(|cx| cx.alloc(trial::function()))
+                .expect("the thread has no limits")
         });
         let script = self.clone();
-        Test::all_in(module, Some(&EXTRAS), move |budget| script.thread_for_test(budget))
+        Test::all_in(module, &[("targets", TARGETS.clone())], move |budget| script.thread_for_test(budget))
     }
 
     fn thread_for_test(&self, budget: &Budget) -> Result<Thread> {
@@ -51,5 +51,8 @@ impl Workspace {
 /// Whether the text of a `.bzl` file may define a test. Most files that are named `*_test.bzl` define rules instead,
 /// and may need repositories that are not there.
 pub fn may_define_tests(text: &[u8]) -> bool {
-    text.lines().any(|line| line.strip_prefix(b"def").map_or(line, <[u8]>::trim_ascii_start).starts_with(b"test_"))
+    let defines = |line: &[u8]| line.strip_prefix(b"def").map_or(line, <[u8]>::trim_ascii_start).starts_with(b"test_");
+    // A file in UTF-16 has zeros in it, and loading it says what is wrong.
+    text.contains(&0)
+        || text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).split(|it| b"\r\n".contains(it)).any(defines)
 }

@@ -35,6 +35,20 @@ fn finding_no_test_is_a_failure() {
 }
 
 #[test]
+fn a_file_is_found_however_it_was_saved() {
+    let marked = format!("\u{feff}{}", FAULTY.replace('\n', "\r\n"));
+    let wide = String::from_iter(SOUND.chars().flat_map(|it| [it, '\0']));
+    let shown = Sandbox::with(&[("a_test.bzl", &marked), ("b_test.bzl", &wide)]).run("test").fails(1, &[]).stdout;
+    assert!(shown.ends_with("\n0 passed, 2 failed\n"), "{shown}");
+}
+
+#[test]
+fn a_macro_needs_a_workspace() {
+    let shown = Sandbox::with(&[("a_test.star", "def test_a(t): t.targets(len)")]).run("test").fails(1, &[]).stdout;
+    assert!(shown.contains("t.targets: the test is in no Bazel workspace"), "{shown}");
+}
+
+#[test]
 fn junit_replaces_only_a_report() {
     let sandbox = Sandbox::with(&[("a_test.star", SOUND), ("b_test.star", FAULTY), ("pom.xml", "<?xml ?><project/>")]);
     sandbox.run("test a_test.star --junit out.xml").ok();

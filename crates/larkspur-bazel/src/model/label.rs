@@ -322,7 +322,7 @@ const fn is_forbidden(byte: u8) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::{Label, check_name};
+    use super::{Label, Plain, Written, check_name};
 
     #[test]
     fn a_flaw_is_found_at_every_place_in_a_name_of_any_length() {
@@ -333,6 +333,21 @@ mod tests {
                 assert!(check_name(&with(flaw)).is_err(), "{}", with(flaw));
             }
         }
+    }
+
+    #[test]
+    fn the_shortcut_for_plain_labels_agrees_with_the_parser() {
+        const LETTERS: [&str; 6] = ["a", "/", ":", ".", "@", "é"];
+        let spell = |length, number: usize| (0..length).map(|at| LETTERS[number / 6_usize.pow(at) % 6]).collect();
+        let mut plain = 0;
+        for text in (0..7).flat_map(|length| (0..6_usize.pow(length)).map(move |it| -> String { spell(length, it) })) {
+            let Some((package, name, form)) = Written::plain_parts(text.as_bytes()) else { continue };
+            let parsed = Written::parse(&text).unwrap();
+            assert_eq!((parsed.package.map(str::as_bytes), parsed.name.as_bytes()), (package, name), "{text}");
+            assert_eq!((parsed.repository, form == Plain::Nested), ("", name.contains(&b'/')), "{text}");
+            plain += 1;
+        }
+        assert!(plain > 500, "{plain}");
     }
 
     fn read(text: &str) -> Result<String, String> {

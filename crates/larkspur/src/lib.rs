@@ -21,6 +21,9 @@ mod base;
 mod embed;
 #[doc = include_str!("../GUIDE.md")]
 pub mod guide {}
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/migrating.md")]
+mod migrating {}
 mod inspect;
 mod interp;
 mod native;

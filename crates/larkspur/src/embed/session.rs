@@ -90,7 +90,8 @@ fn with_defined<'a>(
 ) -> Result<GlobalNames> {
     let (mut all, known): (Vec<_>, HashMap<_, _>) =
         names.iter().enumerate().map(|(slot, entry @ (name, _))| (entry, (name, slot))).unzip();
-    for (name, value) in top_level::entries(defined) {
+    // No input could name one that starts with `$`, and the types of annotations are kept under such names.
+    for (name, value) in top_level::entries(defined).filter(|(name, _)| !name.starts_with('$')) {
         let slot = known.get(name).copied().unwrap_or(all.len());
         if slot == MAX_GLOBALS {
             return Err(too_many_globals());

@@ -9,7 +9,7 @@ use larkspur_syntax::Dialect;
 
 use super::os_thread::Frame;
 use super::vm::{LoadHandler, PrintHandler};
-use super::{Borrowing, Builtins, Context, Str, Value};
+use super::{Borrowing, Builtins, Context, Loans, Str, Value};
 use crate::base::{Budget, Error, Filler, Limits, Location, Result};
 
 /// Bytes of simple work, such as copying, that count as a step.
@@ -40,8 +40,15 @@ impl<'a> Context<'a> {
     /// [lent](crate::Lending::state).
     #[inline]
     pub fn state<T: Any>(self) -> Result<&'a T> {
-        let lent = self.loans().and_then(|loans| loans.state.iter().rev().find_map(|state| state.downcast_ref()));
-        let found = lent.or_else(|| self.vm().state.iter().find_map(|state| state.downcast_ref()));
+        #[inline(never)]
+        fn lent_or_owned<'a, T: Any>(loans: &'a Loans<'a>, owned: &'a [Box<dyn Any>]) -> Option<&'a T> {
+            let owned = owned.iter().map(|state| &**state);
+            loans.state.iter().rev().copied().chain(owned).find_map(|state| state.downcast_ref())
+        }
+        let found = match self.loans() {
+            None => self.vm().state.iter().find_map(|state| state.downcast_ref()),
+            Some(loans) => lent_or_owned(loans, &self.vm().state),
+        };
         found.ok_or_else(|| no_state(type_name::<T>()))
     }
 

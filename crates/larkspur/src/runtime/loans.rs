@@ -29,3 +29,9 @@ pub(crate) struct Loans<'l> {
     pub(crate) loader: Option<Box<LoadHandler<'l>>>,
     pub(crate) print: Option<Box<PrintHandler<'l>>>,
 }
+
+impl Loans<'_> {
+    pub(super) fn is_empty(&self) -> bool {
+        self.state.is_empty() && self.borrowing_state.is_empty() && self.loader.is_none() && self.print.is_none()
+    }
+}

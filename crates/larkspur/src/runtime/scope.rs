@@ -239,7 +239,9 @@ impl Loans<'_> {
             }
         }
         let _ending = Ending(cx.0);
-        cx.0.loans.set(std::ptr::from_ref(self).cast());
+        if !self.is_empty() {
+            cx.0.loans.set(std::ptr::from_ref(self).cast());
+        }
         body(cx)
     }
 }

@@ -75,7 +75,7 @@ fn a_starlark_function_is_described_as_it_was_written() {
 #[test]
 fn annotations_are_given_as_text() {
     let script = "def f(a: dict[str,\n  int] = {}, *b: tuple[int, ...], **c: dict) -> list[str] | None:\n  'Doc.'";
-    let program = Program::compile_in(Dialect::BAZEL, "a.bzl", script, &Globals::standard()).unwrap();
+    let program = Program::compile_in(Dialect::BUCK, "a.bzl", script, &Globals::buck()).unwrap();
     let f = Thread::new().run(&program).unwrap().require("f").unwrap().peek(|f| f.describe()).unwrap();
     assert_eq!(f.to_string(), "f(a: dict[str, int] = {}, *b: tuple[int, ...], **c: dict) -> list[str] | None");
     let (b, doc) = (&f.parameters[1], f.doc.as_deref());
@@ -132,6 +132,10 @@ fn a_page_of_globals_has_what_the_host_added() {
         ```
 
         ## `MAIN`
+
+        ```python
+        MAIN = <label>
+        ```
 
         Names a target.
 

@@ -130,15 +130,17 @@ impl<'a> Writer<'a> {
             Some(host) => host.ask(self.cx, |data| Ok((data.doc().and_then(tidy), data.methods())))?,
             None => (None, None),
         };
+        // A group of functions has no value worth showing.
+        if members.is_empty() && value.type_name() != "module" {
+            self.paragraph(&fenced("python", &format!("{name} = {}", brief(self.cx, value))))?;
+        }
         let address = methods.map(|methods| std::ptr::from_ref(methods).addr());
         let sibling = address.and_then(|address| self.described.get(&address)).map(|first| code(first));
         if let (Some((methods, address)), None) = (methods.zip(address), &sibling) {
             self.described.insert(address, name.to_owned());
             members.extend(methods.iter());
         }
-        if members.is_empty() {
-            self.paragraph(&fenced("python", &format!("{name} = {}", brief(self.cx, value))))?;
-        } else {
+        if !members.is_empty() {
             self.described.insert(value.bits(), name.to_owned());
         }
         self.doc(doc.as_deref(), level)?;

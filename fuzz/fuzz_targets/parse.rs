@@ -6,7 +6,7 @@ use larkspur_syntax::{Dialect, Source, check_syntax, is_incomplete};
 
 libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     let source = Source::new("fuzz.star", text);
-    let dialect = [Dialect::DEFAULT, Dialect::STRICT, Dialect::BAZEL, Dialect::BUILD][text.len() % 4];
+    let dialect = [Dialect::DEFAULT, Dialect::STRICT, Dialect::BAZEL, Dialect::BUILD, Dialect::BUCK][text.len() % 5];
     is_incomplete(&source, dialect);
     if let Err(error) = check_syntax(&source, dialect) {
         assert!(error.pos.0 as usize <= source.text().len());

@@ -1,12 +1,12 @@
 //! Deciding, at each of the VM's stops, whether the thread should pause.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::io;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, Mutex, Once};
 
+use foldhash::HashMap;
 use larkspur::hooks::{Observer, Site, StopKind, add_observer, with_current_stack};
 use larkspur::{Context, Error, ErrorKind, Source, Value};
 use serde_json::json;
@@ -113,7 +113,7 @@ fn depth(most: usize) -> usize {
 
 impl Watched {
     fn new(session: Arc<Session>) -> Self {
-        Watched { id: session.add_thread(), session, step: None, breakpoints: HashMap::new() }
+        Watched { id: session.add_thread(), session, step: None, breakpoints: HashMap::default() }
     }
 
     fn at_stop(&mut self, cx: Context<'_>, kind: StopKind) {

@@ -166,6 +166,7 @@ impl Generator<'_, '_> {
     #[inline(never)]
     pub(super) fn landing(&mut self, jumps: &[u32]) {
         let (falling, taken) = (self.flow(), self.taken(jumps));
+        self.probes.iter_mut().for_each(|probes| jumps.iter().for_each(|jump| _ = probes.jumps.remove(jump)));
         let sum = self.term(Term::Sum(falling, taken));
         self.set_flow(sum);
     }

@@ -132,22 +132,6 @@ impl<'t> Written<'t> {
         Self::split(text).map_err(|reason| format!("invalid label {}: {reason}", quoted(text)))
     }
 
-    /// The package, if there is one, the name, and the form of the name of a label in the usual forms: `name`, `:name` or `//package:name`,
-    /// with parts that are [`Plain`]. Any other must be [parsed](Self::parse).
-    #[inline(always)]
-    pub fn plain_parts(text: &[u8]) -> Option<(Option<&[u8]>, &[u8], Plain)> {
-        let (package, name) = match text {
-            [b'@', ..] => return None,
-            [b'/', b'/', path @ ..] => {
-                let colon =
-                    memchr::memchr(b':', path).filter(|&colon| colon == 0 || Plain::of(&path[..colon]).is_some())?;
-                (Some(&path[..colon]), &path[colon + 1..])
-            }
-            [b':', name @ ..] | name => (None, name),
-        };
-        Some((package, name, Plain::of(name)?))
-    }
-
     #[inline]
     fn split(text: &'t str) -> Result<Self, &'static str> {
         let (repository, rest) = match text.as_bytes() {
@@ -204,6 +188,29 @@ impl<'t> Written<'t> {
             _ => base.repository,
         });
         LabelRef { repository, package: self.package.unwrap_or(base.package), name: self.name }
+    }
+}
+
+/// A label in one of the usual forms, `name`, `:name` or `//package:name`, whose parts are [`Plain`]. Such a label is
+/// quicker to read than a [`Written`] one.
+pub(crate) struct PlainLabel<'t> {
+    pub package: Option<&'t [u8]>,
+    pub name: &'t [u8],
+    pub name_form: Plain,
+}
+
+impl<'t> PlainLabel<'t> {
+    #[inline(always)]
+    pub fn parse(text: &'t [u8]) -> Option<Self> {
+        let (package, name) = match text {
+            [b'@', ..] => return None,
+            [b'/', b'/', path @ ..] => {
+                let colon = memchr::memchr(b':', path).filter(|&at| at == 0 || Plain::of(&path[..at]).is_some())?;
+                (Some(&path[..colon]), &path[colon + 1..])
+            }
+            [b':', name @ ..] | name => (None, name),
+        };
+        Some(Self { package, name, name_form: Plain::of(name)? })
     }
 }
 
@@ -322,7 +329,7 @@ const fn is_forbidden(byte: u8) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::{Label, Plain, Written, check_name};
+    use super::{Label, Plain, PlainLabel, Written, check_name};
 
     #[test]
     fn a_flaw_is_found_at_every_place_in_a_name_of_any_length() {
@@ -341,10 +348,10 @@ mod tests {
         let spell = |length, number: usize| (0..length).map(|at| LETTERS[number / 6_usize.pow(at) % 6]).collect();
         let mut plain = 0;
         for text in (0..7).flat_map(|length| (0..6_usize.pow(length)).map(move |it| -> String { spell(length, it) })) {
-            let Some((package, name, form)) = Written::plain_parts(text.as_bytes()) else { continue };
+            let Some(PlainLabel { package, name, name_form }) = PlainLabel::parse(text.as_bytes()) else { continue };
             let parsed = Written::parse(&text).unwrap();
             assert_eq!((parsed.package.map(str::as_bytes), parsed.name.as_bytes()), (package, name), "{text}");
-            assert_eq!((parsed.repository, form == Plain::Nested), ("", name.contains(&b'/')), "{text}");
+            assert_eq!((parsed.repository, name_form == Plain::Nested), ("", name.contains(&b'/')), "{text}");
             plain += 1;
         }
         assert!(plain > 500, "{plain}");

@@ -15,7 +15,7 @@ use super::depset;
 use super::environment::Environment;
 use super::select;
 use crate::cost::PackageTally;
-use crate::model::label::{Plain, Written, quoted};
+use crate::model::label::{Plain, PlainLabel, Written, quoted};
 use crate::model::record::{RecordReader, RecordWriter, Tag};
 use crate::model::value::{Item, Shape};
 use crate::model::visibility::VisibilityCheck;
@@ -284,21 +284,19 @@ impl Encoder {
     /// Appends a label in one of the usual forms, if that is what `text` is.
     #[inline(always)]
     fn plain_label(&mut self, item: Item, text: &[u8]) -> bool {
-        match Written::plain_parts(text) {
-            Some((Some(package), name, _)) if package != self.base.package().as_bytes() => {
-                // In another repository, `//conditions` and `//visibility` still mean the main one's.
-                let is_near = item == Item::Label && self.base.repository().is_empty();
-                is_near.then(|| self.out.near_label(package, name)).is_some()
-            }
-            Some((package, name, form)) if package.is_none() || self.base.repository().is_empty() => {
+        let Some(PlainLabel { package, name, name_form }) = PlainLabel::parse(text) else { return false };
+        match package {
+            // In another repository, `//conditions` and `//visibility` still mean the main one's.
+            Some(_) if item == Item::Output || !self.base.repository().is_empty() => return false,
+            Some(package) if package != self.base.package().as_bytes() => self.out.near_label(package, name),
+            _ => {
                 self.out.tagged_text(Tag::LabelHere, name);
-                if form == Plain::Nested {
+                if name_form == Plain::Nested {
                     self.nested_names.push(self.out.last(name.len()));
                 }
-                true
             }
-            _ => false,
         }
+        true
     }
 
     #[inline(never)]

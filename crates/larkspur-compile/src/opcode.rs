@@ -161,7 +161,7 @@ opcodes! {
     /// `dst = {}`, with room for `capacity` entries.
     NewDict { dst: Reg, capacity: u32 },
     /// `dst = {name: value, ...}`, for the names of `site`, which all differ, and consecutive registers.
-    NewRecord { dst: Reg, values: Reg, site: SiteId },
+    NewNamedDict { dst: Reg, values: Reg, site: SiteId },
     /// Adds an entry of a dict literal. The key must be new.
     InsertNew { dict: Reg, key: Reg, src: Reg },
     /// Adds an element to a list comprehension's result.

@@ -215,7 +215,7 @@ fn check_instr(unit: &Unit<'_>, function: &Function<'_>, instr: &Instr, limits: 
         | Percent { template: text, .. }
         | IndexText { key: text, .. }
         | CheckType { name: text, .. } => require(is_string(unit, text), "its constant is not a string"),
-        NewRecord { values, site, .. } => registers(values, unit.sites[site].names.len.into()),
+        NewNamedDict { values, site, .. } => registers(values, unit.sites[site].names.len.into()),
         Compare { op, .. } => require(!matches!(op, CompareOp::In | CompareOp::NotIn), "its operator does not match"),
         Interpolate { count, template, items, .. } => {
             require(is_string(unit, template), "its template is not a string")?;

@@ -70,7 +70,7 @@ impl CostModel for BazelCosts {
             }
             (NewConstList { items, .. }, _) => fixed(weights.list_literal_element * u64::from(items.len)),
             (NewDict { .. } | InsertNew { .. }, _) => fixed(weights.dict_literal_entry),
-            (NewRecord { .. }, _) => fixed(weights.dict_literal_entry * USUAL_ENTRIES),
+            (NewNamedDict { .. }, _) => fixed(weights.dict_literal_entry * USUAL_ENTRIES),
             (Interpolate { .. } | Percent { .. }, _) => fixed(weights.percent),
             (Or { .. }, _) => Price { once: weights.operator, per_step: weights.dict_copy_entry },
             // An entry of `**kwargs` takes a step on its way out of the caller, and another on its way in.

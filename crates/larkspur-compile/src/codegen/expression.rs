@@ -17,7 +17,7 @@ use super::{Generator, Known};
 use crate::{AttrId, CaptureId, Constant, GlobalId, Instr, Predeclared, Reg, Regs, Run, Site};
 
 /// The most entries in a dict that is made by one instruction.
-const MAX_RECORD: usize = 32;
+const MAX_NAMED_DICT: usize = 32;
 
 /// Where an expression's value is.
 #[derive(Clone, Copy, PartialEq)]
@@ -298,8 +298,8 @@ impl<'a> Generator<'a, '_> {
     }
 
     /// The keys of a dict literal, if they are a few strings that all differ.
-    fn distinct_strings(&self, entries: &[[Expr<'a>; 2]]) -> Option<SmallVec<[Symbol; MAX_RECORD]>> {
-        let mut keys = (self.optimize && (1..=MAX_RECORD).contains(&entries.len())).then(SmallVec::new)?;
+    fn distinct_strings(&self, entries: &[[Expr<'a>; 2]]) -> Option<SmallVec<[Symbol; MAX_NAMED_DICT]>> {
+        let mut keys = (self.optimize && (1..=MAX_NAMED_DICT).contains(&entries.len())).then(SmallVec::new)?;
         for [key, _] in entries {
             match *key {
                 Expr::String(_, symbol) if !keys.contains(&symbol) => keys.push(symbol),
@@ -316,7 +316,7 @@ impl<'a> Generator<'a, '_> {
             entries.iter().for_each(|[_, value]| _ = self.push(value));
             let site = Site { positional: 0, names: self.names(keys.into_iter()), args: false, kwargs: false };
             let site = self.unit.sites.push(site);
-            return self.result(Instr::NewRecord { dst, values, site }, dst, pos);
+            return self.result(Instr::NewNamedDict { dst, values, site }, dst, pos);
         }
         let dict = if entries.is_empty() { dst } else { self.scratch(dst) };
         self.keep(dict);

@@ -96,7 +96,7 @@ impl Meter {
         self.granted.set(steps);
         self.fuel.set(0);
         self.held_back.set(0);
-        if self.apart_until.get().is_some() {
+        if self.is_apart() {
             return self.budget.steps();
         }
         self.budget.add_steps(steps - self.reported.replace(steps))
@@ -104,15 +104,30 @@ impl Meter {
 
     /// Runs `body` with `steps` of its own and no deadline. Neither the thread nor its job is charged for them.
     pub(crate) fn apart<R>(&self, steps: u64, body: impl FnOnce() -> R) -> R {
+        /// What to go back to, even after a panic.
+        struct Before<'m> {
+            meter: &'m Meter,
+            steps: u64,
+            told: Option<u64>,
+            apart_until: Option<u64>,
+        }
+        impl Drop for Before<'_> {
+            fn drop(&mut self) {
+                self.meter.settle();
+                self.meter.granted.set(self.steps);
+                self.meter.told.set(self.told);
+                self.meter.apart_until.set(self.apart_until);
+            }
+        }
         self.settle();
-        let (before, told) = (self.steps(), self.told.take());
-        let outer = self.apart_until.replace(Some(before.saturating_add(steps)));
-        let result = body();
-        self.settle();
-        self.granted.set(before);
-        self.told.set(told);
-        self.apart_until.set(outer);
-        result
+        let apart_until = self.apart_until.replace(Some(self.steps().saturating_add(steps)));
+        let _before = Before { meter: self, steps: self.steps(), told: self.told.take(), apart_until };
+        body()
+    }
+
+    /// Whether steps are being counted [apart](Self::apart).
+    pub(crate) fn is_apart(&self) -> bool {
+        self.apart_until.get().is_some()
     }
 
     /// Calls [`Self::settle`] if anything but this meter has the budget.
@@ -125,7 +140,7 @@ impl Meter {
 
     /// Fails if the thread or its job has been cancelled or is out of time.
     pub(crate) fn check_interrupted(&self) -> Result<()> {
-        if self.apart_until.get().is_some() {
+        if self.is_apart() {
             return self.limits.check_cancelled();
         }
         self.limits.check_interrupted()?;

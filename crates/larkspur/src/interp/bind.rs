@@ -67,6 +67,7 @@ pub(super) fn trailing_defaults<'a>(
     operands: &'a [Value<'a>],
     given: usize,
 ) -> Option<&'a [Value<'a>]> {
+    // So many default values are passed over, because arguments have been given for them.
     let unused = parameters.plain_arities.contains(&given).then(|| given - parameters.plain_arities.start)?;
     // A function's operands are its default values, and then the variables that it has captured.
     operands.get(unused..parameters.defaults.len())
@@ -129,6 +130,7 @@ pub(super) fn bind<'a>(
 fn binding_of<'a>(parameters: &Parameters<'a>, site: &CallSite<'a>, callee: usize, by_position: usize) -> Binding {
     let (names, is_plain) = (&site.names, !(site.args || site.kwargs || parameters.args || parameters.kwargs));
     let (mut sources, mut surplus) = (vec![0; parameters.names.len()], Vec::new());
+    // A source counts through the site's keywords and then the default values. A keyword replaces a default.
     (names.len()..).zip(&parameters.defaults).for_each(|(source, &position)| sources[position as usize] = source);
     for (source, &name) in names.iter().enumerate() {
         match parameters.position(name.into()) {

@@ -492,9 +492,10 @@ impl<'a, S: Successor> Machine<'a, S> {
 }
 
 impl<'a> MethodCall<'a> {
-    /// Stores the result of `shortcut`, if it gives one. It runs in the method's frame, where a sampler sees it.
+    /// Runs `shortcut` in the method's frame, where a sampler sees it, and stores its result. Declines if that does, or
+    /// if a tracer has to see the call.
     #[inline(always)]
-    pub(super) fn by(self, shortcut: impl FnOnce() -> Option<Value<'a>>) -> Option<Store<'a>> {
+    pub(super) fn in_frame(self, shortcut: impl FnOnce() -> Option<Value<'a>>) -> Option<Store<'a>> {
         let method = self.quick.untraced().and(self.site.usual_method())?;
         // SAFETY: the state is current, and a quick handler cannot move the stack or leave a frame on it.
         unsafe {

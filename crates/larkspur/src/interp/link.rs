@@ -68,8 +68,8 @@ impl Linked {
             bindings: load.bindings.iter().map(|it| (it.name.into(), it.pos, it.global.index())).collect(),
         };
         let globals = Arc::new(GlobalNames::new(unit.globals.values().map(|global| (global.name, global.loaded))));
-        let has_probes = any_observer(|observer| observer.wants_probes());
-        let on_sample = (!has_probes).then_some(specialise_if_hot as _);
+        let reports_instructions = any_observer(|observer| observer.wants_probes());
+        let on_sample = (!reports_instructions).then_some(specialise_if_hot as _);
         let mut tables = Tables {
             file: Arc::new(File {
                 source: source.clone(),
@@ -88,7 +88,7 @@ impl Linked {
         };
         for (_, function) in unit.functions {
             budget.iter().try_for_each(Budget::check_interrupted)?;
-            let ops = link_instructions(&function.code, has_probes, &|pc| {
+            let ops = link_instructions(&function.code, reports_instructions, &|pc| {
                 tables.resolve(&function.code[pc], &constants, builtins)
             });
             let code = tables.code_of(function, ops);

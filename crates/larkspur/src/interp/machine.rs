@@ -14,7 +14,7 @@
 //!   again, since a callback may have moved them, and stops at a safepoint if the heap wants one.
 //! - A last handler that needs no context and has no other case returns its ending as it is.
 //!
-//! For example, `Add` tries `on_numbers`, then `short_sum`, and then the general `binary`. Each of them ends with
+//! For example, `Add` tries `on_numbers`, `short_sum` and `short_list_sum`, and then the general `binary`. Each of them ends with
 //! a [`Store`] of the sum. The [`table`](super::table) has the list for every instruction.
 //!
 //! **How it runs.** Each handler has a *wrapper*: a function whose four arguments are the fields of a [`Machine`].

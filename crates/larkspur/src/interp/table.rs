@@ -16,7 +16,7 @@ use super::machine::{
 use crate::base::{Result, search};
 use crate::ops::{iterate, membership};
 use crate::runtime::{
-    Arguments, AttrSite, Context, Depth, Exit, Flat, FrameRecord, Function, Handler, Op, Usual, Value, falls_through,
+    Arguments, AttrSite, Context, Depth, Exit, Flat, FrameRecord, Function, Handler, KeyClass, Op, Value, falls_through,
 };
 
 /// Makes the wrappers of every instruction's handlers, and `Row`, which picks one.
@@ -210,7 +210,7 @@ table! { |m, linked|
     Compare { op, dst, lhs, rhs } by matches!(op, CompareOp::Eq | CompareOp::Ne) =>
         operators::quick_compare(op, dst, lhs, rhs), operators::compare(m.cx, op, dst, lhs, rhs);
     Contains { when, dst, item, container } =>
-        operators::quick_test(membership::in_table(container.get(), item.get(), Usual::Atom), when, dst),
+        operators::quick_test(membership::in_table(container.get(), item.get(), KeyClass::Atom), when, dst),
         operators::quick_test(membership::text_in_short(container.get(), item.get()), when, dst),
         operators::quick_test(membership::in_short(container.get(), item.get()), when, dst),
         operators::contains(m.cx, when, dst, item, container);
@@ -248,31 +248,31 @@ table! { |m, linked|
         operators::quick_jump(rhs.quick_less(lhs.get()), when, target),
         operators::jump_if_ordered(m.cx, (Greater, when), op, lhs, rhs, target);
     JumpIfIn { when, item, container, target } by when =>
-        operators::quick_jump(membership::in_table(container.get(), item.get(), Usual::Atom), when, target),
+        operators::quick_jump(membership::in_table(container.get(), item.get(), KeyClass::Atom), when, target),
         operators::quick_jump(membership::text_in_short(container.get(), item.get()), when, target),
         operators::quick_jump(membership::in_short(container.get(), item.get()), when, target),
-        operators::quick_jump(membership::in_table(container.get(), item.get(), Usual::Tuple), when, target),
+        operators::quick_jump(membership::in_table(container.get(), item.get(), KeyClass::Tuple), when, target),
         operators::jump_if_in(m.cx, when, item, container, target);
 
     Index { dst, object, index } =>
         collections::element(dst, object, index.get()),
-        collections::entry(dst, object, index.get(), Usual::Atom),
-        collections::entry(dst, object, index.get(), Usual::Tuple),
+        collections::entry(dst, object, index.get(), KeyClass::Atom),
+        collections::entry(dst, object, index.get(), KeyClass::Tuple),
         collections::index(m.cx, dst, object, index.get());
     IndexInt { dst, object, index } =>
         collections::element(dst, object, index),
-        collections::entry(dst, object, index, Usual::Atom),
+        collections::entry(dst, object, index, KeyClass::Atom),
         collections::index(m.cx, dst, object, index);
     IndexText { dst, object, key } =>
         collections::entry_of_constant(dst, object, Flat::assume(key)), collections::index(m.cx, dst, object, key);
     SetIndex { object, index, src } =>
         collections::set_element(object, index.get(), src),
-        collections::set_entry(object, index.get(), Usual::Atom, src),
-        collections::set_entry(object, index.get(), Usual::Tuple, src),
+        collections::set_entry(object, index.get(), KeyClass::Atom, src),
+        collections::set_entry(object, index.get(), KeyClass::Tuple, src),
         collections::set_index(m.cx, object, index.get(), src);
     SetIndexInt { object, index, src } =>
         collections::set_element(object, index, src),
-        collections::set_entry(object, index, Usual::Atom, src),
+        collections::set_entry(object, index, KeyClass::Atom, src),
         collections::set_index(m.cx, object, index, src);
     Slice { dst, object, bounds } =>
         collections::short_substring(m.quick(), dst, object, bounds.get()), collections::slice(m.cx, dst, object, bounds.get());
@@ -286,7 +286,7 @@ table! { |m, linked|
     NewTuple { dst, items, count } by count == 2 =>
         collections::short_tuple(m.quick(), dst, m.row(items, count)), collections::new_tuple(m.cx, dst, m.row(items, count));
     NewDict { dst, capacity } => collections::new_dict(m.cx, dst, capacity);
-    NewRecord { dst, values, site } => collections::new_record(m.cx, dst, site, m.row(values, site.names.len()));
+    NewNamedDict { dst, values, site } => collections::new_named_dict(m.cx, dst, site, m.row(values, site.names.len()));
     InsertNew { dict, key, src } =>
         collections::add_entry(dict, key, src), collections::insert_new(m.cx, dict, key, src);
     Push { list, src } => collections::push_with_room(list, src), collections::push(m.cx, list, src);
@@ -309,6 +309,7 @@ table! { |m, linked|
         calls::builtin(m.quick(), callee.get(), Window::new(m, args, count), dst),
         m.quick().enter_with_defaults(callee.get(), Window::new(m, args, count), dst),
         CallAny { callee: callee.get(), arguments: Window::new(m, args, count).arguments(), dst };
+    // Only the specialiser gives this instruction a constant, and only a Starlark function with `count` parameters.
     CallKnown = CallGlobal { count, dst, args, callee } if linked.resolved != 0, =>
         m.quick().enter_known(Function::assume(m.constant()), Window::new(m, args, count), dst),
         CallAny { callee: m.constant(), arguments: Arguments::of(m.row(args, count)), dst };
@@ -326,12 +327,12 @@ table! { |m, linked|
         calls::plain_builtin(m.quick(), callee, m.row(args, count), dst),
         CallAny { callee, arguments: Arguments::of(m.row(args, count)), dst };
     Get = CallMethod { count, dst, object, args, attr } if method_of(linked) == b"get" && matches!(count, 1 | 2), =>
-        methods::get(m.method_call(attr, object, args, count, dst), Usual::Atom),
-        methods::get(m.method_call(attr, object, args, count, dst), Usual::Tuple),
+        methods::get(m.method_call(attr, object, args, count, dst), KeyClass::Atom),
+        methods::get(m.method_call(attr, object, args, count, dst), KeyClass::Tuple),
         AsAnyMethod;
     SetDefault = CallMethod { count, dst, object, args, attr } if method_of(linked) == b"setdefault" && count == 2, =>
-        methods::set_default(m.method_call(attr, object, args, 2, dst), Usual::Atom),
-        methods::set_default(m.method_call(attr, object, args, 2, dst), Usual::Tuple),
+        methods::set_default(m.method_call(attr, object, args, 2, dst), KeyClass::Atom),
+        methods::set_default(m.method_call(attr, object, args, 2, dst), KeyClass::Tuple),
         AsAnyMethod;
     Pop = CallMethod { count, dst, object, args, attr } if method_of(linked) == b"pop" && count == 0, =>
         methods::pop(m.method_call(attr, object, args, 0, dst)), AsAnyMethod;
@@ -504,8 +505,8 @@ unsafe fn check_first<'a>(cx: Context<'a>, frame: *mut FrameRecord, registers: *
     unsafe { Row::of(&*pc).plain_wrapper(&(*pc).instr)(cx, frame, registers, pc) }
 }
 
-/// Stands in for every instruction's wrapper in code that has *probes*, which report each instruction to the tracer.
-unsafe fn probe_first<'a>(cx: Context<'a>, frame: *mut FrameRecord, registers: *mut Value<'a>, pc: *const Op) -> Exit {
+/// Stands in for every instruction's wrapper in code that reports each instruction to the tracer.
+unsafe fn report_first<'a>(cx: Context<'a>, frame: *mut FrameRecord, registers: *mut Value<'a>, pc: *const Op) -> Exit {
     let m = Machine::<Unknown>::new(cx, frame, registers, pc);
     // SAFETY: the state is current.
     unsafe {
@@ -528,7 +529,11 @@ unsafe fn probe_first<'a>(cx: Context<'a>, frame: *mut FrameRecord, registers: *
 }
 
 /// Gives each of a function's instructions its wrapper, and what `resolve` finds for it.
-pub(super) fn link_instructions(code: &[Instr], has_probes: bool, resolve: &dyn Fn(usize) -> usize) -> Box<[Op]> {
+pub(super) fn link_instructions(
+    code: &[Instr],
+    reports_instructions: bool,
+    resolve: &dyn Fn(usize) -> usize,
+) -> Box<[Op]> {
     /// The most wrappers that run between looks at the native stack. Without optimisation, each has a large frame.
     const CHAIN_LEN: u8 = if cfg!(debug_assertions) { 4 } else { 64 };
     // For each instruction, the most wrappers that can have run since a look when it starts.
@@ -549,8 +554,8 @@ pub(super) fn link_instructions(code: &[Instr], has_probes: bool, resolve: &dyn 
         }
         // A successor that is run in line would miss its look.
         let successor = next_row.filter(|_| unchecked[pc + 1] + 1 < CHAIN_LEN);
-        ops[pc].handler = match (has_probes, len) {
-            (true, _) => probe_first,
+        ops[pc].handler = match (reports_instructions, len) {
+            (true, _) => report_first,
             (false, 0) => check_first,
             (false, _) => wrapper(instr, row, successor),
         };

@@ -2,7 +2,7 @@
 
 use crate::base::{Error, Result};
 use crate::number::int;
-use crate::runtime::{BoundMethod, Context, Function, Key, Table, Typed, Usual, Value, combine_hashes, mix};
+use crate::runtime::{BoundMethod, Context, Function, Key, KeyClass, Table, Typed, Value, combine_hashes, mix};
 
 #[inline(always)]
 fn combine(hash: u32, next: u32) -> u32 {
@@ -28,7 +28,7 @@ fn hash_of_others<'a>(cx: Context<'a>, value: Value<'a>) -> Result<u32> {
     if let Some(text) = value.as_string() {
         return cx.charge_bytes(text.len()).map(|()| text.hash());
     }
-    Usual::Tuple.key(value).map_or_else(|| hash_of_any(cx, value), |key| Ok(key.hash))
+    KeyClass::Tuple.key(value).map_or_else(|| hash_of_any(cx, value), |key| Ok(key.hash))
 }
 
 #[inline(never)]

@@ -2,7 +2,7 @@
 
 use super::iterate;
 use crate::base::{Error, Padded, Result, search};
-use crate::runtime::{BYTES_PER_STEP, Context, Typed, Usual, Value};
+use crate::runtime::{BYTES_PER_STEP, Context, KeyClass, Typed, Value};
 
 /// Elements that are compared between looks at the limits.
 const BATCH: usize = 1024;
@@ -33,10 +33,10 @@ pub(crate) fn position<'a>(cx: Context<'a>, items: &[Value<'a>], wanted: Value<'
     Ok(None)
 }
 
-/// `item in container`, for a dict or a set and a key of this `sort`.
+/// `item in container`, for a dict or a set and a key of this `class`.
 #[inline(always)]
-pub(crate) fn in_table<'a>(container: Value<'a>, item: Value<'a>, sort: Usual) -> Option<bool> {
-    container.as_table()?.try_get(sort.key(item)?, sort).map(|found| found.is_some())
+pub(crate) fn in_table<'a>(container: Value<'a>, item: Value<'a>, class: KeyClass) -> Option<bool> {
+    container.as_table()?.try_get(class.key(item)?, class).map(|found| found.is_some())
 }
 
 /// `item in container`, for a string in a short list or tuple, or one byte in a short string.

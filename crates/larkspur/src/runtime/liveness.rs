@@ -112,7 +112,7 @@ impl Accesses {
             Join { dst, items, count } | NewList { dst, items, count } | NewTuple { dst, items, count } => {
                 accesses(&[row(items, count)], &[one(dst)])
             }
-            NewRecord { dst, values: first, .. } | NewFunction { dst, operands: first, .. } => {
+            NewNamedDict { dst, values: first, .. } | NewFunction { dst, operands: first, .. } => {
                 accesses(&[row(first, in_use.saturating_sub(first.0))], &[one(dst)])
             }
             Slice { dst, object, bounds } => accesses(&[one(object), row(Reg(bounds.0), 3)], &[one(dst)]),

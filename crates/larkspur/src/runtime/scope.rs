@@ -78,8 +78,9 @@ impl fmt::Debug for Context<'_> {
     }
 }
 
-/// A thread that is waiting in a `load`, and the next such thread on the same OS thread.
-struct Waiting(*const Vm, *const Waiting);
+/// A thread that is waiting in a `load`, and the next such thread on the same OS thread. While a debugger has gone into
+/// the thread, it is not waiting, and is null here.
+struct Waiting(Cell<*const Vm>, *const Waiting);
 
 impl Drop for Waiting {
     fn drop(&mut self) {
@@ -90,23 +91,36 @@ impl Drop for Waiting {
 thread_local!(static WAITING: Cell<*const Waiting> = const { Cell::new(std::ptr::null()) });
 
 impl Context<'_> {
-    /// Runs a loader, which does not use this thread, and meanwhile lets a debugger see this thread's variables.
+    /// Runs a loader, during which [`Self::in_loading_thread`] can reach this thread.
     pub(crate) fn while_loading<R>(self, body: impl FnOnce() -> R) -> R {
-        let waiting = Waiting(self.0, WAITING.get());
+        let waiting = Waiting(Cell::new(self.0), WAITING.get());
         WAITING.set(&raw const waiting);
         body()
     }
 
     /// Runs `body` in a thread around this one that is waiting in a `load`, if there are that many.
     /// `levels` is how far out it is, and 0 is this thread.
+    ///
+    /// Meanwhile that thread cannot be reached in this way again, and what the host has lent it is out of sight.
     pub fn in_loading_thread<R>(self, levels: usize, body: impl for<'o> FnOnce(Context<'o>) -> R) -> Option<R> {
+        struct Visit<'w>(&'w Waiting, &'w Vm, *const Loans<'static>);
+        impl Drop for Visit<'_> {
+            fn drop(&mut self) {
+                self.0.0.set(self.1);
+                self.1.loans.set(self.2);
+            }
+        }
+        let Some(skipped) = levels.checked_sub(1) else { return Some(body(Context(self.0, PhantomData))) };
         // SAFETY: each link belongs to a call of `while_loading` that is under way on this OS thread. That call has a
-        // context and so may call back, which is all that `body` can do with a new one.
-        let vm = unsafe {
-            let links = std::iter::successors(WAITING.get().as_ref(), |link| link.1.as_ref());
-            std::iter::once(self.0).chain(links.map(|link| &*link.0)).nth(levels)?
+        // context and so may call back, which is all that `body` can do with a new one. Taking the thread out of its link
+        // keeps a destructor from entering it during a collection. A loan may hold a context of a thread that has since
+        // called back, so none may be seen.
+        let visit = unsafe {
+            let link = std::iter::successors(WAITING.get().as_ref(), |link| link.1.as_ref()).nth(skipped)?;
+            let vm = link.0.take().as_ref()?;
+            Visit(link, vm, vm.loans.take())
         };
-        Some(body(Context(vm, PhantomData)))
+        Some(body(Context(visit.1, PhantomData)))
     }
 }
 

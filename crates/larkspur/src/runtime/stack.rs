@@ -47,8 +47,9 @@ pub(crate) type FrameHook = unsafe fn(Context<'_>, *mut FrameRecord);
 #[repr(C)]
 pub(crate) struct Op {
     pub(crate) handler: Handler,
-    /// What the instruction names, looked up beforehand: a constant, or the address of a site, a
-    /// function's code, a `load` statement or the built-in that it stands for.
+    /// What the instruction names, looked up beforehand: a constant, or the address of a site, a function's code, a
+    /// `load` statement, the file's counters or the built-in that it stands for. A jump that names none of those has
+    /// its target's address. A `CallGlobal` has 0, or in specialised code a function whose parameters are just its arguments.
     pub(crate) resolved: usize,
     pub(crate) instr: Instr,
 }

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::sync::{Arc, Barrier, Once, OnceLock};
 
 use larkspur::hooks::{self, AllocationSampler, CallTracer, Counters, FunctionInfo, Observer, Sample, ThreadHooks};
-use larkspur::{Globals, Load, Program, Source, Thread, native};
+use larkspur::{Globals, Limits, Load, Program, Source, Thread, native};
 
 use crate::{compile, globals, module, run, show};
 
@@ -151,4 +151,48 @@ fn a_hook_that_panics_does_not_disturb_the_evaluation() {
     HOOKS_PANIC.set(false);
     assert!(!EVENTS.take().is_empty());
     assert!(module("x = 1").get("x").is_some());
+}
+
+#[test]
+fn a_visit_to_a_loading_thread_sees_no_loan_and_cannot_be_repeated_from_within() {
+    let visit = native!(fn visit(cx) {
+        let look = || cx.in_loading_thread(1, |outer| (outer.state::<u32>().is_ok(), cx.in_loading_thread(1, |_| ()).is_some()));
+        assert_eq!([look(), look()], [Some((false, false)); 2]);
+        Ok(())
+    });
+    let lent = native!(fn lent(cx) { cx.state::<u32>().copied() });
+    let globals = globals([visit, lent]);
+    let loader = |_: &Load<'_>| run("x = visit()", &globals);
+    let program = compile("load('inner', 'x')\nafter = lent()", &globals);
+    let module = Thread::new().lend().state(&7_u32).loader(&loader).run(&program).unwrap();
+    assert_eq!(module.get_as::<u32>("after").unwrap(), 7);
+}
+
+#[test]
+fn a_panic_among_a_debugger_s_own_steps_leaves_the_step_limit_in_force() {
+    let globals =
+        globals([native!(fn look(cx) { Ok(cx.with_own_steps(u64::MAX, || assert!(cx.location().is_none()))) })]);
+    let mut thread = Thread::new();
+    thread.set_limits(Limits { max_steps: Some(1000), ..Limits::default() });
+    assert!(thread.execute(&compile("look()", &globals)).is_err());
+    let error = thread.execute(&compile("for _ in range(100000): pass", &globals)).unwrap_err();
+    assert_eq!(error.message(), "step limit of 1000 exceeded");
+}
+
+#[test]
+fn a_debugger_s_check_of_a_type_does_not_make_the_program_s_cheaper() {
+    let frozen = run("items = list(range(1000))\nwant = list[int]", &Globals::typed()).unwrap();
+    let [items, want] = ["items", "want"].map(|name| frozen.require(name).unwrap());
+    let steps = [false, true].map(|looks_first| {
+        let mut thread = Thread::new();
+        thread.scope(|cx| {
+            let check = || assert!(cx.is_instance(items.get(cx), &cx.eval_type(want.get(cx)).unwrap()).unwrap());
+            if looks_first {
+                cx.with_own_steps(1 << 20, check);
+            }
+            check();
+        });
+        thread.steps()
+    });
+    assert!(steps[0] >= 1000 && steps[0] == steps[1], "{steps:?}");
 }

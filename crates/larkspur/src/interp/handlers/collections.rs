@@ -4,7 +4,9 @@ use super::malformed;
 use crate::base::Result;
 use crate::interp::machine::{Next, Outputs, Quick, Register, Spread, Store, next};
 use crate::ops::{attr, index, iterate, percent};
-use crate::runtime::{AttrSite, CallSite, Context, Dict, Flat, Function, Key, List, Runnable, Tuple, Usual, Value};
+use crate::runtime::{
+    AttrSite, CallSite, Context, Dict, Flat, Function, IfPresent, Key, KeyClass, List, Runnable, Tuple, Value,
+};
 use crate::text;
 
 #[inline(always)]
@@ -13,8 +15,8 @@ pub(crate) fn element<'a>(dst: Register<'a>, object: Register<'a>, index: Value<
 }
 
 #[inline(always)]
-pub(crate) fn entry<'a>(dst: Register<'a>, object: Register<'a>, key: Value<'a>, sort: Usual) -> Option<Store<'a>> {
-    Some(dst.store(object.get().as_dict()?.table().try_get(sort.key(key)?, sort)??))
+pub(crate) fn entry<'a>(dst: Register<'a>, object: Register<'a>, key: Value<'a>, class: KeyClass) -> Option<Store<'a>> {
+    Some(dst.store(object.get().as_dict()?.table().try_get(class.key(key)?, class)??))
 }
 
 #[inline(always)]
@@ -33,8 +35,13 @@ pub(crate) fn set_element<'a>(object: Register<'a>, index: Value<'a>, src: Regis
 }
 
 #[inline(always)]
-pub(crate) fn set_entry<'a>(object: Register<'a>, key: Value<'a>, sort: Usual, src: Register<'a>) -> Option<Next<'a>> {
-    object.get().as_dict()?.table().try_insert(sort.key(key)?, sort, src.get(), true).map(|_| next())
+pub(crate) fn set_entry<'a>(
+    object: Register<'a>,
+    key: Value<'a>,
+    class: KeyClass,
+    src: Register<'a>,
+) -> Option<Next<'a>> {
+    object.get().as_dict()?.table().try_insert(class.key(key)?, class, src.get(), IfPresent::Replace).map(|_| next())
 }
 
 /// Adds an entry of a dict literal. If the key is there already, nothing changes, and the next handler says so.
@@ -43,7 +50,7 @@ pub(crate) fn add_entry<'a>(dict: Register<'a>, key: Register<'a>, src: Register
     let table = dict.get().as_dict()?.table();
     let len = table.len();
     table
-        .try_insert(Usual::Atom.key(key.get())?, Usual::Atom, src.get(), false)
+        .try_insert(KeyClass::Atom.key(key.get())?, KeyClass::Atom, src.get(), IfPresent::Keep)
         .filter(|_| table.len() > len)
         .map(|_| next())
 }
@@ -140,7 +147,7 @@ pub(crate) fn new_dict<'a>(cx: Context<'a>, dst: Register<'a>, capacity: usize) 
 
 /// A dict whose keys are the names of `site`.
 #[inline(always)]
-pub(crate) fn new_record<'a>(
+pub(crate) fn new_named_dict<'a>(
     cx: Context<'a>,
     dst: Register<'a>,
     site: &CallSite<'a>,

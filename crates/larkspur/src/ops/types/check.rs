@@ -42,10 +42,12 @@ pub(crate) fn has_by_contents<'a>(cx: Context<'a>, value: Value<'a>, want: &Type
 fn has_deep_or_frozen<'a>(cx: Context<'a>, container: Value<'a>, want: &Type) -> Result<bool> {
     let (vm, start) = (cx.vm(), cx.vm().meter.steps());
     if container.is_frozen() && vm.checked.contains(container, want) {
-        return Ok(true);
+        // Finding that out has compared two types, which may be large.
+        return cx.charge(want.size() / WORTH_REMEMBERING).map(|()| true);
     }
     let passes = cx.nested(|| has_elements(cx, container, want))?;
-    if passes && container.is_frozen() && vm.meter.steps() - start >= WORTH_REMEMBERING as u64 {
+    // What a debugger has checked must not make the program's own check cheaper.
+    if passes && container.is_frozen() && !vm.meter.is_apart() && vm.meter.steps() - start >= WORTH_REMEMBERING as u64 {
         vm.checked.insert(container, want);
     }
     Ok(passes)

@@ -21,7 +21,7 @@ use std::sync::Arc;
 use super::policy::{self, MIN_INTERVAL, Policy};
 use super::space::{Access, Block, CHUNK, Space, Spare, tell_valgrind};
 use super::{Companion, Floor, FrozenBuilder, FrozenHeap, FrozenSet, Heap, OldUntil, Payload, State};
-use crate::base::{Error, Result, SLACK, contain};
+use crate::base::{Error, FEW_WORDS, Result, SLACK, contain};
 use crate::runtime::value::object::{Header, Object, flag};
 use crate::runtime::value::{Kind, TextObject, Value, Word};
 
@@ -105,7 +105,7 @@ impl Heap {
                 pinned_large.iter().for_each(|block| visit(Object::at(block.start())));
             };
             for_each_young_and_pinned(&mut |object| object.set_flags(flag::OLD | flag::CLEAN));
-            let mut copier = Copier::<_, false>::new(OldSpace::new(old, spare), retained);
+            let mut copier = Copier::<_, ONLY_YOUNG>::new(OldSpace::new(old, spare), retained);
             for_each_young_and_pinned(&mut |object| _ = copier.copy_from_within(object));
             for object in remembered.drain(..) {
                 object.set_flags(flag::CLEAN);
@@ -143,7 +143,7 @@ impl Heap {
                 large[..floor.extent.large].iter().for_each(|block| visit(Object::at(block.start())));
             };
             for_each_pinned(&mut |object| object.set_flags(flag::MARKED | flag::OLD | flag::CLEAN));
-            let mut copier = Copier::<_, true>::new(OldSpace::new(&mut survivors, spare), &mut reached);
+            let mut copier = Copier::<_, ALL_AGES>::new(OldSpace::new(&mut survivors, spare), &mut reached);
             for_each_pinned(&mut |object| _ = copier.copy_from_within(object));
             copier.copy_from_roots(roots);
 
@@ -198,7 +198,7 @@ impl Heap {
         // SAFETY: as the caller promises. The major collection follows the copies that freezing has made.
         unsafe {
             let (frozen, dead) = self.with_nursery(|state| {
-                Copier::<_, true>::new(&builder, &mut reached).copy_from_roots(&[std::slice::from_ref(root)]);
+                Copier::<_, ALL_AGES>::new(&builder, &mut reached).copy_from_roots(&[std::slice::from_ref(root)]);
                 let companions: Vec<_> = state.companions.extract_if(.., |companion| companion.follow()).collect();
                 let bytes = companions.iter().map(Companion::bytes).sum::<usize>();
                 self.outside.update(|outside| outside - bytes);
@@ -364,6 +364,10 @@ fn copy_of(object: Object<'static>) -> Option<Object<'static>> {
     }
 }
 
+/// The two values of a [`Copier`]'s `COPIES_OLD`.
+const ONLY_YOUNG: bool = false;
+const ALL_AGES: bool = true;
+
 /// Copies all that some roots lead to. If `COPIES_OLD`, that includes old objects, and it also notes
 /// the frozen heaps that it reaches.
 ///
@@ -503,6 +507,7 @@ impl<'r, D: Destination, const COPIES_OLD: bool> Copier<'r, D, COPIES_OLD> {
             let buffer = owner.buffer();
             if !buffer.has(Self::IMMOVABLE) {
                 let len = if kind == Kind::List { owner.len() } else { buffer.len() };
+                // Every kind of buffer has the size of a list's, and a copy keeps its own kind.
                 owner.buffer_slot().set(self.copy(buffer, Kind::ListBuffer, len).value());
             } else if !buffer.is_frozen() {
                 buffer.set_flags(Self::STAYS | flag::OLD);
@@ -556,23 +561,24 @@ impl<'r, D: Destination, const COPIES_OLD: bool> Copier<'r, D, COPIES_OLD> {
     }
 }
 
-/// Starts to bring the object in `slot` into the cache, with what was made just before it, which is often its buffer.
+/// Starts to bring the object in `slot` into the cache, with what was made just before it, which is often a short list's buffer.
 #[inline(always)]
 fn prefetch(slot: &Cell<Word>) {
     // Asking for a word that is no address would cost a walk of the page tables.
     let address =
         std::hint::select_unpredictable(slot.get().object().is_some(), slot.get().bits(), slot.as_ptr().addr());
-    for address in [address, address - 40] {
+    for address in [address, address - Kind::ListBuffer.size(FEW_WORDS)] {
+        #[cfg(all(target_arch = "x86_64", not(miri)))]
         // SAFETY: a prefetch changes nothing, and cannot fault.
-        std::cfg_select! {
-            all(target_arch = "x86_64", not(miri)) => unsafe {
-                std::arch::asm!("prefetcht0 [{}]", in(reg) address, options(nomem, nostack, preserves_flags));
-            },
-            all(target_arch = "aarch64", not(miri)) => unsafe {
-                std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nomem, nostack, preserves_flags));
-            },
-            _ => _ = address,
+        unsafe {
+            std::arch::asm!("prefetcht0 [{}]", in(reg) address, options(nomem, nostack, preserves_flags));
         }
+        #[cfg(all(target_arch = "aarch64", not(miri)))]
+        // SAFETY: a prefetch changes nothing, and cannot fault.
+        unsafe {
+            std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nomem, nostack, preserves_flags));
+        }
+        _ = address;
     }
 }
 

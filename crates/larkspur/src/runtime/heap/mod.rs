@@ -12,6 +12,9 @@
 //! | safepoint | A moment between two instructions, at which every value in use is in one of the VM's registers, so that a collection can find and update it. |
 //! | floor, pinned | A *callback* is a call from Rust into Starlark. It *raises a floor*: it notes where each space and list ends. All that is below the floor is pinned: it stays alive and in place until the call returns. |
 //! | companion | Something outside the heap, such as a host's Rust value, that is dropped when its object dies. |
+//! | outside | The bytes in large objects and in companions, which are in neither space. |
+//! | retained | The frozen heaps that this one keeps alive, because its values may refer to them. |
+//! | extent | Where the old space and the lists of large objects and retained heaps end. |
 //! | volume | The bytes in the nursery, in large objects and in companions. It grows with every allocation. |
 //! | interval | The volume that may be added between one collection and the next. |
 //! | allowance | The most bytes that may be alive in this heap: the job's memory limit, less what the rest of the job holds. |

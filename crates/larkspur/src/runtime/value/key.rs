@@ -26,22 +26,22 @@ impl<'a> From<Str<'a>> for Key<'a> {
     }
 }
 
-/// The sorts of key that can be looked up without a call. Each has its own handlers, so that neither pays for the other.
+/// The classes of key that can be looked up without a call. Each has its own handlers, so that neither pays for the other.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Usual {
+pub(crate) enum KeyClass {
     /// A small integer, or a string that has its hash.
     Atom,
     /// A short tuple of atoms.
     Tuple,
 }
 
-impl Usual {
-    /// `value` with its hash, if it is of this sort.
+impl KeyClass {
+    /// `value` with its hash, if it is of this class.
     #[inline(always)]
     pub(crate) fn key(self, value: Value<'_>) -> Option<Key<'_>> {
         let hash = match self {
-            Usual::Atom => value.quick_hash()?,
-            Usual::Tuple => {
+            KeyClass::Atom => value.quick_hash()?,
+            KeyClass::Tuple => {
                 let items = Some(value.as_tuple()?.items()).filter(|items| items.len() <= SHORT_SEQUENCE)?;
                 combine_hashes(
                     items,
@@ -54,7 +54,7 @@ impl Usual {
         Some(Key { value, hash })
     }
 
-    /// Whether `key`, which is of this sort, is sure to equal `other`.
+    /// Whether `key`, which is of this class, is sure to equal `other`.
     #[inline(always)]
     pub(super) fn is_surely_equal<'a>(self, key: Value<'a>, other: Value<'a>) -> bool {
         #[inline(always)]
@@ -65,7 +65,7 @@ impl Usual {
                     |text| text.equals_value(other) == Some(true),
                 )
         }
-        if self == Usual::Atom {
+        if self == KeyClass::Atom {
             return atoms(key, other);
         }
         let Some((key, other)) = key.as_tuple().zip(other.as_tuple()) else { return false };

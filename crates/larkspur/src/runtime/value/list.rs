@@ -364,7 +364,7 @@ impl<'a> List<'a> {
         }
     }
 
-    /// Appends the elements of `other`, unless copying them is a step or the list is full, frozen, locked or clean.
+    /// Appends the elements of `other`, unless copying them is a step or the list is full or not [writable](Object::is_writable).
     #[inline(always)]
     pub(crate) fn try_extend(self, other: Self) -> Option<()> {
         let fits = other.len() * 8 < BYTES_PER_STEP && self.len() + other.len() <= self.buffer().len();
@@ -372,7 +372,7 @@ impl<'a> List<'a> {
         (self.0.is_writable() && fits).then(|| unsafe { self.append_few(other) })
     }
 
-    /// Takes out the last element, unless the list is empty, frozen, locked or clean.
+    /// Takes out the last element, unless the list is empty or not [writable](Object::is_writable).
     #[inline(always)]
     pub(crate) fn try_pop(self) -> Option<Value<'a>> {
         let last = self.get(self.len().wrapping_sub(1)).filter(|_| self.0.is_writable())?;
@@ -391,7 +391,7 @@ impl<'a> List<'a> {
         change(unsafe { std::slice::from_raw_parts_mut(self.buffer().field(ELEMENTS), self.len()) });
     }
 
-    /// Replaces an element, unless there is none at `index` or the list is frozen, locked or clean.
+    /// Replaces an element, unless there is none at `index` or the list is not [writable](Object::is_writable).
     #[inline(always)]
     pub(crate) fn try_set(self, index: usize, value: Value<'a>) -> Option<()> {
         // SAFETY: one is written at once, and the collector need not hear of it.
@@ -404,7 +404,7 @@ impl<'a> List<'a> {
         self.try_set(index, value).ok_or_else(|| Error::out_of_range(index, self.into(), self.len()))
     }
 
-    /// Appends, unless the list is full, frozen, locked or clean.
+    /// Appends, unless the list is full or not [writable](Object::is_writable).
     #[inline(always)]
     pub(crate) fn try_push(self, value: Value<'a>) -> Option<()> {
         let len = self.len();

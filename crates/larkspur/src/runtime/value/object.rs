@@ -153,7 +153,7 @@ impl<'a> Object<'a> {
     }
 
     /// Every change to an object starts here. It fails if the object is frozen or locked, and tells the
-    /// collector if it is clean. `action` completes "cannot ... a frozen list".
+    /// collector if it is clean. A list that is being enumerated is copied first. `action` completes "cannot ... a frozen list".
     #[inline(always)]
     pub(super) fn prepare_write(self, cx: Context<'a>, action: &str) -> Result<()> {
         if self.is_writable() { Ok(()) } else { self.prepare_guarded_write(cx, action) }

@@ -20,7 +20,7 @@ use std::marker::PhantomData;
 
 use super::kind::{HEADER_SIZE, Kind};
 use super::object::{Allocate, Header, Lock, Object, flag};
-use super::{Brand, Flat, Key, MAX_LEN, Usual, Value, view};
+use super::{Brand, Flat, Key, KeyClass, MAX_LEN, Value, view};
 use crate::base::{Error, Result, search};
 use crate::runtime::Context;
 
@@ -57,6 +57,13 @@ struct Body<'a> {
 struct Entry<'a> {
     key: Cell<Value<'a>>,
     value: Cell<Value<'a>>,
+}
+
+/// What inserting a key that is there already does to its value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum IfPresent {
+    Keep,
+    Replace,
 }
 
 /// The tag of `hash`. It is never 0, which stands for no entry.
@@ -395,11 +402,11 @@ impl<'a> Table<'a> {
         found.map(|(number, _)| number)
     }
 
-    /// The value of `key`, which is of this `sort`, unless another entry has a similar hash or is hard to compare.
+    /// The value of `key`, which is of this `class`, unless another entry has a similar hash or is hard to compare.
     #[inline(always)]
-    pub(crate) fn try_get(self, key: Key<'a>, sort: Usual) -> Option<Option<Value<'a>>> {
+    pub(crate) fn try_get(self, key: Key<'a>, class: KeyClass) -> Option<Option<Value<'a>>> {
         let Some(entry) = self.candidate(key.hash) else { return Some(None) };
-        if sort.is_surely_equal(key.value, entry.key.get()) { Some(Some(entry.value.get())) } else { None }
+        if class.is_surely_equal(key.value, entry.key.get()) { Some(Some(entry.value.get())) } else { None }
     }
 
     /// The value of a string constant, if it is there and [`Self::try_get`] would find it.
@@ -497,16 +504,22 @@ impl<'a> Table<'a> {
         }
     }
 
-    /// Gives `key` this `value`, unless it has one and `replaces` is false, and returns the value that it then has.
+    /// Gives `key` this `value`, unless it has one that is to be kept, and returns the value that it then has.
     /// Declines where [`Self::try_get`] does, and if there is no room.
     #[inline(always)]
-    pub(crate) fn try_insert(self, key: Key<'a>, sort: Usual, value: Value<'a>, replaces: bool) -> Option<Value<'a>> {
+    pub(crate) fn try_insert(
+        self,
+        key: Key<'a>,
+        class: KeyClass,
+        value: Value<'a>,
+        if_present: IfPresent,
+    ) -> Option<Value<'a>> {
         if !self.0.is_writable() {
             return None;
         }
         match self.candidate(key.hash) {
-            Some(entry) if !sort.is_surely_equal(key.value, entry.key.get()) => return None,
-            Some(entry) if replaces => entry.value.set(value),
+            Some(entry) if !class.is_surely_equal(key.value, entry.key.get()) => return None,
+            Some(entry) if if_present == IfPresent::Replace => entry.value.set(value),
             Some(entry) => return Some(entry.value.get()),
             // SAFETY: the table is writable.
             None if self.used() < self.storage().capacity => unsafe { self.push(key, value) },

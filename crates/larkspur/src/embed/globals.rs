@@ -100,7 +100,10 @@ impl Globals {
 
     /// The value of a name.
     pub fn get(&self, name: &str) -> Option<Frozen> {
-        let index = self.0.names.iter().rposition(|other| &**other == name)?;
+        let index = match *self.0.meanings.get(name)? {
+            Predeclared::Value { id, .. } => id as usize,
+            _ => self.0.names.iter().rposition(|other| &**other == name)?,
+        };
         self.0.values.peek(|values| Frozen::of(values.as_tuple()?.items()[index]))
     }
 

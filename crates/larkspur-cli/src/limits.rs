@@ -15,10 +15,10 @@ static CANCELLATION: OnceLock<Cancellation> = OnceLock::new();
 #[derive(clap::Args)]
 #[command(next_help_heading = "Limits")]
 pub struct LimitArgs {
-    /// Fail after this many steps: loop turns, calls and work in built-ins. `query` counts each file apart
+    /// Fail after this many loop turns, calls and built-ins' steps; per file in `query`
     #[arg(long, value_name = "N")]
     max_steps: Option<u64>,
-    /// Fail when the source, code and live values of all files need more memory than this, such as 64MiB
+    /// Fail when source, code and live values need more, such as 64MiB
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     max_memory: Option<usize>,
     /// Fail after this long, such as 500ms or 2m

@@ -1,6 +1,7 @@
 //! The `larkspur` program. Each command has a module with its arguments and a `run` method.
 
 mod check;
+mod completions;
 mod coverage;
 mod dap;
 mod disasm;
@@ -29,7 +30,7 @@ mod workspace_args;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches, Parser};
+use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser};
 use larkspur_debug::Job;
 use larkspur_profile::TrackingAllocator;
 
@@ -41,7 +42,7 @@ static ALLOCATOR: TrackingAllocator = TrackingAllocator::new(std::alloc::System)
 /// Run, check and profile Starlark programs
 #[derive(Parser)]
 // Only the chosen command's options are set up, which shortens every start. So the summaries are given here.
-#[command(name = "larkspur", version, defer = true)]
+#[command(name = "larkspur", version, defer = true, disable_help_flag = true, arg = help_option())]
 enum Command {
     /// Run a Starlark program
     Run(run::Args),
@@ -59,6 +60,14 @@ enum Command {
     Report(report::Args),
     /// Debug from an editor, with the Debug Adapter Protocol on standard input and output
     Dap(dap::Args),
+    /// Print a script that completes commands and options in a shell
+    Completions(completions::Args),
+}
+
+/// Makes `--help` give each option one line, as `-h` does.
+fn help_option() -> Arg {
+    let option = Arg::new("help").short('h').long("help").action(ArgAction::HelpShort).global(true);
+    option.help("Print a summary; `larkspur help COMMAND` says more")
 }
 
 impl Command {
@@ -73,6 +82,7 @@ impl Command {
             Command::Query(args) => args.run(),
             Command::Report(args) => args.run(),
             Command::Dap(args) => args.run(Command::job),
+            Command::Completions(args) => args.run(Command::command()),
         };
         outcome.map_or_else(Failure::report, |()| 0)
     }

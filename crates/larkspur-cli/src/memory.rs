@@ -21,13 +21,16 @@ use crate::outputs::{Output, Outputs};
 /// The rate for a summary alone, which is often of a short run.
 const SUMMARY_RATE: NonZeroU32 = NonZeroU32::new(64 << 10).unwrap();
 
+/// The heading in `--help` of the options that tune a profiler.
+pub const SETTINGS: &str = "Profiler settings";
+
 #[derive(clap::Args)]
 pub struct MemoryArgs {
-    /// Write the bytes that each line allocated, those alive at the peak, and those in use at the end, as pprof
+    /// Write each line's bytes allocated, at the peak and at the end, as pprof
     #[arg(long, value_name = "FILE")]
     heap_profile: Option<PathBuf>,
-    /// Bytes from one allocation sample to the next, on average; 1 counts every allocation [default: 512KiB]
-    #[arg(long, value_name = "BYTES", value_parser = parse_rate)]
+    /// Mean bytes between allocation samples; 1 is exact [default: 512KiB]
+    #[arg(long, value_name = "BYTES", value_parser = parse_rate, help_heading = SETTINGS)]
     heap_rate: Option<NonZeroU32>,
     /// Write every value that is alive at the end as HPROF, for VisualVM or Eclipse MAT
     #[arg(long, value_name = "FILE")]

@@ -10,12 +10,12 @@ use larkspur_syntax::path_name;
 
 use crate::coverage::Covering;
 use crate::failure::{Failure, report_each};
-use crate::memory::{Findings, Memory, MemoryArgs};
+use crate::memory::{Findings, Memory, MemoryArgs, SETTINGS};
 use crate::outputs::{Output, Outputs, canonical};
 use crate::{evaluations, summary};
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Profiling")]
+#[command(next_help_heading = "Profiles")]
 pub struct ProfileArgs {
     /// After the run, print where its time and memory went to standard error
     #[arg(long)]
@@ -27,14 +27,14 @@ pub struct ProfileArgs {
     #[arg(long, value_name = "FILE")]
     wall_profile: Option<PathBuf>,
     /// Samples per second, of CPU time and of elapsed time
-    #[arg(long, value_name = "HZ", default_value_t = 1000)]
+    #[arg(long, value_name = "HZ", default_value_t = 1000, help_heading = SETTINGS)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(CpuOptions::MAX_RATE)))]
     cpu_rate: u32,
-    /// What times CPU samples: the system's best, or the sampling thread that macOS and Windows use
-    #[arg(long, value_name = "TIMER", default_value = "auto")]
+    /// `thread` samples as on macOS and Windows
+    #[arg(long, value_name = "TIMER", default_value = "auto", help_heading = SETTINGS)]
     #[arg(value_parser = PossibleValuesParser::new(["auto", "thread"]).map(timer_named))]
     cpu_timer: CpuTimer,
-    /// Write the exact steps of each line as pprof; `query` adds an estimate of Bazel's CPU time
+    /// Write each line's exact steps as pprof; `query` adds Bazel's estimated time
     #[arg(long, value_name = "FILE")]
     step_profile: Option<PathBuf>,
     /// Write exact call counts and times as pprof
@@ -45,8 +45,8 @@ pub struct ProfileArgs {
     coverage: Option<PathBuf>,
     #[command(flatten)]
     memory: MemoryArgs,
-    /// Put the text of the source files in the profiles, so that reports can quote it on any machine
-    #[arg(long)]
+    /// Put the source text in the profiles, for reports on other machines
+    #[arg(long, help_heading = SETTINGS)]
     embed_sources: bool,
 }
 

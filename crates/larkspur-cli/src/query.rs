@@ -31,6 +31,10 @@ const REFRESH: Duration = Duration::from_millis(100);
 /// `//... --keep_going --output label_kind` does. `--keep_going`, `--noimplicit_deps` and `--notool_deps` are among
 /// Bazel's flags, which rc files may set too.
 #[derive(clap::Args)]
+#[command(
+    after_help = "`larkspur help query` also lists Bazel's own flags, such as --keep_going.",
+    after_long_help = ""
+)]
 pub struct Args {
     /// Any folder in the workspace, from which relative patterns start [default: the current one]
     workspace: Option<OsString>,

@@ -25,34 +25,35 @@ pub struct Args {
     #[arg(required = true, value_name = "PROFILE")]
     profiles: Vec<PathBuf>,
     /// Print the costliest lines, and source with each line's cost
-    #[arg(long)]
+    #[arg(long, help_heading = "Tables")]
     lines: bool,
     /// Print the functions at which the work fans out
-    #[arg(long)]
+    #[arg(long, help_heading = "Tables")]
     roots: bool,
     /// Print the cost of each function that a file's top level calls
-    #[arg(long)]
+    #[arg(long, help_heading = "Tables")]
     macros: bool,
     /// Print the cost of each value of a label, such as package, rule or type
-    #[arg(long, value_name = "KEY")]
+    #[arg(long, help_heading = "Tables", value_name = "KEY")]
     label: Vec<String>,
     /// Print the lines that call a function, built-in or rule, and what it calls
-    #[arg(long, value_name = "FUNCTION")]
+    #[arg(long, help_heading = "Tables", value_name = "FUNCTION")]
     callers: Option<String>,
     /// Print folded stacks, for other flame graph tools
-    #[arg(long, conflicts_with_all = ["lines", "roots", "macros", "label", "callers", "json", "fail_above"])]
+    #[arg(long, help_heading = "Other formats")]
+    #[arg(conflicts_with_all = ["lines", "roots", "macros", "label", "callers", "json", "fail_above"])]
     folded: bool,
     /// Print every table as JSON
-    #[arg(long)]
+    #[arg(long, help_heading = "Other formats")]
     json: bool,
-    /// Write a self-contained web page with a flame graph, tables and source; - is standard output
-    #[arg(long, value_name = "FILE")]
+    /// Write a web page with a flame graph, tables and source; - is standard output
+    #[arg(long, help_heading = "Other formats", value_name = "FILE")]
     html: Option<PathBuf>,
     /// Show what changed since this earlier profile; repeat it to add up several
-    #[arg(long, value_name = "PROFILE")]
+    #[arg(long, help_heading = "Comparing", value_name = "PROFILE")]
     base: Vec<PathBuf>,
-    /// Exit with status 4 if the total, or a macro or function that has 1% of it, has grown by more, such as 10%
-    #[arg(long, value_name = "PERCENT", requires = "base", value_parser = parse_percent)]
+    /// Exit with 4 if the total, a macro or a function has grown by more, such as 10%
+    #[arg(long, help_heading = "Comparing", value_name = "PERCENT", requires = "base", value_parser = parse_percent)]
     fail_above: Option<f64>,
     /// What to measure, such as calls or alloc_space [default: the profile's choice]
     #[arg(long, value_name = "NAME")]

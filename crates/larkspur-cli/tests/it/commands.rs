@@ -180,8 +180,33 @@ fn the_modules_are_predeclared_in_every_file_and_have_a_clock() {
 fn the_list_of_commands_has_the_summary_that_each_gives_of_itself() {
     let sandbox = Sandbox::with(&[]);
     let overview = sandbox.run("--help").ok();
-    for command in ["run", "check", "disasm", "repl", "query", "report"] {
+    for command in ["run", "test", "check", "disasm", "repl", "query", "report", "dap", "completions"] {
         let help = sandbox.run(&format!("{command} --help")).ok();
         assert!(overview.contains(help.lines().next().unwrap()) && help.contains("Options:"), "{command}: {help}");
+    }
+}
+
+#[test]
+fn the_summary_gives_an_option_one_line_and_leaves_bazels_flags_to_help() {
+    let sandbox = Sandbox::with(&[]);
+    let summary = sandbox.run("query --help").ok();
+    assert!(summary.lines().any(|line| line.contains("--timeout <DURATION>") && line.contains("500ms")), "{summary}");
+    assert!(!summary.contains("--deleted_packages") && sandbox.run("help query").ok().contains("--deleted_packages"));
+}
+
+#[test]
+fn completions_know_the_options_of_every_command() {
+    let sandbox = Sandbox::with(&[]);
+    for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
+        let script = sandbox.run(&format!("completions {shell}")).ok();
+        assert!(["wall-profile", "fail-above", "junit"].iter().all(|option| script.contains(option)), "{shell}");
+        assert_eq!(script.contains(r"--graph\:node_limit"), shell == "zsh");
+    }
+    #[cfg(unix)]
+    {
+        let ask = r#"eval "$("$0" completions bash)"; COMP_WORDS=(larkspur run --wa) COMP_CWORD=2
+            _larkspur larkspur --wa run; echo "${COMPREPLY[@]}""#;
+        let bash = sandbox.spawn_tool("bash", &["-c", ask, env!("CARGO_BIN_EXE_larkspur")]).unwrap();
+        assert_eq!(crate::sandbox::Outcome::of(bash).stdout, "--wall-profile\n");
     }
 }

@@ -56,15 +56,16 @@ fn turns_in(seconds: f64) -> i32 {
 }
 
 /// The profile of `work`, after checking that its samples, without the unsampled rest, come to
-/// within 10% of the process's CPU time.
+/// within 10% of the process's CPU time. Suspending a thread costs the sampler so much under wine that on Windows
+/// they need only reach the calling thread's.
 fn sample<R>(options: CpuOptions, work: impl FnOnce() -> R) -> Profile {
     let profiler = CpuProfiler::start_with(options).unwrap();
-    let started = ProcessTime::now();
+    let (started, own) = (ProcessTime::now(), ThreadTime::now());
     work();
-    let (truth, profile) = (started.elapsed().as_nanos() as f64, profiler.stop());
+    let (own, truth, profile) = (own.elapsed().as_nanos() as f64, started.elapsed().as_nanos() as f64, profiler.stop());
     let (total, unsampled) = (profile.total(1) as f64 / truth, cost_of(&profile, "<unsampled>").own as f64 / truth);
     eprintln!("total {total:.3} of the truth, of which {unsampled:.3} unsampled; {}", profile.notes[0]);
-    assert!(total < 1.1 && total - unsampled > 0.9);
+    assert!(total < 1.1 && total - unsampled > 0.9 * if cfg!(windows) { own / truth } else { 1.0 });
     profile
 }
 

@@ -85,6 +85,7 @@ impl Intrinsic {
 
 impl Instr {
     /// The built-in function that this instruction is a call of, if any.
+    #[inline(always)]
     pub const fn intrinsic(&self) -> Option<Intrinsic> {
         match self {
             Self::Len { .. } => Some(Intrinsic::Len),

@@ -78,10 +78,10 @@ impl Meter {
         self.fuel.get() < 0
     }
 
-    /// Counts a step, unless that would make [`Self::refuel`] due.
+    /// Counts `steps`, unless that would make [`Self::refuel`] due.
     #[inline(always)]
-    pub(crate) fn try_spend_one(&self) -> Option<()> {
-        (self.fuel.get() > 0).then(|| self.fuel.update(|fuel| fuel - 1))
+    pub(crate) fn try_spend(&self, steps: usize) -> Option<()> {
+        (self.fuel.get() >= steps as i64).then(|| self.fuel.update(|fuel| fuel - steps as i64))
     }
 
     /// The steps that this thread has taken.

@@ -168,7 +168,7 @@ unsafe fn call_native<'a>(cx: Context<'a>, native: &NativeFunction, arguments: A
 /// As for [`call_native`].
 #[inline(never)]
 unsafe fn call_other<'a>(cx: Context<'a>, callee: Value<'a>, arguments: Arguments<'_, 'a>) -> Result<Value<'a>> {
-    // SAFETY: as the caller promises, and a host type's methods are generic in their lifetime.
+    // SAFETY: as the caller promises.
     unsafe {
         if let Some(builtin) = callee.as_builtin() {
             return call_native(cx, builtin.native(), arguments);
@@ -176,6 +176,18 @@ unsafe fn call_other<'a>(cx: Context<'a>, callee: Value<'a>, arguments: Argument
         if let Some(bound) = callee.as_bound_method() {
             return call_native(cx, bound.method().native(), arguments.with_receiver(bound.receiver()));
         }
+        call_host(cx, callee, arguments)
+    }
+}
+
+/// Calls `callee`, which has to be a host's value.
+///
+/// # Safety
+/// As for [`call_native`].
+#[inline(always)]
+unsafe fn call_host<'a>(cx: Context<'a>, callee: Value<'a>, arguments: Arguments<'_, 'a>) -> Result<Value<'a>> {
+    // SAFETY: as the caller promises, and a host type's methods are generic in their lifetime.
+    unsafe {
         let (host, arguments) =
             (callee.as_host().ok_or_else(|| Error::not_callable(callee))?, arguments.with_receiver(Value::NONE));
         match host.data().frame() {
@@ -509,8 +521,9 @@ impl<'a> MethodCall<'a> {
 }
 
 /// Calls a native function with the keywords of a site that has no `*` or `**`, and stores its result.
+/// Without a native function, the callee is a host's value.
 pub(super) struct CallNativeAtSite<'a>(
-    pub(super) &'a NativeFunction,
+    pub(super) Option<&'a NativeFunction>,
     pub(super) &'a CallSite<'a>,
     pub(super) Window<'a>,
     pub(super) Register<'a>,
@@ -521,21 +534,27 @@ impl<'a> Ending<'a> for CallNativeAtSite<'a> {
     unsafe fn finish<const IS_GENERAL: bool>(self, m: Machine<'a, impl Successor>) -> Exit {
         /// The keywords are put together here, or the wrapper's last call could not be a jump.
         #[inline(never)]
-        unsafe fn call<'a>(
+        fn call<'a>(
             cx: Context<'a>,
-            native: &NativeFunction,
             site: &'a CallSite<'a>,
             window: Window<'a>,
+            callee: impl FnOnce(Context<'a>, Arguments<'_, 'a>) -> Result<Value<'a>>,
         ) -> Result<Value<'a>> {
             let Arguments { receiver, positional: all, .. } = window.arguments();
             let (positional, values) = all.split_at(site.positional);
             let keywords = Keywords { names: &site.names, values, site: Some(site) };
-            // SAFETY: the top frame is a Starlark function's.
-            unsafe { call_native(cx, native, Arguments { receiver, positional, keywords: Some(&keywords) }) }
+            callee(cx, Arguments { receiver, positional, keywords: Some(&keywords) })
         }
         let CallNativeAtSite(native, site, window, dst) = self;
-        // SAFETY: the state is current.
-        unsafe { dst.store(call(m.cx, native, site, window)?).finish::<true>(m.reloaded()) }
+        // SAFETY: the state is current, so the top frame is a Starlark function's.
+        unsafe {
+            let callee = window.callee(site);
+            let result = match native {
+                Some(native) => call(m.cx, site, window, move |cx, arguments| call_native(cx, native, arguments)),
+                None => call(m.cx, site, window, move |cx, arguments| call_host(cx, callee, arguments)),
+            };
+            dst.store(result?).finish::<true>(m.reloaded())
+        }
     }
 }
 

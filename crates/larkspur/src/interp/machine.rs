@@ -329,10 +329,10 @@ impl<'a> Quick<'a> {
         (!self.0.vm().is_traced()).then_some(())
     }
 
-    /// Counts a step, unless the limits would have to be looked at first.
+    /// Counts `steps`, unless the limits would have to be looked at first.
     #[inline(always)]
-    pub(super) fn try_step(self) -> Option<()> {
-        self.0.vm().meter.try_spend_one()
+    pub(super) fn try_steps(self, steps: usize) -> Option<()> {
+        self.0.vm().meter.try_spend(steps)
     }
 
     /// # Safety

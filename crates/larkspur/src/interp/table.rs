@@ -302,7 +302,9 @@ table! { |m, linked|
     NewType { dst, src } => types::new_type(m.cx, src.get()).map(|value| dst.store(value));
     TypeParameter { dst, index } => types::new_parameter(m.cx, index).map(|value| dst.store(value));
     CheckType { role, src, want, name } =>
-        types::quick_check(src, want.value), types::check(m.cx, m.function(), (role, name), src, want.value);
+        types::quick_check(src, want.value),
+        types::quick_check_elements(m.quick(), src, want.value),
+        types::check(m.cx, m.function(), (role, name), src, want.value);
 
     Call { count, dst, args, callee } =>
         m.quick().enter_exactly(callee.get(), Window::new(m, args, count), dst),
@@ -416,8 +418,9 @@ pairs! {
         JumpIfGreater JumpIfIn JumpIfLess Mod ModInt Move Push SetIndex SetIndexInt Sub Xor;
     IterNextPair after Add Append Push SetIndex;
     IterStart after CallMethod Index Move;
-    Return after Add AddInt AddText CallConst CallMethod Compare Contains GetAttr Index IndexInt IterNext Mod ModInt Mul NewList
-        NewTuple Sub;
+    Return after Add AddInt AddText CallConst CallMethod CheckType Compare Contains GetAttr Index IndexInt IterNext Mod ModInt
+        Mul NewList NewTuple Sub;
+    CheckType after CheckType;
     CallGlobal after AddInt GetAttr Index IndexInt LoadConst ModInt Move MovePair SubInt;
     CallKnown after GetAttr Index LoadConst Move MovePair;
     Append after LoadMethod;
@@ -426,7 +429,7 @@ pairs! {
     Move after Move MovePair;
     LoadConst after LoadConst;
     NewTuple after LoadConst Move MovePair;
-    GetAttr after GetAttr LoadGlobal;
+    GetAttr after CheckType GetAttr LoadGlobal;
     Index after Add AddInt Index JumpIfIn LoadConst LoadGlobal Move NewTuple SetIndex Sub SubInt;
     IndexInt after IndexInt IndexText LoadCaptureCell;
     SetIndex after Add AddInt GetAttr Index LoadConst;

@@ -61,6 +61,8 @@ fn equals<'a>(cx: Context<'a>, lhs: Value<'a>, rhs: Value<'a>) -> Result<bool> {
     // Below this magnitude, no integer has been rounded.
     if let Some((x, y)) = lhs.quick_floats(rhs).filter(|(x, _)| x.abs() < 2f64.powi(53)) {
         Ok(x == y)
+    } else if rhs.as_enum_member().is_some() {
+        Ok(lhs.is(rhs))
     } else {
         lhs.quick_equals_sequence(rhs).map_or_else(|| equals_by_call(cx, lhs, rhs), Ok)
     }

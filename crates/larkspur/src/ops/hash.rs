@@ -57,7 +57,6 @@ fn hash_of_uncommon<'a>(cx: Context<'a>, value: Value<'a>) -> Result<u32> {
             let fields = record.as_fields();
             Some(combine(hash_of_slice(cx, fields.values())?, fields.shape().id() as u32))
         }
-        Typed::EnumMember(member) => Some(mix(member.serial())),
         Typed::Type(it) => Some(mix(it.structural_hash())),
         Typed::List(list) if value.is_frozen() => Some(hash_of_slice(cx, &list.items())?),
         Typed::Dict(_) | Typed::Set(_) if value.is_frozen() => {

@@ -58,6 +58,8 @@ pub struct Type {
 struct Node {
     head: Head,
     parts: Box<[Type]>,
+    /// For a list type, or a union that has one, the type of the elements.
+    list_element: Option<Type>,
     hash: u64,
     depth: u32,
     size: u32,
@@ -205,7 +207,12 @@ impl Type {
         };
         let (hash, depth) = (FixedState::default().hash_one((&head, &parts)), parts.iter().map(Type::depth).max());
         let (depth, size) = (1 + depth.unwrap_or(0), 1 + parts.iter().map(Type::size).sum::<usize>() as u32);
-        Type { kinds, shape, node: Arc::new(Node { head, parts: parts.into(), hash, depth, size }) }
+        let list_element = match head {
+            Head::List => parts.first().cloned(),
+            Head::Union => parts.iter().find_map(|part| part.node.list_element.clone()),
+            _ => None,
+        };
+        Type { kinds, shape, node: Arc::new(Node { head, parts: parts.into(), list_element, hash, depth, size }) }
     }
 
     /// The union of `types`: flat, sorted, and with at most one list type and one dict type.
@@ -242,6 +249,12 @@ impl Type {
         &self.node.parts
     }
 
+    /// The type that a list's elements must have, if a list can have this type by its elements.
+    #[inline(always)]
+    pub(crate) fn list_element(&self) -> Option<&Type> {
+        self.node.list_element.as_ref()
+    }
+
     /// The parts of a union, or else the type itself.
     pub(crate) fn alternatives(&self) -> &[Type] {
         if *self.head() == Head::Union { self.parts() } else { std::slice::from_ref(self) }
@@ -273,12 +286,16 @@ impl Type {
     /// Whether `value` has this type by its kind or shape alone. If not, it may yet have it by what it holds.
     #[inline(always)]
     pub(crate) fn accepts_at_once(&self, value: Value<'_>) -> bool {
+        if let Some(object) = value.object() {
+            return self.kinds & 1 << object.kind() as u8 != 0
+                || value.instance_fields().is_some_and(|fields| fields.shape().id() == self.shape);
+        }
         let bit = match value.kind() {
             Some(kind) => 1 << kind as u8,
             None if value.is_none() => NONE,
             None => BOOL,
         };
-        self.kinds & bit != 0 || value.instance_fields().is_some_and(|fields| fields.shape().id() == self.shape)
+        self.kinds & bit != 0
     }
 
     /// For a record or enum type, the id that its instances' shape has.
@@ -302,7 +319,7 @@ impl Type {
 impl Drop for Node {
     fn drop(&mut self) {
         if self.depth > 8 {
-            with_stack(|| self.parts = Box::default());
+            with_stack(|| (self.parts, self.list_element) = Default::default());
         }
     }
 }

@@ -55,6 +55,7 @@ fn host_globals() -> Globals {
     let conform = native!(fn conform(cx, value: Value, want: Type) { cx.check_type(value, &want, "attribute") });
     let builder = Globals::typed().builder().functions([artifact, conform]);
     let builder = builder.value("Artifact", Type::of::<Artifact>("Artifact"));
+    let builder = builder.value("Single", Type::matching("Single", |it| it.as_list().is_some_and(|it| it.len() == 1)));
     let builder = builder.value("Broken", Type::matching("Broken", |_| panic!("a fault of the host's")));
     builder.value("CcInfo", provider("CcInfo", 1)).value("GoInfo", provider("GoInfo", 2)).build().unwrap()
 }
@@ -69,6 +70,7 @@ fn a_host_type_can_be_an_annotation() {
         ("eval_type(artifact) == Artifact, artifact.type", "(True, \"Artifact\")"),
         ("[isinstance(x, typing.Callable) for x in (CcInfo, artifact())]", "[True, False]"),
         ("conform({'a': 1}, dict[str, GoInfo])", "conform: attribute[\"a\"]: got int, want GoInfo"),
+        ("[isinstance(x, list[int] | Single) for x in ([1, 2], [''], ['', ''])]", "[True, True, False]"),
         ("conform(1, 2)", "conform: parameter want: 2 is not a type"),
     ] {
         assert_eq!(show(setup, expression, &host_globals()), want);

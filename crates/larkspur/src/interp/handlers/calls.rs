@@ -33,14 +33,16 @@ pub(crate) fn plain_builtin<'a>(
     quick.call_native(callee.as_builtin()?.native(), Arguments::of(positional), dst)
 }
 
-/// Calls the callee of `site`, if it is a native function and all its keywords are written there.
+/// Calls the callee of `site`, if it is a native function or a host's value, and all its keywords are written there.
 #[inline(always)]
 pub(crate) fn builtin_at_site<'a>(
     site: &'a CallSite<'a>,
     window: Window<'a>,
     dst: Register<'a>,
 ) -> Option<CallNativeAtSite<'a>> {
-    let native = window.callee(site).as_builtin()?.native();
+    let callee = window.callee(site);
+    let native =
+        callee.as_builtin().map(|builtin| Some(builtin.native())).or_else(|| callee.as_host().map(|_| None))?;
     (!site.args && !site.kwargs && !site.names.is_empty()).then_some(CallNativeAtSite(native, site, window, dst))
 }
 

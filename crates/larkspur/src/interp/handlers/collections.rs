@@ -97,7 +97,12 @@ pub(crate) fn slice<'a>(
 
 #[inline(always)]
 pub(crate) fn field<'a>(dst: Register<'a>, object: Register<'a>, site: &AttrSite<'a>) -> Option<Store<'a>> {
-    Some(dst.store(site.remembered_field(object.get().own_fields()?)?))
+    let fields = object.get().as_struct().or_else(|| {
+        // The fence keeps the tests for the other kinds from being merged with that for a struct, which would slow it.
+        std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+        object.get().instance_fields()
+    });
+    Some(dst.store(site.remembered_field(fields?)?))
 }
 
 #[inline(always)]

@@ -55,7 +55,7 @@ pub(crate) fn has_affix(call: MethodCall<'_>, has: impl Fn(&[u8], &[u8]) -> bool
     let affix = Some(call.arguments.first()?.as_flat_string()?.padded()).filter(|it| it.len() <= SHORT_AFFIX)?;
     call.in_frame(
         #[inline(always)]
-        || call.quick.try_step().map(|()| has(&text, &affix).into()),
+        || call.quick.try_steps(1).map(|()| has(&text, &affix).into()),
     )
 }
 

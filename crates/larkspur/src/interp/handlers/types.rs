@@ -5,7 +5,7 @@ use std::fmt;
 use larkspur_compile::Role;
 
 use crate::base::{Result, clipped};
-use crate::interp::machine::{Next, Register, next};
+use crate::interp::machine::{Next, Quick, Register, next};
 use crate::ops::types::{bazel, check};
 use crate::runtime::{Context, Function, Head, Type, Value};
 
@@ -25,6 +25,12 @@ pub(crate) fn quick_check<'a>(src: Register<'a>, want: Value<'a>) -> Option<Next
     want.as_type_value()?.accepts_at_once(src.get()).then(next)
 }
 
+/// Passes a list or a tuple whose elements each have their type by their kind or shape.
+#[inline(always)]
+pub(crate) fn quick_check_elements<'a>(quick: Quick<'a>, src: Register<'a>, want: Value<'a>) -> Option<Next<'a>> {
+    quick.try_steps(check::quick_steps(src.get(), want.as_type_value()?)?).map(|()| next())
+}
+
 #[inline(always)]
 pub(crate) fn check<'a>(
     cx: Context<'a>,
@@ -34,7 +40,7 @@ pub(crate) fn check<'a>(
     want: Value<'a>,
 ) -> Result<Next<'a>> {
     match want.as_type_value() {
-        Some(want) if check::has_by_contents(cx, src.get(), want)? => Ok(next()),
+        Some(want) if check::has_in_general(cx, src.get(), want)? => Ok(next()),
         _ => refuse_or_ask_bazel(cx, function, role, name, src.get(), want).map(|()| next()),
     }
 }

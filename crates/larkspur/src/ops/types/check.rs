@@ -10,6 +10,8 @@ use crate::text::{Text, brief};
 
 /// A frozen container is remembered if checking it took this many steps. For fewer, looking it up would gain nothing.
 const WORTH_REMEMBERING: usize = 32;
+/// A list is not checked in one go if it is longer than this, since the limits are looked at about so often.
+const LONG: usize = 1024;
 /// A check against a type no deeper than this takes too little of the native stack to need a look at that.
 const SHALLOW: u32 = 6;
 
@@ -27,9 +29,40 @@ impl<'a> Context<'a> {
     }
 }
 
+/// The steps that it takes to find that `value` has the type `want`, if it is a list or a tuple whose elements are all
+/// accepted at once. It leaves a long one, and one that may have been remembered.
+#[inline(always)]
+pub(crate) fn quick_steps(value: Value<'_>, want: &Type) -> Option<usize> {
+    if let Some(list) = value.as_list() {
+        let (element, len) = (want.list_element()?, list.len());
+        if len >= WORTH_REMEMBERING && (len > LONG || value.is_frozen()) {
+            return None;
+        }
+        for index in 0..len {
+            element.accepts_at_once(list.get(index)?).then_some(())?;
+        }
+        return Some(len);
+    }
+    let (items, parts) = (Some(value.as_tuple()?.items()).filter(|it| it.len() < WORTH_REMEMBERING)?, want.parts());
+    (matches!(want.head(), Head::FixedTuple) && items.len() == parts.len()).then_some(())?;
+    for (&item, part) in items.iter().zip(parts) {
+        part.accepts_at_once(item).then_some(())?;
+    }
+    Some(items.len())
+}
+
 /// Whether a value that `want` does not accept at once has that type all the same.
 #[inline(never)]
-pub(crate) fn has_by_contents<'a>(cx: Context<'a>, value: Value<'a>, want: &Type) -> Result<bool> {
+fn has_by_contents<'a>(cx: Context<'a>, value: Value<'a>, want: &Type) -> Result<bool> {
+    match quick_steps(value, want) {
+        Some(steps) if cx.vm().meter.try_spend(steps).is_some() => Ok(true),
+        _ => has_in_general(cx, value, want),
+    }
+}
+
+/// Whether a value that `want` does not accept at once has that type, whatever the two are.
+#[inline(never)]
+pub(crate) fn has_in_general<'a>(cx: Context<'a>, value: Value<'a>, want: &Type) -> Result<bool> {
     let Some(len) = value.collection_len() else { return has_as_a_whole(cx, value, want) };
     let may_be_costly = len >= WORTH_REMEMBERING || want.depth() > 2;
     if want.depth() > SHALLOW || (may_be_costly && value.is_frozen()) {
@@ -55,11 +88,18 @@ fn has_deep_or_frozen<'a>(cx: Context<'a>, container: Value<'a>, want: &Type) ->
 
 #[inline(always)]
 fn has_elements<'a>(cx: Context<'a>, container: Value<'a>, want: &Type) -> Result<bool> {
-    match (want.head(), want.parts()) {
-        (Head::List, [element]) if let Some(list) = container.as_list() => {
-            all_have(cx, list.items().iter().map(|&item| (item, element)))
+    // A list counts the same steps here as it does in `quick_steps`, which passes over a union's other alternatives.
+    if let (Some(list), Some(element)) = (container.as_list(), want.list_element())
+        && all_have(cx, list.items().iter().map(|&item| (item, element)))?
+    {
+        return Ok(true);
+    }
+    match want.head() {
+        // Of a union, only a host's type can still accept a list.
+        Head::Union if container.as_list().is_some() => {
+            cx.charge_bytes(size_of_val(want.parts()))?;
+            want.parts().iter().try_fold(false, |found, part| Ok(found || has_as_a_whole(cx, container, part)?))
         }
-        (Head::Union, _) => has_any_of(cx, container, want.parts()),
         _ => has_other_elements(cx, container, want),
     }
 }

@@ -61,7 +61,7 @@ pub(crate) fn subscript<'a>(cx: Context<'a>, generic: Value<'a>, key: Value<'a>)
     let Some(generic) = generic.denoted_type().filter(|_| cx.dialect().has_type_values()) else { return Ok(None) };
     let (whole, head) = ([key], generic.head());
     let arguments = key.as_tuple().map_or(&whole[..], |tuple| tuple.items());
-    let usage = |form: &str| Err(Error::new(format!("{generic}[{}] is not a type", brief(cx, key))).with_help(form));
+    let usage = |form: &str| Err(Error::new(format!("wrong type arguments: {}", brief(cx, key))).with_help(form));
     let result = match (parameter_count(cx, generic)?, head, arguments) {
         (1, ..) => substituted(cx, generic, &each(cx, &whole)?),
         (count @ 2.., ..) if count == arguments.len() => substituted(cx, generic, &each(cx, arguments)?),

@@ -29,7 +29,7 @@ impl<'a> From<Str<'a>> for Key<'a> {
 /// The classes of key that can be looked up without a call. Each has its own handlers, so that neither pays for the other.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum KeyClass {
-    /// A small integer, or a string that has its hash.
+    /// A small integer, an enum's member, or a string that has its hash.
     Atom,
     /// A short tuple of atoms.
     Tuple,
@@ -111,12 +111,16 @@ pub(crate) fn all_equal<'a, E>(
 }
 
 impl<'a> Value<'a> {
-    /// The hash of a small integer, or of a string that has computed its own.
+    /// The hash of a small integer, an enum's member, or a string that has computed its own.
     #[inline(always)]
     pub(crate) fn quick_hash(self) -> Option<u32> {
         match self.as_doubled() {
             Some(doubled) => Some(mix(doubled as u64)),
-            None => self.as_flat_string()?.known_hash(),
+            None if let Some(text) = self.as_flat_string() => text.known_hash(),
+            None => {
+                std::hint::cold_path();
+                self.as_enum_member().map(|member| mix(member.serial()))
+            }
         }
     }
 

@@ -116,7 +116,7 @@ impl<'a> Value<'a> {
     /// What `bool` returns. It has no way to fail, so a panic in a host type's `truth` goes on to the caller.
     #[inline(always)]
     pub fn truth(self) -> bool {
-        self.quick_truth().unwrap_or_else(|| self.uncommon_truth())
+        self.quick_truth().unwrap_or_else(|| self.own_fields().is_some() || self.uncommon_truth())
     }
 
     /// The truth of `None`, a bool, a small integer or a collection.

@@ -1,9 +1,11 @@
 //! `partial`.
 
+use std::sync::LazyLock;
+
 use smallvec::SmallVec;
 
 use crate::base::{Error, Result, clipped};
-use crate::runtime::{Args, Context, Dict, Host, HostType, Tuple, Value};
+use crate::runtime::{Activity, Args, Context, Dict, Host, HostType, Tuple, Value};
 use crate::text::Text;
 
 /// What `partial` returns. Its slots are the function, a tuple of positional arguments and a dict of keyword ones.
@@ -62,7 +64,8 @@ impl HostType for Partial {
         if kwargs.is_empty() { cx.call(function, &positional) } else { cx.call_with(function, &positional, kwargs) }
     }
 
-    fn is_callable(&self) -> bool {
-        true
+    fn frame(&self) -> Option<&Activity> {
+        static FRAME: LazyLock<Activity> = LazyLock::new(|| Activity::permanent("partial"));
+        Some(&FRAME)
     }
 }

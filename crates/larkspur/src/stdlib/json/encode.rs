@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use crate::base::{Error, Padded, Result, search};
 use crate::ops::keyed;
-use crate::runtime::{Context, Str, Typed, Value};
+use crate::runtime::{Context, ElementKind, Elements, Str, Typed, Value};
 use crate::text::{Path, Text, brief, unicode};
 
 /// How many steps of the way to a bad value its error shows.
@@ -73,6 +73,9 @@ impl<'a> Encoder<'a> {
                 self.object(members.iter().copied())
             }
             _ if let Some(fields) = value.own_fields() => self.object(fields.in_order()),
+            Typed::Bytes(_) if self.style == Style::Buck => {
+                self.array(Elements::new(cx, value, ElementKind::BytesElems)?.into())
+            }
             _ if cx.is_iterable(value) => self.array(value),
             Typed::Host(host) if let Some(fields) = host.fields() => self.object(fields.in_order()),
             _ => Err(Error::new(format!("cannot encode {} as JSON", value.type_name()))),

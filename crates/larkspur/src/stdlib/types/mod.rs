@@ -35,9 +35,9 @@ pub(super) fn functions() -> impl IntoIterator<Item = NativeFunction> {
 pub(super) fn methods() -> &'static Methods {
     methods! { "type";
         /// Fails unless `value` has this type.
-        fn check_matches(cx, this: Type, value: Value, /) { cx.check_type(value, &this, "value") }
+        fn check_matches(cx, this: Type, value: Value) { cx.check_type(value, &this, "value") }
         /// Whether `value` has this type.
-        fn matches(cx, this: Type, value: Value, /) { cx.is_instance(value, &this) }
+        fn matches(cx, this: Type, value: Value) { cx.is_instance(value, &this) }
     }
 }
 

@@ -138,7 +138,7 @@ eq([Many[int], Many[(int, str)], Pair[int, Many[str]]], [list[int] | None, list[
 yes(isinstance([1, "a"], Many))
 first((1,)) ### parameter items: got a tuple of 1, want list
 first([1], (1, 1)) ### parameter pair[0]: got int, want str
-Pair[int] ### is not a type
+Pair[int] ### wrong type arguments
 --- module typed
 def total(sizes: list[int]) -> int:
     return len(sizes)

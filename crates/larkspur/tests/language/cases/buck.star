@@ -9,7 +9,7 @@ eq([repr(struct(b = 1, a = "x")), repr(struct(**{"b": 1, "a": 2})), dir(struct(b
 eq({struct(a = 1, b = 2): 3}[struct(b = 2, a = 1)], 3)
 eq(sorted([struct(b = 1, a = 2), struct(b = 2, a = 1)]), [struct(b = 2, a = 1), struct(b = 1, a = 2)])
 eq(json.encode({"b": struct(z = 1, y = float("nan")), 2: "<\u2028\n", True: None}), '{"b":{"z":1,"y":null},"2":"<\u2028\\n","true":null}')
-eq(json.decode("[1]"), [1])
+eq(json.decode(json.encode(b"ab")), [97, 98])
 json.encode({None: 1}) ### dict key
 struct(1) ### got 1 positional argument
 
@@ -68,6 +68,8 @@ eq([line.rpartition(" in ")[2] for line in lines if " in " in line], ["<module>"
 eq([lines[0], lines[2], lines[5]], ["Traceback (most recent call last):", "      lines = outer(0).splitlines()", "  File <builtin>, in map"])
 yes(lines[1].startswith("  * buck.star:"))
 eq([len(outer(0).splitlines()), len(outer(1).splitlines()), outer(4)], [8, 6, ""])
+
+eq(partial(lambda: call_stack_frame(2).func_name)(), "partial")
 
 def frames():
     return [call_stack_frame(n) for n in range(3)]

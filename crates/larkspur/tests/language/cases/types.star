@@ -55,8 +55,8 @@ eval_type([int]) ### is not a type
 list[3] ### 3 is not a type
 list[int][int] ### type cannot be indexed
 int[int] ### cannot be indexed
-dict[int] ### is not a type
-typing.Callable[int, int] ### is not a type
+dict[int] ### wrong type arguments
+typing.Callable[int, int] ### wrong type arguments
 list[int]([]) ### type is not callable
 int | 1 ### unsupported operation
 (int,) | (str,) ### unsupported operation

@@ -97,10 +97,12 @@ pub(crate) fn slice<'a>(
 
 #[inline(always)]
 pub(crate) fn field<'a>(dst: Register<'a>, object: Register<'a>, site: &AttrSite<'a>) -> Option<Store<'a>> {
-    let fields = object.get().as_struct().or_else(|| {
+    let object = object.get();
+    let fields = object.as_struct().or_else(|| {
+        std::hint::cold_path();
         // The fence keeps the tests for the other kinds from being merged with that for a struct, which would slow it.
         std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
-        object.get().instance_fields()
+        object.instance_fields()
     });
     Some(dst.store(site.remembered_field(fields?)?))
 }

@@ -53,7 +53,7 @@ pub(crate) fn quick_steps(value: Value<'_>, want: &Type) -> Option<usize> {
 
 /// Whether a value that `want` does not accept at once has that type all the same.
 #[inline(never)]
-fn has_by_contents<'a>(cx: Context<'a>, value: Value<'a>, want: &Type) -> Result<bool> {
+pub(crate) fn has_by_contents<'a>(cx: Context<'a>, value: Value<'a>, want: &Type) -> Result<bool> {
     match quick_steps(value, want) {
         Some(steps) if cx.vm().meter.try_spend(steps).is_some() => Ok(true),
         _ => has_in_general(cx, value, want),

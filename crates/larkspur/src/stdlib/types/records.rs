@@ -4,12 +4,16 @@ use super::declared::Declared;
 use crate::base::{Error, Result, as_vm_allocation, clipped};
 use crate::interp::bind;
 use crate::native::Kwargs;
+use crate::ops::types::check;
 use crate::runtime::{Activity, Args, Binding, Context, Host, HostType, Record, Struct, Type, Value};
 use crate::text::Text;
 
-/// A call site remembers where its keywords go only for a record of at most this many fields. That bounds the work
-/// for which no steps are counted, and the memory that no budget is charged for.
-const FEW_FIELDS: usize = 256;
+/// A call site remembers where its keywords go only for a record of at most this many fields. Each then has a bit in
+/// a [`Doubts`]. It also bounds the work that counts no steps, and the memory that no budget is charged for.
+const FEW_FIELDS: usize = Doubts::BITS as usize;
+
+/// A bit for each field whose value has to be looked into.
+type Doubts = u128;
 
 /// What `field` returns. Its one slot, if it has any, is the default value.
 #[derive(Clone)]
@@ -83,17 +87,33 @@ fn defaults_of(record_type: Host<'_>) -> Struct<'_> {
 }
 
 impl RecordType {
-    /// Whether each value that is given has its field's type. `binding` says which field each is for.
+    /// Makes an instance of the `given` values, whose places `binding` knows, unless one has the wrong type.
     #[inline(always)]
-    fn accepts<'a>(&self, cx: Context<'a>, binding: &Binding, given: &[Value<'a>]) -> Result<bool> {
-        for (field, &source) in self.fields.iter().zip(&binding.sources) {
-            if let Some(&value) = given.get(source)
-                && !cx.is_instance(value, &field.want)?
-            {
-                return Ok(false);
+    fn instance_as_bound<'a>(
+        &self,
+        cx: Context<'a>,
+        defaults: Struct<'a>,
+        binding: &Binding,
+        given: &[Value<'a>],
+    ) -> Result<Option<Record<'a>>> {
+        let mut doubts: Doubts = 0;
+        let fields = self.fields.iter().zip(&binding.sources).zip(defaults.values()).enumerate();
+        let values = fields.map(|(at, ((field, &source), &default))| {
+            let Some(&value) = given.get(source) else { return default };
+            if !field.want.accepts_at_once(value) {
+                doubts |= 1 << at;
             }
+            value
+        });
+        let record = Record::new(cx, defaults.shape(), values)?;
+        while doubts != 0 {
+            let at = doubts.trailing_zeros() as usize;
+            if !check::has_by_contents(cx, record.as_fields().values()[at], &self.fields[at].want)? {
+                return Ok(None);
+            }
+            doubts &= doubts - 1;
         }
-        Ok(true)
+        Ok(Some(record))
     }
 
     /// Makes an instance by looking up each keyword. This is where every error is found.
@@ -174,8 +194,8 @@ impl HostType for RecordType {
         let given = args.0.keyword_values();
         let known = args.0.keywords.and_then(|keywords| keywords.site?.binding.get());
         match known.filter(|binding| binding.callee == id && args.positional().is_empty()) {
-            Some(binding) if self.accepts(cx, binding, given)? => {
-                Record::new(cx, defaults.shape(), binding.values(given, defaults.values())).map(Value::from)
+            Some(binding) if let Some(record) = self.instance_as_bound(cx, defaults, binding, given)? => {
+                Ok(record.into())
             }
             _ => self.instance_by_name(cx, defaults, args, id).map(Value::from),
         }

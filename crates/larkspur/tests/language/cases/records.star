@@ -54,6 +54,10 @@ make(Metres, "") ### field n: got str, want int
 [Metres(n = 1, *extra) for extra in [[]] * 40 + [[1]]] ### must be given by name
 [Feet(n = n, unit = u) for n, u in [(1, "")] * 40 + [("", 1)]] ### field unit: got int
 
+Lists = record(**{"f%d" % n: field(list[int], []) for n in range(128)})
+eq([Lists(f0 = [n], f99 = [-n]).f99 for n in range(40)][-1], [-39])
+[Lists(f0 = [1], f99 = [n if n < 39 else ""]) for n in range(40)] ### field f99[0]: got str
+
 Wide = record(**{"f%d" % (299 - n): field(int, n) for n in range(300)})
 eq([Wide(f7 = 1).f7, Wide().f0, json.encode(Wide())[:20]], [1, 299, '{"f299":0,"f298":1,"'])
 

@@ -49,6 +49,19 @@ fn statuses_tell_wrong_usage_from_unreadable_files() {
 }
 
 #[test]
+fn the_names_for_types_and_the_buck_library_follow_the_dialect() {
+    let sandbox = Sandbox::with(&[
+        ("typed", "Point = record(x = int)\nprint(Point(x = 1))"),
+        ("library", "twice = partial(map, lambda n: 2 * n)"),
+        ("buck", "load('library', 'twice')\npprint(twice([1, 2]), 'a')"),
+    ]);
+    assert_eq!(sandbox.run("run typed").ok(), "record[Point](x=1)\n");
+    assert_eq!(sandbox.run("run --dialect buck buck").ok(), "[\n  2,\n  4\n] \"a\"\n");
+    sandbox.run("run --dialect strict typed").fails(1, &["undefined name `record`"]);
+    sandbox.run("check library").fails(1, &["undefined name `partial`"]);
+}
+
+#[test]
 fn loads_are_relative_and_run_once() {
     let sandbox = Sandbox::with(&[
         ("app/main.star", "load(':lib/a.star', 'a')\nload('../b.star', 'b')\nprint(a + b)"),

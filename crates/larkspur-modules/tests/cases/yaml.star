@@ -57,3 +57,8 @@ fails(lambda: yaml.encode("é"[:1]), "not valid UTF-8")
 
 deep = "- " * 300 + "x\n"
 eq(yaml.encode(yaml.decode(deep)), deep)
+
+# A record keeps the order of its fields, and an enum's member is its string.
+Level = enum("debug")
+Logging = record(sinks = dict[Level, int], level = Level)
+eq(yaml.encode(Logging(level = Level.debug, sinks = {Level.debug: 1})), "sinks:\n  debug: 1\nlevel: debug\n")

@@ -20,7 +20,7 @@ fn globals() -> Globals {
             other => Err(Error::new(format!("got {:?}, want an error with {text:?}", other.map(Value::type_name)))),
         }
     });
-    let builder = Globals::extended().builder().functions([eq, fails]).value("base64", Base64Module);
+    let builder = Globals::typed().builder().functions([eq, fails]).value("base64", Base64Module);
     builder.value("re", ReModule).value("time", TimeModule::new()).value("yaml", YamlModule).build().unwrap()
 }
 

@@ -170,8 +170,9 @@ fn a_visit_to_a_loading_thread_sees_no_loan_and_cannot_be_repeated_from_within()
 
 #[test]
 fn a_panic_among_a_debugger_s_own_steps_leaves_the_step_limit_in_force() {
-    let globals =
-        globals([native!(fn look(cx) { Ok(cx.with_own_steps(u64::MAX, || assert!(cx.location().is_none()))) })]);
+    let globals = globals([
+        native!(fn look(cx) { cx.with_own_steps(u64::MAX, || -> larkspur::Result<()> { panic!("while looking") }) }),
+    ]);
     let mut thread = Thread::new();
     thread.set_limits(Limits { max_steps: Some(1000), ..Limits::default() });
     assert!(thread.execute(&compile("look()", &globals)).is_err());

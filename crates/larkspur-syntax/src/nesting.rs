@@ -18,8 +18,8 @@ const SEGMENT: usize = 4 << 20;
 /// The end of a segment, in which no new level starts. It is room for the last level, and for host code that it calls.
 const RESERVE: usize = 512 << 10;
 
-/// The value of [`LIMIT`] while no recursion is under way.
-const NO_RECURSION: usize = 0;
+/// The value of [`LIMIT`] while no recursion is under way. No stack is near it, as one on Windows may be near 0.
+const NO_RECURSION: usize = 1 << (usize::BITS - 1);
 
 thread_local! {
     /// The lowest stack address at which a level may start. Stacks grow downwards.
@@ -31,8 +31,13 @@ thread_local! {
 /// The outermost call takes a few nanoseconds, and those inside it only compare two addresses.
 #[inline(always)]
 pub fn with_stack<R>(level: impl FnOnce() -> R) -> R {
+    if level_may_start_at(stack_address()) { level() } else { with_more_stack(level) }
+}
+
+#[inline(always)]
+fn level_may_start_at(address: usize) -> bool {
     // An address far above the limit is on some other stack, such as a coroutine of the host's.
-    if stack_address().wrapping_sub(LIMIT.get()) < SEGMENT { level() } else { with_more_stack(level) }
+    address.wrapping_sub(LIMIT.get()) < SEGMENT
 }
 
 #[inline(always)]
@@ -109,6 +114,11 @@ mod tests {
         let result = if depth == 0 { bottom() } else { with_stack(|| descend(depth - 1, bottom)) };
         std::hint::black_box(&padding);
         result
+    }
+
+    #[test]
+    fn the_outermost_level_is_noticed_wherever_the_stack_lies() {
+        assert!(![0x2_1000, 0x21_f000, stack_address()].into_iter().any(level_may_start_at));
     }
 
     #[test]

@@ -27,7 +27,7 @@ impl Scratch {
 
     pub fn copy_of(workspace: &Path) -> Self {
         let copy = Self::new("layers");
-        let parts = ["Cargo.toml", "Cargo.lock", "benches", "crates", "docs", "tidy"];
+        let parts = ["Cargo.toml", "Cargo.lock", "benches", "crates", "docs", "orderings", "tidy"];
         for part in parts.map(|part| WalkDir::new(workspace.join(part)).follow_links(true)) {
             for entry in part.into_iter().filter_entry(|entry| entry.file_name() != "target").map(Result::unwrap) {
                 if entry.file_type().is_file() {

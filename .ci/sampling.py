@@ -9,16 +9,18 @@ import sys
 import tempfile
 import time
 
-LONG_LOOP, SHORT_LOOP, PRINT = 2, 3, 9
-"""Lines of the program."""
+LONG_LOOP, SHORT_LOOP, PRINT = 2, 3, 11
+"""Lines of the program. Both loops are one piece of code, since two copies can differ in speed by where they lie."""
 
 PROGRAM = """\
 def work(n):
-    for i in range(3 * n): x = i ^ n
-    for i in range(n): x = i ^ n
+    spin(3 * n)
+    spin(n)
 def main():
     for _ in range(50):
         work({turns})
+def spin(n):
+    for i in range(n): x = i ^ n
 text = "x" * 200000
 main()
 print(text)
@@ -45,7 +47,7 @@ def record(command: list[str], folder: str, option: str, turns: int) -> dict[int
     if run.returncode:
         sys.exit(f"the run ended with status {run.returncode}")
     report = json.loads(subprocess.check_output([*command, "report", "profile", "--json"], cwd=folder))
-    return {line: {"self": 0, "count": 0} for line in (LONG_LOOP, SHORT_LOOP, PRINT)} | {
+    return {line: {"self": 0, "total": 0, "count": 0} for line in (LONG_LOOP, SHORT_LOOP, PRINT)} | {
         row["line"]: row for row in report["lines"]
     }
 
@@ -55,12 +57,12 @@ def main() -> None:
         turns, samples = 10_000, 0
         while samples < SAMPLES:
             cpu = record(sys.argv[1:], folder, "--cpu-profile", turns)
-            samples = cpu[LONG_LOOP]["count"] + cpu[SHORT_LOOP]["count"]
+            samples = sum(row["count"] for row in cpu.values())
             if turns > 100_000_000:
                 sys.exit(f"only {samples} samples")
             turns = int(turns * min(1.5 * SAMPLES / max(samples, 1), 100))
         wall = record(sys.argv[1:], folder, "--wall-profile", 1)
-    ratio = cpu[LONG_LOOP]["self"] / cpu[SHORT_LOOP]["self"]
+    ratio = cpu[LONG_LOOP]["total"] / cpu[SHORT_LOOP]["total"]
     waited, used = wall[PRINT]["self"] / 1e9, cpu[PRINT]["self"] / 1e9
     print(f"loops of 3:1 came out as {ratio:.2f}:1, from {samples} samples")
     print(

@@ -113,7 +113,8 @@ impl<'w> Node<'w> {
     /// The references that have a name: a struct's fields, a module's variables, a function's default
     /// values and captured variables. The VM's own names start with `$`. An unbound variable has no node.
     pub fn fields(self) -> impl Iterator<Item = (&'w [u8], Option<Node<'w>>)> {
-        (0..self.field_count()).map(move |index| (self.field_name(index), self.child(index)))
+        (usize::from(self.is_unordered_shape())..self.field_count())
+            .map(move |index| (self.field_name(index), self.child(index)))
     }
 
     /// The references that have only a position.
@@ -142,8 +143,14 @@ impl<'w> Node<'w> {
         self.value.read(|value, _| -> Option<Node<'w>> {
             let file = value.as_function().filter(|_| index == 0).map(|function| &*function.code().file);
             let names = file.map(|file| Names { file: file.source.name(), globals: &file.globals });
-            Some(Node::of(Borrowed::of(value.object()?.reference(index)?))?.named(names))
+            let reference = value.object()?.reference(index).filter(|_| index > 0 || !self.is_unordered_shape())?;
+            Some(Node::of(Borrowed::of(reference))?.named(names))
         })
+    }
+
+    /// Whether this is a plain struct's shape. Its first reference only says that it has no order, and is not shown.
+    fn is_unordered_shape(self) -> bool {
+        self.value.read(|value, _| value.as_shape().is_some_and(|shape| !shape.is_ordered()))
     }
 
     /// How many of the references are fields. The rest are elements.

@@ -543,6 +543,11 @@ impl Stack {
         // on this stack, and not the sentinel, since the table is renewed whenever the frames move.
         unsafe {
             let entry = self.noted.get().add(routine.id & mask);
+            // A loop makes the same call again and again, and then nothing need be written.
+            if *entry == top.wrapping_add(1) {
+                return true;
+            }
+            std::hint::cold_path();
             if *entry <= top && ((*(**entry).routine.load(Relaxed)).id ^ routine.id) & mask == 0 {
                 return false;
             }

@@ -22,6 +22,7 @@
 //! In an unoptimised build, give the thread 512 KiB of stack: loading a time zone then takes 256 KiB by itself.
 
 #![forbid(unsafe_code)]
+// The modules share helpers, so a build that leaves a module out leaves some of those unused.
 #![cfg_attr(not(all(feature = "re", feature = "time", feature = "yaml")), allow(dead_code, unused))]
 
 #[cfg(feature = "base64")]

@@ -180,7 +180,7 @@ unsafe fn call_other<'a>(cx: Context<'a>, callee: Value<'a>, arguments: Argument
     }
 }
 
-/// Calls `callee`, which has to be a host's value.
+/// Calls `callee` if it is a host's value. Any other value gives the error that it is not callable.
 ///
 /// # Safety
 /// As for [`call_native`].
@@ -328,7 +328,7 @@ impl<'a> Quick<'a> {
     /// Enters `function`.
     ///
     /// # Safety
-    /// Its parameters are just the arguments.
+    /// `function` has exactly one parameter for each argument in the window, so nothing has to be bound.
     #[inline(always)]
     pub(super) unsafe fn enter_known(
         self,
@@ -504,8 +504,8 @@ impl<'a, S: Successor> Machine<'a, S> {
 }
 
 impl<'a> MethodCall<'a> {
-    /// Runs `shortcut` in the method's frame, where a sampler sees it, and stores its result. Declines if that does, or
-    /// if a tracer has to see the call.
+    /// Runs `shortcut` in the method's frame, where a sampler sees it, and stores its result. Returns `None`, which
+    /// leaves the call to the general handler, if `shortcut` returns `None` or a tracer has to see the call.
     #[inline(always)]
     pub(super) fn in_frame(self, shortcut: impl FnOnce() -> Option<Value<'a>>) -> Option<Store<'a>> {
         let method = self.quick.untraced().and(self.site.usual_method())?;

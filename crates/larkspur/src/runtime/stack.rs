@@ -39,7 +39,7 @@ const MAX_REGISTERS: usize = 1 << 25;
 pub(crate) type Exit = Result<()>;
 /// Runs an instruction, given the top frame, its registers and the instruction, and then those after it.
 pub(crate) type Handler = for<'a> unsafe fn(Context<'a>, *mut FrameRecord, *mut Value<'a>, *const Op) -> Exit;
-/// Is given the top frame, between two of its instructions.
+/// A function that the interpreter calls with the top frame, between two of that frame's instructions.
 pub(crate) type FrameHook = unsafe fn(Context<'_>, *mut FrameRecord);
 
 /// An instruction that is ready to run.
@@ -49,7 +49,8 @@ pub(crate) struct Op {
     pub(crate) handler: Handler,
     /// What the instruction names, looked up beforehand: a constant, or the address of a site, a function's code, a
     /// `load` statement, the file's counters or the built-in that it stands for. A jump that names none of those has
-    /// its target's address. A `CallGlobal` has 0, or in specialised code a function whose parameters are just its arguments.
+    /// its target's address. A `CallGlobal` has 0, unless specialising has found that its callee is a constant
+    /// function with one parameter for each argument. Then it has that function, and the call needs no binding.
     pub(crate) resolved: usize,
     pub(crate) instr: Instr,
 }

@@ -1,14 +1,15 @@
 //! Packages: all that one BUILD file declared.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::{Arc, OnceLock};
 
+use foldhash::fast::RandomState;
 use larkspur::{Charge, Error, Frozen};
 
 use super::label::{Label, LabelRef};
 use super::record::RecordReader;
 use super::schema::{Attribute, DefaultSource};
-use super::target::Target;
+use super::target::{SymbolicCall, Target};
 use super::value::AttributeValue;
 use super::visibility::PackageSpec;
 
@@ -20,6 +21,9 @@ pub struct Package {
     /// The outputs and the exported files.
     pub(crate) declared_files: Vec<File>,
     pub(crate) groups: Vec<PackageGroup>,
+    /// The name of every call of a symbolic macro, and the calls that are not inside another.
+    pub(crate) macro_names: HashSet<Box<str>, RandomState>,
+    pub(crate) outermost_macros: Vec<Arc<SymbolicCall>>,
     pub(crate) defaults: PackageDefaults,
     pub(crate) loads: Vec<Arc<BzlFile>>,
     pub(crate) globs: Vec<Glob>,
@@ -40,12 +44,20 @@ pub struct File {
     pub name: Box<str>,
     /// How it came to be a target.
     pub kind: FileKind,
+    /// Whether `exports_files` named it in a symbolic macro, which can hide it from the rest of its package.
+    pub(crate) is_exported_by_macro: bool,
+}
+
+impl File {
+    pub(crate) fn new(name: impl Into<Box<str>>, kind: FileKind) -> Self {
+        Self { name: name.into(), kind, is_exported_by_macro: false }
+    }
 }
 
 /// How a [`File`] came to be a target.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum FileKind {
-    /// A source file that a rule names, or the BUILD file. It has the package's default visibility.
+    /// A source file that a rule or a symbolic macro is given, or the BUILD file. It has the package's default visibility.
     Source,
     /// A source file that `exports_files` names, with its visibility.
     Exported(Vec<Label>),
@@ -136,6 +148,8 @@ impl Package {
             targets: Vec::new(),
             declared_files: Vec::new(),
             groups: Vec::new(),
+            macro_names: HashSet::default(),
+            outermost_macros: Vec::new(),
             defaults: PackageDefaults::default(),
             loads: Vec::new(),
             globs: Vec::new(),
@@ -181,8 +195,8 @@ impl Package {
         self.groups.binary_search_by(|group| (*group.name).cmp(name)).ok().map(|index| &self.groups[index])
     }
 
-    /// Its files, sorted by name: the BUILD file, outputs, exported files, and what its rules name and it does not
-    /// otherwise declare.
+    /// Its files, sorted by name: the BUILD file, outputs, exported files, and what its rules and symbolic macros
+    /// are given and it does not otherwise declare.
     pub fn files(&self) -> &[File] {
         self.all_files.get_or_init(|| {
             let here = self.build_file.as_ref();
@@ -193,8 +207,11 @@ impl Package {
                     named.extend(label.is_beside(here).then_some(label.name));
                 });
             }
+            let inputs = self.outermost_macros.iter().flat_map(|call| &call.inputs);
+            named.extend(inputs.filter(|label| label.as_ref().is_beside(here)).map(Label::name));
+            self.macro_names.iter().for_each(|name| _ = named.remove(&**name));
             self.declared_files.iter().for_each(|file| _ = named.remove(&*file.name));
-            let sources = named.into_iter().map(|name| File { name: name.into(), kind: FileKind::Source });
+            let sources = named.into_iter().map(|name| File::new(name, FileKind::Source));
             let mut files: Vec<_> = sources.chain(self.declared_files.iter().cloned()).collect();
             files.retain(|file| self.target(&file.name).is_none() && self.group(&file.name).is_none());
             files.sort_unstable_by(|a, b| a.name.cmp(&b.name));

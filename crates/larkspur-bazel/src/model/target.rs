@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::class::RuleClass;
-use super::label::Label;
+use super::label::{Label, LabelRef};
 
 /// One call of a rule. Its [`Package`](super::Package) gives its attributes.
 #[derive(Debug)]
@@ -26,8 +26,20 @@ pub(crate) struct Origin {
     pub macro_name: Option<Box<str>>,
     /// The `name` that the macro was called with, if Bazel would know it.
     pub given_name: Option<Box<str>>,
-    /// The file that defines the innermost symbolic macro that was running.
-    pub symbolic_macro_file: Option<Arc<Label>>,
+    /// The innermost symbolic macro that was running.
+    pub symbolic_call: Option<Arc<SymbolicCall>>,
+}
+
+/// One call of a symbolic macro.
+#[derive(Debug)]
+pub(crate) struct SymbolicCall {
+    /// The file that defines the macro.
+    pub file: Arc<Label>,
+    pub is_finalizer: bool,
+    /// The labels in its public attributes whose type is that of a dependency, set or not. They are sorted.
+    pub inputs: Vec<Label>,
+    /// The macro that made the call, unless the BUILD file did.
+    pub outer: Option<Arc<SymbolicCall>>,
 }
 
 impl Target {
@@ -61,10 +73,17 @@ impl Target {
         self.macro_name().map(|_| self.origin.given_name.as_deref().unwrap_or(&self.name))
     }
 
-    /// The file that defines the innermost symbolic macro that declared it. The target sees what that file's package
-    /// sees, and is visible to that package.
+    /// The file that defines the innermost symbolic macro that declared it. The target is visible to that file's
+    /// package, and sees what that package sees unless the macro was given the label.
     pub fn symbolic_macro_file(&self) -> Option<&Label> {
-        self.origin.symbolic_macro_file.as_deref()
+        self.origin.symbolic_call.as_ref().map(|call| &*call.file)
+    }
+
+    /// The symbolic macro that answers for the target's use of `label`: the innermost that was not given it. It is
+    /// `None` if the BUILD file does.
+    pub(crate) fn macro_that_chose(&self, label: LabelRef<'_>) -> Option<&SymbolicCall> {
+        let mut calls = std::iter::successors(self.origin.symbolic_call.as_deref(), |call| call.outer.as_deref());
+        calls.find(|call| call.inputs.binary_search_by(|input| input.as_ref().cmp(&label)).is_err())
     }
 
     /// The memory that it keeps, without the allocator's overhead and what it shares with other targets.

@@ -11,7 +11,7 @@ use super::edges::Reason;
 use super::graph::Graph;
 use super::index::{Node, Set};
 use super::item::{Item, View};
-use super::visibility::{Audience, tests_java_package};
+use super::visibility::{Audience, belongs_to};
 use super::walk::{self, ANY_DEPTH};
 use crate::model::label::join;
 use crate::model::{Label, LabelRef};
@@ -137,18 +137,21 @@ impl Checker<'_, '_> {
 
     fn is_visible(&mut self, user: &Item, used: Node, reason: Reason<'_>) -> Result<bool> {
         let (here, there) = (user.label(), self.graph.index.label(used));
-        if here.is_beside(there) || tests_java_package(here, there) {
+        // Bazel judges from the package of the code that chose the label. A rule's definition vouches for its own
+        // labels too, and a finalizer may use what its BUILD file may.
+        let rule = user.rule().map(|(_, rule)| rule);
+        let chooser = rule.and_then(|rule| rule.macro_that_chose(there));
+        let is_from_class = !matches!(reason, Reason::Attribute(it) if it.is_explicit || it.attribute.is_public());
+        let class_file = rule.and_then(|rule| rule.class().file()).filter(|_| is_from_class);
+        let files = class_file.into_iter().chain(chooser.map(|call| &*call.file)).map(Label::as_ref);
+        let mut places = files.chain(chooser.is_none_or(|call| call.is_finalizer).then_some(here));
+        if places.clone().any(|place| belongs_to(self.graph.index.item(used), place)) {
             return Ok(true);
         }
         if !self.audiences.contains_key(&used) {
             self.audiences.insert(used, Audience::of(self.graph, used)?);
         }
-        // A rule's definition vouches for the labels in it, and a symbolic macro's for those of its targets.
-        let rule = user.rule().map(|(_, rule)| rule);
-        let is_from_class = !matches!(reason, Reason::Attribute(it) if it.is_explicit || it.attribute.is_public());
-        let class_file = rule.and_then(|rule| rule.class().file()).filter(|_| is_from_class);
-        let vouchers = class_file.into_iter().chain(rule.and_then(|rule| rule.symbolic_macro_file()));
-        Ok(vouchers.map(Label::as_ref).chain([here]).any(|label| self.audiences[&used].has(label)))
+        Ok(places.any(|place| self.audiences[&used].has(place)))
     }
 
     /// Reports one shortest cycle through the first target of a group that all depend on each other.

@@ -15,7 +15,7 @@ use super::parallel;
 use super::pattern::Members;
 use super::regex::Regex;
 use super::suites::{TagFilter, gathered_tests, is_suite};
-use super::visibility::{Audience, tests_java_package};
+use super::visibility::{Audience, are_neighbours};
 use super::walk::Marks;
 use crate::model::{AttributeType, AttributeValue, Label, LabelRef, Package, Target};
 
@@ -191,7 +191,7 @@ pub(super) fn visible(graph: &mut Graph<'_>, users: &Set, targets: &Set) -> Resu
         graph.index.check_limits()?;
         let audience = Audience::of(graph, node)?;
         let used = graph.index.label(node);
-        let may_use = |user: LabelRef<'_>| user.is_beside(used) || audience.has(user) || tests_java_package(user, used);
+        let may_use = |user: LabelRef<'_>| are_neighbours(user, used) || audience.has(user);
         kept.extend((audience.is_everybody() || homes.iter().all(|home| may_use(home.as_ref()))).then_some(node));
     }
     Ok(Set::from_iter(kept))

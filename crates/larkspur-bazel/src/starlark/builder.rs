@@ -384,7 +384,7 @@ fn describe(call: &Site, macro_name: Option<&str>) -> Option<Origin> {
     };
     let given_name = macro_name.and(text.as_mut()).and_then(|text| text.keyword(b"name").and_then(|_| text.literal()));
     let (macro_name, given_name) = (macro_name.map(Box::from), given_name.map(Box::from));
-    Some(Origin { position: (line, column), parenthesis, macro_name, given_name, symbolic_macro_file: None })
+    Some(Origin { position: (line, column), parenthesis, macro_name, given_name, symbolic_call: None })
 }
 
 /// What a repository's `REPO.bazel` and Bazel's flags set for each of its packages.

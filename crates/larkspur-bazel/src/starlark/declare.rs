@@ -255,7 +255,7 @@ fn add(cx: Context<'_>, builder: &PackageBuilder, target: Target, outputs: Vec<B
     }
     // An output may have the name of its own rule, and is then hidden by that.
     for name in outputs.into_iter().filter(|output| *output != target.name) {
-        members.add_file(File { name, kind: FileKind::Output(target.name.clone()) });
+        members.add_file(File::new(name, FileKind::Output(target.name.clone())));
     }
     members.add_rule(target);
     Ok(())

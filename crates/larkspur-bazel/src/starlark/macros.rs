@@ -23,7 +23,7 @@ use crate::cost;
 use crate::model::label::quoted;
 use crate::model::native::{Base, base_schema};
 use crate::model::schema::Schema;
-use crate::model::target::Origin;
+use crate::model::target::{Origin, SymbolicCall};
 use crate::model::visibility::also_visible_to;
 use crate::model::{Attribute, AttributeType, AttributeValue, DefaultSource, Label, Version};
 
@@ -142,6 +142,15 @@ impl Macro {
         };
         attributes.iter().zip(values).map(argument).collect()
     }
+
+    /// The [`SymbolicCall::inputs`] among its `arguments`.
+    fn inputs(&self, arguments: &[(Box<str>, AttributeValue)]) -> Vec<Label> {
+        let all = self.schema.attributes().iter().zip(arguments);
+        let given = all.filter(|(attribute, _)| attribute.is_public() && attribute.kind.is_dependency());
+        let mut labels = Vec::from_iter(given.flat_map(|(_, (_, value))| value.labels()));
+        labels.sort_unstable();
+        labels
+    }
 }
 
 fn checked_value<'a>(
@@ -190,7 +199,7 @@ fn claim_name(builder: &PackageBuilder, name: &str) -> Result<()> {
         }
         outer.has_passed_on_name.update(|has| has || rest == Some(""));
     }
-    members.macro_names.insert(name.into());
+    members.package.macro_names.insert(name.into());
     Ok(())
 }
 
@@ -239,11 +248,19 @@ impl HostType for Macro {
         let waits = self.is_finalizer && in_finalizer.is_none();
         let waiting_bytes =
             arguments.iter().filter(|_| waits).map(|(_, it)| size_of::<AttributeValue>() + it.heap_size());
-        builder.keep(size_of::<Origin>() + 2 * name.len() + waiting_bytes.sum::<usize>())?;
+        let inputs = self.inputs(&arguments);
+        let input_bytes = inputs.iter().map(|label| size_of::<Label>() + label.text_len());
+        let fixed_bytes = size_of::<Origin>() + size_of::<SymbolicCall>() + 2 * name.len();
+        builder.keep(fixed_bytes + waiting_bytes.chain(input_bytes).sum::<usize>())?;
         let origin = (*builder.origin(cx, Some(&named.name))?).clone();
+        let (file, outer) = (named.file.clone(), origin.symbolic_call.clone());
+        let kept = Arc::new(SymbolicCall { file, is_finalizer: self.is_finalizer, inputs, outer });
+        if kept.outer.is_none() {
+            builder.members.borrow_mut().package.outermost_macros.push(kept.clone());
+        }
         let call = Rc::new(MacroCall {
             name: name.into(),
-            origin: Arc::new(Origin { symbolic_macro_file: Some(named.file.clone()), ..origin }),
+            origin: Arc::new(Origin { symbolic_call: Some(kept), ..origin }),
             is_finalizer: self.is_finalizer,
             identity: this.identity_hash(),
             file: named.file.clone(),

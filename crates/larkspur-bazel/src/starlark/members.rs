@@ -18,8 +18,6 @@ pub(super) struct Members {
     hasher: RandomState,
     /// Each folder that some output is in, with the name of one such output.
     output_folders: HashMap<Box<str>, Box<str>, RandomState>,
-    /// The names of calls of symbolic macros, and of environment groups, which are not otherwise kept.
-    pub macro_names: HashSet<Box<str>, RandomState>,
 }
 
 /// A position in one of the package's lists.
@@ -32,9 +30,9 @@ pub(super) enum Member {
 
 impl Members {
     pub fn new(build_file: Label) -> Self {
-        let file = File { name: build_file.name().into(), kind: FileKind::Source };
-        let (by_name, hasher, output_folders, macro_names) = Default::default();
-        let mut members = Self { package: Package::empty(build_file), by_name, hasher, output_folders, macro_names };
+        let file = File::new(build_file.name(), FileKind::Source);
+        let (by_name, hasher, output_folders) = Default::default();
+        let mut members = Self { package: Package::empty(build_file), by_name, hasher, output_folders };
         members.add_file(file);
         members
     }
@@ -56,9 +54,10 @@ impl Members {
     /// Fails if `name` is taken. A symbolic macro keeps its name for itself, so `own_macro` is that of the running one.
     #[inline]
     pub fn check_free(&self, name: &str, own_macro: Option<&str>) -> Result<()> {
+        let macros = &self.package.macro_names;
         match self.find(name) {
             Some(member) => Err(self.clash(name, member)),
-            None if !self.macro_names.is_empty() && own_macro != Some(name) && self.macro_names.contains(name) => {
+            None if !macros.is_empty() && own_macro != Some(name) && macros.contains(name) => {
                 Err(Error::new(format!("there is already a symbolic macro named {}", quoted(name))))
             }
             None => Ok(()),

@@ -141,6 +141,7 @@ fn exports_files<'a>(cx: Context<'a>, given: &Given<'a>) -> Result<Value<'a>> {
     let public = vec![LabelRef::PUBLIC.to_label()];
     let visibility = given.get("visibility").map(|_| visibility(cx, given, "visibility")).transpose()?.flatten();
     let mut visibility = visibility.filter(|labels| !labels.contains(&public[0])).unwrap_or_else(|| public.clone());
+    let is_exported_by_macro = !builder.macros.borrow().is_empty();
     if let Some(call) = builder.macros.borrow().last() {
         visibility = also_visible_to(visibility, &call.file);
     }
@@ -158,7 +159,7 @@ fn exports_files<'a>(cx: Context<'a>, given: &Given<'a>) -> Result<Value<'a>> {
         let (kind, members) = (FileKind::Exported(visibility.clone()), &mut *builder.members.borrow_mut());
         let Some(member) = members.find(name) else {
             members.check_free(name, builder.own_macro().as_ref().map(|call| &*call.name))?;
-            members.add_file(File { name: name.into(), kind });
+            members.add_file(File { name: name.into(), kind, is_exported_by_macro });
             continue;
         };
         let Member::File(position) = member else { return Err(members.clash(name, member)) };

@@ -74,3 +74,48 @@ thing(name = 'c', dep = '//rules:tool')";
         Fixture::new(&[("rules/defs.bzl", defs), ("rules/BUILD", "filegroup(name = 'tool')"), ("p/BUILD", user)]);
     assert_eq!(faults(&fixture, "//..."), ["p/BUILD:4:6: //p:c in `dep`: //rules:tool is not visible"]);
 }
+
+const MACROS: &str = "
+def _wrap(name, visibility, srcs):
+    native.filegroup(name = name, srcs = srcs, visibility = visibility)
+    native.genrule(name = name + '_inner', outs = [name + '.out'], cmd = '')
+wrap = macro(implementation = _wrap, attrs = {'srcs': attr.label_list()})
+twice = macro(implementation = lambda name, visibility, srcs: wrap(name = name, srcs = srcs), attrs = {'srcs': attr.label_list()})
+def _choose(name, visibility, label): wrap(name = name, srcs = [label])
+choose = macro(implementation = _choose, attrs = {'label': attr.string(configurable = False)})
+last = macro(implementation = _choose, attrs = {'label': attr.string(configurable = False)}, finalizer = True)
+def _export(name, visibility): native.exports_files([name + '.txt'], visibility = ['//visibility:private'])
+export = macro(implementation = _export)";
+
+/// Bazel 8 and 9 refuse just the targets whose names start with `bad`.
+#[test]
+fn a_symbolic_macro_answers_for_the_labels_that_it_was_not_given() {
+    let app = "load('//m:defs.bzl', 'choose', 'export', 'last', 'twice', 'wrap')
+filegroup(name = 'private')
+export(name = 'hidden')
+wrap(name = 'given', srcs = ['a.txt', ':private', '//lib:for_app'])
+twice(name = 'passed_on', srcs = ['//lib:for_app'])
+wrap(name = 'bad_given', srcs = ['//lib:for_m'])
+choose(name = 'chosen', label = '//lib:for_m')
+choose(name = 'bad_chosen', label = '//lib:for_app')
+choose(name = 'bad_neighbour', label = ':private')
+choose(name = 'chosen_output', label = ':given.out')
+choose(name = 'chosen_file', label = ':hidden.txt')
+last(name = 'final', label = ':private')
+filegroup(name = 'outer', srcs = [':given'])
+filegroup(name = 'bad_inner', srcs = [':given_inner'])
+filegroup(name = 'bad_output', srcs = [':given.out'])
+filegroup(name = 'bad_file', srcs = [':hidden.txt'])";
+    let lib = "[filegroup(name = 'for_' + it, visibility = ['//%s:__pkg__' % it]) for it in ['app', 'm']]";
+    let empty = ["m/BUILD", "app/a.txt", "app/hidden.txt"].map(|path| (path, ""));
+    let fixture =
+        Fixture::new(&[&empty[..], &[("m/defs.bzl", MACROS), ("app/BUILD", app), ("lib/BUILD", lib)]].concat());
+    let found = faults(&fixture, "//app:all");
+    assert!(found.iter().all(|fault| fault.ends_with("is not visible")), "{found:?}");
+    let users = Vec::from_iter(found.iter().map(|fault| fault.split([':', ' ']).nth(5).unwrap()));
+    assert_eq!(users, ["bad_given", "bad_chosen", "bad_neighbour", "bad_inner", "bad_output", "bad_file"]);
+    // Bazel's `visible` goes by the attribute alone, which names the macro's package only if a macro passed it on.
+    let visible =
+        fixture.query("visible(//m:BUILD, //app:given + //app:passed_on + //app:hidden.txt)", Follow::default());
+    assert_eq!(visible, "//app:hidden.txt //app:passed_on");
+}

@@ -1,6 +1,6 @@
 //! Symbolic macros.
 
-use larkspur_bazel::Output;
+use larkspur_bazel::{Follow, Output};
 
 use crate::fixture::Fixture;
 
@@ -77,4 +77,21 @@ last = macro(implementation = nothing, finalizer = True)"
         Fixture::package(&defs, "m", &format!("m(name = 'a', n = 1, {call})")).fails(phrase);
         Fixture::package(&defs, "m", "m(name = 'a')").fails("missing mandatory attribute n");
     }
+}
+
+#[test]
+fn the_files_that_a_build_file_gives_a_macro_are_targets() {
+    let defs = "def _m(name, **kwargs): native.filegroup(name = name + '_g', srcs = ['own.txt'])
+m = macro(implementation = _m, attrs = dict(
+    srcs = attr.label_list(), keyed = attr.label_keyed_string_dict(), text = attr.string(), out = attr.output(),
+    unset = attr.label(default = '//p:default.txt'), _private = attr.label(default = '//p:private.txt'),
+))
+outer = macro(implementation = lambda name, visibility: m(name = name + '_in', srcs = ['nested.txt']))";
+    let build =
+        "m(name = 'x', srcs = ['a.txt', '//q:b.txt'] + select({':key': ['c.txt'], '//conditions:default': ['y']}),
+  keyed = {'d.txt': ''}, text = 'e.txt', out = 'f.txt', visibility = [':group'])
+outer(name = 'y')
+filegroup(name = 'plain', srcs = ['x'])";
+    let files = Fixture::package(defs, "m outer", build).query("kind(source, //p:*)", Follow::default());
+    assert_eq!(files, "//p:BUILD //p:a.txt //p:c.txt //p:d.txt //p:default.txt");
 }

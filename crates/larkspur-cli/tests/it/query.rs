@@ -21,6 +21,14 @@ fn lists_the_example_workspace() {
 }
 
 #[test]
+fn the_example_workspace_has_no_faults() {
+    let sandbox = Sandbox::with(&[]);
+    assert_eq!(example(&sandbox, "--check --noimplicit_deps").ok(), "");
+    let path = example(&sandbox, "somepath(//app,//lib/json) --noimplicit_deps").ok();
+    assert_eq!(path, "//app:app\n//lib/net:net\n//lib/json:json\n");
+}
+
+#[test]
 fn the_summary_finds_the_slow_macro_line_and_package() {
     let outcome = example(&Sandbox::with(&[]), "--profile");
     assert_eq!(outcome.status, 0);

@@ -77,7 +77,7 @@ impl<'a, 'p> TargetWriter<'a, 'p> {
         self.outputs.take_if(|(last, _)| !std::ptr::eq(*last, package));
         let (_, outputs) = self.outputs.get_or_insert_with(|| {
             let mut pairs = Vec::from_iter(package.declared_files.iter().filter_map(|file| match file {
-                File { name, kind: FileKind::Output(rule) } => Some((&**rule, &**name)),
+                File { name, kind: FileKind::Output(rule), .. } => Some((&**rule, &**name)),
                 _ => None,
             }));
             pairs.sort_by_key(|(rule, _)| *rule);

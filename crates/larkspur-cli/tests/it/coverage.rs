@@ -112,7 +112,7 @@ fn coverage_replaces_only_coverage_and_only_if_something_ran() {
 
 #[test]
 fn coverage_changes_no_step_and_no_estimate() {
-    let macros = "def m(n):\n    for i in range(n):\n        if i % 2:\n            continue\n        native.filegroup(name = str(i))\n";
+    let macros = "def m(n):\n    last = n - 1\n    for i in range(last + 1):\n        if i % 2:\n            continue\n        native.filegroup(name = str(i))\n";
     let sandbox = Sandbox::with(&[("MODULE.bazel", ""), ("BUILD", "load(':m.bzl', 'm')\nm(9)"), ("m.bzl", macros)]);
     sandbox.run("query --step-profile plain.pb.gz").fails(0, &[]);
     sandbox.run("query --step-profile covered.pb.gz --coverage c.info").fails(0, &[]);

@@ -237,7 +237,9 @@ impl<'a, 'r> Generator<'a, 'r> {
         self.bound.remove_variables(first_variable);
 
         let Body { start, frame_size, spans, .. } = std::mem::replace(&mut self.body, outer);
-        let (code, positions, live) = self.code.take_from(start);
+        let (code, mut positions, live) = self.code.take_from(start);
+        // The step of a call is charged to the first instruction, and counting must not move it to another line.
+        positions[0] = positions[code.iter().take_while(|it| matches!(it, Instr::Count { .. })).count()];
         let variable = |symbol, in_cell, is_element| Local { name: self.symbols.name(symbol), in_cell, is_element };
         let locals = scope
             .locals

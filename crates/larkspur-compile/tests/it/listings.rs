@@ -64,7 +64,7 @@ fn counters_go_only_where_control_divides_and_stops_where_a_line_starts() {
     let listing = listing(text, &Options { counters: true, stops: true, ..Options::default() });
     expect![[r#"
         function f(xs), frame 8
-           0  1:1     Count            counter=1
+           0  2:5     Count            counter=1
            1  2:5     Stop             line
            2  2:14    Move             %4, xs
            3  2:14    IterStart        %4..%6, -> 14

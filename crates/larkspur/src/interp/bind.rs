@@ -226,8 +226,13 @@ fn bind_keywords<'a>(
 /// Fails if a keyword that is written in a call is in its `**` argument too.
 #[inline(always)]
 pub(super) fn refuse_if_also_in<'a>(star_star: Option<Dict<'a>>, name: Key<'a>) -> Result<()> {
-    let (Some(dict), Some(text)) = (star_star, name.value.as_text()) else { return Ok(()) };
-    if dict.table().get_text(text, name.hash).is_some() { Err(repeated_argument(name)) } else { Ok(()) }
+    #[cold]
+    #[inline(never)]
+    fn refuse_if_in<'a>(dict: Dict<'a>, name: Key<'a>) -> Result<()> {
+        let found = name.value.as_text().and_then(|text| dict.table().get_text(text, name.hash));
+        if found.is_some() { Err(repeated_argument(name)) } else { Ok(()) }
+    }
+    star_star.filter(|dict| dict.table().may_have(name.hash)).map_or(Ok(()), |dict| refuse_if_in(dict, name))
 }
 
 /// A key of a `**` argument as a string. Fails if it is anything else.

@@ -351,10 +351,14 @@ table! { |m, linked|
         calls::function_in_field(m.quick(), attr, object, m.row(args, count), dst),
         calls::builtin_in_field(m.quick(), attr, object, m.row(args, count), dst),
         calls::any_method(m.cx, attr, object, m.row(args, count), dst);
+    CallWithArgs = CallSite { dst, args, site } if call_of(linked).args, =>
+        m.quick().enter_spreading(site, Window::new(m, args, site.argument_count()), dst),
+        CallAtSite(site, Window::new(m, args, site.argument_count()), dst);
+    CallWithKwargs = CallSite { dst, args, site } if call_of(linked).kwargs, =>
+        CallAtSite(site, Window::new(m, args, site.argument_count()), dst);
     CallSite { dst, args, site } =>
         m.quick().enter_as_bound(site, Window::new(m, args, site.argument_count()), dst),
         calls::builtin_at_site(site, Window::new(m, args, site.argument_count()), dst),
-        m.quick().enter_spreading(site, Window::new(m, args, site.argument_count()), dst),
         CallAtSite(site, Window::new(m, args, site.argument_count()), dst);
     Return { src } => calls::return_untraced(m.quick(), src.get()), calls::return_traced(m.cx, src.get());
     ReturnConst { constant } => calls::return_untraced(m.quick(), constant), calls::return_traced(m.cx, constant);
@@ -457,6 +461,13 @@ pub(super) fn constant_of(op: &Op) -> Value<'_> {
 /// The dot expression that `op` names.
 pub(super) fn site_of(op: &Op) -> &AttrSite<'_> {
     assert!(matches!(op.instr.reference(), Some(Reference::Attr(_))));
+    // SAFETY: that is what the linker resolves such a reference to, and it lives as long as the code.
+    unsafe { &*ptr::with_exposed_provenance(op.resolved) }
+}
+
+/// The call that `op` names.
+fn call_of(op: &Op) -> &crate::runtime::CallSite<'_> {
+    assert!(matches!(op.instr.reference(), Some(Reference::Site(_))));
     // SAFETY: that is what the linker resolves such a reference to, and it lives as long as the code.
     unsafe { &*ptr::with_exposed_provenance(op.resolved) }
 }

@@ -33,7 +33,7 @@ pub(crate) fn plain_builtin<'a>(
     quick.call_native(callee.as_builtin()?.native(), Arguments::of(positional), dst)
 }
 
-/// Calls the callee of `site`, if it is a native function or a host's value, and all its keywords are written there.
+/// Calls the callee of a `site` without `*` or `**`, if it is a native function or a host's value.
 #[inline(always)]
 pub(crate) fn builtin_at_site<'a>(
     site: &'a CallSite<'a>,
@@ -43,7 +43,7 @@ pub(crate) fn builtin_at_site<'a>(
     let callee = window.callee(site);
     let native =
         callee.as_builtin().map(|builtin| Some(builtin.native())).or_else(|| callee.as_host().map(|_| None))?;
-    (!site.args && !site.kwargs && !site.names.is_empty()).then_some(CallNativeAtSite(native, site, window, dst))
+    (!site.names.is_empty()).then_some(CallNativeAtSite(native, site, window, dst))
 }
 
 /// Calls a method of a built-in type.

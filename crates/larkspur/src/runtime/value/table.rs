@@ -394,6 +394,12 @@ impl<'a> Table<'a> {
         found.map(|(_, entry)| entry)
     }
 
+    /// Whether some key probably has `hash`. If not, none has.
+    #[inline(always)]
+    pub(crate) fn may_have(self, hash: u32) -> bool {
+        self.candidate(hash).is_some()
+    }
+
     /// The number of the entry whose key is the very same word as `key`.
     pub(crate) fn number_of_word(self, key: Key<'a>) -> Option<usize> {
         // SAFETY: the test only reads.

@@ -53,6 +53,13 @@ macro_rules! opcodes {
                 }
             }
 
+            /// The global that the instruction names. None names more than one.
+            pub fn global_mut(&mut self) -> Option<&mut $crate::GlobalId> {
+                match self {
+                    $(Self::$name { $($field),* } => None$(.or(($field as &mut dyn std::any::Any).downcast_mut()))*,)*
+                }
+            }
+
             /// Visits the operands with their names, in order.
             pub(crate) fn for_each_operand(&self, mut visit: impl FnMut(&str, &dyn $crate::operand::Operand)) {
                 match self {

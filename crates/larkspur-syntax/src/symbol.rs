@@ -144,6 +144,11 @@ impl<'a> Symbols<'a> {
         str::from_utf8(self.bytes(symbol)).expect("an identifier is UTF-8")
     }
 
+    /// The text of every symbol.
+    pub fn texts(&self) -> impl Iterator<Item = &'a [u8]> {
+        self.entries.values().map(|&(_, text)| text)
+    }
+
     /// The bytes that the table takes, without the texts, which it borrows.
     pub fn memory(&self) -> usize {
         self.entries.len() * size_of::<(Key, &[u8])>() + size_of_val(&*self.slots)

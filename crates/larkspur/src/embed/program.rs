@@ -12,7 +12,7 @@ use super::globals::Globals;
 use crate::base::{Budget, Charge, Error, Location, Result};
 use crate::interp::Linked;
 use crate::runtime::observer::any_observer;
-use crate::runtime::{Activity, Context, Docstring, GlobalNames, GlobalSlots, Value};
+use crate::runtime::{Activity, Context, Docstring, GlobalNames, GlobalSlots, SharedNames, Value};
 use crate::stdlib;
 
 static PARSING: LazyLock<Activity> = LazyLock::new(|| Activity::permanent("<parse>"));
@@ -46,6 +46,16 @@ impl Program {
 
     /// Compiles `source`, with a choice of all the compiler's options.
     pub fn compile_with(source: &Arc<Source>, globals: &Globals, options: &Options<'_>) -> Result<Self> {
+        Self::compile_sharing(source, globals, options, None)
+    }
+
+    /// Compiles `source`, which keeps its globals in the `shared` slots if there are any.
+    pub(super) fn compile_sharing(
+        source: &Arc<Source>,
+        globals: &Globals,
+        options: &Options<'_>,
+        shared: Option<&SharedNames>,
+    ) -> Result<Self> {
         let options = &Options {
             counters: options.counters || any_observer(|observer| observer.wants_counters(source)),
             stops: options.stops || any_observer(|observer| observer.wants_stops(source)),
@@ -53,7 +63,7 @@ impl Program {
         };
         let link = |unit: Verified<'_>| {
             let for_debugger = options.stops.then(|| Box::new(globals.clone()) as _);
-            Linked::new(unit, source, options.dialect, globals.values(), stdlib::builtins(), for_debugger)
+            Linked::new(unit, source, options.dialect, globals.values(), stdlib::builtins(), for_debugger, shared)
         };
         with_tree(source, options.dialect, |tree, job| {
             let doc = docstring(&tree)?;

@@ -1,6 +1,5 @@
 //! Evaluating one input after another in the same globals, as a REPL does.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use larkspur_compile::Options;
@@ -10,8 +9,8 @@ use super::globals::Globals;
 use super::program::Program;
 use super::thread::Thread;
 use super::top_level;
-use crate::base::{Error, Result};
-use crate::runtime::{Context, Dict, GlobalNames, GlobalSlots, Handle, Value};
+use crate::base::{Error, ErrorKind, Result};
+use crate::runtime::{Context, Dict, GlobalNames, GlobalSlots, Handle, SharedNames, Value, is_hidden};
 
 /// Functions from earlier inputs hold on to the slots, which therefore cannot grow.
 const MAX_GLOBALS: usize = 1 << 16;
@@ -23,14 +22,14 @@ pub struct Session {
     predeclared: Globals,
     dialect: Dialect,
     slots: Handle,
-    names: Arc<GlobalNames>,
+    names: SharedNames,
 }
 
 impl Session {
     /// A session on `thread`, with no globals yet.
     pub fn new(mut thread: Thread, predeclared: Globals, dialect: Dialect) -> Result<Self> {
         let slots = thread.scope(|cx| GlobalSlots::new(cx, MAX_GLOBALS).map(|slots| Handle::new(cx, slots.into())))?;
-        Ok(Session { thread, predeclared, dialect, slots, names: Arc::new(GlobalNames::new(std::iter::empty())) })
+        Ok(Session { thread, predeclared, dialect, slots, names: SharedNames::default() })
     }
 
     /// The thread, for setting its limits.
@@ -40,12 +39,7 @@ impl Session {
 
     /// Every name that an input has bound.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.slot_names().filter(|name| !name.starts_with('$'))
-    }
-
-    /// The name of every slot, with those that hold the types of annotations.
-    fn slot_names(&self) -> impl Iterator<Item = &str> {
-        (0..self.names.len()).map(|slot| self.names.name(slot))
+        self.names.visible()
     }
 
     /// Runs `text`, and gives `read` the value of its last statement if that is an expression, or
@@ -57,52 +51,51 @@ impl Session {
         read: impl for<'a> FnOnce(Context<'a>, Value<'a>) -> Result<R>,
     ) -> Result<R> {
         let budget = self.thread.scope(|cx| cx.budget().clone());
-        let prior: Vec<&str> = self.slot_names().collect();
-        let options = Options {
-            dialect: self.dialect,
-            prior_globals: &prior,
-            return_last_expression: true,
-            ..Options::default()
-        };
-        let source = Arc::new(Source::new(name, text));
-        let program = budget.enter(|| Program::compile_with(&source, &self.predeclared, &options))?;
-        if program.global_names().len() > MAX_GLOBALS {
-            return Err(too_many_globals());
-        }
-        self.names = program.global_names().clone();
+        let program = budget.enter(|| self.compile(&Arc::new(Source::new(name, text))))?;
+        advance(&mut self.names, program.global_names().clone())?;
         self.thread.scope(|cx| {
             let slots = self.slots.get(cx)?.as_global_slots().expect("the handle holds the slots");
             let (outcome, defined) = top_level::run_in(cx, &program, slots);
-            if let Some(defined) = defined {
-                self.names = Arc::new(with_defined(cx, &self.names, slots, defined)?);
-            }
+            defined.map_or(Ok(()), |defined| store_defined(cx, &mut self.names, slots, defined))?;
             read(cx, outcome?)
         })
     }
+
+    /// The compiler is told only of the globals that the input mentions, so that an input costs no more for coming late.
+    fn compile(&self, source: &Arc<Source>) -> Result<Program> {
+        let compile = |prior_globals: Vec<&str>| {
+            let (dialect, prior_globals) = (self.dialect, &*prior_globals);
+            let options = Options { dialect, prior_globals, return_last_expression: true, ..Options::default() };
+            Program::compile_sharing(source, &self.predeclared, &options, Some(&self.names))
+        };
+        let mentioned = Program::with_syntax_tree(source, self.dialect, |tree| {
+            tree.symbols.texts().filter_map(|text| self.names.find(str::from_utf8(text).ok()?)).collect()
+        })?;
+        match compile(mentioned) {
+            // For a misspelt name, it should be able to suggest any of them.
+            Err(error) if error.kind() == ErrorKind::Syntax => compile(self.names().collect()),
+            outcome => outcome,
+        }
+    }
 }
 
-/// Stores the globals that native functions have `defined`, where later inputs can use them. Gives all the names.
-fn with_defined<'a>(
+/// Stores the globals that native functions have `defined`, where later inputs can use them.
+fn store_defined<'a>(
     cx: Context<'a>,
-    names: &GlobalNames,
+    names: &mut SharedNames,
     slots: GlobalSlots<'a>,
     defined: Dict<'a>,
-) -> Result<GlobalNames> {
-    let (mut all, known): (Vec<_>, HashMap<_, _>) =
-        names.iter().enumerate().map(|(slot, entry @ (name, _))| (entry, (name, slot))).unzip();
-    // No input could name one that starts with `$`, and the types of annotations are kept under such names.
-    for (name, value) in top_level::entries(defined).filter(|(name, _)| !name.starts_with('$')) {
-        let slot = known.get(name).copied().unwrap_or(all.len());
-        if slot == MAX_GLOBALS {
-            return Err(too_many_globals());
-        } else if slot == all.len() {
-            all.push((name, false));
-        }
-        slots.set(cx, slot, value)?;
-    }
-    Ok(GlobalNames::new(all.into_iter()))
+) -> Result<()> {
+    let entries = || top_level::entries(defined).filter(|(name, _)| !is_hidden(name));
+    let (places, all) = names.place(entries().map(|(name, _)| name));
+    advance(names, Arc::new(all))?;
+    places.into_iter().zip(entries()).try_for_each(|(slot, (_, value))| slots.set(cx, slot, value))
 }
 
-fn too_many_globals() -> Error {
-    Error::new(format!("a session can have at most {MAX_GLOBALS} globals"))
+fn advance(names: &mut SharedNames, all: Arc<GlobalNames>) -> Result<()> {
+    if all.len() > MAX_GLOBALS {
+        return Err(Error::new(format!("a session can have at most {MAX_GLOBALS} globals")));
+    }
+    names.advance_to(all);
+    Ok(())
 }

@@ -8,7 +8,7 @@ use larkspur_syntax::ast::Stmt;
 
 use crate::base::{Budget, Error, ErrorKind, Limits, Result, Site};
 use crate::embed::{Globals, Program};
-use crate::runtime::{Accesses, Code, Context, FrameView, Function, GlobalSlots, Value};
+use crate::runtime::{Accesses, Code, Context, FrameView, Function, GlobalSlots, Value, is_hidden};
 
 /// A call that is under way, as [`Context::call_stack`] found it.
 pub struct DebugFrame<'a> {
@@ -64,8 +64,7 @@ impl<'a> DebugFrame<'a> {
         let Some(function) = self.function else { return Vec::new() };
         let (names, slots) = (&function.code().file.globals, function.globals().slots());
         let all = (0..names.len()).filter_map(|slot| Some((names.name(slot), slots[slot].get().bound()?)));
-        // The compiler keeps the types of annotations in globals that no script can name.
-        all.filter(|(name, _)| !name.starts_with('$')).collect()
+        all.filter(|(name, _)| !is_hidden(name)).collect()
     }
 
     /// Evaluates an expression that may use the frame's variables, and the globals and predeclared names of its file.

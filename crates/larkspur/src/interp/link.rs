@@ -5,7 +5,7 @@ use std::ptr;
 use std::sync::Arc;
 
 use cranelift_entity::EntityRef;
-use larkspur_compile::{Constant, Instr, Local, Reference, Run, Unit, Verified};
+use larkspur_compile::{Constant, GlobalId, Instr, Local, Reference, Run, Unit, Verified};
 use larkspur_syntax::{Dialect, Source};
 
 use super::call::UNBOUND_RUN;
@@ -17,8 +17,8 @@ use crate::number::int;
 use crate::runtime::observer::{any_observer, notify};
 use crate::runtime::{
     self, AttrSite, Builtins, Bytes, Code, Context, Counters, File, FrameRecord, Frozen, FrozenBuilder, FrozenHeap,
-    Function, GlobalNames, GlobalSlots, Kind, LoadStatement, Op, Parameters, Routine, Runnable, Str, Tuple, Value,
-    Variable, Word,
+    Function, GlobalNames, GlobalSlots, Kind, LoadStatement, Op, Parameters, Routine, Runnable, SharedNames, Str,
+    Tuple, Value, Variable, Word,
 };
 
 /// A file that is ready to run.
@@ -47,7 +47,8 @@ unsafe impl Sync for Tables {}
 
 impl Linked {
     /// Links a file, whose predeclared values are the elements of the tuple `predeclared`. It is charged to the
-    /// current budget. `for_debugger` becomes [`File::predeclared`].
+    /// current budget. `for_debugger` becomes [`File::predeclared`]. If the file has `shared` globals, its code uses
+    /// their slots.
     pub(crate) fn new(
         unit: Verified<'_>,
         source: &Arc<Source>,
@@ -55,10 +56,15 @@ impl Linked {
         predeclared: &Frozen,
         builtins: &'static Builtins,
         for_debugger: Option<Box<dyn Any + Send + Sync>>,
+        shared: Option<&SharedNames>,
     ) -> Result<Self> {
         let (mut unit, owner, budget) = (unit.into_unit(), FrozenBuilder::new(0), Budget::current());
         let charge = budget.as_ref().map(|budget| budget.reserve(linked_size(&unit))).transpose()?;
         let counters = unit.counting.take().map(|plan| Arc::new(Counters::new(plan)));
+        let globals = Arc::new(match shared {
+            Some(shared) => move_globals(&mut unit, shared),
+            None => GlobalNames::new(unit.globals.values().map(|global| (global.name, global.loaded))),
+        });
         let constants = link_constants(&unit, source, predeclared, &owner, budget.as_ref())?;
         let names = |run: Run| unit.runs[run.range()].iter().map(|id| as_name(constants[id.index()])).collect();
         let attr = |name: Str<'static>| AttrSite::new(name, builtins.methods_named(name.as_bytes()));
@@ -67,7 +73,6 @@ impl Linked {
             pos: load.pos,
             bindings: load.bindings.iter().map(|it| (it.name.into(), it.pos, it.global.index())).collect(),
         };
-        let globals = Arc::new(GlobalNames::new(unit.globals.values().map(|global| (global.name, global.loaded))));
         let reports_instructions = any_observer(|observer| observer.wants_probes());
         let on_sample = (!reports_instructions).then_some(specialise_if_hot as _);
         let mut tables = Tables {
@@ -159,6 +164,16 @@ impl Tables {
         };
         code.with_start()
     }
+}
+
+/// Makes a unit's code use the slots that `shared` finds for its globals. Returns names for at least all those slots.
+#[cold]
+fn move_globals(unit: &mut Unit<'_>, shared: &SharedNames) -> GlobalNames {
+    let (slots, names) = shared.place(unit.globals.values().map(|global| global.name));
+    let in_code = unit.functions.values_mut().flat_map(|it| &mut it.code).filter_map(Instr::global_mut);
+    let in_loads = unit.loads.values_mut().flat_map(|it| &mut it.bindings).map(|it| &mut it.global);
+    in_code.chain(in_loads).for_each(|global| *global = GlobalId::new(slots[global.index()]));
+    names
 }
 
 /// A constant that the verifier has checked to be a string.

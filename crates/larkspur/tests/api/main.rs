@@ -21,6 +21,7 @@ mod panics;
 mod recursion;
 mod runaways;
 mod serde;
+mod sessions;
 mod sources;
 mod stopped;
 mod types;

@@ -25,6 +25,8 @@ const RING_ENTRIES: usize = 1 << 15;
 /// The session for each [`Measure`].
 type Sessions = [Option<Running>; 2];
 
+/// A thread that is ending takes this lock, and on Windows it holds the system's loader lock by then. So whoever has
+/// this one must not need the loader, nor wait for a thread to start or end.
 static RUNNING: Mutex<Sessions> = Mutex::new([None, None]);
 
 struct Running {
@@ -96,9 +98,9 @@ impl Drop for Session {
             return mem::forget(self.collector.take());
         }
         // The driver stops under the lock, so no thread ends while it may still be interrupted.
-        lock(&RUNNING)[self.measure as usize] = None;
-        // A panic in the collector has been printed already.
-        let _ = self.collector.take().map(JoinHandle::join);
+        let sampling_thread = lock(&RUNNING)[self.measure as usize].take().and_then(|running| running.driver.stop());
+        // A panic in either thread has been printed already.
+        sampling_thread.into_iter().chain(self.collector.take()).for_each(|thread| _ = thread.join());
     }
 }
 

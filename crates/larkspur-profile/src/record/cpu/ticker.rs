@@ -19,22 +19,16 @@ use super::slot::{Claim, Entry, Slots};
 use super::system;
 use crate::record::lock::lock;
 
-/// The longest that stopping has to wait for the thread. It cannot wait on a channel, since on Windows only `sleep`
-/// has a finer grain than 16 ms.
-const LONGEST_SLEEP: Duration = Duration::from_millis(10);
-
 /// Each has the nanoseconds that a signal is on its way to record.
 static SLOTS: Slots<AtomicU64> = Slots::new();
 
 /// The sampling thread, and those that it samples.
 pub(super) struct Ticker {
     period: u64,
-    // The sampling thread ends when this is dropped, so it comes first.
+    /// The sampling thread ends when it finds that this has been dropped.
     targets: Arc<Mutex<Vec<Target>>>,
-    _thread: Joined,
+    thread: JoinHandle<()>,
 }
-
-struct Joined(Option<JoinHandle<()>>);
 
 /// A thread that is sampled. It cannot end while it is in the list.
 struct Target {
@@ -53,7 +47,7 @@ impl Ticker {
         let targets = Arc::default();
         let shared = Arc::downgrade(&targets);
         let thread = thread::Builder::new().name("larkspur-ticker".to_owned()).spawn(move || tick(&shared, period))?;
-        Ok(Ticker { period, targets, _thread: Joined(Some(thread)) })
+        Ok(Ticker { period, targets, thread })
     }
 }
 
@@ -70,23 +64,30 @@ impl Driver for Ticker {
     fn remove(&mut self, id: u64) {
         lock(&self.targets).retain(|target| target.clock.id != id);
     }
-}
 
-impl Drop for Joined {
-    fn drop(&mut self) {
-        // A panic in the thread has been printed already.
-        _ = self.0.take().map(JoinHandle::join);
+    fn stop(self: Box<Self>) -> Option<JoinHandle<()>> {
+        let Ticker { targets, thread, .. } = *self;
+        lock(&targets).clear();
+        drop(targets);
+        thread.thread().unpark();
+        Some(thread)
     }
 }
 
+/// Waits for at most `time`, and not for long after the thread has been unparked.
+fn pause(time: Duration) {
+    // On Windows only `sleep` has a finer grain than 16 ms, and nothing can cut it short.
+    if cfg!(windows) { thread::sleep(time.min(Duration::from_millis(10))) } else { thread::park_timeout(time) }
+}
+
 fn tick(targets: &Weak<Mutex<Vec<Target>>>, period: u64) {
-    system::wake_promptly();
+    system::prepare_sampling_thread();
     // Uneven intervals cannot fall into step with the program.
     let interval = || Duration::from_nanos(fastrand::u64(period / 2..=period * 3 / 2));
     let mut last = Instant::now();
     let mut due = last + Duration::from_nanos(fastrand::u64(..period));
     loop {
-        thread::sleep(due.saturating_duration_since(Instant::now()).min(LONGEST_SLEEP));
+        pause(due.saturating_duration_since(Instant::now()));
         let Some(targets) = targets.upgrade() else { return };
         let now = Instant::now();
         if now >= due {

@@ -52,7 +52,7 @@ pub(crate) fn current_thread_id() -> u64 {
 }
 
 /// Linux favours a thread that mostly sleeps without being asked.
-pub(crate) fn wake_promptly() {}
+pub(crate) fn prepare_sampling_thread() {}
 
 /// The id of a thread's CPU clock. `pthread_getcpuclockid` computes the same, but from a handle that dangles
 /// once its thread ends.

@@ -56,7 +56,7 @@ pub(crate) fn current_thread_id() -> u64 {
 }
 
 /// The system delays the timers of threads in lower classes, to fire several together.
-pub(crate) fn wake_promptly() {
+pub(crate) fn prepare_sampling_thread() {
     // SAFETY: the call takes no pointers. If it fails, ticks are only less regular.
     unsafe { libc::pthread_set_qos_class_self_np(libc::qos_class_t::QOS_CLASS_USER_INTERACTIVE, 0) };
 }

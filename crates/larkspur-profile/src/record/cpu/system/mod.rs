@@ -4,7 +4,7 @@
 //! |---|---|
 //! | `SystemThread::open` | a thread of this process, from its [`system_id`](larkspur::hooks::OsThread::system_id) |
 //! | `SystemThread::cpu_time`, `process_cpu_time` | the nanoseconds of CPU time that have been used |
-//! | `wake_promptly` | a request that the calling thread not be kept waiting when its sleep ends |
+//! | `prepare_sampling_thread` | what that thread does first, such as asking not to be kept waiting when its sleep ends |
 //!
 //! On Unix a thread also has `is_running` and `signal`, and on Windows `suspend`.
 #![allow(unsafe_code)]
@@ -19,10 +19,10 @@ pub(super) mod unix;
 mod windows;
 
 #[cfg(target_os = "linux")]
-pub(super) use self::linux::{SystemThread, current_thread_id, errno, wake_promptly};
+pub(super) use self::linux::{SystemThread, current_thread_id, errno, prepare_sampling_thread};
 #[cfg(target_os = "macos")]
-pub(super) use self::macos::{SystemThread, current_thread_id, errno, wake_promptly};
+pub(super) use self::macos::{SystemThread, current_thread_id, errno, prepare_sampling_thread};
 #[cfg(unix)]
 pub(super) use self::unix::process_cpu_time;
 #[cfg(windows)]
-pub(super) use self::windows::{SystemThread, process_cpu_time, wake_promptly};
+pub(super) use self::windows::{SystemThread, process_cpu_time, prepare_sampling_thread};

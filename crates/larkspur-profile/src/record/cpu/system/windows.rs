@@ -3,6 +3,7 @@
 //! Its CPU clocks move only at the system's ticks, about 64 times a second, so that is the highest rate of CPU samples.
 
 use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle};
+use std::sync::LazyLock;
 use std::{io, mem};
 
 use windows_sys::Win32::Foundation::{FILETIME, HANDLE};
@@ -28,10 +29,12 @@ cfg_select! {
     }
 }
 
+/// The address of `ntdll.dll`. Asking for it takes the loader's lock, which a suspended or ending thread might be holding.
+// SAFETY: the name ends in a zero.
+static SYSTEM_LIBRARY: LazyLock<usize> = LazyLock::new(|| unsafe { GetModuleHandleW(w!("ntdll.dll")) }.addr());
+
 pub(crate) struct SystemThread {
     handle: OwnedHandle,
-    /// The address of `ntdll.dll`. Asking for it takes a lock, which a suspended thread might be holding.
-    system_library: usize,
 }
 
 /// A thread that stands still until this is dropped. It may hold any lock, the allocator's included.
@@ -45,9 +48,7 @@ impl SystemThread {
         let rights = THREAD_SUSPEND_RESUME | THREAD_GET_CONTEXT | THREAD_QUERY_INFORMATION;
         // SAFETY: the handle is new or null.
         let handle = unsafe { HandleOrNull::from_raw_handle(OpenThread(rights, 0, id as u32)) };
-        let handle = handle.try_into().map_err(|_| io::Error::last_os_error())?;
-        // SAFETY: the name ends in a zero.
-        Ok(SystemThread { handle, system_library: unsafe { GetModuleHandleW(w!("ntdll.dll")) }.addr() })
+        Ok(SystemThread { handle: handle.try_into().map_err(|_| io::Error::last_os_error())? })
     }
 
     pub(crate) fn cpu_time(&self) -> Option<u64> {
@@ -81,7 +82,7 @@ impl Suspended<'_> {
         // SAFETY: the record has that size. An instruction of the library is read only if the thread is at one.
         unsafe {
             VirtualQuery(self.pc.cast(), &mut region, mem::size_of_val(&region));
-            region.AllocationBase.addr() != self.thread.system_library
+            region.AllocationBase.addr() != *SYSTEM_LIBRARY
                 || std::slice::from_raw_parts(self.pc, RETURN.len()) != RETURN
         }
     }
@@ -108,8 +109,9 @@ fn cpu_time(get_times: GetTimes, handle: HANDLE) -> Option<u64> {
     (unsafe { get_times(handle, created, ended, kernel, user) } != 0).then(|| nanos(kernel) + nanos(user))
 }
 
-/// A thread of ordinary priority would wait for a busy one's turn to end.
-pub(crate) fn wake_promptly() {
+pub(crate) fn prepare_sampling_thread() {
+    LazyLock::force(&SYSTEM_LIBRARY);
+    // A thread of ordinary priority would wait for a busy one's turn to end.
     // SAFETY: the calls take no pointers. If they fail, ticks are only less regular.
     unsafe { SetThreadPriority(GetCurrentThread(), THREAD_PRIORITY_HIGHEST) };
 }

@@ -1,11 +1,11 @@
-//! The signals that ask the program to stop. Each cancels the evaluation, which then ends as it does at a limit.
+//! Ctrl-C, SIGTERM and SIGHUP.
 
 use std::ffi::c_int;
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::flag;
 
 use crate::failure::Failure;
@@ -27,19 +27,16 @@ pub fn catch_ctrl_c() -> Result<Arc<AtomicBool>, Failure> {
     Ok(cancelled)
 }
 
-/// A flag that Ctrl-C, SIGTERM and SIGHUP set, and on Windows Ctrl-Break.
+/// A flag that Ctrl-C, SIGTERM and SIGHUP set.
 ///
 /// Only a second Ctrl-C ends the process at once, because tools such as `timeout` send the other signals twice.
 pub fn catch_all() -> Result<Arc<AtomicBool>, Failure> {
     let cancelled = catch_ctrl_c()?;
     catch(SIGTERM, &cancelled)?;
     // Under `nohup`, the run is meant to outlive its terminal.
-    #[cfg(unix)]
-    if !is_ignored(signal_hook::consts::SIGHUP) {
-        catch(signal_hook::consts::SIGHUP, &cancelled)?;
+    if !is_ignored(SIGHUP) {
+        catch(SIGHUP, &cancelled)?;
     }
-    #[cfg(windows)]
-    catch(signal_hook::consts::SIGBREAK, &cancelled)?;
     Ok(cancelled)
 }
 
@@ -52,7 +49,6 @@ fn cannot_catch(error: io::Error) -> Failure {
     Failure::Error(format!("cannot catch signals: {error}"))
 }
 
-#[cfg(unix)]
 #[allow(unsafe_code, reason = "no safe library call reads a signal's action without changing it")]
 fn is_ignored(signal: c_int) -> bool {
     use nix::libc;

@@ -4,13 +4,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use larkspur::{Budget, Dialect, Error, Limits, Program};
+use larkspur::{Budget, CompileOptions, Dialect, Error, Limits, Program};
 use larkspur_bazel::{MissingRepository, Script, Workspace};
 use rayon_core::ThreadPoolBuilder;
 
 use crate::failure::{Failure, report_each};
-use crate::labels::root_around;
-use crate::predeclared;
+use crate::labels::{Labels, root_around};
 use crate::source::{self, Language};
 use crate::stream;
 use crate::workspace_args::RepositoryArgs;
@@ -56,26 +55,31 @@ impl Args {
         report(outcomes)
     }
 
-    /// The root of the workspace that a file is in, if it is one of Bazel's and is to be checked as such.
+    /// The root of the workspace that a file is in, if the file is to have Bazel's names.
     fn workspace_of(&self, path: &Path) -> Option<PathBuf> {
-        let name = path.file_name()?.to_str()?;
-        let is_bazels = matches!(name, "BUILD" | "BUILD.bazel") || name.ends_with(".bzl") || name.ends_with(".scl");
-        (is_bazels && !self.syntax_only && self.language.dialect != Dialect::STRICT).then(|| root_around(path))?
+        let dialect = self.language.dialect;
+        let has_its_names = dialect == Dialect::BAZEL || is_bazels(path) && dialect != Dialect::STRICT;
+        (has_its_names && !self.syntax_only).then(|| root_around(path))?
     }
 
     fn check(&self, path: &Path, workspace: Option<&Workspace>) -> Result<Vec<Error>, Failure> {
-        let source = source::read(path, &Budget::new(Limits::default()))?;
+        let (source, dialect) = (source::read(path, &Budget::new(Limits::default()))?, self.language.dialect);
         Ok(match workspace {
-            Some(workspace) => Script::new(workspace, path)?.check(&source)?,
-            None if self.syntax_only => {
-                Vec::from_iter(Program::with_syntax_tree(&source, self.language.dialect, |_| ()).err())
+            Some(workspace) if is_bazels(path) => Script::new(workspace, path)?.check(&source)?,
+            _ if self.syntax_only => Vec::from_iter(Program::with_syntax_tree(&source, dialect, |_| ()).err()),
+            _ => {
+                let labels = workspace.map(|it| Labels::new(Script::new(it, &path.with_extension("bzl")), dialect));
+                let (dialect, globals) = Labels::language(labels.as_ref(), dialect)?;
+                let options = CompileOptions { dialect, ..self.language.options() };
+                Vec::from_iter(Program::compile_with(&source, &globals, &options).err())
             }
-            None => Vec::from_iter(
-                Program::compile_with(&source, &predeclared::globals(self.language.dialect), &self.language.options())
-                    .err(),
-            ),
         })
     }
+}
+
+fn is_bazels(path: &Path) -> bool {
+    let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    matches!(name, "BUILD" | "BUILD.bazel") || name.ends_with(".bzl") || name.ends_with(".scl")
 }
 
 /// Reports every error. A repository that has not been fetched is no fault of the file, so it only gets a note.

@@ -1,6 +1,8 @@
-//! Lets `run` and `repl` load by label, when their code is inside a Bazel workspace.
+//! Lets `run`, `test` and `repl` load by label, when their code is inside a Bazel workspace.
 
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use larkspur::{Budget, Dialect, Error, FileLoader, Globals, Load, Loader, Thread};
 use larkspur_bazel::{Options, Reach, Script, Setup};
@@ -14,6 +16,9 @@ pub struct Labels {
     script: Result<Script, Error>,
     /// Whether the code is in the `bazel` dialect, and so is treated as a `.bzl` file.
     is_bzl: bool,
+    /// Whether a load such as `:defs.bzl` is taken for a label, if the workspace has that file.
+    prefers_labels: bool,
+    has_failed: Arc<AtomicBool>,
 }
 
 /// Whether the text of a `load` can only be a label.
@@ -48,12 +53,23 @@ impl Labels {
 
     /// For code in `dialect` at a place in a workspace that has been opened.
     pub fn new(script: Result<Script, Error>, dialect: Dialect) -> Self {
-        Self { script, is_bzl: dialect == Dialect::BAZEL }
+        let is_bzl = dialect == Dialect::BAZEL;
+        Self { script, is_bzl, prefers_labels: is_bzl, has_failed: Arc::default() }
+    }
+
+    /// Makes the workspace load its `.bzl` files, however they are named and whatever the code's own dialect.
+    pub fn preferred(self) -> Self {
+        Self { prefers_labels: true, ..self }
+    }
+
+    /// Whether a label has failed to load. The workspace would give that error again, even once its cause is mended.
+    pub fn has_failed(&self) -> bool {
+        self.has_failed.load(Relaxed)
     }
 
     /// The dialect and the predeclared names of code for which the user chose `dialect`.
     pub fn language(this: Option<&Self>, dialect: Dialect) -> larkspur::Result<(Dialect, Globals)> {
-        let Some(Self { script: Ok(script), is_bzl: true }) = this else {
+        let Some(Self { script: Ok(script), is_bzl: true, .. }) = this else {
             return Ok((dialect, predeclared::globals(dialect)));
         };
         let (dialect, bazels) = script.language()?;
@@ -65,11 +81,14 @@ impl Labels {
     /// Makes a thread load labels from the workspace, and paths through `files`.
     pub fn attach(&self, thread: &mut Thread, files: &FileLoader) {
         self.script.iter().for_each(|script| script.attach(thread));
-        let (Self { script, is_bzl }, files) = (self.clone(), files.clone());
-        thread.set_loader(move |load: &Load<'_>| match &script {
-            Ok(script) if is_label(load.module) || (is_bzl && script.finds(load.module)) => script.load(load.module),
-            Err(error) if is_label(load.module) => Err(error.clone()),
-            _ => files.load(load),
+        let (Self { script, prefers_labels, has_failed, .. }, files) = (self.clone(), files.clone());
+        thread.set_loader(move |load: &Load<'_>| {
+            let finds = || script.as_ref().is_ok_and(|script| script.finds(load.module));
+            if !(is_label(load.module) || prefers_labels && finds()) {
+                return files.load(load);
+            }
+            let module = script.as_ref().map_err(Error::clone).and_then(|script| script.load(load.module));
+            module.inspect_err(|_| has_failed.store(true, Relaxed))
         });
     }
 }

@@ -95,21 +95,28 @@ impl Memory {
         }
     }
 
-    /// Makes a limit on the whole command, or Ctrl-C, the moment to describe. Any other error ends only one package.
-    pub fn watch_workspace(&self, workspace: &Arc<Workspace>) {
-        if !self.needs_results() {
-            return;
-        }
-        let shared = (self.clone(), Arc::downgrade(workspace));
-        workspace.set_thread_setup(move |thread| {
-            let (memory, workspace) = shared.clone();
+    /// Makes it the moment to describe if `thread` meets a limit on the whole command, or Ctrl-C. Any other error ends
+    /// only one package or test. `loaded` gives the modules that are in use then.
+    pub fn watch_limits(&self, thread: &mut Thread, loaded: impl Fn() -> Vec<(String, Module)> + Send + 'static) {
+        if self.needs_results() {
+            let memory = self.clone();
             thread.set_failure_handler(move |cx, error| {
                 if matches!(error.kind(), ErrorKind::MemoryLimit | ErrorKind::Deadline | ErrorKind::Cancelled) {
-                    let loaded = || workspace.upgrade().map(|workspace| workspace.modules()).unwrap_or_default();
-                    memory.with_state(|state| state.capture(Some(cx), false, loaded));
+                    memory.with_state(|state| state.capture(Some(cx), false, &loaded));
                 }
             });
-        });
+        }
+    }
+
+    /// Has [`watch_limits`](Self::watch_limits) watch every thread of a workspace.
+    pub fn watch_workspace(&self, workspace: &Arc<Workspace>) {
+        if self.needs_results() {
+            let (memory, weak) = (self.clone(), Arc::downgrade(workspace));
+            workspace.set_thread_setup(move |thread| {
+                let weak = weak.clone();
+                memory.watch_limits(thread, move || weak.upgrade().map(|it| it.modules()).unwrap_or_default());
+            });
+        }
     }
 
     /// Keeps the evaluation's results, each with a name, for the outputs to describe.

@@ -14,6 +14,9 @@ use crate::memory::{Findings, Memory, MemoryArgs, SETTINGS};
 use crate::outputs::{Output, Outputs, canonical};
 use crate::{evaluations, summary};
 
+/// The note in the profile of a run that did not reach its end.
+pub const ENDED_EARLY: &str = "an error ended the run, so this covers only a part of it";
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Profiles")]
 pub struct ProfileArgs {
@@ -141,6 +144,7 @@ impl Profilers {
         let Findings { snapshot, profile_output, dumped } = self.memory.finish(nothing_ran);
         let mut heap = snapshot.map(|snapshot| snapshot.profile);
 
+        let has_ended_early = matches!(outcome, Err(Failure::Script(_)));
         let mut outcomes = vec![report_each([outcome, dumped])];
         let files = [
             (self.cpu_output, &mut cpu),
@@ -151,6 +155,7 @@ impl Profilers {
         ];
         for (output, profile) in files {
             if let (Some(output), Some(profile)) = (output.and_then(|it| it.unless_in_vain(nothing_ran)), profile) {
+                profile.notes.extend(has_ended_early.then(|| ENDED_EARLY.to_owned()));
                 let is_used =
                     |folder: &&SourceFolder| profile.functions().any(|it| it.file.starts_with(&folder.prefix));
                 profile.source_folders =

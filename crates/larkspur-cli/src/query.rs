@@ -9,6 +9,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use larkspur::hooks::Activity;
 use larkspur::{ErrorKind, Source};
 use larkspur_bazel::{Answer, Change, Fault, Follow, Layout, Options, Order, Output, Query, Workspace};
@@ -49,9 +50,9 @@ pub struct Args {
     /// Print cycles, and dependencies that are missing or not visible, instead of the targets
     #[arg(long, conflicts_with = "output")]
     check: bool,
-    /// What to print: label, label_kind, package, location, build, graph, proto, streamed_proto, streamed_jsonproto,
-    /// macros, rules or json [default: label, or label_kind with no expression]
+    /// What to print [default: label, or label_kind with no expression]
     #[arg(long, value_name = "FORMAT")]
+    #[arg(value_parser = PossibleValuesParser::new(Output::NAMES.map(|(name, _)| name)).try_map(|name| name.parse::<Output>()))]
     output: Option<Output>,
     /// auto or no: by label. deps or full: each target before its dependencies
     #[arg(long = "order_output", value_name = "ORDER", default_value = "auto", overrides_with = "order_output")]

@@ -38,10 +38,12 @@ impl Args {
         let limits =
             limits::install(Limits { cancellation: Some(Arc::clone(&interrupted).into()), ..Limits::default() });
         let files = self.loads.file_loader(dialect);
-        let labels = self.loads.labels(None, dialect, &Budget::new(limits.clone()));
+        let budget = Budget::new(limits.clone());
+        let open_workspace = || self.loads.labels(None, self.language.dialect, &budget);
+        let mut labels = open_workspace();
         let (dialect, globals) = Labels::language(labels.as_ref(), dialect)?;
         let mut thread = loader::thread(&files, limits);
-        labels.inspect(|labels| labels.attach(&mut thread, &files));
+        labels.iter().for_each(|labels| labels.attach(&mut thread, &files));
         let session = Rc::new(RefCell::new(Session::new(thread, globals, dialect)?));
 
         let config = Config::builder().completion_type(CompletionType::List).max_history_size(1000)?.build();
@@ -57,6 +59,10 @@ impl Args {
             let _ = history.as_ref().map(|path| editor.append_history(path));
             // A file that failed to load may have been mended since.
             files.forget_errors();
+            if labels.as_ref().is_some_and(Labels::has_failed) {
+                labels = open_workspace();
+                labels.iter().for_each(|labels| labels.attach(session.borrow_mut().thread(), &files));
+            }
             match evaluate(&mut session.borrow_mut(), number, input) {
                 Err(failure @ Failure::Script(_)) => drop(failure.report()),
                 other => other?,

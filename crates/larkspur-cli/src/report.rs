@@ -10,6 +10,7 @@ use larkspur_profile::{Format, Profile, Report};
 
 use crate::failure::{Failure, report_each};
 use crate::outputs::{Outputs, canonical};
+use crate::profiling::ENDED_EARLY;
 
 const DEFAULT_ROWS: usize = 30;
 
@@ -120,6 +121,9 @@ impl Args {
     /// The sum of the profiles, with the text of its files if the report quotes any.
     fn read_with_sources(&self, paths: &[PathBuf]) -> Result<Profile, Failure> {
         let mut profile = read_merged(paths)?;
+        if self.fail_above.is_some() && profile.notes.iter().any(|note| note == ENDED_EARLY) {
+            return Err(Failure::Error(format!("--fail-above cannot judge by {}: {ENDED_EARLY}", name_of(paths))));
+        }
         if self.lines || self.json || self.html.is_some() || self.callers.is_some() || self.fail_above.is_some() {
             let chosen = self.source_root.iter().map(|path| SourceFolder { prefix: String::new(), path: path.clone() });
             profile.source_folders.splice(..0, chosen);
@@ -166,14 +170,17 @@ impl Args {
     }
 
     fn title(&self) -> String {
-        let name = |paths: &[PathBuf]| match paths {
-            [only] => only.display().to_string(),
-            _ => format!("{} profiles", paths.len()),
-        };
         match self.base.is_empty() {
-            true => name(&self.profiles),
-            false => format!("{} against {}", name(&self.profiles), name(&self.base)),
+            true => name_of(&self.profiles),
+            false => format!("{} against {}", name_of(&self.profiles), name_of(&self.base)),
         }
+    }
+}
+
+fn name_of(paths: &[PathBuf]) -> String {
+    match paths {
+        [only] => only.display().to_string(),
+        _ => format!("{} profiles", paths.len()),
     }
 }
 

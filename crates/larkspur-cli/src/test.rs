@@ -18,7 +18,7 @@ use crate::failure::{Failure, report_each};
 use crate::labels::{Labels, root_around};
 use crate::limits::LimitArgs;
 use crate::loader::RootArgs;
-use crate::memory::loaded_modules;
+use crate::memory::{Memory, loaded_modules};
 use crate::outputs::{Outputs, canonical};
 use crate::profiling::ProfileArgs;
 use crate::query::path_in;
@@ -71,13 +71,14 @@ struct Plan<'a> {
 
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
-        let plan = Plan::new(&self, Budget::new(self.limits.start()?))?;
+        let mut plan = Plan::new(&self, Budget::new(self.limits.start()?))?;
         let mut outputs = Outputs::sparing(&plan.files);
         let junit = outputs.claim(self.junit.as_deref(), Format::Junit)?;
         let mut profilers = plan.budget.enter(|| self.profiling.start_profilers(outputs, false))?;
         let bazels = plan.workspaces.values().flatten().flat_map(|workspace| workspace.source_folders());
         profilers.set_source_folders(bazels.chain([(String::new(), ".".into())]));
-        let outcome = plan.run().and_then(|report| {
+        plan.prepare(&profilers.memory);
+        let outcome = plan.run(&profilers.memory).and_then(|report| {
             let written = junit.map_or(Ok(()), |junit| junit.write(|out| report.write_junit(out)));
             report_each([written, test_output::conclude(&report, self.filter.is_some())])
         });
@@ -90,7 +91,7 @@ impl Args {
 
 impl<'a> Plan<'a> {
     fn new(args: &'a Args, budget: Budget) -> Result<Self, Failure> {
-        let loader = args.roots.file_loader(args.language.dialect).with_setup(|thread, _| capture_prints(thread));
+        let loader = args.roots.file_loader(args.language.dialect);
         let (files, patterns, workspaces, modules) = Default::default();
         let mut plan = Self { args, budget, files, patterns, workspaces, loader, modules };
         let here = args.operands.is_empty().then_some(Path::new("."));
@@ -146,8 +147,19 @@ impl<'a> Plan<'a> {
         Some(self.workspaces.get(&root_around(file)?)?.as_ref().map_err(Error::clone))
     }
 
-    fn run(&self) -> Result<Report, Failure> {
-        let file_suite = |file| Suite::new(path_name(file), move || self.load(file));
+    /// Sets up the threads that files will run on.
+    fn prepare(&mut self, memory: &Memory) {
+        self.workspaces.values().flatten().for_each(|workspace| memory.watch_workspace(workspace));
+        let (budget, memory, files) = (self.budget.clone(), memory.clone(), self.loader.clone());
+        self.loader = files.clone().with_setup(move |thread, _| {
+            // Otherwise a shared file's steps would count against whichever test file happened to load it first.
+            capture_prints(thread.set_budget(budget.with_own_steps()));
+            watch(thread, &memory, &files);
+        });
+    }
+
+    fn run(&self, memory: &Memory) -> Result<Report, Failure> {
+        let file_suite = |file| Suite::new(path_name(file), move || self.load(file, memory));
         let mut suites = Vec::from_iter(self.files.iter().map(|file| file_suite(file)));
         if let Some(pattern) = self.patterns.first() {
             let outside = || Failure::Error(format!("{pattern} is no file, and this folder is in no Bazel workspace"));
@@ -161,8 +173,8 @@ impl<'a> Plan<'a> {
         Ok(runner.run(suites, |outcome| _ = stream::stdout().write_all(test_output::line(outcome).as_bytes())))
     }
 
-    /// Runs a file, with the names and the loads that `run` would give it, and gives its tests.
-    fn load(&self, file: &Path) -> larkspur::Result<Vec<Test<'static>>> {
+    /// Runs a file, and gives its tests.
+    fn load(&self, file: &Path, memory: &Memory) -> larkspur::Result<Vec<Test<'static>>> {
         let script = self.workspace_around(file).map(|workspace| Script::new(workspace?, file));
         if is_bzl(file)
             && let Some(script) = &script
@@ -170,7 +182,7 @@ impl<'a> Plan<'a> {
             return script.clone()?.load_tests();
         }
         let dialect = if is_bzl(file) { Dialect::BAZEL } else { self.args.language.dialect };
-        let labels = script.clone().map(|script| Labels::new(script, dialect));
+        let labels = script.clone().map(|script| Labels::new(script, dialect).preferred());
         let (dialect, globals) = Labels::language(labels.as_ref(), dialect)?;
         let source = Arc::new(read_source(file, path_name(file), &self.budget)?);
         let program =
@@ -189,7 +201,12 @@ impl<'a> Plan<'a> {
         };
         let targets = NativeFunction::new("t.targets", move |_, _| Err(absence.clone()));
         let extras = [("targets", Thread::new().freeze(|cx| cx.alloc(targets))?)];
-        Ok(Test::all_in(&module, &extras, |_| Ok(Thread::new())))
+        let (memory, files) = (memory.clone(), self.loader.clone());
+        Ok(Test::all_in(&module, &extras, move |_| {
+            let mut thread = Thread::new();
+            watch(&mut thread, &memory, &files);
+            Ok(thread)
+        }))
     }
 
     fn into_modules(self) -> Vec<(String, Module)> {
@@ -197,6 +214,11 @@ impl<'a> Plan<'a> {
         let bazels = self.workspaces.values().flatten().flat_map(|workspace| workspace.modules());
         own.into_iter().chain(loaded_modules(&self.loader)).chain(bazels).collect()
     }
+}
+
+fn watch(thread: &mut Thread, memory: &Memory, files: &FileLoader) {
+    let files = files.clone();
+    memory.watch_limits(thread, move || loaded_modules(&files));
 }
 
 fn is_bzl(file: &Path) -> bool {

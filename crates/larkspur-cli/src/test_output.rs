@@ -3,6 +3,7 @@
 use std::fmt::Write as _;
 use std::io::{self, IsTerminal, Write};
 
+use larkspur_profile::report::printable;
 use larkspur_test::{Outcome, Report, Verdict};
 
 use crate::failure::{Failure, report_each, use_color};
@@ -10,11 +11,11 @@ use crate::stream;
 
 /// The line that says how a test ended.
 pub fn line(outcome: &Outcome) -> String {
-    let name = outcome.full_name();
+    let name = printable(&outcome.full_name());
     match &outcome.verdict {
         Verdict::Passed => format!("ok    {name}\n"),
         Verdict::Failed(_) => format!("FAIL  {name}\n"),
-        Verdict::Skipped(reason) => format!("skip  {name}: {reason}\n"),
+        Verdict::Skipped(reason) => format!("skip  {name}: {}\n", printable(reason)),
     }
 }
 
@@ -23,11 +24,11 @@ pub fn conclude(report: &Report, is_filtered: bool) -> Result<(), Failure> {
     let (mut text, has_color) = (String::new(), use_color() && io::stdout().is_terminal());
     for outcome in &report.outcomes {
         let Verdict::Failed(errors) = &outcome.verdict else { continue };
-        _ = writeln!(text, "\n---- {} ----", outcome.full_name());
+        _ = writeln!(text, "\n---- {} ----", printable(&outcome.full_name()));
         text.extend(errors.iter().map(|error| error.report(has_color)));
         if !outcome.printed.is_empty() {
             text += "printed:\n";
-            outcome.printed.lines().for_each(|line| _ = writeln!(text, "  {line}"));
+            outcome.printed.lines().for_each(|line| _ = writeln!(text, "  {}", printable(line)));
         }
     }
     let shown = stream::stdout().write_all(text.as_bytes());

@@ -38,7 +38,7 @@ impl WorkspaceArgs {
 }
 
 /// The options of every command that can read a workspace.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "Bazel workspace")]
 pub struct RepositoryArgs {
     /// A folder of repositories, such as Bazel's `external` [default: the one that Bazel left for this workspace]

@@ -1,7 +1,7 @@
 //! Text for people: quantities as they read them, and a profile's strings made safe to show.
 
-/// Text from a profile, with nothing in it that a terminal or a browser would act on.
-pub(crate) fn printable(text: &str) -> String {
+/// A line of somebody else's text, with nothing in it that a terminal or a browser would act on.
+pub fn printable(text: &str) -> String {
     text.replace('\t', "    ").replace(changes_display, "\u{fffd}")
 }
 

@@ -86,7 +86,8 @@ fn can_be_expected(error: &Error) -> bool {
 
 /// The message with which `function` fails, which must contain or match `pattern`.
 fn fails<'a>(cx: Context<'a>, function: Value<'a>, pattern: Str<'a>) -> Result<String> {
-    if !matches!(function.typed(), Typed::Function) {
+    // A record's type can be called too, and has that name.
+    if !matches!(function.typed(), Typed::Function) && function.type_name() != "function" {
         let error = Error::wrong_type(function, "function").context("parameter function");
         return Err(error.with_help("put `lambda:` before the code that should fail"));
     }
@@ -105,7 +106,10 @@ fn fails<'a>(cx: Context<'a>, function: Value<'a>, pattern: Str<'a>) -> Result<S
         let place = error.location().map(|place| format!(" at {place}")).unwrap_or_default();
         unmet(format!("{fault}\n  the error{place} is: {}", error.message()))
     };
-    match if cx.contains(message, pattern.into())? { Ok(true) } else { search().map(Value::truth) } {
+    // As a regular expression, a pasted `want int | str` would match any message with ` str` in it.
+    let is_plain = pattern.as_bytes().windows(3).any(|it| it == b" | ");
+    let is_contained = cx.contains(message, pattern.into())?;
+    match if is_contained || is_plain { Ok(is_contained) } else { search().map(Value::truth) } {
         Ok(true) => Ok(error.message().to_owned()),
         Ok(false) => Err(with_message(&format!("the error does not match {wanted}"))),
         Err(limit) if limit.kind().is_limit() => Err(limit),

@@ -12,6 +12,8 @@ use similar::{Algorithm, DiffTag, capture_diff_slices_deadline, group_diff_ops};
 const SHORT_BYTES: usize = 60;
 /// Values inside more brackets than this stay on one line.
 const MAX_DEPTH: usize = 16;
+/// If the two values have more text than this, only the first difference is shown. No limit counts the lines' memory.
+const MAX_BYTES: usize = 1 << 20;
 const MAX_LINE_BYTES: usize = 200;
 const MAX_LINES: usize = 200;
 /// How many equal lines are shown on each side of a change.
@@ -26,6 +28,7 @@ pub(crate) fn shown(text: &str) -> String {
 
 /// Indented lines that compare the `repr`s of two values that are not equal.
 pub(crate) fn difference(got: &str, want: &str) -> String {
+    let lines = |text: &str| if got.len() + want.len() > MAX_BYTES { vec![text.to_owned()] } else { lines(text) };
     let (new, old) = (lines(got), lines(want));
     if new == old {
         return format!("  both print as {}, but they are not equal", shown(got));

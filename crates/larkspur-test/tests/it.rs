@@ -78,6 +78,8 @@ fn a_check_that_does_not_hold_says_why() {
         ("t.fails(lambda: 3, 'x')", "the function returned 3, want an error that matches \"x\""),
         ("t.fails(lambda: fail('y'), 'x')", "the error does not match \"x\"\n  the error at a.star:2:21 is: fail: y"),
         ("t.fails(lambda: fail('y'), 'x(')", "the error does not contain \"x(\""),
+        ("t.fails(lambda: {}['a str'], 'want int | str')", "the error does not match \"want int | str\""),
+        ("t.eq([0] * 200000, [0] * 199999 + [1])", "0, 0, 0]\n  want: ..."),
         ("t.fails(3, '')", "got int, want function"),
         ("t.fails(lambda: t.true(0), '')", "t.true: got 0"),
     ] {

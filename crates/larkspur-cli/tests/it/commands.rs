@@ -217,9 +217,18 @@ fn completions_know_the_options_of_every_command() {
     }
     #[cfg(unix)]
     {
-        let ask = r#"eval "$("$0" completions bash)"; COMP_WORDS=(larkspur run --wa) COMP_CWORD=2
-            _larkspur larkspur --wa run; echo "${COMPREPLY[@]}""#;
-        let bash = sandbox.spawn_tool("bash", &["-c", ask, env!("CARGO_BIN_EXE_larkspur")]).unwrap();
-        assert_eq!(crate::sandbox::Outcome::of(bash).stdout, "--wall-profile\n");
+        std::fs::write(sandbox.path("my file"), "").unwrap();
+        let ask = r#"eval "$("$0" completions bash)"; COMP_WORDS=(larkspur "$@") COMP_CWORD=$#
+            _larkspur larkspur "${@: -1}" "${@: -2:1}"; printf '%s|' "${COMPREPLY[@]}""#;
+        for (words, wanted) in [
+            ("run --wa", "--wall-profile|"),
+            ("report --base my", "my file|"),
+            ("report --metric my", "my|"),
+            ("query --output lab", "label_kind|label|"),
+        ] {
+            let arguments =
+                Vec::from_iter(["-c", ask, env!("CARGO_BIN_EXE_larkspur")].into_iter().chain(words.split(' ')));
+            assert_eq!(crate::sandbox::Outcome::of(sandbox.spawn_tool("bash", &arguments).unwrap()).stdout, wanted);
+        }
     }
 }

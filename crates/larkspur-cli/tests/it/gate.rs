@@ -49,3 +49,12 @@ fn json_has_every_table_and_the_verdict() {
     );
     assert_eq!(grown["lines"][0]["line"], 2);
 }
+
+#[test]
+fn a_run_that_was_cut_short_does_not_pass() {
+    let sandbox = two_versions();
+    sandbox.run("run a.star --call-profile cut --max-steps 50").fails(1, &[]);
+    sandbox.run("report cut --base old --fail-above 10%").fails(1, &["cannot judge by cut", "only a part"]);
+    sandbox.run("report old --base cut --fail-above 10%").fails(1, &["cannot judge by cut"]);
+    assert!(sandbox.run("report cut --base old").ok().contains("only a part"));
+}

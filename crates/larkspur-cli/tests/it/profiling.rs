@@ -107,3 +107,18 @@ mod sampled {
         sandbox.run("report cpu calls").fails(1, &["cannot merge calls: the profiles are of different kinds"]);
     }
 }
+
+#[test]
+fn a_sum_knows_a_file_by_its_text_and_says_if_that_has_changed() {
+    let work = "def work(): pass\nwork()\n";
+    let sandbox = Sandbox::with(&[("x/main.star", work), ("y/main.star", work), ("z/main.star", "pass")]);
+    for (folder, file, profile) in [(".", "x/main.star", "a"), (".", "./x/main.star", "b"), ("x", "main.star", "../c")]
+    {
+        sandbox.run_in(folder, &format!("run {file} --call-profile {profile}")).ok();
+    }
+    sandbox.run("run y/main.star --call-profile d").ok();
+    sandbox.run_in("z", "run main.star --call-profile ../e").ok();
+    let folded = sandbox.run("report a b c d --metric calls --folded").ok();
+    assert!(folded.contains("work in x/main.star 3\n") && folded.contains("work in y/main.star 1\n"), "{folded}");
+    assert!(sandbox.run("report c e").ok().contains("different versions of main.star"));
+}

@@ -105,7 +105,7 @@ fn wrong_arguments_and_limits_have_their_statuses() {
     sandbox.run("query ws --repos nowhere").fails(1, &["cannot open nowhere"]);
     sandbox.run("query ws --repo r").fails(2, &["want NAME=PATH"]);
     sandbox.run("query ws --bazel-version 6").fails(2, &["want 7, 8 or 9"]);
-    sandbox.run("query ws --output xml").fails(2, &["want label_kind"]);
+    sandbox.run("query ws --output xml").fails(2, &["'xml'", "label_kind, label"]);
     sandbox.run("query ws --jobs 0").fails(2, &["--jobs"]);
     sandbox.run("query ws --timeout 2s").fails(1, &["time limit exceeded", "BUILD:1"]);
     sandbox.run("query ws --max-steps 100000").fails(3, &["step", "BUILD:1"]);

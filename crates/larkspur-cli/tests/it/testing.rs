@@ -89,3 +89,35 @@ fn in_a_workspace_loads_are_labels_and_macros_can_be_tried() {
     }
     sandbox.run_in("ws", "test //...").fails(1, &["no test was found"]);
 }
+
+#[test]
+fn a_star_file_loads_a_workspaces_bzl_file_once_by_either_label() {
+    let test = "load(':m.bzl', a = 'r')\nload('//:m.bzl', b = 'r')\nload(':plain.star', 'R')
+def test_a(t): t.eq(a, b), t.fails(R, 'missing')";
+    let (rule, plain) = ("def _r(ctx): pass\nr = rule(_r)", "R = record(x = int)");
+    let files = [("MODULE.bazel", ""), ("BUILD", ""), ("m.bzl", rule), ("plain.star", plain), ("a_test.star", test)];
+    assert!(Sandbox::with(&files).run("test").ok().ends_with("1 passed, 0 failed\n"));
+}
+
+#[test]
+fn each_file_that_tests_load_has_its_own_steps() {
+    let (work, test) = ("X = [i for i in range(600)]", "load('lib.star', 'X')\nY = [i for i in X]\ndef test_x(): pass");
+    let sandbox = Sandbox::with(&[("lib.star", work), ("a_test.star", test), ("b_test.star", test)]);
+    assert!(sandbox.run("test -j1 --max-steps 1000").ok().ends_with("2 passed, 0 failed\n"));
+    assert!(sandbox.run("test -j1 --max-steps 500").fails(1, &[]).stdout.ends_with("0 passed, 2 failed\n"));
+}
+
+#[test]
+fn the_heap_profile_is_of_the_test_that_meets_the_limit() {
+    let hog = "def test_hog():\n    kept = []\n    for i in range(1 << 30): kept.append('x' * 1000 + str(i))";
+    let sandbox = Sandbox::with(&[("a_test.star", hog)]);
+    sandbox.run("test --max-memory 8MiB --heap-profile p --heap-rate 4KiB").fails(1, &[]);
+    let report: serde_json::Value = serde_json::from_str(&sandbox.run("report p --json").ok()).unwrap();
+    assert!(report["lines"][0]["line"] == 3 && report["lines"][0]["self"].as_u64() > Some(4 << 20), "{report}");
+}
+
+#[test]
+fn what_a_test_printed_cannot_act_on_the_terminal() {
+    let shown = Sandbox::with(&[("a_test.star", "def test_a(): print('\\x1b[2J'), fail()")]).run("test").fails(1, &[]);
+    assert!(shown.stdout.contains("  \u{fffd}[2J") && !shown.stdout.contains('\x1b'), "{}", shown.stdout);
+}

@@ -124,3 +124,29 @@ tuned = rule(lambda ctx: None, initializer = _initialize)";
     let macros = sandbox.run("report steps.pb --macros --metric steps").ok();
     assert!(macros.contains("_late") && !macros.contains("_initialize"), "{macros}");
 }
+
+#[test]
+fn check_and_disasm_know_the_names_that_run_does() {
+    let sandbox = Sandbox::with(&[("MODULE.bazel", ""), ("BUILD", ""), ("m.star", "x = attr.int()")]);
+    for command in ["run", "check", "disasm"] {
+        sandbox.run(&format!("{command} --dialect bazel m.star")).ok();
+        sandbox.run_with_input(&format!("{command} --dialect bazel -"), "x = attr.int()").ok();
+        sandbox.run(&format!("{command} m.star")).fails(1, &["undefined name `attr`"]);
+    }
+}
+
+#[test]
+fn the_repl_tries_a_label_again_after_it_has_failed() {
+    use std::io::{BufRead, BufReader, Write};
+
+    let sandbox = Sandbox::with(&[("MODULE.bazel", ""), ("BUILD", "")]);
+    let mut repl = sandbox.spawn("repl");
+    let (mut input, mut output) = (repl.stdin.take().unwrap(), BufReader::new(repl.stdout.take().unwrap()).lines());
+    for (text, wanted) in [("x = (", "0"), ("x = 7", "0"), ("", "7")] {
+        input.write_all(b"x = 0\nload('//:m.bzl', 'x')\nx\n").unwrap();
+        assert_eq!(output.next().unwrap().unwrap(), wanted);
+        std::fs::write(sandbox.path("m.bzl"), text).unwrap();
+    }
+    drop(input);
+    assert!(repl.wait().unwrap().success());
+}

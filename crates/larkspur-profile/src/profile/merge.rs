@@ -26,6 +26,8 @@ type ByName = HashMap<(Arc<str>, Arc<str>), Option<FunctionId>>;
 pub struct Merger<'a> {
     sum: &'a mut Profile,
     by_name: ByName,
+    /// The first file with each text, by the digest of that.
+    by_digest: HashMap<Vec<u8>, Arc<str>>,
     notes: HashSet<String>,
     /// An upper bound on the absolute values in the sum, added together. It guards against overflow.
     magnitude: u64,
@@ -35,7 +37,8 @@ impl<'a> Merger<'a> {
     /// Starts from what `sum` has.
     pub fn new(sum: &'a mut Profile) -> Result<Self, Error> {
         let (magnitude, notes) = (check_magnitude(0, &sum.values)?, sum.notes.iter().cloned().collect());
-        Ok(Merger { by_name: sum.functions_by_name(), notes, magnitude, sum })
+        let by_digest = sum.digests().map(|(file, digest)| (digest, file.clone())).collect();
+        Ok(Merger { by_name: sum.functions_by_name(), by_digest, notes, magnitude, sum })
     }
 
     /// Adds the samples of `other`, which must measure the same things.
@@ -44,16 +47,36 @@ impl<'a> Merger<'a> {
         sum.keep_shared_metrics(other)?;
         self.magnitude = check_magnitude(self.magnitude, &other.values)?;
         let first_new = sum.functions.len();
-        sum.import(other, &self.by_name, &Renames::default(), 0);
+        let (mut renames, mut notes) = (Renames::default(), other.notes.clone());
+        for (file, digest) in other.digests() {
+            match sum.fingerprint(file) {
+                Some(ours) if ours.digest == digest => {}
+                Some(_) => {
+                    notes.push(format!("the profiles are of different versions of {file}; its lines are the first's"))
+                }
+                None => {
+                    let twin = self.by_digest.entry(digest).or_insert_with(|| file.clone());
+                    let is_respelt = twin != file && may_be_one_file(twin, file) && other.fingerprint(twin).is_none();
+                    renames.extend(is_respelt.then(|| (file.clone(), twin.clone())));
+                }
+            }
+        }
+        sum.import(other, &self.by_name, &renames, 0);
         sum.index_functions(first_new, &mut self.by_name);
         sum.start = sum.start.into_iter().chain(other.start).min();
         sum.duration = sum.duration.saturating_add(other.duration);
         if other.period.as_ref().map(|period| period.0) > sum.period.as_ref().map(|period| period.0) {
             sum.period.clone_from(&other.period);
         }
-        sum.notes.extend(other.notes.iter().filter(|&note| self.notes.insert(note.clone())).cloned());
+        sum.notes.extend(notes.into_iter().filter(|note| self.notes.insert(note.clone())));
         Ok(())
     }
+}
+
+/// Whether one name ends with the other, as those of a file that was run from two folders do.
+fn may_be_one_file(a: &str, b: &str) -> bool {
+    let [a, b] = [a, b].map(|name| name.rsplit('/').take_while(|&part| part != "." && part != ".."));
+    a.zip(b).all(|(a, b)| a == b)
 }
 
 impl Profile {
@@ -145,6 +168,10 @@ impl Profile {
         let new_folders = other.source_folders.iter().filter(|&folder| !self.source_folders.contains(folder));
         self.source_folders.extend(Vec::from_iter(new_folders.cloned()));
         moves
+    }
+
+    fn digests(&self) -> impl Iterator<Item = (&Arc<str>, Vec<u8>)> {
+        self.known_files().into_iter().filter_map(|file| Some((file, self.fingerprint(file)?.digest.clone())))
     }
 
     fn functions_by_name(&self) -> ByName {

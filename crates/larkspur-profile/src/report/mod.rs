@@ -32,7 +32,7 @@ use self::rows::{Costs, add, ranked};
 pub use self::text::Text;
 use crate::error::Error;
 use crate::profile::{FunctionId, Location, Metric, Profile, Sample};
-pub use crate::text::format_value;
+pub use crate::text::{format_value, printable};
 
 /// One metric of a profile, by itself or beside that of an earlier profile.
 #[derive(Debug)]

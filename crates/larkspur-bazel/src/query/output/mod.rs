@@ -81,26 +81,30 @@ impl From<Output> for Layout {
     }
 }
 
+impl Output {
+    /// Each one, with its name for `--output`.
+    pub const NAMES: [(&str, Output); 12] = [
+        ("label_kind", Output::LabelKind),
+        ("label", Output::Label),
+        ("package", Output::Package),
+        ("location", Output::Location),
+        ("build", Output::Build),
+        ("graph", Output::Graph),
+        ("proto", Output::Proto),
+        ("streamed_proto", Output::StreamedProto),
+        ("streamed_jsonproto", Output::StreamedJsonProto),
+        ("macros", Output::Macros),
+        ("rules", Output::Rules),
+        ("json", Output::Json),
+    ];
+}
+
 impl FromStr for Output {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        const NAMES: [(&str, Output); 12] = [
-            ("label_kind", Output::LabelKind),
-            ("label", Output::Label),
-            ("package", Output::Package),
-            ("location", Output::Location),
-            ("build", Output::Build),
-            ("graph", Output::Graph),
-            ("proto", Output::Proto),
-            ("streamed_proto", Output::StreamedProto),
-            ("streamed_jsonproto", Output::StreamedJsonProto),
-            ("macros", Output::Macros),
-            ("rules", Output::Rules),
-            ("json", Output::Json),
-        ];
-        let found = NAMES.iter().find(|(it, _)| *it == name).map(|(_, output)| *output);
-        found.ok_or_else(|| format!("unknown output `{name}`, want {}", NAMES.map(|(name, _)| name).join(", ")))
+        let found = Self::NAMES.iter().find(|(it, _)| *it == name).map(|(_, output)| *output);
+        found.ok_or_else(|| format!("unknown output `{name}`, want {}", Self::NAMES.map(|(name, _)| name).join(", ")))
     }
 }
 

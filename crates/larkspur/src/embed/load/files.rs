@@ -244,8 +244,10 @@ impl Loader for FileLoader {
             return Err(Error::of_kind(ErrorKind::Load, format!("cannot load a path of {} bytes", module.len())));
         }
         let (path, roots) = (join(folder_of(from), Path::new(module)), self.roots_for(from));
-        let what = fmt::from_fn(|f| write!(f, "cannot load {} from {}", path_name(&path), load.from));
-        let with_advice = |error: Error| match module.starts_with("//") || module.starts_with('@') {
+        let is_label = module.starts_with("//") || module.starts_with('@');
+        let shown = || if is_label { module.into() } else { path_name(&path) };
+        let what = fmt::from_fn(|f| write!(f, "cannot load {} from {}", shown(), load.from));
+        let with_advice = |error: Error| match is_label {
             true => error.with_help("here a load names a path, relative to the loading file, and not a label"),
             false => error,
         };

@@ -63,7 +63,7 @@ impl Workspace {
         Ok(Self { driver, jobs, pool, packages, stop, found, done })
     }
 
-    fn repositories(&self) -> &Repositories {
+    pub(crate) fn repositories(&self) -> &Repositories {
         &self.driver.environment.repositories
     }
 

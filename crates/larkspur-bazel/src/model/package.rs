@@ -206,6 +206,7 @@ impl Package {
                 self.for_each_dependency(target, |Dependency { label, .. }| {
                     named.extend(label.is_beside(here).then_some(label.name));
                 });
+                self.for_label_of_setting(target, |label| named.extend(label.is_beside(here).then_some(label.name)));
             }
             let inputs = self.outermost_macros.iter().flat_map(|call| &call.inputs);
             named.extend(inputs.filter(|label| label.as_ref().is_beside(here)).map(Label::name));
@@ -282,6 +283,13 @@ impl Package {
         while let Some(key) = reader.key() {
             let attribute = &*attributes[key.position];
             recorded.push(key.position);
+            // A branch of a `select` that is `None` stands for the default.
+            if target.class.with_default_labels.contains(&key.position) && reader.clone().value().has_none_branch() {
+                let is_explicit = key.is_explicit;
+                let mut visit_default =
+                    |label| visit(Dependency { label, attribute, is_explicit, is_condition: false });
+                attribute.default.for_each_label(&mut |label| visit_default(label.as_ref()));
+            }
             reader.visit_labels(&mut |label, is_condition| {
                 if if is_condition { label != LabelRef::DEFAULT_CONDITION } else { attribute.kind.is_dependency() } {
                     visit(Dependency { label, attribute, is_explicit: key.is_explicit, is_condition });
@@ -319,6 +327,13 @@ impl Package {
         let mut reader = self.reader(target);
         let key = target.class.schema.position(attribute.as_bytes()).and_then(|position| reader.seek(position));
         key.map(|_| reader.visit_labels(&mut |label, is_condition| _ = (!is_condition).then(|| visit(label)))).is_some()
+    }
+
+    /// Visits the default of one of its rules, if that is a build setting whose value is a label.
+    pub(crate) fn for_label_of_setting<'p>(&'p self, target: &'p Target, visit: impl FnMut(LabelRef<'p>)) {
+        if matches!(target.class.name(), "label_flag" | "label_setting") {
+            self.for_each_label(target, "build_setting_default", visit);
+        }
     }
 
     /// The implementation of one of its tests, if that was kept.

@@ -26,7 +26,7 @@ pub struct Attribute {
     pub configurable: bool,
     /// The only values that it may be set to, or nothing if there is no such list.
     pub allowed_values: Vec<AttributeValue>,
-    /// Whether what it names is built to run during the build, as `cfg = "exec"` asks.
+    /// Whether `--notool_deps` passes over it. Mostly, what it names is then built to run during the build.
     pub is_tool: bool,
     /// The labels in the attributes of the aspects that are applied to what it names.
     pub aspect_labels: Vec<Label>,

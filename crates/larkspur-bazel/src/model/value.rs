@@ -39,6 +39,15 @@ impl AttributeValue {
         }
     }
 
+    /// Whether it is a `select` of which some branch is `None`.
+    pub(crate) fn has_none_branch(&self) -> bool {
+        match self {
+            Self::Select(parts) => parts.iter().any(Self::has_none_branch),
+            Self::Conditions(pairs) => pairs.iter().any(|(_, branch)| *branch == Self::None),
+            _ => false,
+        }
+    }
+
     /// The labels that [`for_each_label`](Self::for_each_label) visits.
     pub(crate) fn labels(&self) -> Vec<Label> {
         let mut labels = Vec::new();

@@ -58,9 +58,10 @@ pub(super) fn affected(
     for change in changes {
         workspace.budget().check_interrupted()?;
         let path = change.locate(root, git_root);
+        let is_rc_file = workspace.setup().rc_files.contains(&path);
         for (repository, folder) in &folders {
             let Some(path) = path.strip_prefix(folder).ok().map(with_slashes) else { continue };
-            if SETTINGS.contains(&&*path) || path.ends_with(".MODULE.bazel") || path.ends_with(".bazelrc") {
+            if is_rc_file || can_affect_all(workspace, repository, &path) {
                 warnings.push(format!("{} can affect any target, so all are listed", change.path.display()));
                 return Ok(universe);
             }
@@ -71,7 +72,7 @@ pub(super) fn affected(
         return Ok(Set::new());
     }
 
-    let reached = walk::reach(graph, &universe, ANY_DEPTH)?;
+    let (reached, toolchains) = reach_with_toolchains(graph, &universe)?;
     let mut changed = Changed::default();
     for (repository, path, is_edit) in &paths {
         workspace.budget().check_interrupted()?;
@@ -81,7 +82,7 @@ pub(super) fn affected(
 
     let files: HashSet<_> = changed.files.iter().map(Label::as_ref).collect();
     let packages: HashSet<_> = changed.packages.iter().map(Label::as_ref).collect();
-    let is_in_changed_package = |label| packages.contains(&LabelRef { name: "", ..label });
+    let is_in_changed_package = |label: LabelRef<'_>| packages.contains(&LabelRef { name: "", ..label });
     // A dependency that is missing may be one that the change took away.
     let lost = graph.broken.iter().filter(|(label, _)| {
         let has_failed = graph.index.package(label.as_ref()).is_some_and(|package| package.error().is_some());
@@ -96,7 +97,62 @@ pub(super) fn affected(
             _ => is_in_changed_package(item.label()) || bereft.contains(&node),
         }
     };
-    Ok(&walk::reach_back(graph, &reached, has_changed, ANY_DEPTH) & &universe)
+    // A changed toolchain changes its type, whose users may be other toolchains.
+    let mut types = HashSet::new();
+    loop {
+        let found = walk::reach_back(graph, &reached, |node| has_changed(node) || types.contains(&node), ANY_DEPTH);
+        let is_new = |it: &&Toolchain| {
+            !found.contains(&it.kind)
+                && (found.contains(&it.implementation) || is_in_changed_package(it.label.as_ref()))
+        };
+        let new = Vec::from_iter(toolchains.iter().filter(is_new).map(|toolchain| toolchain.kind));
+        if new.is_empty() {
+            return Ok(&found & &universe);
+        }
+        types.extend(new);
+    }
+}
+
+/// Whether a file sets Bazel up, or helps to define repositories.
+fn can_affect_all(workspace: &Workspace, repository: &str, path: &str) -> bool {
+    let is_named =
+        workspace.repositories().manifest(repository).is_some_and(|it| it.named_files.iter().any(|file| file == path));
+    is_named || SETTINGS.contains(&path) || path.ends_with(".MODULE.bazel") || path.ends_with(".bazelrc")
+}
+
+/// A `toolchain` rule. A build may give its implementation to any user of its type, though no edge says so.
+struct Toolchain {
+    label: Label,
+    kind: Node,
+    implementation: Node,
+}
+
+/// All that `universe` depends on, with the toolchains in the loaded packages that those may be given.
+fn reach_with_toolchains(graph: &mut Graph<'_>, universe: &Set) -> Result<(Vec<Node>, Vec<Toolchain>)> {
+    let mut roots = universe.clone();
+    loop {
+        let reached = walk::reach(graph, &roots, ANY_DEPTH)?;
+        let rules =
+            graph.index.packages().flat_map(|package| package.targets().iter().map(move |rule| (package, rule)));
+        let declared = rules.filter(|(_, rule)| rule.class().name() == "toolchain").filter_map(|(package, rule)| {
+            let only_label = |attribute| package.value(rule, attribute)?.0.labels().pop();
+            Some([package.label(rule.name()).to_label(), only_label("toolchain_type")?, only_label("toolchain")?])
+        });
+        // Files of other repositories are seldom among the changes, and those are often not fetched.
+        let declared = Vec::from_iter(declared.filter(|[.., implementation]| implementation.repository().is_empty()));
+        let is_reached: HashSet<Node> = reached.iter().copied().filter(|_| !declared.is_empty()).collect();
+        let mut toolchains = Vec::new();
+        for [label, kind, implementation] in declared {
+            let Some(kind) = graph.index.find(kind.as_ref()).filter(|kind| is_reached.contains(kind)) else { continue };
+            graph.index.load([implementation.as_ref()])?;
+            let found = graph.index.find(implementation.as_ref());
+            toolchains.extend(found.map(|implementation| Toolchain { label, kind, implementation }));
+        }
+        if toolchains.iter().all(|it| is_reached.contains(&it.implementation)) {
+            return Ok((reached, toolchains));
+        }
+        roots.extend(toolchains.iter().map(|it| it.implementation));
+    }
 }
 
 impl Changed {
@@ -121,8 +177,8 @@ impl Changed {
         if !is_edit && let Some(package) = graph.index.package(label.as_ref()) {
             // The rules that use a glob name the files that it has now, but not one that it has lost.
             let is_globbed = |name| package.globs().iter().any(|glob| glob.matches(name));
-            let is_unnamed = |name| package.file(name).is_none();
-            if (is_unnamed(label.name()) && is_globbed(label.name()))
+            let is_lost = |name| package.file(name).is_none() || !exists(workspace, package.label(name));
+            if (is_globbed(label.name()) && is_lost(label.name()))
                 || folders_of(label.name()).any(|name| !exists(workspace, package.label(name)) && is_globbed(name))
             {
                 self.packages.insert(label.sibling(""));

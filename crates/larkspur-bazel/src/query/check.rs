@@ -7,11 +7,12 @@ use std::fmt;
 
 use larkspur::Result;
 
+use super::access::{Access, only_for_tests};
 use super::edges::Reason;
 use super::graph::Graph;
 use super::index::{Node, Set};
 use super::item::{Item, View};
-use super::visibility::{Audience, belongs_to};
+use super::suites::is_suite;
 use super::walk::{self, ANY_DEPTH};
 use crate::model::label::join;
 use crate::model::{Label, LabelRef};
@@ -41,7 +42,9 @@ impl fmt::Display for Fault {
 struct Checker<'a, 'w> {
     graph: &'a mut Graph<'w>,
     faults: BTreeSet<Fault>,
-    audiences: HashMap<Node, Audience>,
+    access: Access,
+    /// The test suites that another kind of rule depends on. Bazel replaces the others by their tests, unchecked.
+    built_suites: HashSet<Node>,
     /// What is said of each label that names nothing.
     absences: HashMap<Label, String>,
     /// The source files that do not exist. Each is reported for its first user only.
@@ -55,8 +58,14 @@ pub(super) fn check(graph: &mut Graph<'_>, targets: &Set, warnings: &mut Vec<Str
     let is_checked = |graph: &Graph<'_>, node| graph.index.label(node).repository.is_empty() || targets.contains(&node);
     let mut nodes = walk::reach_where(graph, targets.iter().copied(), ANY_DEPTH, is_checked)?;
     nodes.retain(|&node| is_checked(graph, node));
-    let (faults, audiences, absences, lost_files, unchecked) = Default::default();
-    let mut checker = Checker { graph, faults, audiences, absences, lost_files, unchecked };
+    let is_suite = |graph: &Graph<'_>, node| is_a_suite(graph.index.item(node));
+    let used = nodes.iter().filter(|&&node| !is_suite(graph, node)).flat_map(|&node| graph.dependencies(node));
+    let used_suites = Vec::from_iter(used.copied().filter(|&node| is_suite(graph, node) && is_checked(graph, node)));
+    let enters = |graph: &Graph<'_>, node| is_suite(graph, node) && is_checked(graph, node);
+    let built_suites = HashSet::from_iter(walk::reach_where(graph, used_suites, ANY_DEPTH, enters)?);
+    let access = Access::new(graph.index.workspace.setup());
+    let (faults, absences, lost_files, unchecked) = Default::default();
+    let mut checker = Checker { graph, faults, access, built_suites, absences, lost_files, unchecked };
     nodes.iter().try_for_each(|&node| checker.check_edges(node))?;
     walk::tangles(checker.graph, &nodes).into_iter().for_each(|tangle| checker.report_cycle(tangle));
     // The labels that name nothing have become faults.
@@ -68,13 +77,17 @@ pub(super) fn check(graph: &mut Graph<'_>, targets: &Set, warnings: &mut Vec<Str
     Ok(Vec::from_iter(checker.faults))
 }
 
+fn is_a_suite(item: &Item) -> bool {
+    item.rule().is_some_and(|(_, rule)| is_suite(rule))
+}
+
 impl Checker<'_, '_> {
     fn check_edges(&mut self, node: Node) -> Result<()> {
         self.graph.index.check_limits()?;
         let (item, mut edges) = (self.graph.index.item(node).clone(), Vec::new());
         self.graph.follow.for_each_edge(&item, &mut |label, reason| edges.push((label, reason)));
         for (label, reason) in edges.into_iter().filter(|(_, reason)| !reason.is_built_in()) {
-            let Some(wrong) = self.find_wrong(&item, label, reason)? else { continue };
+            let Some(wrong) = self.find_wrong(node, &item, label, reason)? else { continue };
             let through = match reason {
                 Reason::Attribute(dependency) => format!(" in `{}`", dependency.attribute.name),
                 _ => String::new(),
@@ -91,17 +104,38 @@ impl Checker<'_, '_> {
     }
 
     /// What is wrong with one dependency, if anything is.
-    fn find_wrong(&mut self, user: &Item, label: LabelRef<'_>, reason: Reason<'_>) -> Result<Option<String>> {
+    fn find_wrong(
+        &mut self,
+        from: Node,
+        user: &Item,
+        label: LabelRef<'_>,
+        reason: Reason<'_>,
+    ) -> Result<Option<String>> {
         let Some(node) = self.graph.index.find(label) else { return Ok(self.absence(label)) };
-        let used = self.graph.index.item(node);
-        Ok(match (reason, used.view()) {
-            (Reason::Group, View::Group(..)) | (Reason::Generator | Reason::Gathered, _) => None,
+        Ok(match (reason, self.graph.index.item(node).view()) {
+            (Reason::Group, View::Group(..)) | (Reason::Generator | Reason::Gathered | Reason::ToolchainType, _) => {
+                None
+            }
             (Reason::Group, _) => Some(format!("{} is not a package group", self.show(label))),
             (_, View::Source(..)) if !self.exists(label)? => {
                 self.lost_files.insert(node).then(|| format!("the file {} does not exist", self.show(label)))
             }
-            _ => (!self.is_visible(user, node, reason)?).then(|| format!("{} is not visible", self.show(label))),
+            _ if is_a_suite(user) && !self.built_suites.contains(&from) => None,
+            _ => self.find_refusal(user, node, reason)?,
         })
+    }
+
+    /// Why a rule may not use a target that exists, if it may not.
+    fn find_refusal(&mut self, user: &Item, used: Node, reason: Reason<'_>) -> Result<Option<String>> {
+        if let Some(hidden) = self.access.hidden(self.graph, user, used, reason)? {
+            return Ok(Some(format!("{} is not visible", self.show(self.graph.index.label(hidden)))));
+        } else if let Some(rule) = only_for_tests(self.graph, user, used) {
+            return Ok(Some(format!("{} is testonly", self.show(self.graph.index.label(rule)))));
+        }
+        let added = self.graph.index.item(used).rule().map_or(&[][..], |_| self.graph.follow.added_by_aspects(reason));
+        let mut lacking =
+            |tool: &Label| self.graph.index.find(tool.as_ref()).is_none().then(|| self.absence(tool.as_ref()))?;
+        Ok(added.iter().find_map(|tool| Some(format!("an aspect needs a tool: {}", lacking(tool)?))))
     }
 
     fn absence(&mut self, label: LabelRef<'_>) -> Option<String> {
@@ -133,25 +167,6 @@ impl Checker<'_, '_> {
         let listed = workspace.folder(label.repository, folder).and_then(|it| it.map(|it| it.entry(name)).transpose());
         // The listings leave out what is ignored, which a rule may name all the same.
         Ok(listed.is_ok_and(|entry| entry.flatten().is_some()) || workspace.path_of(label)?.exists())
-    }
-
-    fn is_visible(&mut self, user: &Item, used: Node, reason: Reason<'_>) -> Result<bool> {
-        let (here, there) = (user.label(), self.graph.index.label(used));
-        // Bazel judges from the package of the code that chose the label. A rule's definition vouches for its own
-        // labels too, and a finalizer may use what its BUILD file may.
-        let rule = user.rule().map(|(_, rule)| rule);
-        let chooser = rule.and_then(|rule| rule.macro_that_chose(there));
-        let is_from_class = !matches!(reason, Reason::Attribute(it) if it.is_explicit || it.attribute.is_public());
-        let class_file = rule.and_then(|rule| rule.class().file()).filter(|_| is_from_class);
-        let files = class_file.into_iter().chain(chooser.map(|call| &*call.file)).map(Label::as_ref);
-        let mut places = files.chain(chooser.is_none_or(|call| call.is_finalizer).then_some(here));
-        if places.clone().any(|place| belongs_to(self.graph.index.item(used), place)) {
-            return Ok(true);
-        }
-        if !self.audiences.contains_key(&used) {
-            self.audiences.insert(used, Audience::of(self.graph, used)?);
-        }
-        Ok(places.any(|place| self.audiences[&used].has(place)))
     }
 
     /// Reports one shortest cycle through the first target of a group that all depend on each other.

@@ -80,8 +80,8 @@ impl Follow {
             }
         });
         gathered_tests(package, rule).into_iter().for_each(|test| visit(package.label(test.name()), Reason::Gathered));
-        if self.implicit_deps && matches!(rule.class().name(), "label_flag" | "label_setting") {
-            package.for_each_label(rule, "build_setting_default", |label| visit(label, Reason::Gathered));
+        if self.implicit_deps {
+            package.for_label_of_setting(rule, |label| visit(label, Reason::Gathered));
         }
     }
 

@@ -189,7 +189,7 @@ pub(super) fn visible(graph: &mut Graph<'_>, users: &Set, targets: &Set) -> Resu
     let mut kept = Vec::new();
     for &node in targets {
         graph.index.check_limits()?;
-        let audience = Audience::of(graph, node)?;
+        let audience = Audience::of(graph, node, graph.index.item(node).visibility())?;
         let used = graph.index.label(node);
         let may_use = |user: LabelRef<'_>| are_neighbours(user, used) || audience.has(user);
         kept.extend((audience.is_everybody() || homes.iter().all(|home| may_use(home.as_ref()))).then_some(node));

@@ -10,6 +10,7 @@
 //! | `functions`, `evaluate`, `affected`, `check`, `answer`, `test_patterns` | work out answers |
 //! | `output` | print them |
 
+mod access;
 mod affected;
 mod answer;
 mod attributes;

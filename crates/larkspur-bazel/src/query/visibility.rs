@@ -6,17 +6,16 @@ use larkspur::Result;
 
 use super::graph::Graph;
 use super::index::Node;
-use super::item::{Item, View, names_group};
+use super::item::{View, names_group};
 use crate::model::{Label, LabelRef, PackageSpec};
 
 /// The packages that a target's visibility names. The first list is the visibility's own, and each other is a group's.
 pub(super) struct Audience(Vec<Vec<PackageSpec>>);
 
 impl Audience {
-    /// Reads the visibility of a target, and loads the package groups in it.
-    pub fn of(graph: &mut Graph<'_>, node: Node) -> Result<Self> {
-        let (mut groups, direct): (Vec<_>, Vec<_>) =
-            graph.index.item(node).visibility().into_iter().partition(|it| names_group(it.as_ref()));
+    /// Reads the `visibility` of a target, and loads the package groups in it.
+    pub fn of(graph: &mut Graph<'_>, node: Node, visibility: Vec<Label>) -> Result<Self> {
+        let (mut groups, direct): (Vec<_>, Vec<_>) = visibility.into_iter().partition(|it| names_group(it.as_ref()));
         let direct = direct.iter().map(Label::as_ref).filter(|label| *label != LabelRef::PRIVATE);
         let mut lists = vec![direct.map(packages_of).collect()];
         let mut seen = HashSet::new();
@@ -47,23 +46,11 @@ impl Audience {
     }
 }
 
-/// Whether the two are in one package, or `user` is in `//javatests/PATH` and `used` in `//java/PATH`.
+/// What Bazel's `visible` always allows: the two are in one package, or `user` is in `//javatests/PATH` and `used` in `//java/PATH`.
 pub(super) fn are_neighbours(user: LabelRef<'_>, used: LabelRef<'_>) -> bool {
     let path = user.package.strip_prefix("javatests/");
     let tests_it = path.is_some() && path == used.package.strip_prefix("java/") && user.repository == used.repository;
     user.is_beside(used) || tests_it
-}
-
-/// Whether a build lets code at `place` use a target, whatever its visibility. What a symbolic macro declares belongs
-/// to the macro's package, and not to its own. Bazel's `visible` function does not know that.
-pub(super) fn belongs_to(used: &Item, place: LabelRef<'_>) -> bool {
-    let macro_file = match used.view() {
-        View::Rule(_, rule) | View::Generated(_, rule) => rule.symbolic_macro_file(),
-        // Its visibility has the macro's package already.
-        View::Source(_, file) if file.is_exported_by_macro => return false,
-        View::Source(..) | View::Group(..) | View::Needed | View::Unknown => None,
-    };
-    macro_file.map_or_else(|| are_neighbours(place, used.label()), |file| place.is_beside(file.as_ref()))
 }
 
 fn packages_of(label: LabelRef<'_>) -> PackageSpec {

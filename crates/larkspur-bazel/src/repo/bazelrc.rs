@@ -9,7 +9,7 @@ use larkspur_syntax::path_name;
 
 use super::bazelisk::numbers;
 use super::files::{Files, MAX_SETTINGS_BYTES, read_settings};
-use super::flags::{Flag, expand_path};
+use super::flags::{BUILD_FLAGS, Flag, expand_path};
 
 /// How deeply files may import one another, and `--config` may lead to `--config`.
 const MAX_DEPTH: usize = 100;
@@ -98,6 +98,9 @@ impl<'r> Bazelrc<'r> {
                 let command = if command == "always" { "common" } else { command };
                 if matches!(command, "startup" | "common" | "query") {
                     self.sections.entry([command, config].concat()).or_default().extend(Flag::all_in(flags, place));
+                } else if section == "build" {
+                    let obeyed = Flag::all_in(flags, place).into_iter().filter(|it| BUILD_FLAGS.contains(&it.name));
+                    self.sections.entry("build".to_owned()).or_default().extend(obeyed);
                 }
                 Ok(())
             }
@@ -109,7 +112,7 @@ impl<'r> Bazelrc<'r> {
     pub fn expand<'f>(&'f self, command_line: &'f [Flag]) -> Result<Vec<&'f Flag>> {
         const PLATFORM_FLAG: &str = "enable_platform_specific_config";
         let mut flags = Vec::new();
-        let sections = ["startup", "common", "query"].into_iter().filter_map(|name| self.sections.get(name));
+        let sections = ["startup", "common", "build", "query"].into_iter().filter_map(|name| self.sections.get(name));
         for flag in sections.flatten().chain(command_line) {
             self.push(flag, &mut Vec::new(), &mut flags)?;
         }

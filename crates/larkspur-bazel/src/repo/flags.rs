@@ -32,6 +32,7 @@ const fn valued(name: &'static str, value: &'static str, help: &'static str) -> 
 pub const BAZEL_FLAGS: &[BazelFlag] = &[
     valued("bazelrc", "FILE", "Read this rc file too"),
     switch("check_bzl_visibility", "Obey `visibility` in .bzl files"),
+    switch("check_visibility", "Have --check report dependencies that are not visible"),
     valued("config", "NAME", "Take the flags of this section of the rc files"),
     valued("default_visibility", "public|private", "The visibility in packages that set none"),
     valued("deleted_packages", "LIST", "Folders whose BUILD file is passed over"),
@@ -47,9 +48,14 @@ pub const BAZEL_FLAGS: &[BazelFlag] = &[
     switch("ignore_dev_dependency", "Leave out the main module's dev dependencies"),
     switch("implicit_deps", "Follow the dependencies that a rule's call did not set"),
     valued("incompatible_autoload_externally", "LIST", "Rules and rule sets that need no `load`"),
+    switch(
+        "incompatible_config_setting_private_default_visibility",
+        "For --check, settings take the default visibility",
+    ),
     switch("incompatible_disable_autoloads_in_main_repo", "Load those unasked only in other repositories"),
     switch("incompatible_disallow_empty_glob", "Fail when a `glob` matches nothing"),
     switch("incompatible_fail_on_unknown_attributes", "Refuse an unknown attribute even if it is None"),
+    switch("incompatible_no_implicit_file_export", "For --check, source files are private unless they are exported"),
     switch("incompatible_simplify_unconditional_selects_in_rule_attrs", "Resolve a `select` that has only a default"),
     valued("inject_repository", "NAME=PATH", "Add a repository"),
     switch("keep_going", "Print what a query finds in spite of errors"),
@@ -63,6 +69,13 @@ pub const BAZEL_FLAGS: &[BazelFlag] = &[
     switch("tool_deps", "Follow the dependencies on tools"),
     valued("vendor_dir", "DIR", "The folder of vendored repositories"),
     switch("workspace_rc", "Read the workspace's .bazelrc"),
+];
+
+/// The flags that are taken from `build` lines too, since the check of dependencies speaks for a build.
+pub(super) const BUILD_FLAGS: [&str; 3] = [
+    "check_visibility",
+    "incompatible_config_setting_private_default_visibility",
+    "incompatible_no_implicit_file_export",
 ];
 
 /// Switches that change loading and are not obeyed, with the first version in which each is on by default.

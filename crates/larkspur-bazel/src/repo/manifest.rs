@@ -36,6 +36,8 @@ pub(crate) struct Manifest {
     pub defaults: Option<PackageDefaults>,
     /// The canonical names that `VENDOR.bazel` says to ignore.
     pub not_vendored: Vec<String>,
+    /// The paths of its own files whose labels it gives to repository rules, extensions and overrides.
+    pub named_files: Vec<String>,
     /// Whether a `MODULE.bazel` ran to its end, so that `dependencies` is complete.
     pub is_whole_module: bool,
     pub has_workspace_file: bool,
@@ -87,6 +89,12 @@ impl Manifest {
     fn scan(&mut self, file: &Module<'_>) {
         for statement in file.body {
             let Stmt::Expr(Expr::Call(_, call)) = statement else { continue };
+            for argument in call.arguments {
+                let items = if let Expr::List(_, items) = argument { items } else { std::slice::from_ref(argument) };
+                let texts =
+                    items.iter().filter_map(|it| if let Expr::String(_, text) = it { Some(*text) } else { None });
+                self.named_files.extend(texts.filter_map(|it| own_file(str::from_utf8(file.symbols.bytes(it)).ok()?)));
+            }
             let Expr::Name(callee) = call.callee else { continue };
             let text = |keyword: &str| {
                 let index = call.keywords.iter().position(|&(_, name)| file.symbols.name(name) == keyword)?;
@@ -160,8 +168,30 @@ fn as_written(text: &str) -> Result<Label> {
     Label::new("", "", "").relative(text, str::to_owned).map_err(Error::new)
 }
 
+/// The path of a file in the repository itself, if `text` is the label of one.
+fn own_file(text: &str) -> Option<String> {
+    let is_own = ["//", "@//", "@@//", ":"].iter().any(|start| text.starts_with(start));
+    is_own.then(|| as_written(text).ok())?.map(|label| label.path())
+}
+
+/// Notes the [`Manifest::named_files`] among some arguments, and in the lists and dicts among them.
+fn note_files<'a>(cx: Context<'a>, arguments: impl Iterator<Item = Value<'a>>) -> Result<()> {
+    for argument in arguments {
+        let items = argument.as_items().map(|items| items.to_vec()).unwrap_or_default();
+        let entries = argument.as_dict().into_iter().flatten().flat_map(|(key, value)| [key, value]);
+        for value in items.into_iter().chain(entries).chain([argument]) {
+            cx.charge(1)?;
+            if let Some(path) = value.as_string().and_then(|text| own_file(text.to_str()?)) {
+                edit(cx, [&*path], |manifest| manifest.named_files.push(path.clone()))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A function that matters only for the files that it is given.
 fn ignored(name: &str) -> NativeFunction {
-    NativeFunction::new(name, |_, _| Ok(Value::NONE))
+    NativeFunction::new(name, |cx, args| note_files(cx, args.keywords().map(|(_, value)| value)).map(|()| Value::NONE))
 }
 
 /// Pairs of names, from arguments that are either `"both"` or `left = "right"`.
@@ -186,8 +216,9 @@ fn globals() -> Result<Globals> {
             edit(cx, [module_name, path], |manifest| manifest.local_modules.push((module_name.into(), path.into())))
         }
         fn use_extension(
-            _cx, extension_bzl_file: &str, extension_name: String, *, dev_dependency: bool = false, **_others
+            cx, extension_bzl_file: &str, extension_name: String, *, dev_dependency: bool = false, **_others
         ) {
+            note_files(cx, [cx.alloc(extension_bzl_file)?].into_iter())?;
             let maker = as_written(extension_bzl_file)?.repository().to_owned();
             Ok(Extension { maker, name: extension_name, is_dev: dev_dependency })
         }
@@ -205,8 +236,9 @@ fn globals() -> Result<Globals> {
                 edit(cx, [name, by, &extension.name], |manifest| manifest.overrides.push(entry()))
             })
         }
-        fn use_repo_rule(_cx, repo_rule_bzl_file: &str, repo_rule_name: String, **_others) {
+        fn use_repo_rule(cx, repo_rule_bzl_file: &str, repo_rule_name: String, **_others) {
             as_written(repo_rule_bzl_file)?;
+            note_files(cx, [cx.alloc(repo_rule_bzl_file)?].into_iter())?;
             Ok(RepositoryRule(Extension { maker: String::new(), name: repo_rule_name, is_dev: false }))
         }
         fn include(cx, label: &str) {
@@ -290,6 +322,7 @@ impl HostType for RepositoryRule {
     }
 
     fn call<'a>(&self, cx: Context<'a>, _: Host<'a>, args: Args<'a>) -> Result<Value<'a>> {
+        note_files(cx, args.keywords().map(|(_, value)| value))?;
         let keyword = |wanted: &str| args.keywords().find(|(name, _)| name.as_bytes() == wanted.as_bytes());
         let name: &str = keyword("name").ok_or_else(|| Error::new("missing argument name"))?.1.unpack(cx)?;
         let path = keyword("path").filter(|_| self.0.name == "local_repository");

@@ -56,7 +56,7 @@ pub enum Reach {
 pub struct Setup {
     root: PathBuf,
     choice: Choice,
-    rc_files: Vec<PathBuf>,
+    pub(crate) rc_files: Vec<PathBuf>,
     flags: Vec<Flag>,
     pub(crate) settings: Settings,
     pub(super) reach: Reach,

@@ -10,7 +10,7 @@ use super::encode::check_allowed;
 use super::environment::{Environment, RunningFile};
 use super::provider::{check_alternatives, check_providers};
 use super::signature::{Given, checked};
-use crate::model::{Attribute, AttributeType, DefaultSource, Version};
+use crate::model::{Attribute, AttributeType, DefaultSource, Label, Version};
 
 const ASPECT: &str =
     "implementation!: function, attr_aspects: list[string] @7-8, attr_aspects: list[string]|function @9,
@@ -86,6 +86,8 @@ fn check_aspect_attribute(Named { attribute, declaration, .. }: &Named<'_>) -> R
 struct Subrule {
     /// Its own attributes, and those of the subrules that it uses.
     attributes: Vec<Arc<Attribute>>,
+    /// The toolchain types that it and those need.
+    toolchain_types: Vec<Label>,
 }
 
 impl HostType for Subrule {
@@ -94,7 +96,8 @@ impl HostType for Subrule {
     }
 
     fn heap_size(&self) -> usize {
-        self.attributes.iter().map(|attribute| attribute.size()).sum()
+        let types = self.toolchain_types.iter().map(|label| size_of::<Label>() + label.text_len());
+        self.attributes.iter().map(|attribute| attribute.size()).chain(types).sum()
     }
 }
 
@@ -115,10 +118,12 @@ fn subrule<'a>(cx: Context<'a>, given: &Given<'a>) -> Result<Value<'a>> {
         };
         return Err(given.refuse("attrs", format!("attribute {}: {reason}", attribute.name)));
     }
-    if check_execution(cx, given)?.len() > 1 {
+    let mut toolchain_types = check_execution(cx, given)?;
+    if toolchain_types.len() > 1 {
         return Err(given.refuse("toolchains", "a subrule may have only one"));
     }
-    cx.alloc(Host::new(cx, Subrule { attributes }, &[given.value("implementation")])?)
+    add_subrule_toolchains(cx, given, &mut toolchain_types)?;
+    cx.alloc(Host::new(cx, Subrule { attributes, toolchain_types }, &[given.value("implementation")])?)
 }
 
 /// Fails if the calling file may not use initializers, parents or subrules. Bazel 7 keeps them for some rule sets.
@@ -135,6 +140,17 @@ pub(super) fn subrule_attributes<'a>(cx: Context<'a>, given: &Given<'a>) -> Resu
     let (subrules, mut attributes) = (given.each("subrules", |it| it.unpack::<&Subrule>(cx))?, Vec::new());
     add_new(cx, &mut attributes, subrules.iter().flat_map(|subrule| &subrule.attributes))?;
     Ok(attributes)
+}
+
+/// Adds the toolchain types of the `subrules` of a rule or subrule.
+pub(super) fn add_subrule_toolchains<'a>(cx: Context<'a>, given: &Given<'a>, types: &mut Vec<Label>) -> Result<()> {
+    for subrule in given.each("subrules", |it| it.unpack::<&Subrule>(cx))? {
+        cx.charge(types.len() + subrule.toolchain_types.len())?;
+        types.extend_from_slice(&subrule.toolchain_types);
+        types.sort_unstable();
+        types.dedup();
+    }
+    Ok(())
 }
 
 /// Adds attributes once each, however many paths lead to them.

@@ -206,8 +206,8 @@ fn is_unstable(option: &str) -> bool {
 /// Checks the `cfg` of an attribute, and says whether it makes the attribute a tool.
 pub(super) fn check_configuration(cfg: Value<'_>) -> Result<bool> {
     match (cfg.type_name(), cfg.as_string().map(Str::as_bytes)) {
-        ("ExecTransitionFactory", _) | (_, Some(b"exec" | b"host")) => Ok(true),
-        ("NoneType" | "transition" | "config.none" | "config.target", _) | (_, Some(b"target")) => Ok(false),
+        ("ExecTransitionFactory" | "config.none", _) | (_, Some(b"exec" | b"host")) => Ok(true),
+        ("NoneType" | "transition" | "config.target", _) | (_, Some(b"target")) => Ok(false),
         _ => Err(Error::new("want \"target\", \"exec\" or a transition")),
     }
 }

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use larkspur::{Context, Dict, Error, Host, NativeFunction, Result, Value, native};
 
-use super::aspect::{check_extension_api, subrule_attributes};
+use super::aspect::{add_subrule_toolchains, check_extension_api, subrule_attributes};
 use super::attr::{Named, named, named_for_definition};
 use super::builder::PackageBuilder;
 use super::definitions::{BuildSetting, Transition, check_execution};
@@ -88,6 +88,7 @@ fn analysis_test<'a>(cx: Context<'a>, given: &Given<'a>) -> Result<Value<'a>> {
 fn define<'a>(cx: Context<'a>, given: &Given<'a>, is_test: bool, declared: Vec<Named<'a>>) -> Result<Host<'a>> {
     check_providers(cx, given, "provides")?;
     let mut toolchain_types = check_execution(cx, given)?;
+    add_subrule_toolchains(cx, given, &mut toolchain_types)?;
     let parent = parent_of(given)?;
     let (is_test, is_executable) = match parent {
         Some(class) => (class.is_test, class.is_executable),

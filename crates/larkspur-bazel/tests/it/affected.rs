@@ -1,6 +1,6 @@
 //! The targets that changed files affect.
 
-use larkspur_bazel::Change;
+use larkspur_bazel::{Change, Follow, Version};
 
 use crate::fixture::{EXPLICIT, Fixture};
 
@@ -80,4 +80,47 @@ fn paths_may_start_at_the_root_of_a_larger_git_repository() {
 fn a_deleted_package_affects_its_users() {
     let fixture = Fixture::new(&[("a/BUILD", "filegroup(name = 'a', srcs = ['//gone'])\nfilegroup(name = 'b')")]);
     assert_eq!(affected(&fixture, "//...", "gone/BUILD").0, "a");
+}
+
+#[test]
+fn files_that_define_repositories_or_flags_affect_everything() {
+    let module = "pip = use_extension('//:pip.bzl', 'pip')
+pip.parse(locks = {'//third_party:requirements.txt': 'linux'})
+use_repo_rule('@tools//:http.bzl', 'archive')(name = 'zlib', patches = ['//third_party:zlib.patch'], url = 'notes.txt')";
+    let files = [("MODULE.bazel", module), (".bazelrc", "import %workspace%/tools/rc"), ("tools/rc", "")];
+    let workspace =
+        [("WORKSPACE", "archive(name = 'a', patches = ['//:a.patch'])"), ("BUILD", "filegroup(name = 'a')")];
+    let fixture = Fixture::new(&[&files[..], &workspace].concat()).on(Version::Seven);
+    for file in ["pip.bzl", "third_party/requirements.txt", "third_party/zlib.patch", "tools/rc", "a.patch"] {
+        let (names, warnings) = affected(&fixture, "//...", file);
+        assert!(names == "a" && warnings[0].contains("can affect any target"), "{file}");
+    }
+    assert_eq!(affected(&fixture, "//...", "notes.txt").0, "");
+}
+
+#[test]
+fn a_deleted_file_leaves_its_glob_even_if_it_is_still_exported() {
+    let build = "exports_files(['gone.txt'])\nfilegroup(name = 'all', srcs = glob(['*.txt']))";
+    assert_eq!(affected(&Fixture::new(&[("a/BUILD", build), ("a/b.txt", "")]), "//...", "a/gone.txt").0, "all");
+}
+
+#[test]
+fn a_toolchain_affects_the_users_of_its_type() {
+    let defs = "load('//:check.bzl', 'nothing')
+step = subrule(implementation = nothing, toolchains = ['//:linker'])
+links = rule(nothing, subrules = [step])
+compiles = rule(nothing, toolchains = ['//:compiler'])";
+    let build = "load(':defs.bzl', 'compiles', 'links')
+[toolchain_type(name = it) for it in ['compiler', 'linker']]
+toolchain(name = 'c', toolchain_type = ':compiler', toolchain = '//tools:cc')
+toolchain(name = 'l', toolchain_type = ':linker', toolchain = ':ld')
+compiles(name = 'ld')
+links(name = 'app')
+filegroup(name = 'data')";
+    let tools = "filegroup(name = 'cc', srcs = ['cc.sh'])";
+    let fixture = Fixture::new(&[("defs.bzl", defs), ("BUILD", build), ("tools/BUILD", tools)]);
+    fixture.ask("//:app + //:data", Follow::default(), |mut answer| {
+        answer.keep_affected(&Change::parse_list(b"tools/cc.sh")).unwrap();
+        assert_eq!(Vec::from_iter(answer.labels().map(|label| label.name)), ["app"]);
+    });
 }

@@ -119,3 +119,73 @@ filegroup(name = 'bad_file', srcs = [':hidden.txt'])";
         fixture.query("visible(//m:BUILD, //app:given + //app:passed_on + //app:hidden.txt)", Follow::default());
     assert_eq!(visible, "//app:hidden.txt //app:passed_on");
 }
+
+const USED: &str = "
+load('//p:defs.bzl', 'some_test')
+package(default_visibility = ['//p:__pkg__'])
+filegroup(name = 'private', srcs = ['named.txt'], visibility = ['//visibility:private'])
+config_setting(name = 'key', values = {'cpu': 'k8'})
+config_setting(name = 'private_key', values = {'cpu': 'k8'}, visibility = ['//visibility:private'])
+alias(name = 'private_alias', actual = ':key', visibility = ['//visibility:private'])
+alias(name = 'open_alias', actual = ':private_key')
+toolchain_type(name = 'type', visibility = ['//visibility:private'])
+genrule(name = 'for_tests', outs = ['out'], cmd = '', testonly = True)
+alias(name = 'other_name', actual = ':for_tests')
+some_test(name = 'a_test', visibility = ['//visibility:private'])";
+
+const USERS: &str = "
+load('//:check.bzl', 'nothing')
+def keyed(name, key): native.filegroup(name = name, srcs = select({key: [], '//conditions:default': []}))
+some_test = rule(nothing, test = True)
+typed = rule(nothing, toolchains = ['//lib:type'])
+defaulted = rule(nothing, attrs = {'tool': attr.label(default = '//lib:private')})
+visit = aspect(nothing, attrs = {'_tool': attr.label(default = '//lib:absent')})
+visiting = rule(nothing, attrs = {'deps': attr.label_list(aspects = [visit], allow_files = True)})";
+
+/// What is wrong with the target `t` of a package that has this text, without its place.
+fn verdict(package: &str, build: &str, rc_file: &str) -> String {
+    let build = format!("load('//p:defs.bzl', 'defaulted', 'keyed', 'typed', 'visiting')\n{build}");
+    let others = [("lib/BUILD", USED), ("lib/named.txt", ""), ("p/defs.bzl", USERS), ("p/BUILD", ""), ("p/a.txt", "")];
+    let own = [(".bazelrc", rc_file), ("java/x/BUILD", "filegroup(name = 'x')"), (&format!("{package}/BUILD"), &build)];
+    let found = faults(&Fixture::new(&[&others[..], &own].concat()), &format!("//{package}:t"));
+    Vec::from_iter(found.iter().map(|fault| fault.splitn(3, ": ").last().unwrap())).join("; ")
+}
+
+#[test]
+fn a_dependency_is_judged_as_a_build_judges_it() {
+    for (build, wanted) in [
+        ("keyed('t', '//lib:private_alias')", ""),
+        ("keyed('t', '//lib:open_alias')", "//lib:private_key is not visible"),
+        ("typed(name = 't')", ""),
+        (
+            "defaulted(name = 't', tool = select({'//lib:key': '//lib:key', '//conditions:default': None}))",
+            "//lib:private is not visible",
+        ),
+        ("visiting(name = 't', deps = ['a.txt'])", ""),
+        ("visiting(name = 't', deps = ['//lib:key'])", "an aspect needs a tool: no such target //lib:absent"),
+        ("label_flag(name = 't', build_setting_default = 'a.txt')", ""),
+        ("test_suite(name = 't', tests = ['//lib:a_test'])", ""),
+        (
+            "test_suite(name = 's', tests = ['//lib:a_test'])\nfilegroup(name = 't', srcs = ['s'], testonly = 1)",
+            "//lib:a_test is not visible",
+        ),
+        ("filegroup(name = 't', srcs = ['//lib:other_name'])", "//lib:for_tests is testonly"),
+        ("filegroup(name = 't', srcs = ['//lib:other_name'], testonly = True)", ""),
+        ("filegroup(name = 't', srcs = ['//lib:out'])", ""),
+    ] {
+        assert_eq!(verdict("p", build, ""), wanted, "{build}");
+    }
+    assert_eq!(verdict("javatests/x", "filegroup(name = 't', srcs = ['//java/x'])", ""), "//java/x:x is not visible");
+}
+
+#[test]
+fn the_flags_of_a_build_change_what_is_visible() {
+    for (package, build, flag) in [
+        ("p", "filegroup(name = 't', srcs = ['//lib:named.txt'])", "incompatible_no_implicit_file_export"),
+        ("q", "keyed('t', '//lib:key')", "incompatible_config_setting_private_default_visibility"),
+        ("p", "filegroup(name = 't', srcs = ['//lib:private'])", "check_visibility"),
+    ] {
+        assert_eq!(verdict(package, build, &format!("build --no{flag}")), "");
+        assert!(verdict(package, build, &format!("build --{flag}")).ends_with("is not visible"), "{flag}");
+    }
+}

@@ -208,3 +208,12 @@ fn the_java_rules_of_bazel_7_have_deploy_jars_and_launchers() {
     assert_eq!(fixture.query("deps(//:a.b_deploy.jar) ^ //:a.b", EXPLICIT), "//:a.b");
     assert_eq!(fixture.query("deps(//:t)", EXPLICIT), "//:t @bazel_tools//tools/jdk:launcher_flag_alias");
 }
+
+#[test]
+fn constraints_and_metadata_count_as_tools() {
+    let build = "r(name = 't', target_compatible_with = ['a'], exec_compatible_with = ['b'], package_metadata = ['c'],
+    unconfigured = 'd', dep = 'e')";
+    let defs = "r = rule(nothing, attrs = dict(unconfigured = attr.label(cfg = config.none()), dep = attr.label()))";
+    let without_tools = Follow { tool_deps: false, ..EXPLICIT };
+    assert_eq!(Fixture::package(defs, "r", build).query("deps(//p:t)", without_tools), "//p:e //p:t");
+}

@@ -123,7 +123,8 @@ fn attribute(line: &str, version: Version) -> Option<Arc<Attribute>> {
         attribute.default = value(&serde_json::from_str(json).expect("the tables have JSON defaults"), kind);
     }
     // Bazel's listings do not say which attributes are tools. These are the ones that everybody meets.
-    attribute.is_tool = matches!(name, "tools" | "$genrule_setup")
+    attribute.is_tool = matches!(name, "tools" | "$genrule_setup" | "applicable_licenses" | "package_metadata")
+        || matches!(name, "exec_compatible_with" | "target_compatible_with")
         || default.is_some_and(|it| it.contains("@bazel_tools//tools/test:"));
     attribute.may_repeat = name == "scope" && kind == AttributeType::LabelList;
     Some(Arc::new(attribute))

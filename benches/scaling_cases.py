@@ -170,6 +170,7 @@ def cases(scale: int) -> Iterator[Case]:
     for expression in EXPRESSIONS:
         yield Case(f"query {expression.partition('(')[0]}: chain", f"query chain {expression}")
     yield Case("query --check: chain", "query chain --check")
+    yield Case("query --check: aliases", "query aliases --check")
     yield Case("query --order_output: chain", "query chain deps(//:last) --order_output full --output graph")
     yield Case("query --affected: chain", "query chain --affected", stdin="changed.txt")
     yield Case("query: long expression", "query chain --query_file -", stdin="expression.txt")
@@ -216,6 +217,10 @@ def other_files(scale: int) -> dict[str, str]:
         "expression.txt": repeat("//:t# + ", links) + "//:last",
         "chain/MODULE.bazel": "",
         "chain/BUILD": f"filegroup(name = 't0')\n{chain}alias(name = 'last', actual = ':t{links}')",
+        "aliases/MODULE.bazel": "",
+        "aliases/BUILD": f"filegroup(name = 'a0')\nLINKS = range({links})\n"
+        "[alias(name = 'a%d' % (i + 1), actual = 'a%d' % i) for i in LINKS]\n"
+        "[filegroup(name = 'user%d' % i, srcs = ['a%d' % i]) for i in LINKS]",
         "chain/macros_test.bzl": "def macro(name):\n  native.filegroup(name = name)\n"
         + repeat("def test_#(t):\n  t.eq(len(t.targets(macro, name = 'a')), 1)\n", 300 * scale),
     }
@@ -231,7 +236,7 @@ def generate(root: Path, scale: int) -> None:
     """Writes the inputs, and under old/ an earlier version of them in which one line in a hundred differs."""
     files = {f"{name}.star": text(scale) for name, text in FILES.items()}
     files |= {f"parts/{part}.star": repeat(FUNCTION, 10) for part in range(200 * scale)}
-    for folder in ("parts", "old/parts", "chain", "tests"):
+    for folder in ("parts", "old/parts", "aliases", "chain", "tests"):
         (root / folder).mkdir(parents=True)
     for name, text in other_files(scale).items():
         (root / name).write_bytes(text.encode())

@@ -67,6 +67,13 @@ impl Labels {
         self.has_failed.load(Relaxed)
     }
 
+    /// Makes the files that `earlier` has loaded count as loaded.
+    pub fn keep_modules_of(&self, earlier: &Self) {
+        if let (Ok(script), Ok(earlier)) = (&self.script, &earlier.script) {
+            script.keep_modules_of(earlier);
+        }
+    }
+
     /// The dialect and the predeclared names of code for which the user chose `dialect`.
     pub fn language(this: Option<&Self>, dialect: Dialect) -> larkspur::Result<(Dialect, Globals)> {
         let Some(Self { script: Ok(script), is_bzl: true, .. }) = this else {

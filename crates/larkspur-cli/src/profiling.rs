@@ -72,6 +72,8 @@ pub struct Profilers {
     call_output: Option<Output>,
     pub coverage: Option<Covering>,
     pub memory: Memory,
+    /// Whether some of the work was left undone, for a command whose outcome does not say so.
+    pub has_ended_early: bool,
 }
 
 impl ProfileArgs {
@@ -108,6 +110,7 @@ impl ProfileArgs {
         Ok(Profilers {
             coverage,
             memory,
+            has_ended_early: false,
             embed_sources: self.embed_sources,
             source_folders: vec![SourceFolder { prefix: String::new(), path: ".".into() }],
             summary: self.profile,
@@ -144,7 +147,7 @@ impl Profilers {
         let Findings { snapshot, profile_output, dumped } = self.memory.finish(nothing_ran);
         let mut heap = snapshot.map(|snapshot| snapshot.profile);
 
-        let has_ended_early = matches!(outcome, Err(Failure::Script(_)));
+        let has_ended_early = self.has_ended_early || matches!(outcome, Err(Failure::Script(_)));
         let mut outcomes = vec![report_each([outcome, dumped])];
         let files = [
             (self.cpu_output, &mut cpu),

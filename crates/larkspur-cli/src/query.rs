@@ -12,7 +12,7 @@ use std::time::Duration;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use larkspur::hooks::Activity;
 use larkspur::{ErrorKind, Source};
-use larkspur_bazel::{Answer, Change, Fault, Follow, Layout, Options, Order, Output, Query, Workspace};
+use larkspur_bazel::{Answer, Change, Fault, Follow, Layout, Options, Order, Output, Package, Query, Workspace};
 
 use crate::failure::{Failure, report_each};
 use crate::limits::LimitArgs;
@@ -117,6 +117,10 @@ impl Args {
             (Some(coverage), Ok(_)) => outcome.and(coverage.include_unused_files(&workspace)),
             _ => outcome,
         };
+        // Under `--keep_going`, other errors may be there on every run.
+        let has_met_limit = |package: &Arc<Package>| package.errors().iter().any(|error| error.kind().is_limit());
+        profilers.has_ended_early = matches!(outcome, Err(Failure::Reported(FAILED)))
+            || answered.as_ref().is_ok_and(|(answer, _)| answer.packages().iter().any(has_met_limit));
         let outcome = profilers.finish(outcome);
         // The process is about to end, which is quicker than freeing each target.
         std::mem::forget(answered);

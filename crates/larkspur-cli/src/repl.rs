@@ -59,8 +59,8 @@ impl Args {
             let _ = history.as_ref().map(|path| editor.append_history(path));
             // A file that failed to load may have been mended since.
             files.forget_errors();
-            if labels.as_ref().is_some_and(Labels::has_failed) {
-                labels = open_workspace();
+            if let Some(earlier) = labels.take_if(|labels| labels.has_failed()) {
+                labels = open_workspace().inspect(|labels| labels.keep_modules_of(&earlier));
                 labels.iter().for_each(|labels| labels.attach(session.borrow_mut().thread(), &files));
             }
             match evaluate(&mut session.borrow_mut(), number, input) {

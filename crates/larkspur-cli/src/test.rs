@@ -79,6 +79,7 @@ impl Args {
         profilers.set_source_folders(bazels.chain([(String::new(), ".".into())]));
         plan.prepare(&profilers.memory);
         let outcome = plan.run(&profilers.memory).and_then(|report| {
+            profilers.has_ended_early = report.failed() > 0 || report.interruption.is_some();
             let written = junit.map_or(Ok(()), |junit| junit.write(|out| report.write_junit(out)));
             report_each([written, test_output::conclude(&report, self.filter.is_some())])
         });

@@ -155,6 +155,14 @@ impl Driver {
         self.evaluate_once(label, &self.environment.repositories.root(label.repository())?.path.join(label.path()))
     }
 
+    /// Takes the files that `earlier` has run without error as having run here.
+    pub fn keep_modules_of(&self, earlier: &Driver) {
+        for (name, evaluated) in earlier.modules.modules() {
+            self.environment.register(&name, &evaluated.file.label);
+            _ = self.modules.get_or_evaluate(&name, self.environment.budget.limits(), || Ok(evaluated));
+        }
+    }
+
     fn evaluate_once(&self, label: &Label, path: &Path) -> Result<Evaluated> {
         let evaluate = || Ok(self.evaluate(label, path, language(&self.environment, label))?.0);
         self.modules.get_or_evaluate(&file_name(label), self.environment.budget.limits(), evaluate)

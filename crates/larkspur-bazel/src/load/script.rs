@@ -61,6 +61,12 @@ impl Script {
         self.driver.load(&self.label, text).map(|evaluated| evaluated.module)
     }
 
+    /// Takes over the modules that have loaded in an `earlier` opening of the same workspace, so that their providers
+    /// and rules stay the same ones. A workspace remembers errors and folders, so it is opened again to see a mended file.
+    pub fn keep_modules_of(&self, earlier: &Script) {
+        self.driver.keep_modules_of(&earlier.driver);
+    }
+
     /// The module of the `.bzl` file at this place.
     pub(crate) fn load_itself(&self) -> Result<Module> {
         self.driver.load_at(&self.label).map(|evaluated| evaluated.module)

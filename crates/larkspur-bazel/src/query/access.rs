@@ -14,6 +14,8 @@ use crate::repo::Setup;
 
 pub(super) struct Access {
     audiences: HashMap<Node, Audience>,
+    /// What each alias that has been followed stands for.
+    aliases: HashMap<Node, Vec<Node>>,
     checks_visibility: bool,
     /// Whether a source file that is not exported is private, and a `config_setting` takes its package's default.
     hides_files: bool,
@@ -24,6 +26,7 @@ impl Access {
     pub fn new(setup: &Setup) -> Self {
         Self {
             audiences: HashMap::new(),
+            aliases: HashMap::new(),
             checks_visibility: setup.switch("check_visibility").unwrap_or(true),
             hides_files: setup.switch("incompatible_no_implicit_file_export").unwrap_or(false),
             hides_settings: setup.switch("incompatible_config_setting_private_default_visibility").unwrap_or(false),
@@ -43,12 +46,47 @@ impl Access {
         }
         // An alias lends its own visibility, but not as the key of a `select`.
         let is_condition = matches!(reason, Reason::Attribute(it) if it.is_condition);
-        for node in if is_condition { behind_aliases(graph, used) } else { vec![used] } {
+        for node in if is_condition { self.behind_aliases(graph, used)? } else { vec![used] } {
             if !self.is_visible(graph, user, node, reason)? {
                 return Ok(Some(node));
             }
         }
         Ok(None)
+    }
+
+    /// The rule that is only for tests, if `user` is not and `used` is one or an alias of one.
+    pub fn only_for_tests(&mut self, graph: &mut Graph<'_>, user: &Item, used: Node) -> Result<Option<Node>> {
+        let is_for_tests = |item: &Item| {
+            let value = item.rule().and_then(|(package, rule)| package.value(rule, "testonly"));
+            value.is_some_and(|(value, _)| value == AttributeValue::Bool(true))
+        };
+        if graph.index.item(used).rule().is_none() || is_alias(user) || is_for_tests(user) {
+            return Ok(None);
+        }
+        Ok(self.behind_aliases(graph, used)?.into_iter().find(|&node| is_for_tests(graph.index.item(node))))
+    }
+
+    /// The targets that `start` stands for in any branch, as far as their packages have been loaded.
+    fn behind_aliases(&mut self, graph: &mut Graph<'_>, start: Node) -> Result<Vec<Node>> {
+        let (mut ends, mut waiting, mut seen) = (Vec::new(), vec![start], HashSet::new());
+        // The aliases that have led to nothing but the next, and so stand for the same as `start`.
+        let (mut chain, mut has_forked) = (Vec::new(), false);
+        while let Some(node) = waiting.pop() {
+            graph.index.check_limits()?;
+            if !is_alias(graph.index.item(node)) {
+                ends.push(node);
+            } else if let Some(known) = self.aliases.get(&node) {
+                ends.extend(known);
+            } else if let (true, Some((package, alias))) = (seen.insert(node), graph.index.item(node).clone().rule()) {
+                chain.extend((!has_forked).then_some(node));
+                package.for_each_label(alias, "actual", |label| waiting.extend(graph.index.find(label)));
+                has_forked |= waiting.len() > 1;
+            }
+        }
+        ends.sort_unstable();
+        ends.dedup();
+        self.aliases.extend(chain.into_iter().map(|alias| (alias, ends.clone())));
+        Ok(ends)
     }
 
     fn is_visible(&mut self, graph: &mut Graph<'_>, user: &Item, used: Node, reason: Reason<'_>) -> Result<bool> {
@@ -91,31 +129,6 @@ fn belongs_to(used: &Item, place: LabelRef<'_>) -> bool {
     place.is_beside(macro_file.map_or(used.label(), Label::as_ref))
 }
 
-/// The rule that is only for tests, if `user` is not and `used` is one or an alias of one.
-pub(super) fn only_for_tests(graph: &mut Graph<'_>, user: &Item, used: Node) -> Option<Node> {
-    let is_for_tests = |item: &Item| {
-        item.rule()
-            .and_then(|(package, rule)| package.value(rule, "testonly"))
-            .is_some_and(|it| it.0 == AttributeValue::Bool(true))
-    };
-    graph.index.item(used).rule()?;
-    let found = behind_aliases(graph, used).into_iter().find(|&node| is_for_tests(graph.index.item(node)));
-    found.filter(|_| !is_alias(user) && !is_for_tests(user))
-}
-
 fn is_alias(item: &Item) -> bool {
     item.rule().is_some_and(|(_, rule)| rule.class().name() == "alias" && rule.class().file().is_none())
-}
-
-/// The targets that `node` stands for in any branch, as far as their packages have been loaded.
-fn behind_aliases(graph: &mut Graph<'_>, node: Node) -> Vec<Node> {
-    let (mut ends, mut waiting, mut seen) = (Vec::new(), vec![node], HashSet::new());
-    while let Some(node) = waiting.pop() {
-        if !is_alias(graph.index.item(node)) {
-            ends.push(node);
-        } else if let (true, Some((package, alias))) = (seen.insert(node), graph.index.item(node).clone().rule()) {
-            package.for_each_label(alias, "actual", |label| waiting.extend(graph.index.find(label)));
-        }
-    }
-    ends
 }

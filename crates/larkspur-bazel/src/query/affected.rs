@@ -58,7 +58,7 @@ pub(super) fn affected(
     for change in changes {
         workspace.budget().check_interrupted()?;
         let path = change.locate(root, git_root);
-        let is_rc_file = workspace.setup().rc_files.contains(&path);
+        let is_rc_file = workspace.setup().is_rc_file(&path);
         for (repository, folder) in &folders {
             let Some(path) = path.strip_prefix(folder).ok().map(with_slashes) else { continue };
             if is_rc_file || can_affect_all(workspace, repository, &path) {

@@ -7,7 +7,7 @@ use std::fmt;
 
 use larkspur::Result;
 
-use super::access::{Access, only_for_tests};
+use super::access::Access;
 use super::edges::Reason;
 use super::graph::Graph;
 use super::index::{Node, Set};
@@ -129,7 +129,7 @@ impl Checker<'_, '_> {
     fn find_refusal(&mut self, user: &Item, used: Node, reason: Reason<'_>) -> Result<Option<String>> {
         if let Some(hidden) = self.access.hidden(self.graph, user, used, reason)? {
             return Ok(Some(format!("{} is not visible", self.show(self.graph.index.label(hidden)))));
-        } else if let Some(rule) = only_for_tests(self.graph, user, used) {
+        } else if let Some(rule) = self.access.only_for_tests(self.graph, user, used)? {
             return Ok(Some(format!("{} is testonly", self.show(self.graph.index.label(rule)))));
         }
         let added = self.graph.index.item(used).rule().map_or(&[][..], |_| self.graph.follow.added_by_aspects(reason));

@@ -24,6 +24,8 @@ pub(super) struct Bazelrc<'r> {
     reader: Files,
     /// Every file that was read, in order.
     pub files: Vec<PathBuf>,
+    /// The files that would have been read if they were there.
+    pub absent_files: Vec<PathBuf>,
     /// The flags of each section, such as `common` or `query:ci`.
     sections: HashMap<String, Vec<Flag>>,
     /// The files that are being read, outermost first.
@@ -34,8 +36,9 @@ pub(super) struct Bazelrc<'r> {
 impl<'r> Bazelrc<'r> {
     /// Reads the system's, the workspace's and the user's files, unless the command line says otherwise.
     pub fn read(root: &'r Path, release: [u32; 3], command_line: &[Flag], reader: &Files) -> Result<Self> {
-        let (files, sections, importing) = (Vec::new(), HashMap::new(), Vec::new());
-        let mut bazelrc = Self { root, release, reader: reader.clone(), files, sections, importing, bytes_read: 0 };
+        let (files, absent_files, sections, importing) = Default::default();
+        let mut bazelrc =
+            Self { root, release, reader: reader.clone(), files, absent_files, sections, importing, bytes_read: 0 };
         let switch = |name: &str| command_line.iter().rev().find(|flag| flag.name == name).map(Flag::is_on);
         if switch("ignore_all_rc_files") == Some(true) {
             return Ok(bazelrc);
@@ -61,6 +64,7 @@ impl<'r> Bazelrc<'r> {
 
     fn import(&mut self, path: &Path, is_required: bool) -> Result<()> {
         let Some(text) = read_settings(path, &self.reader)? else {
+            self.absent_files.push(path.to_owned());
             let missing = || Error::new(format!("cannot read {}: there is no such file", path.display()));
             return if is_required { Err(missing()) } else { Ok(()) };
         };

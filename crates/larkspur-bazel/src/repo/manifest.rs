@@ -89,12 +89,6 @@ impl Manifest {
     fn scan(&mut self, file: &Module<'_>) {
         for statement in file.body {
             let Stmt::Expr(Expr::Call(_, call)) = statement else { continue };
-            for argument in call.arguments {
-                let items = if let Expr::List(_, items) = argument { items } else { std::slice::from_ref(argument) };
-                let texts =
-                    items.iter().filter_map(|it| if let Expr::String(_, text) = it { Some(*text) } else { None });
-                self.named_files.extend(texts.filter_map(|it| own_file(str::from_utf8(file.symbols.bytes(it)).ok()?)));
-            }
             let Expr::Name(callee) = call.callee else { continue };
             let text = |keyword: &str| {
                 let index = call.keywords.iter().position(|&(_, name)| file.symbols.name(name) == keyword)?;
@@ -107,6 +101,14 @@ impl Manifest {
                 _ => {}
             }
         }
+        let named = Vec::from_iter(file.symbols.texts().filter_map(|text| self.own_file(str::from_utf8(text).ok()?)));
+        self.named_files.extend(named);
+    }
+
+    /// The path of a file in the repository itself, if `text` is the label of one.
+    fn own_file(&self, text: &str) -> Option<String> {
+        let label = text.starts_with(['/', '@', ':']).then(|| as_written(text).ok())??;
+        self.module_called(label.repository()).is_none().then(|| label.path())
     }
 
     fn depend(&mut self, apparent: &str, dependency: Dependency, is_dev: bool) {
@@ -168,30 +170,23 @@ fn as_written(text: &str) -> Result<Label> {
     Label::new("", "", "").relative(text, str::to_owned).map_err(Error::new)
 }
 
-/// The path of a file in the repository itself, if `text` is the label of one.
-fn own_file(text: &str) -> Option<String> {
-    let is_own = ["//", "@//", "@@//", ":"].iter().any(|start| text.starts_with(start));
-    is_own.then(|| as_written(text).ok())?.map(|label| label.path())
-}
-
-/// Notes the [`Manifest::named_files`] among some arguments, and in the lists and dicts among them.
-fn note_files<'a>(cx: Context<'a>, arguments: impl Iterator<Item = Value<'a>>) -> Result<()> {
-    for argument in arguments {
-        let items = argument.as_items().map(|items| items.to_vec()).unwrap_or_default();
-        let entries = argument.as_dict().into_iter().flatten().flat_map(|(key, value)| [key, value]);
-        for value in items.into_iter().chain(entries).chain([argument]) {
-            cx.charge(1)?;
-            if let Some(path) = value.as_string().and_then(|text| own_file(text.to_str()?)) {
-                edit(cx, [&*path], |manifest| manifest.named_files.push(path.clone()))?;
-            }
-        }
+/// Notes the [`Manifest::named_files`] in an argument, and in the lists and dicts inside it.
+fn note_files<'a>(cx: Context<'a>, argument: Value<'a>) -> Result<()> {
+    cx.charge(1)?;
+    if let Some(text) = argument.as_string().and_then(|text| text.to_str()) {
+        let path = cx.state::<Rc<Reading>>()?.manifest.borrow().own_file(text);
+        return path.map_or(Ok(()), |path| edit(cx, [text], |manifest| manifest.named_files.push(path)));
     }
-    Ok(())
+    let items = argument.as_items().map(|items| items.to_vec()).unwrap_or_default();
+    let entries = argument.as_dict().into_iter().flatten().flat_map(|(key, value)| [key, value]);
+    cx.nested(|| items.into_iter().chain(entries).try_for_each(|part| note_files(cx, part)))
 }
 
 /// A function that matters only for the files that it is given.
 fn ignored(name: &str) -> NativeFunction {
-    NativeFunction::new(name, |cx, args| note_files(cx, args.keywords().map(|(_, value)| value)).map(|()| Value::NONE))
+    NativeFunction::new(name, |cx, args| {
+        args.keywords().try_for_each(|(_, value)| note_files(cx, value)).map(|()| Value::NONE)
+    })
 }
 
 /// Pairs of names, from arguments that are either `"both"` or `left = "right"`.
@@ -218,7 +213,7 @@ fn globals() -> Result<Globals> {
         fn use_extension(
             cx, extension_bzl_file: &str, extension_name: String, *, dev_dependency: bool = false, **_others
         ) {
-            note_files(cx, [cx.alloc(extension_bzl_file)?].into_iter())?;
+            note_files(cx, cx.alloc(extension_bzl_file)?)?;
             let maker = as_written(extension_bzl_file)?.repository().to_owned();
             Ok(Extension { maker, name: extension_name, is_dev: dev_dependency })
         }
@@ -238,7 +233,7 @@ fn globals() -> Result<Globals> {
         }
         fn use_repo_rule(cx, repo_rule_bzl_file: &str, repo_rule_name: String, **_others) {
             as_written(repo_rule_bzl_file)?;
-            note_files(cx, [cx.alloc(repo_rule_bzl_file)?].into_iter())?;
+            note_files(cx, cx.alloc(repo_rule_bzl_file)?)?;
             Ok(RepositoryRule(Extension { maker: String::new(), name: repo_rule_name, is_dev: false }))
         }
         fn include(cx, label: &str) {
@@ -322,7 +317,7 @@ impl HostType for RepositoryRule {
     }
 
     fn call<'a>(&self, cx: Context<'a>, _: Host<'a>, args: Args<'a>) -> Result<Value<'a>> {
-        note_files(cx, args.keywords().map(|(_, value)| value))?;
+        args.keywords().try_for_each(|(_, value)| note_files(cx, value))?;
         let keyword = |wanted: &str| args.keywords().find(|(name, _)| name.as_bytes() == wanted.as_bytes());
         let name: &str = keyword("name").ok_or_else(|| Error::new("missing argument name"))?.1.unpack(cx)?;
         let path = keyword("path").filter(|_| self.0.name == "local_repository");

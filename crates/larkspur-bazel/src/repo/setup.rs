@@ -56,7 +56,8 @@ pub enum Reach {
 pub struct Setup {
     root: PathBuf,
     choice: Choice,
-    pub(crate) rc_files: Vec<PathBuf>,
+    rc_files: Vec<PathBuf>,
+    absent_rc_files: Vec<PathBuf>,
     flags: Vec<Flag>,
     pub(crate) settings: Settings,
     pub(super) reach: Reach,
@@ -94,6 +95,7 @@ impl Setup {
             reach: options.reach.clone(),
             flags: flags.into_iter().cloned().collect(),
             rc_files: bazelrc.files,
+            absent_rc_files: bazelrc.absent_files,
             left_by_bazel: options.repository_folders.is_empty().then(|| find_external(&root, &settings)).flatten(),
             repository_folders: options.repository_folders.clone(),
             repositories: options.repositories.clone(),
@@ -128,6 +130,11 @@ impl Setup {
     /// Whether one of the switches in [`BAZEL_FLAGS`](super::BAZEL_FLAGS) is on, if an rc file or the options set it.
     pub fn switch(&self, name: &str) -> Option<bool> {
         self.flags.iter().rfind(|flag| flag.name == name).map(Flag::is_on)
+    }
+
+    /// Whether `path` is an rc file that is read, or would be if it were there.
+    pub(crate) fn is_rc_file(&self, path: &Path) -> bool {
+        self.rc_files.iter().chain(&self.absent_rc_files).any(|file| file == path)
     }
 
     /// The flags that would change what Bazel loads and are not obeyed, each as a sentence.

@@ -84,14 +84,19 @@ fn a_deleted_package_affects_its_users() {
 
 #[test]
 fn files_that_define_repositories_or_flags_affect_everything() {
-    let module = "pip = use_extension('//:pip.bzl', 'pip')
-pip.parse(locks = {'//third_party:requirements.txt': 'linux'})
+    let module = "module(name = 'me')
+pip = use_extension('//:pip.bzl', 'pip')
+pip.parse(locks = {'linux': ['@me//third_party:requirements.txt']})
 use_repo_rule('@tools//:http.bzl', 'archive')(name = 'zlib', patches = ['//third_party:zlib.patch'], url = 'notes.txt')";
-    let files = [("MODULE.bazel", module), (".bazelrc", "import %workspace%/tools/rc"), ("tools/rc", "")];
+    let files = [
+        ("MODULE.bazel", module),
+        (".bazelrc", "import %workspace%/tools/rc\ntry-import %workspace%/gone"),
+        ("tools/rc", ""),
+    ];
     let workspace =
-        [("WORKSPACE", "archive(name = 'a', patches = ['//:a.patch'])"), ("BUILD", "filegroup(name = 'a')")];
+        [("WORKSPACE", "x = archive(name = 'a', files = {'a': '//:a.patch'})"), ("BUILD", "filegroup(name = 'a')")];
     let fixture = Fixture::new(&[&files[..], &workspace].concat()).on(Version::Seven);
-    for file in ["pip.bzl", "third_party/requirements.txt", "third_party/zlib.patch", "tools/rc", "a.patch"] {
+    for file in ["pip.bzl", "third_party/requirements.txt", "third_party/zlib.patch", "tools/rc", "gone", "a.patch"] {
         let (names, warnings) = affected(&fixture, "//...", file);
         assert!(names == "a" && warnings[0].contains("can affect any target"), "{file}");
     }

@@ -58,3 +58,15 @@ fn a_run_that_was_cut_short_does_not_pass() {
     sandbox.run("report old --base cut --fail-above 10%").fails(1, &["cannot judge by cut"]);
     assert!(sandbox.run("report cut --base old").ok().contains("only a part"));
 }
+
+#[test]
+fn nor_does_a_query_or_a_test_that_a_limit_has_stopped() {
+    let (build, test) = ("[x for x in range(9999)]", "def test_a(): [x for x in range(9999)]");
+    let sandbox = Sandbox::with(&[("MODULE.bazel", ""), ("BUILD", build), ("a_test.star", test)]);
+    for (command, status) in [("query //:all", 7), ("query //:all --keep_going", 3), ("test", 1)] {
+        sandbox.run(&format!("{command} --step-profile whole")).fails(0, &[]);
+        sandbox.run("report whole --base whole --fail-above 1%").ok();
+        sandbox.run(&format!("{command} --step-profile cut --max-steps 1000")).fails(status, &[]);
+        sandbox.run("report cut --base whole --fail-above 1%").fails(1, &["cannot judge by cut"]);
+    }
+}

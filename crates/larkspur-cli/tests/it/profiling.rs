@@ -109,16 +109,16 @@ mod sampled {
 }
 
 #[test]
-fn a_sum_knows_a_file_by_its_text_and_says_if_that_has_changed() {
+fn a_sum_knows_a_file_by_any_name_and_says_if_it_has_changed() {
     let work = "def work(): pass\nwork()\n";
-    let sandbox = Sandbox::with(&[("x/main.star", work), ("y/main.star", work), ("z/main.star", "pass")]);
+    let sandbox = Sandbox::with(&[("x/main.star", work), ("y/x/main.star", work), ("z/main.star", "pass")]);
     for (folder, file, profile) in [(".", "x/main.star", "a"), (".", "./x/main.star", "b"), ("x", "main.star", "../c")]
     {
         sandbox.run_in(folder, &format!("run {file} --call-profile {profile}")).ok();
     }
-    sandbox.run("run y/main.star --call-profile d").ok();
+    sandbox.run("run y/x/main.star --call-profile d").ok();
     sandbox.run_in("z", "run main.star --call-profile ../e").ok();
     let folded = sandbox.run("report a b c d --metric calls --folded").ok();
-    assert!(folded.contains("work in x/main.star 3\n") && folded.contains("work in y/main.star 1\n"), "{folded}");
+    assert!(folded.contains("work in x/main.star 3\n") && folded.contains("work in y/x/main.star 1\n"), "{folded}");
     assert!(sandbox.run("report c e").ok().contains("different versions of main.star"));
 }

@@ -150,3 +150,11 @@ fn the_repl_tries_a_label_again_after_it_has_failed() {
     drop(input);
     assert!(repl.wait().unwrap().success());
 }
+
+#[test]
+fn a_failed_label_leaves_the_repls_providers_as_they_are() {
+    let files =
+        [("MODULE.bazel", ""), ("BUILD", ""), ("a.bzl", "P = provider()"), ("b.bzl", "load(':a.bzl', 'P')\nQ = P")];
+    let input = "load('//:a.bzl', 'P')\nload('//:typo.bzl', 'Q')\nload('//:b.bzl', 'Q')\nP == Q\n";
+    assert_eq!(Sandbox::with(&files).run_with_input("repl", input).fails(0, &["typo.bzl"]).stdout, "True\n");
+}

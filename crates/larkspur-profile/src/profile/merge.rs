@@ -6,6 +6,7 @@
 
 use std::collections::BTreeSet;
 use std::iter::repeat_n;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use cranelift_entity::EntityRef;
@@ -27,7 +28,7 @@ pub struct Merger<'a> {
     sum: &'a mut Profile,
     by_name: ByName,
     /// The first file with each text, by the digest of that.
-    by_digest: HashMap<Vec<u8>, Arc<str>>,
+    by_digest: HashMap<Vec<u8>, Spelling>,
     notes: HashSet<String>,
     /// An upper bound on the absolute values in the sum, added together. It guards against overflow.
     magnitude: u64,
@@ -37,7 +38,7 @@ impl<'a> Merger<'a> {
     /// Starts from what `sum` has.
     pub fn new(sum: &'a mut Profile) -> Result<Self, Error> {
         let (magnitude, notes) = (check_magnitude(0, &sum.values)?, sum.notes.iter().cloned().collect());
-        let by_digest = sum.digests().map(|(file, digest)| (digest, file.clone())).collect();
+        let by_digest = sum.digests().map(|(file, digest)| (digest, Spelling::of(sum, file))).collect();
         Ok(Merger { by_name: sum.functions_by_name(), by_digest, notes, magnitude, sum })
     }
 
@@ -55,9 +56,10 @@ impl<'a> Merger<'a> {
                     notes.push(format!("the profiles are of different versions of {file}; its lines are the first's"))
                 }
                 None => {
-                    let twin = self.by_digest.entry(digest).or_insert_with(|| file.clone());
-                    let is_respelt = twin != file && may_be_one_file(twin, file) && other.fingerprint(twin).is_none();
-                    renames.extend(is_respelt.then(|| (file.clone(), twin.clone())));
+                    let twin = self.by_digest.entry(digest).or_insert_with(|| Spelling::of(other, file));
+                    if other.fingerprint(&twin.name).is_none() && twin.is_of_one_file(&Spelling::of(other, file)) {
+                        renames.insert(file.clone(), twin.name.clone());
+                    }
                 }
             }
         }
@@ -73,10 +75,23 @@ impl<'a> Merger<'a> {
     }
 }
 
-/// Whether one name ends with the other, as those of a file that was run from two folders do.
-fn may_be_one_file(a: &str, b: &str) -> bool {
-    let [a, b] = [a, b].map(|name| name.rsplit('/').take_while(|&part| part != "." && part != ".."));
-    a.zip(b).all(|(a, b)| a == b)
+/// The name of a file in some profile, and where that profile says that it is.
+#[derive(Debug)]
+struct Spelling {
+    name: Arc<str>,
+    path: Option<PathBuf>,
+}
+
+impl Spelling {
+    fn of(profile: &Profile, name: &Arc<str>) -> Self {
+        Spelling { name: name.clone(), path: profile.paths_of(name).next() }
+    }
+
+    /// Whether both lead to one file on disk, as they do if it was run from two folders.
+    fn is_of_one_file(&self, other: &Spelling) -> bool {
+        let real = |spelling: &Spelling| spelling.path.as_ref()?.canonicalize().ok();
+        real(self).is_some_and(|ours| Some(ours) == real(other))
+    }
 }
 
 impl Profile {

@@ -88,7 +88,7 @@ impl Profile {
 
     /// Where `file` may be. An absolute path may be from another machine, so its endings are tried too, longest first.
     /// A profile may come from anyone, so no name in it leads to the network.
-    fn paths_of(&self, file: &str) -> impl Iterator<Item = PathBuf> {
+    pub(super) fn paths_of(&self, file: &str) -> impl Iterator<Item = PathBuf> {
         let is_absolute = file.starts_with('/') || file.get(1..3) == Some(":/");
         let endings = file.match_indices('/').filter(move |_| is_absolute).map(|(at, _)| &file[at + 1..]);
         let in_folders = [file].into_iter().chain(endings).flat_map(|name| {

@@ -29,7 +29,8 @@ impl GlobalNames {
     /// These names and then `added`, in a table that shares all but the last few of them with this one.
     fn followed_by(&self, added: &[&str]) -> Self {
         let mut pages = self.pages.clone();
-        let mut rest = Vec::from_iter(self.rest.iter().cloned().chain(added.iter().map(|&name| (name.into(), false))));
+        let mut rest =
+            Vec::from_iter(self.rest.iter().cloned().chain(added.iter().map(|&name| (name.into(), is_hidden(name)))));
         if rest.len() >= PAGE {
             let full = rest.chunks_exact(PAGE);
             pages = Some(self.pages().iter().cloned().chain(full.clone().map(Arc::from)).collect());
@@ -116,4 +117,19 @@ impl SharedNames {
 /// Whether this is one of the globals in which the compiler keeps the types of annotations. No script can name those.
 pub(crate) fn is_hidden(name: &str) -> bool {
     name.starts_with('$')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_longer_table_shares_its_pages_and_keeps_hidden_names_hidden() {
+        let names = Vec::from_iter((0..3 * PAGE + 5).map(|number| format!("x{number}")));
+        let first = GlobalNames::default().followed_by(&Vec::from_iter(names.iter().map(String::as_str)));
+        let second = first.followed_by(&["$type0", "last"]);
+        assert!(std::ptr::eq(first.name(3 * PAGE - 1), second.name(3 * PAGE - 1)));
+        assert_eq!(second.rest.len(), 7);
+        assert_eq!(["x64", "$type0", "last"].map(|name| second.slot(name)), [Some(64), None, Some(3 * PAGE + 6)]);
+    }
 }

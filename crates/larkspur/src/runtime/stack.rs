@@ -11,8 +11,8 @@
 use std::cell::{Cell, RefCell};
 use std::ptr;
 use std::sync::Arc;
-use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicPtr, compiler_fence};
 
 use larkspur_compile::Instr;
 
@@ -539,16 +539,18 @@ impl Stack {
     /// `top` is the top frame.
     #[inline(always)]
     unsafe fn note_if_surely_not_running(&self, top: *const FrameRecord, routine: &Routine) -> bool {
-        let mask = self.noted_mask.get();
+        let entry = || self.noted.get().wrapping_add(routine.id & self.noted_mask.get());
         // SAFETY: the table has one more entry than its mask. An entry that is not above `top` is a frame
         // on this stack, and not the sentinel, since the table is renewed whenever the frames move.
         unsafe {
-            let entry = self.noted.get().add(routine.id & mask);
             // A loop makes the same call again and again, and then nothing need be written.
-            if *entry == top.wrapping_add(1) {
+            if *entry() == top.wrapping_add(1) {
                 return true;
             }
             std::hint::cold_path();
+            // The fence has all be read again, so that the test above keeps nothing in the processor's registers.
+            compiler_fence(SeqCst);
+            let (entry, mask) = (entry(), self.noted_mask.get());
             if *entry <= top && ((*(**entry).routine.load(Relaxed)).id ^ routine.id) & mask == 0 {
                 return false;
             }

@@ -19,7 +19,8 @@ use crate::record::recorder::Recorder;
 use crate::text::format_value;
 use crate::trie::NodeId;
 
-/// How long samples may wait in a ring.
+/// How long samples may wait in a ring: so many periods, but at least so long.
+const WAITING_PERIODS: u64 = 20;
 const INTERVAL: Duration = Duration::from_millis(20);
 
 /// The most that first samples are given, as a multiple of their shortfalls. Beyond that, the time that
@@ -88,14 +89,17 @@ impl Collector {
     }
 
     /// Runs until the session drops its sender, and calls `upkeep` as often as it empties the rings.
-    pub(super) fn run(mut self, messages: Receiver<Message>, upkeep: fn()) {
+    pub(super) fn run(mut self, messages: Receiver<Message>, upkeep: Option<fn()>) {
+        // At a low rate, waking is much of what sampling costs.
+        let longest = Duration::from_nanos(WAITING_PERIODS * Self::period(self.rate)).max(INTERVAL);
+        let interval = if upkeep.is_some() { INTERVAL } else { longest };
         // A snapshot reads the clocks of living threads. One that ends meanwhile has sent its last
         // reading, so that has to be seen before the snapshot is whole.
         let mut waiting = Vec::new();
         loop {
-            let message = messages.recv_timeout(INTERVAL);
+            let message = messages.recv_timeout(interval);
             self.drain();
-            upkeep();
+            upkeep.inspect(|upkeep| upkeep());
             match message {
                 Ok(Message::Attached(thread)) => self.attach(thread),
                 Ok(Message::Detached(id, used)) => {

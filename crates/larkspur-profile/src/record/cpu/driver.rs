@@ -22,9 +22,9 @@ pub(super) trait Driver: Send {
         None
     }
 
-    /// Work for the collector to do now and then.
-    fn upkeep(&self) -> fn() {
-        || ()
+    /// Work for the collector to do often, if there is any.
+    fn upkeep(&self) -> Option<fn()> {
+        None
     }
 
     /// Lets go of what a forked child has inherited, without disturbing the parent. The driver is then forgotten.

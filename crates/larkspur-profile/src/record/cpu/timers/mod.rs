@@ -87,8 +87,8 @@ impl Driver for Timers {
         self.threads.remove(&id);
     }
 
-    fn upkeep(&self) -> fn() {
-        || _ = LISTENER.install()
+    fn upkeep(&self) -> Option<fn()> {
+        Some(|| _ = LISTENER.install())
     }
 
     /// Dropping the timers would stop the parent's perf events, and delete whichever timers of the child's have the

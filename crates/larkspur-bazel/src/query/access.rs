@@ -44,9 +44,9 @@ impl Access {
         if !self.checks_visibility {
             return Ok(None);
         }
-        // An alias lends its own visibility, but not as the key of a `select`.
+        // An alias lends its own visibility, but not as the key of a `select` while settings are public by default.
         let is_condition = matches!(reason, Reason::Attribute(it) if it.is_condition);
-        for node in if is_condition { self.behind_aliases(graph, used)? } else { vec![used] } {
+        for node in if is_condition && !self.hides_settings { self.behind_aliases(graph, used)? } else { vec![used] } {
             if !self.is_visible(graph, user, node, reason)? {
                 return Ok(Some(node));
             }

@@ -183,6 +183,7 @@ fn the_flags_of_a_build_change_what_is_visible() {
     for (package, build, flag) in [
         ("p", "filegroup(name = 't', srcs = ['//lib:named.txt'])", "incompatible_no_implicit_file_export"),
         ("q", "keyed('t', '//lib:key')", "incompatible_config_setting_private_default_visibility"),
+        ("p", "keyed('t', '//lib:private_alias')", "incompatible_config_setting_private_default_visibility"),
         ("p", "filegroup(name = 't', srcs = ['//lib:private'])", "check_visibility"),
     ] {
         assert_eq!(verdict(package, build, &format!("build --no{flag}")), "");

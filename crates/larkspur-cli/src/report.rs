@@ -80,6 +80,9 @@ impl Args {
         if page_to_stdout && self.chose_a_view() {
             return Err(Failure::Usage("--html - takes standard output, so nothing else can be printed".to_owned()));
         }
+        for folder in &self.source_root {
+            folder.read_dir().map_err(|error| Failure::file("read the folder", folder, error))?;
+        }
         let page = self.html.as_deref().filter(|_| !page_to_stdout);
         let page = Outputs::sparing(self.profiles.iter().chain(&self.base)).claim(page, Format::Page)?;
         let profile = self.read_with_sources(&self.profiles)?;
@@ -90,6 +93,7 @@ impl Args {
         if let Some(metric) = &self.metric {
             report = report.with_metric(metric)?;
         }
+        self.warn_of_absent_labels(&report);
         let called = self.callers.as_deref().map(|name| report.functions_named(name)).transpose()?.unwrap_or_default();
         let regressions = self.fail_above.map(|max_percent| report.regressions(max_percent));
         if let Some(page) = page {
@@ -110,6 +114,20 @@ impl Args {
         let failed = regressions.is_some_and(|regressions| !regressions.is_empty());
         let verdict = if failed { Err(Failure::Reported(GATE_FAILED)) } else { Ok(()) };
         report_each([printed.and_then(|()| out.flush()).map_err(Failure::from), verdict])
+    }
+
+    /// It is no error, since a short profile may have missed all that has the label.
+    fn warn_of_absent_labels(&self, report: &Report<'_>) {
+        for key in &self.label {
+            let known = report.label_keys();
+            if !known.contains(key.as_str()) {
+                _ = writeln!(
+                    io::stderr(),
+                    "warning: no sample has the label {key:?}; they have {:?}",
+                    Vec::from_iter(known)
+                );
+            }
+        }
     }
 
     /// Whether an option says what to print.

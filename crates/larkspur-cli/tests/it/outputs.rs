@@ -72,6 +72,16 @@ fn a_report_reads_the_source_unless_it_was_embedded() {
 }
 
 #[test]
+fn a_report_points_out_a_misspelt_folder_or_label() {
+    let sandbox = project();
+    sandbox.run("run a.star --heap-profile heap --heap-rate 1").ok();
+    sandbox.run("report heap --lines --source-root sbu").fails(1, &["cannot read the folder sbu"]);
+    let warning = sandbox.run("report heap --label tpye").stderr;
+    assert!(warning.contains("no sample has the label \"tpye\"") && warning.contains("\"type\""), "{warning}");
+    assert_eq!(sandbox.run("report heap --label type").stderr, "");
+}
+
+#[test]
 fn a_report_finds_the_source_of_a_workspace_from_outside_it() {
     let files = [("w/MODULE.bazel", ""), ("w/p/BUILD", "load('@dep//:a.bzl', 'work')\nwork()"), ("dep/BUILD", "")];
     let sandbox = Sandbox::with(&[&files[..], &[("dep/a.bzl", LIBRARY)]].concat());

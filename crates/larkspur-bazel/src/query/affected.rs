@@ -3,41 +3,31 @@
 //! Only the workspace as it is now can be seen. So where the earlier state would be needed to tell which targets of a
 //! package changed, all of them count: the answer may have too many targets, but not too few.
 
-use std::collections::{BTreeSet, HashSet};
-use std::path::Path;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use larkspur::Result;
 
 use super::changes::Change;
 use super::graph::Graph;
 use super::index::{Node, Set};
-use super::item::View;
+use super::item::{Item, View};
 use super::loads::{LoadWalk, Loader};
+use super::places::{Place, Places};
 use super::walk::{self, ANY_DEPTH};
 use crate::load::Workspace;
 use crate::model::label::join;
 use crate::model::{Glob, Label, LabelRef, Package};
+use crate::repo::folder::Folder;
 use crate::repo::glob::{self, Wanted};
 use crate::repo::pattern::Pattern;
-
-/// The files at the root of a repository that can change the meaning of everything.
-const SETTINGS: [&str; 9] = [
-    ".bazelignore",
-    ".bazelversion",
-    "MODULE.bazel",
-    "MODULE.bazel.lock",
-    "REPO.bazel",
-    "WORKSPACE",
-    "WORKSPACE.bazel",
-    "WORKSPACE.bzlmod",
-    "tools/build_rules/prelude_bazel",
-];
 
 /// What has changed. A package is known by a label in it that has no name.
 #[derive(Default)]
 struct Changed {
     /// Files, and the folders that they are in, since a rule may name a folder as a source.
     files: BTreeSet<Label>,
+    /// By repository, the paths of the folders in which anything may have changed, such as a Git submodule's.
+    folders: HashMap<String, HashSet<String>>,
     packages: BTreeSet<Label>,
 }
 
@@ -49,40 +39,33 @@ pub(super) fn affected(
     changes: &[Change],
     warnings: &mut Vec<String>,
 ) -> Result<Set> {
-    let workspace = graph.index.workspace;
-    let root = workspace.setup().root();
-    let git_root = root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root);
-    let folders = workspace.repository_folders().filter_map(|(name, it)| Some((name, it.canonicalize().ok()?)));
-    let folders = Vec::from_iter(folders);
-    let mut paths = Vec::new();
-    for change in changes {
-        workspace.budget().check_interrupted()?;
-        let path = change.locate(root, git_root);
-        let is_rc_file = workspace.setup().is_rc_file(&path);
-        for (repository, folder) in &folders {
-            let Some(path) = path.strip_prefix(folder).ok().map(with_slashes) else { continue };
-            if is_rc_file || can_affect_all(workspace, repository, &path) {
-                warnings.push(format!("{} can affect any target, so all are listed", change.path.display()));
-                return Ok(universe);
-            }
-            paths.push((*repository, path, change.is_edit));
-        }
-    }
-    if paths.is_empty() {
+    if changes.is_empty() {
         return Ok(Set::new());
     }
+    let workspace = graph.index.workspace;
+    let mut places = Places::of(workspace, changes)?;
+    let (mut reached, mut toolchains) = Default::default();
+    if places.global_change()?.is_none() {
+        (reached, toolchains) = reach_with_toolchains(graph, &universe)?;
+        reached.iter().try_for_each(|&node| list_if_folder(workspace, graph.index.item(node)))?;
+        places.add_links()?;
+    }
+    if let Some(change) = places.global_change()? {
+        warnings.push(format!("{} can affect any target, so all are listed", change.path.display()));
+        return Ok(universe);
+    }
 
-    let (reached, toolchains) = reach_with_toolchains(graph, &universe)?;
     let mut changed = Changed::default();
-    for (repository, path, is_edit) in &paths {
+    for place in places.in_repositories() {
         workspace.budget().check_interrupted()?;
-        changed.add(graph, repository, path, *is_edit)?;
+        changed.add(graph, &place)?;
     }
     changed.add_loaders(graph, warnings);
 
     let files: HashSet<_> = changed.files.iter().map(Label::as_ref).collect();
     let packages: HashSet<_> = changed.packages.iter().map(Label::as_ref).collect();
-    let is_in_changed_package = |label: LabelRef<'_>| packages.contains(&LabelRef { name: "", ..label });
+    let is_in_changed_package =
+        |label: LabelRef<'_>| packages.contains(&LabelRef { name: "", ..label }) || changed.has_folder_of(label);
     // A dependency that is missing may be one that the change took away.
     let lost = graph.broken.iter().filter(|(label, _)| {
         let has_failed = graph.index.package(label.as_ref()).is_some_and(|package| package.error().is_some());
@@ -113,11 +96,16 @@ pub(super) fn affected(
     }
 }
 
-/// Whether a file sets Bazel up, or helps to define repositories.
-fn can_affect_all(workspace: &Workspace, repository: &str, path: &str) -> bool {
-    let is_named =
-        workspace.repositories().manifest(repository).is_some_and(|it| it.named_files.iter().any(|file| file == path));
-    is_named || SETTINGS.contains(&path) || path.ends_with(".MODULE.bazel") || path.ends_with(".bazelrc")
+/// Lists a folder that a rule names as a source, and those in it, so that the links there are known.
+fn list_if_folder(workspace: &Workspace, item: &Item) -> Result<()> {
+    if let View::Source(..) = item.view()
+        && let LabelRef { repository: "", package, name } = item.label()
+        && let Ok(Some(folder)) = workspace.folder("", &join(package, name))
+    {
+        // A circular link ends the search. That is Bazel's to report, when it builds.
+        _ = for_each_file(workspace, folder, |_| ());
+    }
+    workspace.budget().check_interrupted()
 }
 
 /// A `toolchain` rule. A build may give its implementation to any user of its type, though no edge says so.
@@ -156,8 +144,12 @@ fn reach_with_toolchains(graph: &mut Graph<'_>, universe: &Set) -> Result<(Vec<N
 }
 
 impl Changed {
-    fn add(&mut self, graph: &Graph<'_>, repository: &str, path: &str, is_edit: bool) -> Result<()> {
+    fn add(&mut self, graph: &Graph<'_>, place: &Place<'_>) -> Result<()> {
+        let Place { repository, ref path, is_edit, may_be_folder } = *place;
         let workspace = graph.index.workspace;
+        if may_be_folder {
+            self.folders.entry(repository.to_owned()).or_default().insert(path.clone());
+        }
         let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
         let is_hidden =
             name == "BUILD" && workspace.build_file(repository, folder)?.is_some_and(|it| it.name() != name);
@@ -174,7 +166,12 @@ impl Changed {
             }
         }
         let Some(label) = workspace.label_of_path(repository, path)? else { return Ok(()) };
-        if !is_edit && let Some(package) = graph.index.package(label.as_ref()) {
+        if may_be_folder
+            && let Some(package) = graph.index.package(label.as_ref())
+            && package.globs().iter().any(|glob| glob.may_enter(label.name()))
+        {
+            self.packages.insert(label.sibling(""));
+        } else if !is_edit && let Some(package) = graph.index.package(label.as_ref()) {
             // The rules that use a glob name the files that it has now, but not one that it has lost.
             let is_globbed = |name| package.globs().iter().any(|glob| glob.matches(name));
             let is_lost = |name| package.file(name).is_none() || !exists(workspace, package.label(name));
@@ -189,12 +186,19 @@ impl Changed {
         Ok(())
     }
 
+    /// Whether a label is in one of the [`folders`](Self::folders).
+    fn has_folder_of(&self, label: LabelRef<'_>) -> bool {
+        let has = |folders: &HashSet<_>| folders_of(&join(label.package, label.name)).any(|it| folders.contains(it));
+        self.folders.get(label.repository).is_some_and(has)
+    }
+
     /// Adds the packages that load a changed file.
     fn add_loaders(&mut self, graph: &Graph<'_>, warnings: &mut Vec<String>) {
         let (mut walk, mut stale) = (LoadWalk::default(), HashSet::new());
         for package in graph.index.packages() {
             for file in walk.new_files(package, Loader::Last) {
-                if self.files.contains(&file.label) || file.loads.iter().any(|it| stale.contains(&it.label)) {
+                let has_changed = self.files.contains(&file.label) || self.has_folder_of(file.label.as_ref());
+                if has_changed || file.loads.iter().any(|it| stale.contains(&it.label)) {
                     stale.insert(&file.label);
                 }
             }
@@ -218,13 +222,18 @@ fn globs_could_enter(workspace: &Workspace, package: &Package, name: &str) -> Re
     if package.globs().iter().any(goes_deep)
         && let Some(folder) = workspace.folder(package.build_file().repository(), &join(package.name(), name))?
     {
-        let check = |_| workspace.budget().check_interrupted();
-        glob::search(&Pattern::new("**")?, folder, Wanted::Files, check, |path| {
-            is_found = is_found || is_globbed(&join(name, &path));
-            Ok(())
-        })?;
+        for_each_file(workspace, folder, |path| is_found = is_found || is_globbed(&join(name, &path)))?;
     }
     Ok(is_found || is_globbed(name))
+}
+
+/// Visits the path of each file below a folder, but not those in its subpackages.
+fn for_each_file(workspace: &Workspace, folder: &Folder, mut visit: impl FnMut(String)) -> Result<()> {
+    let check = |_| workspace.budget().check_interrupted();
+    glob::search(&Pattern::new("**")?, folder, Wanted::Files, check, |path| {
+        visit(path);
+        Ok(())
+    })
 }
 
 fn exists(workspace: &Workspace, label: LabelRef<'_>) -> bool {
@@ -234,8 +243,4 @@ fn exists(workspace: &Workspace, label: LabelRef<'_>) -> bool {
 /// The paths of the folders that a slash-separated path goes through.
 fn folders_of(path: &str) -> impl Iterator<Item = &str> {
     path.match_indices('/').map(|(slash, _)| &path[..slash])
-}
-
-fn with_slashes(path: &Path) -> String {
-    Vec::from_iter(path.iter().map(|part| part.to_string_lossy())).join("/")
 }

@@ -7,7 +7,7 @@
 //! | `regex`, `lexer`, `syntax`, `pattern`, `changes` | read what the user wrote |
 //! | `item`, `suites`, `loads`, `edges`, `list`, `attributes` | say what one target is, has and depends on |
 //! | `parallel`, `index`, `graph`, `walk`, `visibility` | number targets, load what is needed, and search |
-//! | `functions`, `evaluate`, `affected`, `check`, `answer`, `test_patterns` | work out answers |
+//! | `functions`, `evaluate`, `places`, `affected`, `check`, `answer`, `test_patterns` | work out answers |
 //! | `output` | print them |
 
 mod access;
@@ -28,6 +28,7 @@ mod loads;
 mod output;
 mod parallel;
 mod pattern;
+mod places;
 mod regex;
 mod suites;
 mod syntax;

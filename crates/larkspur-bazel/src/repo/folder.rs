@@ -54,6 +54,8 @@ pub(crate) struct Listing {
     pub branches: Box<[u32]>,
     /// The positions of all entries, sorted by their names read backwards.
     by_end: OnceLock<Box<[u32]>>,
+    /// The names of the symbolic links, dangling ones included.
+    links: Box<[Box<str>]>,
     build_file: Option<&'static str>,
     _charge: Charge,
 }
@@ -146,6 +148,17 @@ impl Folder {
         Ok(innermost)
     }
 
+    /// Visits each symbolic link in the folders that have been listed so far, with the folder that it is in.
+    pub fn for_each_link(&self, mut visit: impl FnMut(&Self, &str) -> Result<()>) -> Result<()> {
+        let mut waiting = vec![self];
+        while let Some(folder) = waiting.pop() {
+            let Some(Ok(listing)) = folder.listing.get() else { continue };
+            listing.links.iter().try_for_each(|name| visit(folder, name))?;
+            waiting.extend(listing.branches.iter().filter_map(|&at| listing.entries[at as usize].folder.as_deref()));
+        }
+        Ok(())
+    }
+
     /// The error of searching a [circular](Entry::is_circular) entry of this folder.
     pub fn circular_link(&self, entry: &Entry) -> Error {
         let what = if entry.folder.is_some() { "a folder that it is in" } else { "itself" };
@@ -155,21 +168,26 @@ impl Folder {
 
     fn list(&self) -> Result<Listing> {
         let cannot_list = |error| Error::new(format!("cannot list {}: {error}", self.path.display()));
-        let (mut entries, mut uncharged, budget) = (Vec::new(), 0, &self.tree.budget);
+        let (mut entries, mut links, mut uncharged, budget) = (Vec::new(), Vec::new(), 0, &self.tree.budget);
         let mut charge = budget.reserve(size_of::<Self>() + self.path.as_os_str().len() + self.relative.len())?;
         for (index, entry) in fs::read_dir(&self.path).map_err(cannot_list)?.enumerate() {
             if index % BATCH == 0 {
                 budget.check_interrupted().and_then(|()| charge.grow(std::mem::take(&mut uncharged)))?;
             }
-            let entry = entry.and_then(|entry| self.examine(&entry)).map_err(cannot_list)?;
+            let entry = entry.map_err(cannot_list)?;
+            if entry.file_type().is_ok_and(|kind| kind.is_symlink()) {
+                links.push(Box::<str>::from(entry.file_name().to_string_lossy()));
+                uncharged += size_of::<Box<str>>() + entry.file_name().len();
+            }
+            let entry = self.examine(&entry).map_err(cannot_list)?;
             uncharged += entry.as_ref().map_or(0, |it| size_of::<Entry>() + size_of::<u32>() + it.name.len());
             entries.extend(entry);
         }
         charge.grow(uncharged)?;
         entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         let branches = (0..entries.len() as u32).filter(|&position| !entries[position as usize].is_file()).collect();
-        let (entries, by_end) = (entries.into(), OnceLock::new());
-        let mut listing = Listing { entries, branches, by_end, build_file: None, _charge: charge };
+        let (entries, by_end, links) = (entries.into(), OnceLock::new(), links.into());
+        let mut listing = Listing { entries, branches, by_end, links, build_file: None, _charge: charge };
         if !self.tree.exclusions.deleted_packages.contains(&*self.relative) {
             let is_file = |name: &&str| listing.position(name).is_some_and(|at| listing.entries[at].is_file());
             listing.build_file = ["BUILD.bazel", "BUILD"].into_iter().find(is_file);

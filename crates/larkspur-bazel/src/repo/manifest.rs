@@ -101,13 +101,18 @@ impl Manifest {
                 _ => {}
             }
         }
-        let named = Vec::from_iter(file.symbols.texts().filter_map(|text| self.own_file(str::from_utf8(text).ok()?)));
-        self.named_files.extend(named);
+        self.named_files.extend(self.files_in(file, ""));
     }
 
-    /// The path of a file in the repository itself, if `text` is the label of one.
-    fn own_file(&self, text: &str) -> Option<String> {
-        let label = text.starts_with(['/', '@', ':']).then(|| as_written(text).ok())??;
+    /// The paths of the repository's own files whose labels are literals in `file`, which is in `package`.
+    pub(super) fn files_in(&self, file: &Module<'_>, package: &str) -> Vec<String> {
+        file.symbols.texts().filter_map(|text| self.own_file(str::from_utf8(text).ok()?, package)).collect()
+    }
+
+    /// The path of a file in the repository itself, if `text` is the label of one in `package`.
+    fn own_file(&self, text: &str, package: &str) -> Option<String> {
+        let label = || Label::new("", package, "").relative(text, str::to_owned).ok();
+        let label = text.starts_with(['/', '@', ':']).then(label)??;
         self.module_called(label.repository()).is_none().then(|| label.path())
     }
 
@@ -174,7 +179,7 @@ fn as_written(text: &str) -> Result<Label> {
 fn note_files<'a>(cx: Context<'a>, argument: Value<'a>) -> Result<()> {
     cx.charge(1)?;
     if let Some(text) = argument.as_string().and_then(|text| text.to_str()) {
-        let path = cx.state::<Rc<Reading>>()?.manifest.borrow().own_file(text);
+        let path = cx.state::<Rc<Reading>>()?.manifest.borrow().own_file(text, "");
         return path.map_or(Ok(()), |path| edit(cx, [text], |manifest| manifest.named_files.push(path)));
     }
     let items = argument.as_items().map(|items| items.to_vec()).unwrap_or_default();

@@ -6,6 +6,8 @@ pub(crate) mod files;
 pub(crate) mod flags;
 pub(crate) mod folder;
 pub(crate) mod glob;
+mod inputs;
+pub(crate) mod links;
 pub(crate) mod manifest;
 mod missing;
 mod names;

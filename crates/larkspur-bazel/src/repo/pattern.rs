@@ -46,11 +46,12 @@ impl Pattern {
 
     /// Whether a slash-separated path matches.
     pub fn matches(&self, path: &str) -> bool {
-        let mut states = self.start();
-        for name in path.split('/') {
-            states = self.step(&states, name);
-        }
-        states.contains(&self.segments.len())
+        self.after(path).contains(&self.segments.len())
+    }
+
+    /// The states after a slash-separated path.
+    fn after(&self, path: &str) -> States {
+        path.split('/').fold(self.start(), |states, name| self.step(&states, name))
     }
 
     /// Whether the pattern removes `path` from a result.
@@ -110,6 +111,11 @@ impl Glob {
             texts.iter().any(|text| Pattern::exclusion(text).is_ok_and(|pattern| test(&pattern, path)))
         };
         any(&self.include, Pattern::matches) && !any(&self.exclude, Pattern::excludes)
+    }
+
+    /// Whether it could take a folder, or something in it, whatever that holds.
+    pub(crate) fn may_enter(&self, folder: &str) -> bool {
+        self.include.iter().any(|text| Pattern::exclusion(text).is_ok_and(|it| !it.after(folder).is_empty()))
     }
 }
 

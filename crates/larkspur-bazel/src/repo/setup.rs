@@ -132,9 +132,9 @@ impl Setup {
         self.flags.iter().rfind(|flag| flag.name == name).map(Flag::is_on)
     }
 
-    /// Whether `path` is an rc file that is read, or would be if it were there.
-    pub(crate) fn is_rc_file(&self, path: &Path) -> bool {
-        self.rc_files.iter().chain(&self.absent_rc_files).any(|file| file == path)
+    /// Whether an rc file that is read, or would be if it were there, is at or below `path`.
+    pub(crate) fn has_rc_file_at(&self, path: &Path) -> bool {
+        self.rc_files.iter().chain(&self.absent_rc_files).any(|file| file.starts_with(path))
     }
 
     /// The flags that would change what Bazel loads and are not obeyed, each as a sentence.

@@ -129,3 +129,91 @@ filegroup(name = 'data')";
         assert_eq!(Vec::from_iter(answer.labels().map(|label| label.name)), ["app"]);
     });
 }
+
+#[test]
+fn a_file_that_only_an_extension_names_affects_everything() {
+    let fixture = Fixture::new(&[
+        ("MODULE.bazel", "use_extension('//deps:extension.bzl', 'deps')"),
+        ("deps/BUILD", "filegroup(name = 'a')"),
+        ("deps/extension.bzl", "load(':private/zlib.bzl', 'zlib')\ndef f(x: int): return ':broken.bzl'"),
+        ("deps/broken.bzl", "def ("),
+        ("deps/private/zlib.bzl", "load(':extension.bzl', 'deps')\nzlib = [Label(':z.patch'), '//tools:BUILD.z']"),
+    ]);
+    for file in ["deps/private/zlib.bzl", "deps/z.patch", "tools/BUILD.z"] {
+        let (names, warnings) = affected(&fixture, "//...", file);
+        assert!(names == "a" && warnings[0].contains("can affect any target"), "{file}");
+    }
+    assert_eq!(affected(&fixture, "//...", "z.patch\ndeps/private/z.patch").0, "");
+}
+
+#[test]
+fn all_that_is_in_a_submodule_changes_with_it() {
+    let fixture = Fixture::new(&[
+        ("vendor/BUILD", "filegroup(name = 'named', srcs = ['zlib/a.c'])\nfilegroup(name = 'other', srcs = ['b.c'])"),
+        ("vendor/zlib/a.c", ""),
+        ("vendor/zlib/inner/BUILD", "filegroup(name = 'inner')"),
+        ("vendor/zlib/inner/defs.bzl", "X = 1"),
+        ("loads/BUILD", "load('//vendor/zlib/inner:defs.bzl', 'X')\nfilegroup(name = 'loader')"),
+        ("uses/BUILD", "filegroup(name = 'bereft', srcs = ['//vendor/zlib/gone'])\nfilegroup(name = 'idle')"),
+        ("globs/BUILD", "filegroup(name = 'globbed', srcs = glob(['*/src/*.c'], allow_empty = True))"),
+        ("globs/png/README", ""),
+        ("../external/r+/BUILD", ""),
+    ])
+    .with_external();
+    for (list, names) in [
+        ("M\tvendor/zlib", "loader bereft named inner"),
+        ("M\tglobs/png", "globbed"),
+        ("D\tglobs/jpeg", "globbed"),
+        ("globs/png/README\nglobs/notes.txt\nvendor/zli", ""),
+    ] {
+        assert_eq!(affected(&fixture, "//...", list).0, names, "{list}");
+    }
+    assert!(affected(&fixture, "//...", "../external/r+").1[0].contains("can affect any target"));
+}
+
+#[cfg(unix)]
+#[test]
+fn changes_are_seen_through_symbolic_links() {
+    let fixture = Fixture::new(&[
+        ("a/BUILD", "filegroup(name = 'file', srcs = ['x.c'])\nfilegroup(name = 'chain', srcs = ['y.c'])"),
+        ("b/BUILD", "filegroup(name = 'within', srcs = ['inc/x.c'])\nfilegroup(name = 'art', srcs = ['art.d'])"),
+        ("b/art.d/deep/README", ""),
+        ("c/BUILD", "load(':defs.bzl', 'X')\nfilegroup(name = 'loader')"),
+        ("d/BUILD", "filegroup(name = 'globbed', srcs = glob(['*.h'], allow_empty = True))"),
+        ("e/README", ""),
+        ("../shared/BUILD.e", "filegroup(name = 'linked')"),
+        ("../shared/defs.bzl", "X = 1"),
+        ("../shared/logo.svg", ""),
+        ("../shared/version", "9.0.0"),
+        ("../shared/v1/x.c", ""),
+        ("../shared/v1/y.c", ""),
+    ]);
+    for (link, target) in [
+        ("a/x.c", "../../shared/v1/x.c"),
+        ("a/y.c", "../../shared/latest/y.c"),
+        ("../shared/latest", "v1"),
+        ("b/inc", "../../shared/v1"),
+        ("b/art.d/deep/logo.svg", "../../../../shared/logo.svg"),
+        ("c/defs.bzl", "../../shared/defs.bzl"),
+        ("d/gone.h", "../../shared/gone.h"),
+        ("d/loop", "loop"),
+        ("e/BUILD", "../../shared/BUILD.e"),
+        (".bazelversion", "../shared/version"),
+    ] {
+        std::os::unix::fs::symlink(target, fixture.path(link)).unwrap();
+    }
+    for (list, names) in [
+        ("../shared/v1/x.c", "file within"),
+        ("../shared/v1/y.c", "chain"),
+        ("../shared/latest", "chain"),
+        ("b/inc", "within"),
+        ("../shared/logo.svg", "art"),
+        ("../shared/defs.bzl", "loader"),
+        ("../shared/gone.h", "globbed"),
+        ("../shared/BUILD.e", "linked"),
+        ("../shared/version", "chain file art within loader globbed linked"),
+        ("../shared/v1/z.c", ""),
+    ] {
+        assert_eq!(affected(&fixture, "set(//a:all //b:all //c:all //d:all //e:all)", list).0, names, "{list}");
+    }
+}

@@ -28,8 +28,9 @@ pub struct Attribute {
     pub allowed_values: Vec<AttributeValue>,
     /// Whether `--notool_deps` passes over it. Mostly, what it names is then built to run during the build.
     pub is_tool: bool,
-    /// The labels in the attributes of the aspects that are applied to what it names.
-    pub aspect_labels: Vec<Label>,
+    /// The labels in the attributes of the aspects that are applied to what it names, each with that attribute's
+    /// [`is_tool`](Self::is_tool).
+    pub aspect_labels: Vec<(Label, bool)>,
     /// Whether a label may come twice in it.
     pub(crate) may_repeat: bool,
 }
@@ -79,7 +80,7 @@ impl Attribute {
     /// About how many bytes it takes.
     pub(crate) fn size(&self) -> usize {
         let values = self.allowed_values.iter().chain([&self.default]);
-        let labels = self.aspect_labels.iter().map(|label| size_of::<Label>() + label.text_len());
+        let labels = self.aspect_labels.iter().map(|it| size_of_val(it) + it.0.text_len());
         let values = values.map(|value| size_of::<AttributeValue>() + value.heap_size());
         size_of::<Self>() + self.name.len() + values.chain(labels).sum::<usize>()
     }

@@ -127,6 +127,10 @@ impl<'p> Shown<'p> {
     /// the same branch.
     pub fn any_value(&self, mut accepts: impl FnMut(&AttributeValue) -> Result<bool>) -> Result<bool> {
         let AttributeValue::Select(parts) = &self.value else { return accepts(&self.value) };
+        if let [AttributeValue::Conditions(branches)] = &parts[..] {
+            // Those of a computed default all have the same key.
+            return branches.iter().try_fold(false, |is_found, (_, value)| Ok(is_found || accepts(value)?));
+        }
         // Each different set of conditions is a dial, and the dials are turned like the digits of a counter.
         let mut dials: Vec<(&[(AttributeValue, AttributeValue)], usize)> = Vec::new();
         let dial_of = Vec::from_iter(parts.iter().map(|part| {

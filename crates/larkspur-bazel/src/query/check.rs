@@ -132,10 +132,11 @@ impl Checker<'_, '_> {
         } else if let Some(rule) = self.access.only_for_tests(self.graph, user, used)? {
             return Ok(Some(format!("{} is testonly", self.show(self.graph.index.label(rule)))));
         }
-        let added = self.graph.index.item(used).rule().map_or(&[][..], |_| self.graph.follow.added_by_aspects(reason));
+        let is_rule = self.graph.index.item(used).rule().is_some();
+        let mut added = self.graph.follow.added_by_aspects(reason).filter(|_| is_rule);
         let mut lacking =
             |tool: &Label| self.graph.index.find(tool.as_ref()).is_none().then(|| self.absence(tool.as_ref()))?;
-        Ok(added.iter().find_map(|tool| Some(format!("an aspect needs a tool: {}", lacking(tool)?))))
+        Ok(added.find_map(|tool| Some(format!("an aspect needs a tool: {}", lacking(tool)?))))
     }
 
     fn absence(&mut self, label: LabelRef<'_>) -> Option<String> {

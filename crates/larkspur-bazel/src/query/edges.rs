@@ -2,7 +2,7 @@
 
 use super::item::{Item, View, names_group};
 use super::suites::gathered_tests;
-use crate::model::{DefaultSource, Dependency, File, FileKind, Label, LabelRef, Package, RuleClass, Target};
+use crate::model::{Attribute, DefaultSource, Dependency, File, FileKind, Label, LabelRef, Package, RuleClass, Target};
 
 /// Which of a rule's dependencies count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,11 +86,18 @@ impl Follow {
     }
 
     /// What the aspects on a dependency add to the dependencies of its user, provided that it is a rule.
-    pub(super) fn added_by_aspects(self, reason: Reason<'_>) -> &[Label] {
-        match reason {
-            Reason::Attribute(it) if self.implicit_deps && !it.is_condition => &it.attribute.aspect_labels,
-            _ => &[],
-        }
+    pub(super) fn added_by_aspects(self, reason: Reason<'_>) -> impl Iterator<Item = &Label> {
+        let attribute = match reason {
+            Reason::Attribute(it) if !it.is_condition => Some(it.attribute),
+            _ => None,
+        };
+        attribute.into_iter().flat_map(move |attribute| self.needed_by_aspects(attribute))
+    }
+
+    /// What the aspects of an attribute depend on.
+    pub(super) fn needed_by_aspects(self, attribute: &Attribute) -> impl Iterator<Item = &Label> {
+        let is_followed = move |is_tool: bool| self.implicit_deps && (self.tool_deps || !is_tool);
+        attribute.aspect_labels.iter().filter(move |it| is_followed(it.1)).map(|(label, _)| label)
     }
 }
 

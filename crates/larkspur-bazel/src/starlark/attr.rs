@@ -161,7 +161,9 @@ fn declaration<'a>(cx: Context<'a>, kind: AttributeType, given: &Given<'a>) -> R
             }
             cx.charge(aspect.heap_size() / 64)?;
             aspect_parameters.extend(aspect.attributes.iter().filter(|it| it.is_public()).cloned());
-            attribute.aspect_labels.extend(aspect.attributes.iter().flat_map(|it| it.default.labels()));
+            for own in &aspect.attributes {
+                attribute.aspect_labels.extend(own.default.labels().into_iter().map(|label| (label, own.is_tool)));
+            }
         }
     }
     let function = if attribute.default_source == DefaultSource::Function { default } else { Value::NONE };

@@ -141,7 +141,11 @@ impl Encoder {
             cx.charge(conditions.len())?;
             self.out.counted(Tag::Conditions, conditions.len());
             for (key, branch) in conditions.entries() {
-                self.item(cx, Item::Label, key).map_err(|error| error.context("a key of the select"))?;
+                match key.type_name() {
+                    // It is from `select::any_of`, and names no condition.
+                    "int" => _ = self.out.label(LabelRef::DEFAULT_CONDITION, self.base.as_ref()),
+                    _ => self.item(cx, Item::Label, key).map_err(|error| error.context("a key of the select"))?,
+                }
                 match branch.is_none() {
                     true => _ = self.out.tag(Tag::None),
                     false => self.plain(cx, kind, branch).map_err(|error| error.context("a branch of the select"))?,

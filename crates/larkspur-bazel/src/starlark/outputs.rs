@@ -5,10 +5,11 @@
 use std::collections::HashSet;
 
 use bstr::ByteSlice;
-use larkspur::{Context, Dict, Error, List, Result, Value};
+use larkspur::{Context, Dict, Error, Result, Value};
 
 use super::builder::PackageBuilder;
 use super::decode::{View, attach};
+use super::select;
 use crate::model::label::{self, quoted};
 use crate::model::{AttributeType, AttributeValue, Label, LabelRef, Package, RuleClass, Target};
 
@@ -51,7 +52,7 @@ fn call<'a>(
 }
 
 /// The default that `function` computes. If an attribute that it reads is a `select`, it runs for each branch, and the
-/// result is one value with all the labels that it gave, or else the last.
+/// result may be any of what it gave.
 pub(super) fn computed_default<'a>(
     cx: Context<'a>,
     builder: &PackageBuilder,
@@ -64,7 +65,7 @@ pub(super) fn computed_default<'a>(
     if combinations > MAX_COMBINATIONS {
         return Err(Error::new(format!("a computed default depends on more than {MAX_COMBINATIONS} combinations")));
     }
-    let mut result = Value::NONE;
+    let mut results = Vec::new();
     for mut combination in 0..combinations {
         let mut choose = |values: &'_ Vec<AttributeValue>| {
             let position = combination % values.len();
@@ -77,16 +78,11 @@ pub(super) fn computed_default<'a>(
         if is_text(&value) || value.as_items().is_some_and(|items| items.iter().any(is_text)) {
             return Err(Error::new("a computed default: got string, want Label"));
         }
-        result = match (result.as_items(), value.as_items()) {
-            (Some(earlier), Some(later)) => {
-                let all = Dict::collect(cx, earlier.iter().chain(later.iter()).map(|&item| (item, ())))?;
-                List::collect(cx, all.entries().map(|(item, _)| item))?.into()
-            }
-            _ if value.is_none() => result,
-            _ => value,
-        };
+        if !results.iter().try_fold(false, |is_known, &it| Ok::<_, Error>(is_known || cx.equals(it, value)?))? {
+            results.push(value);
+        }
     }
-    Ok(result)
+    if let [only] = results[..] { Ok(only) } else { select::any_of(cx, &results) }
 }
 
 /// The values that an attribute can have, but no more than one above the limit.

@@ -28,6 +28,11 @@ pub(super) fn new<'a>(cx: Context<'a>, conditions: Dict<'a>, no_match_error: Val
     Host::new(cx, Select::Conditions, &[conditions.into(), no_match_error]).map(Value::from)
 }
 
+/// A `select` that may come to any of `values`, under conditions that are not its own. Its keys are only numbers.
+pub(super) fn any_of<'a>(cx: Context<'a>, values: &[Value<'a>]) -> Result<Value<'a>> {
+    new(cx, Dict::collect(cx, values.iter().copied().enumerate())?, Value::NONE)
+}
+
 #[inline]
 pub(super) fn is_select(value: Value<'_>) -> bool {
     value.downcast::<Select>().is_some()

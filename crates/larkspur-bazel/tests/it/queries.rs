@@ -107,6 +107,37 @@ fn implicit_dependencies_and_tools_can_be_left_out() {
 }
 
 #[test]
+fn an_aspects_tools_can_be_left_out() {
+    let defs =
+        "TOOLS = {'_data': attr.label(default = '//p:data'), '_tool': attr.label(default = '//p:tool', cfg = 'exec')}
+scan = aspect(nothing, attrs = TOOLS)
+r = rule(nothing, attrs = {'d': attr.label(aspects = [scan])})";
+    let fixture = Fixture::package(defs, "r", "[r(name = it) for it in ['data', 'tool', 'd']]\nr(name = 'r', d = 'd')");
+    assert_eq!(fixture.query("deps(//p:r)", Follow::default()), "//p:d //p:data //p:r //p:tool");
+    assert_eq!(fixture.query("deps(//p:r)", Follow { tool_deps: false, ..Follow::default() }), "//p:d //p:data //p:r");
+}
+
+#[test]
+fn a_default_that_is_computed_from_a_select_has_every_value() {
+    let defs = "r = rule(nothing, attrs = {
+    's': attr.string(),
+    '_one': attr.label(default = lambda s: Label('//p:' + s) if s else None),
+    '_list': attr.label_list(default = lambda s: [Label('//p:' + s * 2)] if s else []),
+})";
+    let build = "[filegroup(name = it) for it in ['a', 'aa', 'b', 'bb', 'k', 'l']]
+r(name = 'r', s = select({':k': 'a', ':l': '', '//conditions:default': 'b'}))";
+    let fixture = Fixture::package(defs, "r", build);
+    for (text, labels) in [
+        ("deps(//p:r)", "//p:a //p:aa //p:b //p:bb //p:k //p:l //p:r"),
+        ("labels('$one', //p:r)", "//p:a //p:b"),
+        ("attr('$one', ':a$', //p:r) ^ attr('$one', ':b$', //p:r)", "//p:r"),
+        ("attr('$list', 'aa.*bb', //p:r)", ""),
+    ] {
+        assert_eq!(fixture.query(text, Follow::default()), labels, "{text}");
+    }
+}
+
+#[test]
 fn what_only_bazel_knows_is_said() {
     shop().ask("deps(//lib:slow_test)", Follow::default(), |answer| {
         assert!(answer.errors().is_empty());

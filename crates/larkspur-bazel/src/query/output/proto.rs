@@ -65,8 +65,8 @@ impl<'a, 'p> TargetWriter<'a, 'p> {
         let mut inputs = BTreeSet::new();
         self.follow.for_each_input(package, rule, &mut |label, _| _ = inputs.insert(label));
         // Bazel lists what aspects need without looking whether they apply.
-        let of_aspects = rule.class().attributes().flat_map(|attribute| &attribute.aspect_labels).map(Label::as_ref);
-        let of_aspects = BTreeSet::from_iter(of_aspects.filter(|_| self.follow.implicit_deps));
+        let of_aspects = rule.class().attributes().flat_map(|attribute| self.follow.needed_by_aspects(attribute));
+        let of_aspects = BTreeSet::from_iter(of_aspects.map(Label::as_ref));
         self.write_labels(Field(5, "ruleInput"), of_aspects.into_iter().chain(inputs), out);
         let outputs = Vec::from_iter(self.outputs_of(package, rule).iter().map(|(_, file)| package.label(file)));
         self.write_labels(Field(6, "ruleOutput"), outputs, out);

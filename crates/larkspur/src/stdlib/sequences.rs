@@ -125,20 +125,20 @@ pub(super) fn extreme<'a>(
         }
         Ok(())
     };
-    let mut consider_all = |items: &[Value<'a>], is_counted: bool| {
-        items.chunks(1024).try_for_each(|batch| {
-            cx.charge(if is_counted { batch.len() } else { 0 })?;
-            batch.iter().try_for_each(|&item| consider(item))
-        })
-    };
     match *args {
         [] => return Err(Error::new("want at least one argument")),
         [iterable] => match iterable.as_items() {
-            Some(items) => consider_all(&items, true)?,
-            None => cx.iterate(iterable)?.try_for_each(|element| consider_all(&[element?], true))?,
+            Some(items) => items.chunks(1024).try_for_each(|batch| {
+                cx.charge(batch.len())?;
+                batch.iter().try_for_each(|&item| consider(item))
+            })?,
+            None => cx.iterate(iterable)?.try_for_each(|element| consider(element?))?,
         },
-        // An instruction may compare two in line, and that counts no step.
-        _ => consider_all(args, args.len() > 2)?,
+        _ => {
+            // An instruction may compare two in line, and that counts no step.
+            cx.charge(if args.len() > 2 { args.len() } else { 0 })?;
+            args.iter().try_for_each(|&item| consider(item))?;
+        }
     }
     best.ok_or_else(empty)
 }

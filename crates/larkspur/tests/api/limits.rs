@@ -36,6 +36,22 @@ fn the_step_limit_is_exact_and_the_count_is_the_same_every_time() {
 }
 
 #[test]
+fn min_and_max_count_a_step_for_each_element_of_any_iterable() {
+    let steps = |script: String| {
+        let mut thread = Thread::new();
+        thread.execute(&compile(&script, &Globals::extended())).unwrap();
+        thread.steps()
+    };
+    for iterable in ["list(range(500))", "range(500)", "set(range(500))", "{n: 0 for n in range(500)}"] {
+        assert_eq!(
+            steps(format!("x = {iterable}\nmin(x), max(x)")) - steps(format!("x = {iterable}")),
+            1000,
+            "{iterable}"
+        );
+    }
+}
+
+#[test]
 fn the_depth_limit_counts_calls() {
     let limits = Limits { max_call_depth: 50, ..Limits::default() };
     let recurse = |n| kind(&format!("def f(n): return n and 1 + f(n - 1)\nf({n})"), limits.clone());

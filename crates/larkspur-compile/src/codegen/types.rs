@@ -50,6 +50,9 @@ impl<'a> Generator<'a, '_> {
         let mut start = 0;
         for hoisted in &self.resolution.annotations {
             self.statements(&body[std::mem::replace(&mut start, hoisted.statement)..hoisted.statement]);
+            if !self.body.reachable {
+                break;
+            }
             self.types.globals[hoisted.id] = Some(self.hoist(hoisted));
         }
         self.statements(&body[start..]);

@@ -159,3 +159,11 @@ fn the_types_of_annotations_are_not_among_the_globals() {
     assert_eq!(evaluate("f(y)").unwrap_err(), "f: parameter x: got str, want int");
     assert_eq!(Vec::from_iter(session.names()), ["f", "y"]);
 }
+
+#[test]
+fn an_annotation_may_follow_a_loop_that_never_ends() {
+    for rest in ["def g(x: str): pass", "x: str = 1", "def g():\n  x: str = 1"] {
+        let error = run_with_few_steps(&format!("while True: fail('the end')\n{rest}")).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Fail, "{error}");
+    }
+}

@@ -73,7 +73,16 @@ pub(crate) struct Output<'a> {
 
 impl<'a> Output<'a> {
     pub(crate) fn new(cx: Context<'a>) -> Self {
-        Output { cx, bytes: Vec::new() }
+        Self::resume(cx, Vec::new())
+    }
+
+    /// Goes on from what [`into_bytes`](Self::into_bytes) gave, perhaps in another context.
+    pub(crate) fn resume(cx: Context<'a>, bytes: Vec<u8>) -> Self {
+        Output { cx, bytes }
+    }
+
+    pub(crate) fn into_bytes(self) -> Vec<u8> {
+        self.bytes
     }
 
     #[inline]

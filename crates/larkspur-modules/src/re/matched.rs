@@ -105,10 +105,9 @@ impl<'a> Found<'a> {
 
     fn pattern(&self, cx: Context<'a>) -> Result<Compiled<'a>> {
         let origin = self.this.host.slot(PATTERN_SLOT);
-        self.this.regex.upgrade().map_or_else(
-            || Compiled::of(cx, origin, self.this.flags),
-            |regex| Ok(Compiled { regex: Cow::Owned(regex), origin }),
-        )
+        let Some(text) = Text::of(origin) else { return Compiled::of(cx, origin, Flags::NONE) };
+        let regex = self.this.regex.upgrade().map_or_else(|| Regex::cached(cx, text, self.this.flags), Ok)?;
+        Ok(Compiled { regex: Cow::Owned(regex), origin })
     }
 
     /// The number of the group that an int or a name stands for.

@@ -7,8 +7,9 @@
 //! A search takes time in proportion to the string's length times the pattern's size, and so does finding all matches.
 //! These have no such bound, and are refused by name: backreferences, lookahead, lookbehind, conditional groups, atomic
 //! groups and possessive repeats. `\N{...}` and the `LOCALE` flag are refused too. A pattern may have 1 MiB of text and
-//! 100 levels of groups, and may compile to 32 MiB. Recent patterns are cached. Patterns and matches can be frozen, and
-//! shared between threads.
+//! 100 levels of groups, and may compile to 32 MiB. Recent patterns are cached, but one that compiles to over 64 KiB
+//! counts steps for its size each time that it is given as text. Patterns and matches can be frozen, and shared between
+//! threads.
 //!
 //! | Flag | In a pattern | Effect |
 //! |---|---|---|

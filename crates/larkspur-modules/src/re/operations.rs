@@ -1,6 +1,10 @@
 //! What the module's functions and a pattern's methods both do.
 
+use std::borrow::Cow;
+use std::cell::Cell;
 use std::ops::Range;
+use std::rc::Rc;
+use std::sync::Arc;
 
 use larkspur::{Context, Error, List, Result, Value};
 
@@ -94,14 +98,11 @@ impl<'a, 'p> Job<'a, 'p> {
     pub(super) fn replace(&self, replacement: Value<'a>, count: i64) -> Result<(Value<'a>, usize)> {
         let (cx, text, most) = (self.cx, self.string.bytes, most_matches(count));
         let (mut output, mut done) = (Output::new(cx), 0);
-        let mut copy_up_to = |captures: &[u32], output: &mut Output<'a>| {
-            output.push(&text[std::mem::replace(&mut done, captures[1] as usize)..captures[0] as usize])
-        };
         let count = if let Some(template) = Text::of(replacement) {
             let template =
                 Template::parse(cx, template, &self.pattern.regex).map_err(|it| it.context("parameter repl"))?;
             self.each(Anchor::None, most, &mut |captures| {
-                copy_up_to(captures, &mut output)?;
+                output.push(gap_before(text, captures, &mut done))?;
                 template.expand(cx, text, captures, &mut output)
             })?
         } else {
@@ -110,21 +111,11 @@ impl<'a, 'p> Job<'a, 'p> {
             let mut all = Vec::new();
             let count = self.each(Anchor::None, most, &mut |captures| {
                 all.extend_from_slice(captures);
+                done = captures[1] as usize;
                 cx.check_memory(size_of_val(&*all))
             })?;
             let _held = cx.reserve(size_of_val(&*all) + self.pattern.regex.memory)?;
-            for captures in all.chunks(2 * self.pattern.regex.program.groups + 1) {
-                copy_up_to(captures, &mut output)?;
-                let result = {
-                    let _held = cx.reserve(output.as_bytes().len())?;
-                    cx.call(replacement, &[self.match_object(captures)?])?
-                };
-                // As in Python, `None` replaces the match by nothing.
-                if !result.is_none() {
-                    let wrong = || Error::wrong_type(result, self.string.kind.name()).context("the result of repl");
-                    output.push(Text::of(result).filter(|it| it.kind == self.string.kind).ok_or_else(wrong)?.bytes)?;
-                }
-            }
+            output = Output::resume(cx, self.replace_by_calling(replacement, all, count)?);
             count
         };
         if count == 0 {
@@ -133,4 +124,36 @@ impl<'a, 'p> Job<'a, 'p> {
         output.push(&text[done..])?;
         Ok((output.finish(self.string.kind)?, count))
     }
+
+    /// The text up to the end of the last of `count` matches, whose captures are `all`, with each replaced by what
+    /// `function` makes of it. It is a fold, since a plain loop would keep every match object to the end.
+    fn replace_by_calling(&self, function: Value<'a>, all: Vec<u32>, count: usize) -> Result<Vec<u8>> {
+        let (regex, part) = (Arc::clone(&self.pattern.regex), self.part.clone());
+        let (width, mut done, result) = (2 * regex.program.groups + 1, 0, Rc::new(Cell::new(Vec::new())));
+        let (so_far, numbers) = (result.clone(), self.cx.alloc(larkspur::Range::new(0, count as i64, 1))?);
+        self.cx.fold(numbers, [function, self.string.value, self.pattern.origin], move |cx, state, number| {
+            let ([function, string, origin], mut output) = (state, Output::resume(cx, so_far.take()));
+            let (string, pattern) =
+                (string.unpack::<Text<'_>>(cx)?, Compiled { regex: Cow::Owned(regex.clone()), origin });
+            let captures = &all[number.unpack::<usize>(cx)? * width..][..width];
+            output.push(gap_before(string.bytes, captures, &mut done))?;
+            let replacement = {
+                let _held = cx.reserve(output.as_bytes().len())?;
+                cx.call(function, &[Match::alloc(cx, &pattern, string, part.clone(), captures)?])?
+            };
+            // As in Python, `None` replaces the match by nothing.
+            if !replacement.is_none() {
+                let wrong = || Error::wrong_type(replacement, string.kind.name()).context("the result of repl");
+                output.push(Text::of(replacement).filter(|it| it.kind == string.kind).ok_or_else(wrong)?.bytes)?;
+            }
+            so_far.set(output.into_bytes());
+            Ok(state)
+        })?;
+        Ok(result.take())
+    }
+}
+
+/// The text from `done` to the start of a match. `done` becomes the end of that match.
+fn gap_before<'t>(text: &'t [u8], captures: &[u32], done: &mut usize) -> &'t [u8] {
+    &text[std::mem::replace(done, captures[1] as usize)..captures[0] as usize]
 }

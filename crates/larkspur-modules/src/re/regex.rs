@@ -17,6 +17,9 @@ use crate::text::Text;
 /// The cache is emptied when its patterns come to more than this.
 const CACHE_BYTES: usize = 4 << 20;
 
+/// A pattern may compile to this much before its size counts steps. Most are smaller, and mostly in the cache.
+const FREE_BYTES: usize = 64 << 10;
+
 /// What a pattern's DFAs may each take, beyond the size of its program.
 const DFA_ALLOWANCE: usize = 8 << 10;
 
@@ -81,9 +84,15 @@ thread_local! {
 }
 
 impl Regex {
-    /// The compiled form of a pattern, from the cache if it is there.
+    /// The compiled form of a pattern. It counts the same steps whether or not that is in the cache.
     pub(super) fn of(cx: Context<'_>, pattern: Text<'_>, flags: Flags) -> Result<Arc<Self>> {
         cx.charge_bytes(pattern.bytes.len())?;
+        let regex = Self::cached(cx, pattern, flags)?;
+        cx.charge_bytes(regex.memory.saturating_sub(FREE_BYTES)).map(|()| regex)
+    }
+
+    /// The compiled form of a pattern, from the cache if it is there. It counts no steps.
+    pub(super) fn cached(cx: Context<'_>, pattern: Text<'_>, flags: Flags) -> Result<Arc<Self>> {
         let key = (pattern.bytes, pattern.kind, flags);
         let look_up = |cache: &RefCell<Cache>| {
             let patterns = &cache.borrow().patterns;

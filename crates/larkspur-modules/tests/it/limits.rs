@@ -106,3 +106,18 @@ for pattern in [r"\b[a-c]+\d{3}\b", r"(?m)^[bé]\w*!$", r"[^\W\d]é+\d", r"(?i)\
 "#;
     run(script, Limits::default()).unwrap();
 }
+
+#[test]
+fn the_matches_that_a_function_has_replaced_are_garbage() {
+    let script = "len(re.sub('a', lambda m: m.group() * 2, 'a' * 100000)) == 200000 or fail()";
+    run(script, Limits { max_memory: Some(4 << 20), ..Limits::default() }).unwrap();
+}
+
+#[test]
+fn compiling_a_large_pattern_counts_steps_even_from_the_cache() {
+    let steps = || Limits { max_steps: Some(1000), ..Limits::default() };
+    for _ in 0..2 {
+        assert_eq!(run("re.compile('(?:ab|cd){1,2000}')", steps()).unwrap_err().kind(), ErrorKind::StepLimit);
+    }
+    run(r"[re.match(r'(?i)(\w+)@(\w+)\.[a-z]{2,8}\s*\d*', '') for _ in range(100)]", steps()).unwrap();
+}

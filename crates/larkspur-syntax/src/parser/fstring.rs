@@ -21,7 +21,11 @@ impl<'a> Parser<'a> {
         }
         let (pos, file, after) = (self.lexer.pos(), self.lexer.text, self.lexer.offset);
         self.lexer.text = &file[..self.lexer.quoted.end];
-        let pieces = self.pieces(pos).inspect_err(|_| self.lexer.incomplete = false)?;
+        let pieces = self.pieces(pos).inspect_err(|_| {
+            if let (true, Some(error)) = (std::mem::take(&mut self.lexer.incomplete), &mut self.lexer.error) {
+                error.help = Some("the f-string ends at the next quote of its kind, even in a field".to_owned());
+            }
+        })?;
         (self.lexer.token, self.lexer.text, self.lexer.offset) = (Token::FString, file, after);
         let expr = match *pieces {
             [] => Expr::String(pos, self.lexer.symbols.intern(b"")),

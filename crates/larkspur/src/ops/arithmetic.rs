@@ -125,8 +125,9 @@ fn uncommon<'a>(cx: Context<'a>, op: BinaryOp, in_place: bool, lhs: Value<'a>, r
             if let Some((name, _)) = a.fields().find(|(name, _)| b.get(name).is_some()) {
                 cx.refuse_in_bazel(format_args!("adding two structs that both have the field {name}"))?;
             }
-            let kept = a.fields().filter(|(name, _)| b.get(name).is_none());
-            Some(Struct::new(cx, kept.chain(b.fields()))?.into())
+            let kept = a.in_order().map(|(name, value)| (name, b.get(name).unwrap_or(value)));
+            let fields = kept.chain(b.in_order().filter(|(name, _)| a.get(name).is_none()));
+            Some(if a.shape().is_ordered() { Struct::ordered(cx, fields) } else { Struct::new(cx, fields) }?.into())
         }
         (Add | Mul, Typed::Elements, _) if iterate::is_list_like(lhs) => {
             return cx.binary(op, cx.to_list(lhs)?.into(), rhs);

@@ -6,6 +6,7 @@ eq([r"a\"b\'c", r"\n\\", r"\\\""], ["a\"b'c", "\\n\\\\", '\\\\"'])
 
 # Structs and JSON keep their order.
 eq([repr(struct(b = 1, a = "x")), repr(struct(**{"b": 1, "a": 2})), dir(struct(b = 1, a = 2))], ['struct(b=1, a="x")', "struct(b=1, a=2)", ["a", "b"]])
+eq(repr(struct(b = 1, a = 2) + struct(c = 3, b = 4)), "struct(b=4, a=2, c=3)")
 eq({struct(a = 1, b = 2): 3}[struct(b = 2, a = 1)], 3)
 eq(sorted([struct(b = 1, a = 2), struct(b = 2, a = 1)]), [struct(b = 2, a = 1), struct(b = 1, a = 2)])
 eq(json.encode({"b": struct(z = 1, y = float("nan")), 2: "<\u2028\n", True: None}), '{"b":{"z":1,"y":null},"2":"<\u2028\\n","true":null}')

@@ -42,6 +42,23 @@ impl Outcome {
     pub fn full_name(&self) -> String {
         full_name(&self.suite, &self.name)
     }
+
+    /// About how many bytes its errors and its output take.
+    pub(crate) fn detail_bytes(&self) -> usize {
+        let Verdict::Failed(errors) = &self.verdict else { return 0 };
+        self.printed.len() + errors.iter().map(|it| it.message().len() + size_of_val(it.backtrace())).sum::<usize>()
+    }
+
+    /// Keeps of a failure only the place of its first error, and the start of the message.
+    pub(crate) fn summarise(&mut self) {
+        const MESSAGE_BYTES: usize = 200;
+        let Verdict::Failed(errors) = &mut self.verdict else { return };
+        let Some(first) = errors.first() else { return };
+        let start = &first.message()[..first.message().floor_char_boundary(MESSAGE_BYTES)];
+        let summary = Error::of_kind(first.kind(), start).with_help("run this test alone to see all of its failure");
+        *errors = vec![first.position().into_iter().fold(summary, |it, (source, pos)| it.pointing_at(source, pos))];
+        self.printed = String::new();
+    }
 }
 
 pub(crate) fn full_name(suite: &str, test: &str) -> String {

@@ -12,6 +12,9 @@ use crate::outcome::{Outcome, Report, Verdict, full_name};
 use crate::printed::capturing;
 use crate::suite::{Suite, Test};
 
+/// Under a limit on memory or time, the failures of a run keep this many bytes in all. Later ones keep only a summary.
+const DETAIL_BYTES: usize = 4 << 20;
+
 /// How to run tests.
 #[derive(Clone, Debug)]
 pub struct Runner {
@@ -42,12 +45,15 @@ struct Run<'r> {
     /// Each test holds it for reading, and one that must run alone holds it for writing.
     company: RwLock<()>,
     interruption: OnceLock<Error>,
+    /// The bytes of the failures so far.
+    detail_bytes: AtomicUsize,
 }
 
 impl Runner {
     /// Runs the tests of `suites`. `tell` gets each outcome as soon as it and all those before it are known.
     pub fn run(&self, suites: Vec<Suite<'_>>, mut tell: impl FnMut(&Outcome) + Send) -> Report {
-        let run = Run { runner: self, company: RwLock::new(()), interruption: OnceLock::new() };
+        let (company, interruption, detail_bytes) = Default::default();
+        let run = Run { runner: self, company, interruption, detail_bytes };
         let entries = Vec::from_iter(map(&suites, self.jobs, |it| run.load(it), &mut |_| ()).into_iter().flatten());
         let outcomes = map(&entries, self.jobs, |entry| run.entry(entry), &mut tell);
         Report { outcomes, interruption: run.interruption.into_inner() }
@@ -100,6 +106,12 @@ impl Run<'_> {
         }
         if let Some(error) = error_of(&outcome, &[ErrorKind::Cancelled, ErrorKind::Deadline]) {
             self.interruption.get_or_init(|| Error::of_kind(error.kind(), error.message()));
+        }
+        let (limits, bytes) = (self.runner.budget.limits(), outcome.detail_bytes());
+        if (limits.max_memory.is_some() || limits.deadline.is_some())
+            && self.detail_bytes.fetch_add(bytes, Relaxed) + bytes > DETAIL_BYTES
+        {
+            outcome.summarise();
         }
         outcome
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use larkspur::{Budget, Frozen, Module, Result, Thread};
+use larkspur::{Budget, Frozen, Module, Result, Thread, Value};
 
 use crate::checks::Checks;
 use crate::outcome::Verdict;
@@ -47,7 +47,7 @@ impl<'h> Test<'h> {
         let new_thread = Arc::new(new_thread);
         let test = |name: &str| {
             let (function, extras, new_thread) = (module.get(name)?, extras.to_vec(), new_thread.clone());
-            let takes_checks = !function.peek(|it| it.parameter_names())?.is_empty();
+            let takes_checks = function.peek(takes_argument)?;
             Some(Self::new(name, move |budget| {
                 let checks = takes_checks.then(|| Checks { extras: extras.clone() });
                 new_thread(budget).and_then(|thread| call(thread, budget, &function, checks)).into()
@@ -60,6 +60,12 @@ impl<'h> Test<'h> {
     pub fn name(&self) -> &str {
         &self.name
     }
+}
+
+/// Whether a function wants an argument, or `None` for any other value. One that `partial` made is taken to want it.
+fn takes_argument(value: Value<'_>) -> Option<bool> {
+    let is_function = value.type_name() == "function" && !value.is_type();
+    is_function.then(|| value.parameter_names().is_none_or(|names| !names.is_empty()))
 }
 
 fn call(mut thread: Thread, budget: &Budget, function: &Frozen, checks: Option<Checks>) -> Result<()> {

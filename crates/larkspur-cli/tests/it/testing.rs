@@ -121,3 +121,19 @@ fn what_a_test_printed_cannot_act_on_the_terminal() {
     let shown = Sandbox::with(&[("a_test.star", "def test_a(): print('\\x1b[2J'), fail()")]).run("test").fails(1, &[]);
     assert!(shown.stdout.contains("  \u{fffd}[2J") && !shown.stdout.contains('\x1b'), "{}", shown.stdout);
 }
+
+#[test]
+fn a_function_that_partial_has_made_is_a_test_and_a_type_is_not() {
+    let tests =
+        "def check(n, t): t.eq(n, 1)\ntest_one, test_two = partial(check, 1), partial(check, 2)\ntest_kind = enum('a')";
+    let outcome = Sandbox::with(&[("a_test.star", tests)]).run("test --dialect buck").fails(1, &[]);
+    assert!(outcome.stdout.ends_with("1 passed, 1 failed\n"), "{outcome:#?}");
+}
+
+#[test]
+fn under_a_limit_only_the_first_failures_are_kept_whole() {
+    let tests = String::from_iter((0..20).map(|n| format!("def test_{n}(): fail('y' * 500000)\n")));
+    let sandbox = Sandbox::with(&[("a_test.star", &tests)]);
+    let summaries = |option| sandbox.run(&format!("test {option}")).fails(1, &[]).stdout.matches("test alone").count();
+    assert_eq!(["", "--max-memory 16MiB", "--timeout 1h"].map(summaries), [0, 12, 12]);
+}

@@ -32,6 +32,11 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// Whether an annotation could name it, as it could `int`, `list[int]` or a record type.
+    pub fn is_type(self) -> bool {
+        self.denoted_type().is_some()
+    }
+
     /// `...`
     pub(crate) fn ellipsis() -> Self {
         static ELLIPSIS: LazyLock<Frozen> =

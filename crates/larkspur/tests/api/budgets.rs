@@ -142,3 +142,10 @@ fn a_session_compiles_within_its_threads_limits() {
     assert_eq!(evaluate(format!("def f(x):\n{}", "  x = [x]\n".repeat(50_000))), Err(ErrorKind::MemoryLimit));
     assert_eq!(evaluate("x = 1".into()), Ok(()));
 }
+
+#[test]
+fn threads_that_wait_in_a_chain_of_loads_count() {
+    let text = |n| if n == 0 { "x = 1".to_owned() } else { format!("load('{}', y = 'x')\nx = y", n - 1) };
+    let run = |depth| run_job(&format!("load('{depth}', 'x')"), memory(4 << 20), text).err();
+    assert_eq!([run(100), run(600)], [None, Some(ErrorKind::MemoryLimit)]);
+}

@@ -209,6 +209,16 @@ fn many_files_load_in_parallel_and_in_order_however_long_their_chain() {
 }
 
 #[test]
+fn only_the_lower_files_of_a_long_chain_keep_a_copy_of_its_error() {
+    let text = |n: usize| if n == 0 { "fail()".into() } else { format!("load('{}', 'n')", n - 1) };
+    let tree = Tree::new((0..500).map(|n| (n.to_string(), text(n))));
+    let paths = [499, 499].map(|n| tree.folder.path().join(n.to_string()));
+    let outcomes = tree.loader.load_files(&paths, &Limits::default(), NonZeroUsize::MIN);
+    assert!(outcomes.into_iter().all(|outcome| outcome.unwrap_err().backtrace().len() == 501));
+    assert!((501..700).contains(&tree.ran.lock().unwrap().len()));
+}
+
+#[test]
 fn one_callers_limit_is_not_kept_for_the_next_even_if_that_was_waiting() {
     use ErrorKind::*;
     for kind in [StepLimit, MemoryLimit, DepthLimit, Deadline, Cancelled] {

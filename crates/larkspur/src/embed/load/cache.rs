@@ -113,6 +113,7 @@ impl<K: Clone + Eq + Hash + Display, V: Clone> ModuleCache<K, V> {
     ///
     /// An error or a panic is kept like a module, unless it came from one of the caller's limits. That says
     /// nothing about the module, so the next request, or one that was waiting, evaluates it under its own limits.
+    /// Nor is an error kept once it has come through hundreds of loads.
     pub fn get_or_evaluate<Q>(&self, key: &Q, limits: &Limits, evaluate: impl FnOnce() -> Result<V>) -> Result<V>
     where
         Q: Eq + Hash + ToOwned<Owned = K> + ?Sized,
@@ -124,7 +125,7 @@ impl<K: Clone + Eq + Hash + Display, V: Clone> ModuleCache<K, V> {
         };
         let culprit = fmt::from_fn(|f| write!(f, "loading {}", key.to_owned()));
         let outcome = catch_panic(culprit, evaluate);
-        if !outcome.as_ref().is_err_and(depends_on_caller) {
+        if !outcome.as_ref().is_err_and(|error| depends_on_caller(error) || is_too_deep_to_keep(error)) {
             claim.outcome = Some(outcome.clone());
         }
         outcome
@@ -230,6 +231,13 @@ fn depends_on_caller(error: &Error) -> bool {
     error.kind().is_limit()
         || error.downcast_ref::<OutsideRoots>().is_some()
         || error.downcast_ref().is_some_and(depends_on_caller)
+}
+
+/// Each file in a chain of loads would keep its own copy of the backtrace, which is quadratic in all.
+fn is_too_deep_to_keep(error: &Error) -> bool {
+    const MAX_COPIED_FRAMES: usize = 1 << 17;
+    let files = error.backtrace().iter().filter(|site| site.function.name() == "<toplevel>").count();
+    files * error.backtrace().len() > MAX_COPIED_FRAMES
 }
 
 impl<K, V> fmt::Debug for ModuleCache<K, V> {

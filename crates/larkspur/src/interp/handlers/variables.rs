@@ -10,6 +10,9 @@ use crate::runtime::{CellVariable, Context, Function, Load, LoadStatement, Value
 /// How many Starlark threads may be nested on one OS thread, as in a chain of loads.
 const MAX_LOAD_DEPTH: usize = 5_000;
 
+/// About what a thread that waits in a `load` takes outside its heap, mostly on the native stack.
+const WAITING_BYTES: usize = 12 << 10;
+
 #[inline(always)]
 pub(crate) fn load_bound<'a>(dst: Register<'a>, value: Value<'a>) -> Option<Store<'a>> {
     Some(dst.store(value.bound()?))
@@ -68,6 +71,7 @@ pub(crate) fn load<'a>(cx: Context<'a>, function: Function<'a>, statement: &Load
     let (vm, source, name) = (cx.vm(), &function.code().file.source, &*statement.module);
     let refuse = |kind, why: &str| Err(Error::of_kind(kind, format!("cannot load {name}: {why}")));
     let request = Load { module: name, from: source.name(), limits: cx.limits(), budget: cx.budget() };
+    let _waiting = request.budget.reserve(WAITING_BYTES)?;
     let module = match (cx.loader(), vm.link_depth.get()) {
         (None, _) => refuse(ErrorKind::Load, "this thread has no loader"),
         (_, MAX_LOAD_DEPTH..) => refuse(ErrorKind::DepthLimit, "loads are nested too deeply"),

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use cranelift_entity::EntityRef;
 use foldhash::{HashMap, HashSet};
 
-use super::moves::LineMoves;
+use super::moves::{LineMoves, pair_namesakes};
 use super::{Function, FunctionId, Location, Profile, check_magnitude};
 use crate::error::Error;
 
@@ -134,7 +134,11 @@ impl Profile {
         let move_line = |file: &Arc<str>, line| moves.get(file).map_or(line, |moves| moves.line(line));
 
         let (their_names, their_files) = (other.functions_by_name(), other.known_files());
-        let import_function = |theirs: &Function| {
+        let namesakes = pair_namesakes(&self.functions, &other.functions, &moves, rename);
+        let import_function = |(index, theirs): (usize, &Function)| {
+            if let Some(&ours) = namesakes.get(&index) {
+                return FunctionId::new(ours);
+            }
             let file = rename(&theirs.file);
             // A `def` that was moved looks deleted to a diff, but its name still finds it.
             let may_have_moved = moves.contains_key(&theirs.file) || !their_files.contains(&theirs.file);
@@ -144,7 +148,7 @@ impl Profile {
                 _ => self.add_function(Function { file, line: move_line(&theirs.file, theirs.line), ..theirs.clone() }),
             }
         };
-        let functions: Vec<_> = other.functions().map(import_function).collect();
+        let functions: Vec<_> = other.functions().enumerate().map(import_function).collect();
         let import_location = |&Location { function, line, column }| {
             let (theirs, ours) = (other.function(function), self.function(functions[function.index()]));
             let line = moves.get(&theirs.file).map_or(line, |moves| moves.line_in(theirs.line, ours.line, line));

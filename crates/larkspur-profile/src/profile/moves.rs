@@ -1,10 +1,15 @@
 //! Following lines from an old version of a file to a new one, by the marks in their fingerprints.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use foldhash::HashMap;
 use similar::{Algorithm, capture_diff_slices_deadline};
 
+use super::Function;
 use super::sources::Fingerprint;
+use crate::IndexSet;
 
 /// After this long, the diff of one file settles for a rougher answer.
 const MAX_DIFF_TIME: Duration = Duration::from_secs(1);
@@ -44,6 +49,49 @@ impl LineMoves {
             at_line(&self.old_marks, old).is_some_and(|it| Some(it) == at_line(&self.new_marks, carried));
         if is_unchanged && self.line(old_start) != new_start { carried } else { self.line(old) }
     }
+}
+
+/// For the functions of changed files that a name alone may not find: by an index into `old`, the index into `new`.
+///
+/// Two of one name are the same function if only they start amid the same lines, or else if only they start on a line
+/// that the diff has followed. `moves` is by the old names of files, and `rename` gives their new ones.
+pub(super) fn pair_namesakes(
+    new: &IndexSet<Function>,
+    old: &IndexSet<Function>,
+    moves: &HashMap<Arc<str>, LineMoves>,
+    rename: impl Fn(&Arc<str>) -> Arc<str>,
+) -> HashMap<usize, usize> {
+    #[derive(PartialEq, Eq, PartialOrd, Ord)]
+    enum Clue {
+        Line(u32),
+        Amid([Option<u8>; 3]),
+    }
+    if moves.is_empty() {
+        return HashMap::default();
+    }
+    let amid = |marks, line: u32| Clue::Amid([-1, 0, 1].map(|step| at_line(marks, line.wrapping_add_signed(step))));
+    let by_new_name = HashMap::from_iter(moves.iter().map(|(file, moves)| (rename(file), moves)));
+    let mut found = BTreeMap::<_, [Vec<usize>; 2]>::new();
+    for (index, Function { name, file, line, .. }) in old.iter().enumerate() {
+        let clues = moves.get(file).map(|moves| [Clue::Line(moves.line(*line)), amid(&moves.old_marks, *line)]);
+        clues
+            .into_iter()
+            .flatten()
+            .for_each(|clue| found.entry((clue, name, rename(file))).or_default()[0].push(index));
+    }
+    for (index, Function { name, file, line, .. }) in new.iter().enumerate() {
+        let clues = by_new_name.get(file).map(|moves| [Clue::Line(*line), amid(&moves.new_marks, *line)]);
+        clues
+            .into_iter()
+            .flatten()
+            .for_each(|clue| found.entry((clue, name, file.clone())).or_default()[1].push(index));
+    }
+    // The surer clues come last, and so win.
+    found
+        .into_values()
+        .filter(|sides| sides.iter().all(|it| it.len() == 1))
+        .map(|[old, new]| (old[0], new[0]))
+        .collect()
 }
 
 fn at_line<T: Copy>(per_line: &[T], line: u32) -> Option<T> {

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::fmt;
 
 use cranelift_entity::EntityRef;
+use foldhash::HashMap;
 
 use super::Report;
 use super::rows::{Row, SourceLine};
@@ -52,10 +53,16 @@ impl Report<'_> {
         let matters = |row: &Row<_>| {
             row.base.total > 0 && row.cost.total as f64 * 100.0 >= MIN_SHARE * total.cost.total as f64 && has_grown(row)
         };
-        let macros = self.macros_by_id().into_iter();
+        let functions = self.functions_by_id();
+        let growths = HashMap::from_iter(functions.iter().map(|row| (row.key, row.cost.total - row.base.total)));
+        // Calls that have only moved from another macro to a top level add nothing to the function's own total.
+        let macros = self.macros_by_id().into_iter().filter(|row| {
+            let growth = row.key.and_then(|id| growths.get(&id));
+            growth.is_some_and(|&growth| growth as f64 * 100.0 > max_percent * row.base.total as f64)
+        });
         let macros = macros.filter_map(|row| Some(row.with_key((Subject::Macro(self.name(row.key?)), row.key))));
         let mut grown = Vec::from_iter(macros.filter(matters));
-        for row in self.functions_by_id().into_iter().filter(|row| self.is_defined_function(row.key)) {
+        for row in functions.into_iter().filter(|row| self.is_defined_function(row.key)) {
             let row = row.with_key((Subject::Function(self.name(row.key)), Some(row.key)));
             if matters(&row) && grown.iter().all(|other| other.key.1 != row.key.1) {
                 grown.push(row);

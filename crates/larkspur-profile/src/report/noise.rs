@@ -2,7 +2,7 @@
 //!
 //! Samples fall at random, so a figure of `n` samples has a standard error of `sqrt(n)` of them.
 
-use crate::profile::Profile;
+use crate::profile::{Profile, Sample};
 
 /// The standard errors within which a difference is put down to chance. One unchanged row in 370 exceeds three.
 const STANDARD_ERRORS: f64 = 3.0;
@@ -18,8 +18,13 @@ pub(super) fn sample_weight(profile: &Profile, metric: usize) -> f64 {
         // A coarse timer delivers fewer and heavier samples than were asked for.
         profile.metric_named("samples").map_or(period, |samples| ratio(metric, samples).max(period))
     } else if metrics.get(metric + 1).is_some_and(|next| next.unit == sampled.unit) {
-        // A count of objects is followed by their bytes, which are what is sampled.
-        (period * ratio(metric, metric + 1)).max(1.0)
+        // A count of objects is followed by their bytes, which are what is sampled. So a small object's sample stands
+        // for many, and it is those that make the count uncertain.
+        let variance = |sample: Sample<'_>| {
+            let [objects, bytes] = [metric, metric + 1].map(|index| sample.values[index] as f64);
+            objects * objects * period / bytes.max(1.0)
+        };
+        (profile.samples().map(variance).sum::<f64>() / profile.total(metric).max(1) as f64).max(1.0)
     } else {
         0.0
     }

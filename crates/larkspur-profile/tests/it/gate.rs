@@ -1,6 +1,8 @@
 //! Comparisons that allow for sampling error, and the gate that is built on them.
 
 use expect_test::expect;
+use larkspur_profile::profile::{Label, Metric};
+use larkspur_profile::trie::NodeId;
 use larkspur_profile::{Profile, Report};
 
 use crate::fixtures::cpu_profile;
@@ -85,4 +87,30 @@ fn a_change_within_the_sampling_error_is_no_change() {
              +100.00ms  m:6  (no source)
     "#]]
     .assert_eq(&(print(&lucky) + &print(&slower)));
+}
+
+#[test]
+fn a_macro_whose_wrapper_is_gone_has_not_grown() {
+    let wrapped = [("<toplevel>@BUILD:1:1 lib@m:1:2", 10), ("<toplevel>@BUILD:1:2 suite@m:5:6 lib@m:1:2", 990)];
+    let direct = |cost| exact(cpu_profile(&[("<toplevel>@BUILD:1:1 lib@m:1:2", cost)]));
+    assert_eq!(verdict(&direct(1000), &exact(cpu_profile(&wrapped))), [""; 0]);
+    assert_eq!(verdict(&direct(1050), &exact(cpu_profile(&wrapped))), ["macro lib [2]"]);
+}
+
+#[test]
+fn a_few_samples_of_small_objects_are_no_sign_of_growth() {
+    let heap = |small_samples: i64| {
+        let mut profile = Profile::new([("alloc_objects", "count"), ("alloc_space", "bytes")]);
+        profile.period = Some((1 << 19, Metric::new("space", "bytes")));
+        for (name, values) in [("small", [small_samples << 14, small_samples << 19]), ("large", [200, 200 << 20])] {
+            let labels = profile.add_labels([Label::text("type", name)]);
+            profile.add_sample(NodeId::ROOT, labels, &values);
+        }
+        profile
+    };
+    let has_grown = |now, base| {
+        let report = Report::compare(&heap(now), &heap(base)).unwrap().with_metric("alloc_objects").unwrap();
+        !report.regressions(10.0).is_empty()
+    };
+    assert!(!has_grown(12, 6) && has_grown(200, 100));
 }

@@ -146,10 +146,12 @@ impl State {
         }
         if let Some(output) = self.dump_output.take().and_then(|output| output.unless_in_vain(nothing_ran)) {
             let (loaded, mut graph) = (loaded(), HeapGraph::new());
-            thread.into_iter().for_each(|cx| _ = graph.add_thread(cx));
             self.results.iter().chain(&loaded).for_each(|(name, module)| _ = graph.add_module(name, module));
-            let write = || output.write(|out| write_heap_dump(&graph, out));
-            self.findings.dumped = Activity::new("<heap dump>").run(write);
+            let write = |graph: &HeapGraph<'_>| output.write(|out| write_heap_dump(graph, out));
+            self.findings.dumped = Activity::new("<heap dump>").run(|| match thread {
+                Some(cx) => graph.with_threads(cx, write),
+                None => write(&graph),
+            });
         }
     }
 }

@@ -116,3 +116,26 @@ fn a_query_that_hits_the_memory_limit_describes_that_moment() {
     }
     assert!(dump_has(&sandbox, "<frame>(hog at defs.bzl") && dump_has(&sandbox, &"999".repeat(200)));
 }
+
+#[test]
+fn a_peak_of_targets_leaves_out_what_an_earlier_macro_has_dropped() {
+    let macros = "def temporary():
+    held = ['a' * 1000 + str(i) for i in range(8000)]
+def declare():
+    text = 't' * 500
+    for i in range(24000): native.filegroup(name = 't%d' % i, output_group = text)";
+    let build = "load(':m.bzl', 'declare', 'temporary')\ntemporary()\ndeclare()";
+    let sandbox = Sandbox::with(&[("MODULE.bazel", ""), ("m.bzl", macros), ("BUILD", build)]);
+    sandbox.run("query //:t1 --heap-profile heap --heap-rate 4KiB").ok();
+    let report = sandbox.run("report heap --metric peak_space --macros").ok();
+    assert!(report.contains("  declare") && !report.contains("  temporary"), "{report}");
+}
+
+#[test]
+fn a_dump_has_the_files_that_wait_for_the_one_that_failed() {
+    let waiting = |letter, next| format!("LETTER = '{letter}'\nheld = LETTER * 1000\nload('{next}.star', 'x')");
+    let files = [("a.star", &*waiting("a", "b")), ("b.star", &waiting("b", "c")), ("c.star", "fail('oh')")];
+    let sandbox = Sandbox::with(&files);
+    sandbox.run("run a.star --heap-dump dump").fails(1, &["oh"]);
+    assert!(dump_has(&sandbox, &"a".repeat(1000)) && dump_has(&sandbox, &"b".repeat(1000)));
+}

@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 
 use foldhash::fast::RandomState;
+use larkspur_syntax::with_stack;
 
 use super::node::{Children, Names, Node};
 use crate::base::Site;
@@ -70,6 +71,31 @@ impl<'w> HeapGraph<'w> {
         }
         self.roots.extend(cx.handles().filter_map(object).map(|node| Root::Held("<handle>", node)));
         self
+    }
+
+    /// Gives `read` the graph, with the thread and those that wait for it in a `load` as its first roots. Those others
+    /// can be reached only meanwhile.
+    pub fn with_threads<R>(self, cx: Context<'_>, read: impl FnOnce(&HeapGraph<'_>) -> R) -> R {
+        HeapGraph::new().with_threads_from(0, cx, self, read)
+    }
+
+    /// Adds the threads from `level` outwards, and then the roots of `last`.
+    fn with_threads_from<R>(
+        self,
+        level: usize,
+        cx: Context<'_>,
+        last: HeapGraph<'_>,
+        read: impl FnOnce(&HeapGraph<'_>) -> R,
+    ) -> R {
+        if cx.in_loading_thread(level, |_| ()).is_none() {
+            return read(&HeapGraph { roots: self.roots.into_iter().chain(last.roots).collect() });
+        }
+        let result = cx.in_loading_thread(level, |thread| {
+            let mut graph = HeapGraph { roots: self.roots };
+            graph.add_thread(thread);
+            with_stack(|| graph.with_threads_from(level + 1, cx, last, read))
+        });
+        result.expect("the thread has just been reached")
     }
 
     /// Adds a module's globals, the ones that it loaded included.

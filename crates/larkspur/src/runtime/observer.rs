@@ -184,7 +184,8 @@ pub trait AllocationSampler {
     /// An object, or a buffer that belongs to one, has been allocated at the current stack.
     fn sample(&mut self, type_name: &str, bytes: usize) -> Option<Box<dyn Sample>>;
 
-    /// Whether the next safepoint should collect, though none is due. It is asked after each sample.
+    /// Whether the next safepoint should collect, though none is due. It is asked after each sample, and every few
+    /// thousand steps.
     fn wants_collection(&mut self) -> bool {
         false
     }

@@ -50,8 +50,9 @@ pub fn heap_dump_function(modules: impl Fn() -> Vec<(String, Module)> + Send + S
         let modules = untracked(&modules);
         let written = untracked(|| {
             let mut graph = HeapGraph::new();
-            modules.iter().fold(graph.add_thread(cx), |graph, (name, module)| graph.add_module(name, module));
-            OutputFile::for_format(path, Format::Hprof)?.write(|out| write_heap_dump(&graph, out))
+            modules.iter().fold(&mut graph, |graph, (name, module)| graph.add_module(name, module));
+            let file = OutputFile::for_format(path, Format::Hprof)?;
+            graph.with_threads(cx, |graph| file.write(|out| write_heap_dump(graph, out)))
         });
         written.map(|()| Value::NONE).map_err(|error| Error::host(error).context(format_args!("cannot write {path}")))
     })

@@ -1,5 +1,6 @@
 //! The ledger: an account for each stack, type, set of labels and rule class that has had a sample.
 
+use std::cell::Cell;
 use std::num::NonZeroU32;
 use std::sync::{Arc, Mutex};
 
@@ -9,7 +10,7 @@ use larkspur::hooks::{Labels, with_current_stack};
 use super::account::{Account, LiveSample, Shared};
 use super::blocks;
 use super::classes::{Class, ClassIndex, Classes};
-use super::peak::Peak;
+use super::peak::{Peak, is_unproved};
 use super::rule_table::RuleTable;
 use super::sampling::Session;
 use crate::error::Error;
@@ -33,6 +34,11 @@ const DEFAULT_METRIC: &str = "inuse_space";
 const TYPE_LABEL: &str = "type";
 
 static LEDGER: Mutex<Option<Ledger>> = Mutex::new(None);
+
+thread_local! {
+    /// Whether this OS thread's native memory has raised the peak, since its sampler last looked.
+    pub(super) static HAS_NATIVE_PEAK: Cell<bool> = const { Cell::new(false) };
+}
 
 /// What a [`HeapProfiler`](crate::HeapProfiler) has found.
 #[derive(Clone, Debug)]
@@ -67,6 +73,8 @@ pub(super) struct HeapState {
     young_sum: u64,
     /// The most that was alive, on all threads, after any of its full collections.
     proved: u64,
+    /// Whether the next collection has to be a full one.
+    wants_proof: bool,
     pub(super) wants_collection: bool,
 }
 
@@ -161,19 +169,26 @@ impl Ledger {
             let sums = [&mut account.young, &mut self.young, &mut heap.young_sum, heap.young.entry(index).or_default()];
             sums.into_iter().for_each(|sum| *sum += sample.scaled_bytes());
             heap.wants_collection = self.peak.needs_collection(self.alive(), heap.young_sum, self.session.rate());
-        } else {
-            self.note_peak();
+        } else if self.note_peak() {
+            HAS_NATIVE_PEAK.set(true);
         }
         sample
+    }
+
+    /// Asks for a full collection, if the peak has risen far on old values that may be dead.
+    pub(super) fn doubt_peak(&self, heap: &mut HeapState) {
+        heap.wants_proof = is_unproved(self.alive(), heap.proved);
+        heap.wants_collection |= heap.wants_proof;
     }
 
     /// Takes note that a heap has been collected: `all` of it, or its young values. Says whether a full
     /// collection has to follow.
     pub(super) fn collected(&mut self, heap: &mut HeapState, all: bool) -> bool {
         self.forget_young(heap);
+        let wants_proof = std::mem::take(&mut heap.wants_proof);
         if all {
             heap.proved = heap.proved.max(self.alive());
-        } else if self.peak.needs_proof(self.alive(), heap.proved) {
+        } else if wants_proof || self.peak.needs_proof(self.alive(), heap.proved) {
             return true;
         }
         self.note_peak();
@@ -192,10 +207,13 @@ impl Ledger {
         self.shared.bytes_in_use().saturating_sub(self.young)
     }
 
-    fn note_peak(&mut self) {
-        if self.peak.rise_to(self.alive()) {
+    /// Says whether the peak has risen.
+    fn note_peak(&mut self) -> bool {
+        let has_risen = self.peak.rise_to(self.alive());
+        if has_risen {
             self.accounts.values_mut().for_each(|account| account.at_peak = account.alive());
         }
+        has_risen
     }
 
     fn host_labels(&mut self, labels: Option<&Labels>) -> LabelsId {

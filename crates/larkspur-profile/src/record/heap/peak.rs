@@ -8,6 +8,9 @@
 //! So near the peak, a thread collects its young values early, lest the peak come and go between two
 //! collections. And before it believes a peak that is much higher than any it has proved, it collects
 //! everything. The result is at most 1/[`YOUNG_STEP`] too low, and at most 1/[`PROOF_STEP`] too high.
+//!
+//! Nothing can be collected while Rust code allocates. So a peak of native memory is believed at once, and the proof
+//! follows within a few thousand steps, before the peak can rise much further.
 
 /// A thread collects when its young values could raise the peak by this fraction.
 const YOUNG_STEP: u64 = 32;
@@ -46,6 +49,11 @@ impl Peak {
     /// Whether a thread should make a full collection before `alive` is taken for a peak. `proved` is the
     /// most that was alive after any of its full collections.
     pub(super) fn needs_proof(self, alive: u64, proved: u64) -> bool {
-        alive > self.0 && alive > proved + (proved / PROOF_STEP).max(MIN_BYTES)
+        alive > self.0 && is_unproved(alive, proved)
     }
+}
+
+/// Whether what seems `alive` is much more than was `proved`.
+pub(super) fn is_unproved(alive: u64, proved: u64) -> bool {
+    alive > proved + (proved / PROOF_STEP).max(MIN_BYTES)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use larkspur::hooks::{AllocationSampler, FunctionInfo, Observer, Sample, ThreadHooks};
 
-use super::ledger::{self, HeapState, Ledger};
+use super::ledger::{self, HAS_NATIVE_PEAK, HeapState, Ledger};
 use super::sampling::{Session, join_session};
 use crate::record::overhead::Overhead;
 use crate::record::untracked::untracked;
@@ -60,6 +60,9 @@ impl AllocationSampler for Sampler {
     }
 
     fn wants_collection(&mut self) -> bool {
+        if HAS_NATIVE_PEAK.take() {
+            self.with_ledger(|ledger, heap| ledger.doubt_peak(heap));
+        }
         std::mem::take(&mut self.heap.wants_collection)
     }
 

@@ -330,12 +330,26 @@ impl Heap {
         }
         let sample = contain(|| sampler.sample(type_name, size)).flatten();
         state.until_sample = contain(|| sampler.next_interval()).unwrap_or(usize::MAX);
-        if contain(|| sampler.wants_collection()) == Some(true) {
+        self.ask_sampler(state);
+        let companion = sample.map(|sample| Companion { object: address, payload: Some(Payload::Sample(sample)) });
+        as_vm_allocation(|| state.companions.extend(companion));
+    }
+
+    fn ask_sampler(&self, state: &mut State) {
+        if state.sampler.as_mut().is_some_and(|sampler| contain(|| sampler.wants_collection()) == Some(true)) {
             state.sampler_wants_collection = true;
             self.wants_safepoint.set(true);
         }
-        let companion = sample.map(|sample| Companion { object: address, payload: Some(Payload::Sample(sample)) });
-        as_vm_allocation(|| state.companions.extend(companion));
+    }
+
+    /// Lets the sampler ask for a collection, though nothing may have been allocated here.
+    #[inline]
+    pub(super) fn poll_sampler(&self) {
+        if let Ok(mut state) = self.state.try_borrow_mut()
+            && state.sampler.is_some()
+        {
+            self.ask_sampler(&mut state);
+        }
     }
 
     /// Runs `body` on a state that is up to date. The fast path moves only `cursor`, so that is recorded in the

@@ -21,6 +21,9 @@ use crate::{limits, loader, predeclared, printer};
 
 const HISTORY_FILE: &str = ".larkspur_history";
 
+/// Parsing all of an input after each line takes quadratic time. Beyond so many lines, it is done only at a likely end.
+const LONG_INPUT: usize = 200;
+
 /// Evaluate Starlark interactively
 ///
 /// A blank line ends a block. Tab completes names, Ctrl-C stops an evaluation, and Ctrl-D leaves.
@@ -83,11 +86,19 @@ fn read_input(editor: &mut Editor<Names, FileHistory>, dialect: Dialect) -> Resu
             Err(ReadlineError::Eof) => return Ok((!lines.is_empty()).then(|| lines.join("\n"))),
             Err(error) => return Err(error.into()),
         }
+        if lines.len() > LONG_INPUT && lines.last().is_some_and(|line| looks_unfinished(line)) {
+            continue;
+        }
         let input = lines.join("\n");
         if !lines.is_empty() && !larkspur_syntax::is_incomplete(&Source::new("", &*input), dialect) {
             return Ok(Some(input));
         }
     }
+}
+
+/// Whether a line is like those in the middle of a block or of brackets.
+fn looks_unfinished(line: &str) -> bool {
+    line.trim_end().starts_with([' ', '\t']) || line.trim_end().ends_with(',')
 }
 
 fn evaluate(session: &mut Session, number: u64, input: String) -> Result<(), Failure> {

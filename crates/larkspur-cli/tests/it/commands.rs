@@ -232,3 +232,10 @@ fn completions_know_the_options_of_every_command() {
         }
     }
 }
+
+#[test]
+fn the_repl_finds_the_end_of_a_long_input() {
+    let (items, statements) = ("1,\n".repeat(300), "    n += 1\n".repeat(300));
+    let input = format!("len([\n{items}])\nlen([\n{items}  ])\n\ndef f(n):\n{statements}    return n\n\nf(1)");
+    assert_eq!(Sandbox::with(&[]).run_with_input("repl", &input).ok(), "300\n300\n301\n");
+}

@@ -51,7 +51,8 @@ impl Session {
         read: impl for<'a> FnOnce(Context<'a>, Value<'a>) -> Result<R>,
     ) -> Result<R> {
         let budget = self.thread.scope(|cx| cx.budget().clone());
-        let program = budget.enter(|| self.compile(&Arc::new(Source::new(name, text))))?;
+        let source = Arc::new(Source::new(name, text));
+        let program = budget.enter(|| self.compile(&source))?;
         advance(&mut self.names, program.global_names().clone())?;
         self.thread.scope(|cx| {
             let slots = self.slots.get(cx)?.as_global_slots().expect("the handle holds the slots");
@@ -62,18 +63,26 @@ impl Session {
     }
 
     /// The compiler is told only of the globals that the input mentions, so that an input costs no more for coming late.
-    fn compile(&self, source: &Arc<Source>) -> Result<Program> {
+    fn compile(&mut self, source: &Arc<Source>) -> Result<Program> {
+        let Self { thread, predeclared, dialect, slots, names } = self;
         let compile = |prior_globals: Vec<&str>| {
-            let (dialect, prior_globals) = (self.dialect, &*prior_globals);
+            let (dialect, prior_globals) = (*dialect, &*prior_globals);
             let options = Options { dialect, prior_globals, return_last_expression: true, ..Options::default() };
-            Program::compile_sharing(source, &self.predeclared, &options, Some(&self.names))
+            Program::compile_sharing(source, predeclared, &options, Some(names))
         };
-        let mentioned = Program::with_syntax_tree(source, self.dialect, |tree| {
-            tree.symbols.texts().filter_map(|text| self.names.find(str::from_utf8(text).ok()?)).collect()
+        let mentioned: Vec<_> = Program::with_syntax_tree(source, *dialect, |tree| {
+            tree.symbols.texts().filter_map(|text| names.find(str::from_utf8(text).ok()?)).collect()
+        })?;
+        // An assignment that has failed, such as `max = max([])`, must not hide the built-in.
+        let mentioned = thread.scope(|cx| {
+            let slots = slots.get(cx)?.as_global_slots().expect("the handle holds the slots").slots();
+            let hides_nothing =
+                |&(name, slot): &(&str, usize)| !slots[slot].get().is_unbound() || predeclared.get(name).is_none();
+            Ok::<_, Error>(mentioned.into_iter().filter(hides_nothing).map(|(name, _)| name).collect())
         })?;
         match compile(mentioned) {
             // For a misspelt name, it should be able to suggest any of them.
-            Err(error) if error.kind() == ErrorKind::Syntax => compile(self.names().collect()),
+            Err(error) if error.kind() == ErrorKind::Syntax => compile(names.visible().collect()),
             outcome => outcome,
         }
     }

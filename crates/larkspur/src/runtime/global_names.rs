@@ -89,9 +89,9 @@ impl SharedNames {
         self.names.iter().map(|(name, _)| name).filter(|name| !is_hidden(name))
     }
 
-    /// The table's own copy of `name`, if a script can use that.
-    pub(crate) fn find(&self, name: &str) -> Option<&str> {
-        self.slots.get_key_value(name).map(|(name, _)| &**name)
+    /// The table's own copy of `name` and its slot, if a script can use that.
+    pub(crate) fn find(&self, name: &str) -> Option<(&str, usize)> {
+        self.slots.get_key_value(name).map(|(name, &slot)| (&**name, slot))
     }
 
     /// Finds a slot for each of `names`, which all differ. Returns those, and a table with the new names at its end.

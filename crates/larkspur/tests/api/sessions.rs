@@ -35,6 +35,7 @@ fn errors_name_the_globals_of_earlier_inputs() {
     }
     assert!(evaluate(&mut session, "vlaue199").unwrap_err().report(false).contains("did you mean `value199`?"));
     evaluate(&mut session, "len = unknown").unwrap_err();
+    evaluate(&mut session, "len = 1 // 0").unwrap_err();
     assert_eq!(evaluate(&mut session, "len([value63, value64, value199])").unwrap(), "3");
 }
 

@@ -137,3 +137,12 @@ test("a launch that is wrong is refused, and a script in a long built-in can be 
   assert.equal(await exitAfter(client, client.terminateRequest({})), 130);
   assert.match(output.stderr, /--> main.star/);
 });
+
+test("a launch that has failed leaves the working directory as it was", async (t) => {
+  const { client, root } = await start(t, { "a.star": "" });
+  const cwd = path.relative(process.cwd(), root);
+  await client.initializeRequest();
+  await assert.rejects(client.launchRequest({ program: "b.star", cwd: path.join(cwd, "tools") }), /cannot read/);
+  const launched = Promise.all([client.launchRequest({ program: "a.star", cwd }), client.configurationDoneRequest()]);
+  assert.equal(await exitAfter(client, launched), 0);
+});

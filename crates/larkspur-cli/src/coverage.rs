@@ -8,7 +8,7 @@ use larkspur_profile::report::Text;
 use larkspur_profile::{CoverageRecorder, Format};
 
 use crate::failure::{Failure, report_each};
-use crate::outputs::{Output, Outputs};
+use crate::outputs::{Output, Outputs, canonical};
 use crate::stream;
 
 /// Rows in each table. They are few, since the file has the rest.
@@ -40,7 +40,8 @@ impl Covering {
         let written = output.write(|out| coverage.write_lcov(out));
 
         // What a workspace leaves unused of other people's rules would crowd out its own files.
-        coverage.files.retain(|_, file| !file.name.starts_with("external/"));
+        let here = canonical(Path::new("."));
+        coverage.files.retain(|path, file| !file.name.starts_with("external/") || *path == here.join(&file.name));
         let mut out = BufWriter::new(stream::stderr());
         let printed = Text::new(&mut out).coverage(&coverage, ROWS).and_then(|()| out.flush());
         report_each([written, printed.map_err(Failure::from)])

@@ -26,7 +26,10 @@ impl Args {
         limits::cancel_by(adapter.cancellation());
         stream::redirect(Some([adapter.stdout(), adapter.stderr()]));
         larkspur_test::echo_prints(|line| _ = printer::print(line));
-        let served = adapter.serve(stream::stdin(), |arguments| launch(arguments, parse));
+        // A launch that is tried again must start from the same folder.
+        let home = std::env::current_dir();
+        let go_home = || home.iter().for_each(|home| _ = std::env::set_current_dir(home));
+        let served = adapter.serve(stream::stdin(), |arguments| launch(arguments, parse).inspect_err(|_| go_home()));
         stream::redirect(None);
         served.map_err(|error| match error.downcast::<larkspur::Error>() {
             Ok(_) => Failure::Reported(signals::exit_status()),

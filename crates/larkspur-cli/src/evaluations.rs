@@ -23,5 +23,10 @@ pub fn watch() {
 
 /// Whether no evaluation has started, or the `error` is that a file of the program is missing or does not compile.
 pub fn nothing_ran(error: Option<&Error>) -> bool {
-    !ANY_STARTED.load(Relaxed) || error.is_some_and(|error| matches!(error.kind(), ErrorKind::Syntax | ErrorKind::Load))
+    !ANY_STARTED.load(Relaxed) || error.is_some_and(prevents_running)
+}
+
+/// Whether an error is that a file is missing or does not compile.
+pub fn prevents_running(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::Syntax | ErrorKind::Load)
 }

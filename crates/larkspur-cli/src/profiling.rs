@@ -74,6 +74,8 @@ pub struct Profilers {
     pub memory: Memory,
     /// Whether some of the work was left undone, for a command whose outcome does not say so.
     pub has_ended_early: bool,
+    /// Whether none of it could start, for a command whose outcome does not say so.
+    pub has_not_started: bool,
 }
 
 impl ProfileArgs {
@@ -111,6 +113,7 @@ impl ProfileArgs {
             coverage,
             memory,
             has_ended_early: false,
+            has_not_started: false,
             embed_sources: self.embed_sources,
             source_folders: vec![SourceFolder { prefix: String::new(), path: ".".into() }],
             summary: self.profile,
@@ -141,6 +144,7 @@ impl Profilers {
         let mut calls = self.calls.map(CallProfiler::stop);
         let nothing_ran = match &outcome {
             Ok(()) => false,
+            Err(_) if self.has_not_started => true,
             Err(Failure::Script(error)) => evaluations::nothing_ran(Some(error)),
             Err(_) => evaluations::nothing_ran(None),
         };

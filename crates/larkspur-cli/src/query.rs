@@ -14,6 +14,7 @@ use larkspur::hooks::Activity;
 use larkspur::{ErrorKind, Source};
 use larkspur_bazel::{Answer, Change, Fault, Follow, Layout, Options, Order, Output, Package, Query, Workspace};
 
+use crate::evaluations::prevents_running;
 use crate::failure::{Failure, report_each};
 use crate::limits::LimitArgs;
 use crate::profiling::ProfileArgs;
@@ -121,6 +122,8 @@ impl Args {
         let has_met_limit = |package: &Arc<Package>| package.errors().iter().any(|error| error.kind().is_limit());
         profilers.has_ended_early = matches!(outcome, Err(Failure::Reported(FAILED)))
             || answered.as_ref().is_ok_and(|(answer, _)| answer.packages().iter().any(has_met_limit));
+        let cannot_run = |package: &Arc<Package>| package.error().is_some_and(prevents_running);
+        profilers.has_not_started = answered.as_ref().is_ok_and(|(answer, _)| answer.packages().iter().all(cannot_run));
         let outcome = profilers.finish(outcome);
         // The process is about to end, which is quicker than freeing each target.
         std::mem::forget(answered);

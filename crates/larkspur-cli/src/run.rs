@@ -55,7 +55,7 @@ impl Args {
         let (dialect, globals) = Labels::language(labels.as_ref(), self.language.dialect)?;
         let files = self.loads.file_loader(self.language.dialect);
 
-        let profilers = self.profiling.start(file)?;
+        let mut profilers = self.profiling.start(file)?;
         let (memory, files) = (&profilers.memory, loader::watched(files, profilers.memory.clone()));
         let evaluate = |thread: &mut Thread, program: &Program| {
             let labels = labels.clone().or_else(|| program.loads().any(is_label).then(open_workspace)?);
@@ -73,6 +73,8 @@ impl Args {
             Some(path) => files.with_main_file(path, budget.limits(), |thread| evaluate(thread, &program)),
             None => evaluate(&mut loader::thread(&files, budget.limits().clone()), &program),
         });
+        // A reader that goes away stops the program too, though that is no failure.
+        profilers.has_ended_early = outcome.is_err();
         let flushed = printer::flush();
         profilers.finish(outcome.map_err(Failure::from).and(flushed.map_err(Failure::from)))
     }

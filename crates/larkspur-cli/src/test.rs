@@ -12,8 +12,9 @@ use larkspur::{
 use larkspur_bazel::{Options, Script, Workspace, may_define_tests};
 use larkspur_profile::Format;
 use larkspur_syntax::path_name;
-use larkspur_test::{Report, Runner, Suite, Test, capture_prints, find_files};
+use larkspur_test::{Report, Runner, Suite, Test, Verdict, capture_prints, find_files};
 
+use crate::evaluations::prevents_running;
 use crate::failure::{Failure, report_each};
 use crate::labels::{Labels, root_around};
 use crate::limits::LimitArgs;
@@ -79,7 +80,10 @@ impl Args {
         profilers.set_source_folders(bazels.chain([(String::new(), ".".into())]));
         plan.prepare(&profilers.memory);
         let outcome = plan.run(&profilers.memory).and_then(|report| {
-            profilers.has_ended_early = report.failed() > 0 || report.interruption.is_some();
+            profilers.has_ended_early = !report.is_success();
+            profilers.has_not_started = report.outcomes.iter().all(
+                |outcome| matches!(&outcome.verdict, Verdict::Failed(errors) if errors.iter().all(prevents_running)),
+            );
             let written = junit.map_or(Ok(()), |junit| junit.write(|out| report.write_junit(out)));
             report_each([written, test_output::conclude(&report, self.filter.is_some())])
         });

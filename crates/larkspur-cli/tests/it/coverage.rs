@@ -118,3 +118,9 @@ fn coverage_changes_no_step_and_no_estimate() {
     sandbox.run("query --step-profile covered.pb.gz --coverage c.info").fails(0, &[]);
     assert_eq!(sandbox.run("report plain.pb.gz --lines").ok(), sandbox.run("report covered.pb.gz --lines").ok());
 }
+
+#[test]
+fn a_folder_of_the_users_own_may_be_called_external() {
+    let sandbox = Sandbox::with(&[("external/a.star", "def unused(): pass")]);
+    sandbox.run("run external/a.star --coverage out").fails(0, &["unused", "external/a.star"]);
+}

@@ -70,3 +70,31 @@ fn nor_does_a_query_or_a_test_that_a_limit_has_stopped() {
         sandbox.run("report cut --base whole --fail-above 1%").fails(1, &["cannot judge by cut"]);
     }
 }
+
+#[test]
+fn nor_does_a_run_whose_reader_went_away_or_that_found_no_test() {
+    let sandbox =
+        Sandbox::with(&[("a.star", "for i in range(999999): print(i)"), ("a_test.star", "def test_a(): pass")]);
+    let mut child = sandbox.spawn("run a.star --step-profile piped");
+    drop(child.stdout.take());
+    assert!(child.wait().unwrap().success());
+    sandbox.run("test --filter zzz --step-profile none").fails(1, &["no test"]);
+    for cut in ["piped", "none"] {
+        sandbox.run(&format!("report {cut} --base {cut} --fail-above 1%")).fails(1, &["cannot judge"]);
+    }
+}
+
+#[test]
+fn functions_of_one_name_are_followed_when_they_move() {
+    let maker = |name, turns| {
+        format!("def {name}():\n    def inner():\n        for _ in range({turns}): pass\n    return inner\n")
+    };
+    let (a, b, calls) = (maker("a", 1000), maker("b", 50000), "a()()\nb()()\n");
+    let sandbox = Sandbox::with(&[("a.star", &format!("{a}{b}{calls}(lambda: list(range(9999)))()"))]);
+    sandbox.run("run a.star --step-profile old").ok();
+    fs::write(sandbox.path("a.star"), format!("{b}{a}{calls}( lambda: list(range(9999)))()")).unwrap();
+    sandbox.run("run a.star --step-profile new").ok();
+    let compared: Value =
+        serde_json::from_str(&sandbox.run("report new --base old --json --fail-above 0%").ok()).unwrap();
+    assert!(compared["functions"].as_array().unwrap().iter().all(|row| row["change"]["total"] == 0), "{compared:#}");
+}

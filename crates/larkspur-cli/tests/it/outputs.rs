@@ -32,10 +32,19 @@ fn no_option_replaces_a_file_of_another_kind() {
 
 #[test]
 fn a_program_that_did_not_run_keeps_the_old_results() {
-    for (command, broken, status) in [("run a.star", "a.star", 1), ("run a.star", "lib.star", 1), ("query", "BUILD", 3)]
-    {
+    for (command, broken, status) in [
+        ("run a.star", "a.star", 1),
+        ("run a.star", "lib.star", 1),
+        ("query", "BUILD", 3),
+        ("query //:all", "m.bzl", 7),
+        ("test", "m.bzl", 1),
+    ] {
         for option in OPTIONS {
             let (sandbox, command) = (project(), format!("{command} {option} out"));
+            let loader = "load(':m.bzl', 'x')\n";
+            fs::write(sandbox.path("m.bzl"), "x = 1").unwrap();
+            fs::write(sandbox.path("BUILD"), loader).unwrap();
+            fs::write(sandbox.path("a_test.bzl"), format!("{loader}def test_a(): pass")).unwrap();
             sandbox.run(&command).ok();
             let before = fs::read(sandbox.path("out")).unwrap();
             fs::write(sandbox.path(broken), "x = [\n").unwrap();

@@ -129,8 +129,8 @@ test("a launch that is wrong is refused, and a script in a long built-in can be 
   await client.initializeRequest();
   await assert.rejects(client.launchRequest({}), /exactly one of/);
   await assert.rejects(client.launchRequest({ program: "absent.star", cwd: root }), /cannot read absent.star/);
-  await assert.rejects(client.launchRequest({ program: "main.star", args: ["--fast"] }), /--fast/);
-  await client.launchRequest({ program: "main.star" });
+  await assert.rejects(client.launchRequest({ program: "main.star", cwd: root, args: ["--fast"] }), /--fast/);
+  await client.launchRequest({ program: "main.star", cwd: root });
   await Promise.all([client.assertOutput("stdout", "started\n"), client.configurationDoneRequest()]);
   // Nothing tells when the built-in has started. If it has not, the script ends all the same.
   await setTimeout(500);

@@ -149,14 +149,18 @@ impl Meter {
         if job.deadline == self.limits.deadline { job.check_cancelled() } else { job.check_interrupted() }
     }
 
+    /// Pays for the steps that are owed with fuel that was held back, if that is enough.
+    #[inline]
+    pub(crate) fn use_held_back(&self) -> bool {
+        let Some(left) = self.held_back.get().checked_sub(self.fuel.get().unsigned_abs()) else { return false };
+        self.held_back.set(left);
+        self.granted.set(self.steps());
+        self.fuel.set(0);
+        true
+    }
+
     /// Fails if a limit has been reached, and otherwise grants more fuel.
     pub(crate) fn refuel(&self) -> Result<()> {
-        if let Some(left) = self.held_back.get().checked_sub(self.fuel.get().unsigned_abs()) {
-            self.held_back.set(left);
-            self.granted.set(self.steps());
-            self.fuel.set(0);
-            return Ok(());
-        }
         let counts = [(self.settle(), self.budget.limits()), (self.steps(), &self.limits)];
         self.check_interrupted()?;
         let mut fuel = MAX_FUEL;

@@ -134,6 +134,9 @@ impl Vm {
             let pc = self.stack.with_top(|_, pc| pc).unwrap_or(0);
             self.tell_tracer(|tracer| tracer.steps(steps, pc));
         }
+        if self.meter.use_held_back() {
+            return Ok(());
+        }
         self.heap.poll_sampler();
         self.meter.refuel()
     }

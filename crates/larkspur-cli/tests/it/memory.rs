@@ -127,8 +127,13 @@ def declare():
     let build = "load(':m.bzl', 'declare', 'temporary')\ntemporary()\ndeclare()";
     let sandbox = Sandbox::with(&[("MODULE.bazel", ""), ("m.bzl", macros), ("BUILD", build)]);
     sandbox.run("query //:t1 --heap-profile heap --heap-rate 4KiB").ok();
-    let report = sandbox.run("report heap --metric peak_space --macros").ok();
-    assert!(report.contains("  declare") && !report.contains("  temporary"), "{report}");
+    let report = sandbox.run("report heap --metric peak_space --json").ok();
+    let macros = &serde_json::from_str::<serde_json::Value>(&report).unwrap()["macros"];
+    let whole_mebibytes = |name: &str| {
+        let row = macros.as_array().unwrap().iter().find(|row| row["name"] == name);
+        row.map_or(0, |row| row["total"].as_u64().unwrap() >> 20)
+    };
+    assert!(whole_mebibytes("declare") >= 11 && whole_mebibytes("temporary") == 0, "{macros:#}");
 }
 
 #[test]

@@ -41,7 +41,9 @@ impl Covering {
 
         // What a workspace leaves unused of other people's rules would crowd out its own files.
         let here = canonical(Path::new("."));
-        coverage.files.retain(|path, file| !file.name.starts_with("external/") || *path == here.join(&file.name));
+        coverage
+            .files
+            .retain(|path, file| !file.name.starts_with("external/") || canonical(path) == here.join(&file.name));
         let mut out = BufWriter::new(stream::stderr());
         let printed = Text::new(&mut out).coverage(&coverage, ROWS).and_then(|()| out.flush());
         report_each([written, printed.map_err(Failure::from)])

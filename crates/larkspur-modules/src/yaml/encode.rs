@@ -42,7 +42,10 @@ impl<'a> Writer<'a> {
         self.cx.charge(1)?;
         let value = self.cx.plain_data(value)?.unwrap_or(value);
         match value.typed() {
-            Typed::Dict(dict) => self.mapping(&mut dict.entries(), place, indent),
+            Typed::Dict(dict) => {
+                dict.check_plain_keys(self.cx)?;
+                self.mapping(&mut dict.entries(), place, indent)
+            }
             Typed::Struct(fields) => {
                 self.mapping(&mut fields.in_order().map(|(name, value)| (name.into(), value)), place, indent)
             }

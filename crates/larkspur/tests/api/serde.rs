@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt::Debug;
 
-use larkspur::{ErrorKind, Limits, Thread};
+use larkspur::{ErrorKind, Globals, Limits, Thread};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::module;
+use crate::{module, run};
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -77,6 +77,13 @@ fn like_values_are_accepted_and_strings_can_be_borrowed() {
 fn a_module_is_a_struct_of_its_public_data() {
     let module = module("_base = 80\ndef f(): return _base\nport = f()");
     assert_eq!(module.deserialize::<Server>().unwrap(), Server { port: 80, check: None });
+}
+
+#[test]
+fn two_keys_that_would_be_read_as_one_are_refused() {
+    let module = run("E = enum('a')\nx = {E.a: 1, 'a': 2}", &Globals::typed()).unwrap();
+    let error = module.deserialize_global::<BTreeMap<String, u8>>("x").unwrap_err();
+    assert_eq!(error.to_string(), r#"x: the keys "a" and E("a") both stand for "a""#);
 }
 
 #[test]

@@ -69,6 +69,7 @@ impl<'r, 'a> Reader<'r, 'a> {
     fn mapping<V: Visitor<'a>>(self, visitor: V, want: &str, names: bool) -> Result<V::Value> {
         let entry = (Value::NONE, Value::NONE);
         if let Some(dict) = keyed::as_mapping(self.cx, self.value)? {
+            dict.check_plain_keys(self.cx)?;
             visitor.visit_map(Members { reader: self, rest: dict.entries(), entry, names })
         } else if let Some(fields) = self.fields() {
             let rest = fields.in_order().map(|(name, value)| (name.into(), value));

@@ -63,9 +63,13 @@ impl<'a> Encoder<'a> {
             _ if let Some(dict) = keyed::as_mapping(cx, value)? => {
                 let _members = cx.reserve(dict.len() * size_of::<Member<'a>>())?;
                 let mut members = SmallVec::<[Member<'a>; 8]>::with_capacity(dict.len());
+                let mut has_only_strings = true;
                 for (key, value) in dict.entries() {
-                    let key = cx.plain_data(key)?.unwrap_or(key);
+                    has_only_strings &= key.as_string().is_some();
                     members.push((key.as_string().map_or_else(|| self.name_of_key(key), Ok)?, value));
+                }
+                if !has_only_strings {
+                    dict.check_plain_keys(cx)?;
                 }
                 if self.style == Style::Sorted {
                     cx.sort_by_name(&mut members)?;
@@ -88,7 +92,9 @@ impl<'a> Encoder<'a> {
     /// The name for a dict's key that is not a string.
     #[cold]
     fn name_of_key(&self, key: Value<'a>) -> Result<Str<'a>> {
+        let key = self.cx.plain_data(key)?.unwrap_or(key);
         match key.typed() {
+            Typed::String(name) => Ok(name),
             Typed::Bool(_) | Typed::Int(_) | Typed::BigInt | Typed::Float(_) if self.style == Style::Buck => {
                 encode(self.cx, key, Style::Sorted)
             }

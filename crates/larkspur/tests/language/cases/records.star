@@ -79,6 +79,9 @@ eq([type(Gear.low), type(Gear), dir(Gear.low), dir(Other)], ["enum", "function",
 eq([Gear.low == Gear.low, Gear.low == Gear.high, Gear.low == Other.low, Gear.low == "low", bool(Gear.low)], [True, False, False, False, True])
 eq({Gear.low: 1, Other.low: 2, "low": 3}[Other.low], 2)
 eq(json.encode({Gear.low: [Gear.high]}), '{"low":["high"]}')
+eq(json.encode({Gear.low: 1, "high": 2}), '{"high":2,"low":1}')
+json.encode({Gear.low: 1, "low": 2}) ### the keys "low" and Gear("low") both stand for "low"
+json.encode({Gear.low: 1, enum("low").low: 2}) ### both stand for "low"
 Gear.values().append("fresh")
 eq(len(Gear.values()), 4)
 

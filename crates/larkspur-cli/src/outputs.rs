@@ -90,8 +90,9 @@ impl Output {
     pub fn unless_in_vain(self, nothing_ran: bool) -> Option<Self> {
         let has_older = |path| fs::metadata(path).is_ok_and(|older| older.len() > 0);
         if nothing_ran && self.destination().is_some_and(has_older) {
+            let path = self.path.display();
             // A note that cannot be shown is no reason to fail.
-            _ = writeln!(stream::stderr(), "note: the program did not run, so {} is unchanged", self.path.display());
+            _ = writeln!(stream::stderr(), "note: the program could not be loaded, so {path} is unchanged");
             return None;
         }
         Some(self)

@@ -48,7 +48,7 @@ fn a_program_that_did_not_run_keeps_the_old_results() {
             sandbox.run(&command).ok();
             let before = fs::read(sandbox.path("out")).unwrap();
             fs::write(sandbox.path(broken), "x = [\n").unwrap();
-            sandbox.run(&command).fails(status, &["did not run, so out is unchanged"]);
+            sandbox.run(&command).fails(status, &["could not be loaded, so out is unchanged"]);
             assert_eq!(fs::read(sandbox.path("out")).unwrap(), before, "{command}");
         }
     }

@@ -97,6 +97,29 @@ pub(super) fn reversed<'a>(cx: Context<'a>, iterable: Value<'a>) -> Result<List<
     List::of_exactly(cx, items.len(), items.iter().rev().copied())
 }
 
+/// A list of what `choose` makes of `function` and each element. Garbage from the calls is freed along the way.
+#[inline(always)]
+pub(super) fn collect<'a>(
+    cx: Context<'a>,
+    function: Value<'a>,
+    iterable: Value<'a>,
+    choose: impl for<'s> Fn(Context<'s>, Value<'s>, Value<'s>) -> Result<Option<Value<'s>>> + 'static,
+) -> Result<List<'a>> {
+    let list = List::with_capacity(cx, iterable.collection_len().unwrap_or(0))?;
+    let [list, _] = cx.fold(iterable, [list.into(), function], move |cx, [list, function], element| {
+        if let Some(chosen) = choose(cx, function, element)? {
+            list.unpack::<List<'_>>(cx)?.push(cx, chosen)?;
+        }
+        Ok([list, function])
+    })?;
+    list.unpack(cx)
+}
+
+/// A list of what `function` returns for each element.
+pub(super) fn map<'a>(cx: Context<'a>, function: Value<'a>, iterable: Value<'a>) -> Result<List<'a>> {
+    collect(cx, function, iterable, |cx, function, element| cx.call(function, &[element]).map(Some))
+}
+
 /// The first element that nothing is `beyond`: `min` or `max`.
 pub(super) fn extreme<'a>(
     cx: Context<'a>,

@@ -7,6 +7,7 @@
 
 use std::cmp::Ordering;
 
+use super::sequences;
 use crate::base::{Result, search};
 use crate::runtime::{Context, List, Value};
 
@@ -35,8 +36,9 @@ pub(super) fn sorted<'a>(
         let list = cx.to_list(iterable)?;
         return if reverse == (range.bounds().2 < 0) { Ok(list) } else { list.reverse(cx).map(|()| list) };
     }
+    let sequence = if iterable.as_sequence().is_some() { iterable } else { cx.to_list(iterable)?.into() };
     // The input stays locked while the key function runs, as in any other iteration.
-    let (elements, _lock) = (cx.to_items(iterable)?, iterable.lock());
+    let (elements, _lock) = (cx.to_items(sequence)?, iterable.lock());
     if elements.len() <= FEW {
         let pairs = &mut [(Value::NONE, Value::NONE); FEW][..elements.len()];
         for (pair, &item) in pairs.iter_mut().zip(&elements) {
@@ -58,9 +60,7 @@ pub(super) fn sorted<'a>(
     }
     let (mut keys, _keys) = (cx.vec_with_capacity(elements.len())?, cx.reserve(size_of_val(&*elements))?);
     match key {
-        Some(key) => elements
-            .iter()
-            .try_for_each(|&item| cx.charge(1).and_then(|()| cx.call(key, &[item])).map(|it| keys.push(it)))?,
+        Some(key) => keys.extend_from_slice(&sequences::map(cx, key, sequence)?.items()),
         None => keys.extend_from_slice(&elements),
     }
     // Reversing before and after keeps equal elements in their first order.

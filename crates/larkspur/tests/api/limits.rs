@@ -95,6 +95,23 @@ fn garbage_alone_does_not_trip_the_memory_limit() {
 }
 
 #[test]
+fn the_garbage_of_many_small_callbacks_does_not_add_up() {
+    for (limit, live) in [(2 << 20, 1000), (3 << 20, 2000), (8 << 20, 2400)] {
+        for builtin in ["sorted", "max"] {
+            let script = format!(
+                "def f(x): return len('a' * 300 + str(x))
+def main():
+  live = [tuple([i] * 126) for i in range({live})]
+  for _ in range(8): {builtin}(range({limit} // 400), key = f)
+  return live
+main()"
+            );
+            assert_eq!(kind(&script, memory(limit)), None, "{builtin} in {limit} bytes");
+        }
+    }
+}
+
+#[test]
 fn what_a_callback_held_while_it_collected_is_freed_when_it_returns() {
     for key in ["len('x' * 3000000)", "len(['x' * 1000 for _ in range(3000)])"] {
         assert_eq!(kind(&format!("sorted(range(20), key = lambda _: {key})"), memory(8 << 20)), None, "{key}");

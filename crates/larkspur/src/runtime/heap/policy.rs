@@ -75,13 +75,14 @@ pub(super) fn pinned_leeway(pinned: usize, limit: usize) -> usize {
 /// The most that a heap may hold between two collections, garbage included. A collection leaves at most
 /// the limit and then an interval in use, and all of that may die while one instruction makes as much again.
 pub(super) fn ceiling(limit: usize, interval: usize) -> usize {
-    limit.saturating_add(interval).saturating_mul(2)
+    limit.saturating_add(interval).saturating_mul(2).max(ceiling_for_small(limit))
 }
 
 /// The most that the two spaces may hold between two collections: one and a half times the limit. It is
-/// below [`ceiling`], because small objects take twice their size while they are copied.
+/// below [`ceiling`], because small objects take twice their size while they are copied. A small limit gets more,
+/// since intervals do not shrink with it: room for the [`pinned_leeway`], and for what a callback then allocates.
 pub(super) fn ceiling_for_small(limit: usize) -> usize {
-    (limit / 2).max(MIN_INTERVAL).saturating_mul(3)
+    limit.saturating_add((limit / 2).max(4 * MIN_INTERVAL))
 }
 
 /// Whether a callback should end with a major collection, given that an earlier one `kept` so many of its bytes,

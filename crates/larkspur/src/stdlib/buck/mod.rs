@@ -5,6 +5,7 @@ mod partial;
 mod pretty;
 
 use super::parameters::Given;
+use super::sequences::{self, collect};
 use super::{namespace, numbers, types, universe};
 use crate::base::{Error, Result};
 use crate::interp::bind;
@@ -56,24 +57,6 @@ fn base_of(x: Value<'_>) -> Option<i64> {
     matches!(digits, [b'0', b'x' | b'X' | b'o' | b'O' | b'b' | b'B', ..]).then_some(0)
 }
 
-/// A list of what `choose` makes of `function` and each element.
-#[inline(always)]
-fn collect<'a>(
-    cx: Context<'a>,
-    function: Value<'a>,
-    iterable: Value<'a>,
-    choose: impl for<'s> Fn(Context<'s>, Value<'s>, Value<'s>) -> Result<Option<Value<'s>>> + 'static,
-) -> Result<Value<'a>> {
-    let list = List::with_capacity(cx, iterable.collection_len().unwrap_or(0))?;
-    let [list, _] = cx.fold(iterable, [list.into(), function], move |cx, [list, function], element| {
-        if let Some(chosen) = choose(cx, function, element)? {
-            list.unpack::<List<'_>>(cx)?.push(cx, chosen)?;
-        }
-        Ok([list, function])
-    })?;
-    Ok(list)
-}
-
 fn require_callable(function: Value<'_>) -> Result<()> {
     // Whether a host's value can be called is known only by trying.
     if matches!(function.typed(), Typed::Function | Typed::Host(_)) {
@@ -83,12 +66,12 @@ fn require_callable(function: Value<'_>) -> Result<()> {
     }
 }
 
-fn map<'a>(cx: Context<'a>, function: Value<'a>, iterable: Value<'a>) -> Result<Value<'a>> {
+fn map<'a>(cx: Context<'a>, function: Value<'a>, iterable: Value<'a>) -> Result<List<'a>> {
     require_callable(function)?;
-    collect(cx, function, iterable, |cx, function, element| cx.call(function, &[element]).map(Some))
+    sequences::map(cx, function, iterable)
 }
 
-fn filter<'a>(cx: Context<'a>, function: Value<'a>, iterable: Value<'a>) -> Result<Value<'a>> {
+fn filter<'a>(cx: Context<'a>, function: Value<'a>, iterable: Value<'a>) -> Result<List<'a>> {
     if function.is_none() {
         return collect(cx, function, iterable, |_, _, element| Ok(Some(element).filter(|it| !it.is_none())));
     }

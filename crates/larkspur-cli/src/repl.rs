@@ -21,7 +21,7 @@ use crate::{limits, loader, predeclared, printer};
 
 const HISTORY_FILE: &str = ".larkspur_history";
 
-/// Parsing all of an input after each line takes quadratic time. Beyond so many lines, it is done only at a likely end.
+/// Parsing all of an input after each line takes quadratic time. Beyond this many lines, it is done only at a likely end.
 const LONG_INPUT: usize = 200;
 
 /// Evaluate Starlark interactively

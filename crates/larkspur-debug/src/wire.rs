@@ -1,4 +1,4 @@
-//! How messages are framed: headers, of which only `Content-Length` matters, an empty line, and so many bytes of JSON.
+//! How messages are framed: headers, of which only `Content-Length` matters, an empty line, and that many bytes of JSON.
 
 use std::io::{self, BufRead, Read, Write};
 

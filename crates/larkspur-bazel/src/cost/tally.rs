@@ -48,7 +48,7 @@ impl PackageTally {
         }
     }
 
-    /// Charges for a call of `glob` with these patterns, which match so many `files`.
+    /// Charges for a call of `glob` with these patterns, which match this number of `files`.
     pub fn glob(&mut self, patterns: &[&str], files: usize) {
         if let Some(counted) = &mut self.0 {
             let new_patterns = patterns.iter().filter(|pattern| counted.is_new(("glob", pattern))).count();

@@ -47,7 +47,7 @@ impl<K: Copy + Eq + Hash, V: Default> Trie<K, V> {
         self.nodes.len() + 1
     }
 
-    /// Makes room for so many more nodes.
+    /// Makes room for this number of further nodes.
     pub fn reserve(&mut self, nodes: usize) {
         self.nodes.reserve(nodes);
     }

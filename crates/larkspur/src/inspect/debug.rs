@@ -54,7 +54,7 @@ impl<'a> DebugFrame<'a> {
             }
         }
         frame.first_captured = frame.locals.len();
-        let captured = code.captures.iter().zip(&function.operands()[code.parameters.defaults.len()..]);
+        let captured = code.captures.iter().zip(&function.operands()[code.parameters.default_slots.len()..]);
         frame.locals.extend(captured.filter_map(|(variable, &value)| Some((&*variable.name, content(value)?))));
         frame
     }

@@ -240,9 +240,9 @@ fn item_name(value: Value<'_>, item: usize) -> Option<&[u8]> {
         return Some(fields.shape().names().get(item)?.as_bytes());
     }
     let code = value.as_function()?.code();
-    let variable = match code.parameters.defaults.get(item) {
+    let variable = match code.parameters.default_slots.get(item) {
         Some(&parameter) => code.locals.get(parameter as usize),
-        None => code.captures.get(item - code.parameters.defaults.len()),
+        None => code.captures.get(item - code.parameters.default_slots.len()),
     };
     Some(variable?.name.as_bytes())
 }

@@ -13,12 +13,16 @@
 //! 3. A parameter that has no value takes its default, or else is an error.
 //!
 //! A parameter's *slot* is the place for its value. It starts *unbound*, which is a marker for "no value yet".
-//! The slots are in the order `a, b, c, d, args, kwargs`. `star_star` is the dict of a call such as `f(**more)`.
+//! The slots are in the order `a, b, c, d, args, kwargs`, and the *named* ones are all but the last two.
+//! A function's *operands* are its default values, and then the variables that it has captured.
+//!
+//! `star_star` is the dict of a call such as `f(**more)`.
 //! A call's `*` argument does not come here: it has been spread among the positional arguments already.
 //!
 //! [`split_positional`] and [`place_keywords`] serve native functions too.
 //!
-//! A call site that is run often remembers what rules 2 and 3 came to, as a [`Binding`].
+//! A call site that is run often, with a few keywords and nothing in `**`, remembers what rules 2 and 3 came to, as a
+//! [`Binding`]. That is for one callee and one count of positional arguments, and is never replaced.
 
 use smallvec::SmallVec;
 
@@ -51,8 +55,12 @@ pub(crate) fn place_keywords<'a>(
 ) -> Result<()> {
     for (name, value) in keywords {
         match position(name) {
-            Some(position) if std::mem::replace(&mut slots[position], value).is_unbound() => {}
-            Some(_) => return Err(repeated_argument(name)),
+            Some(position) => {
+                let earlier = std::mem::replace(&mut slots[position], value);
+                if !earlier.is_unbound() {
+                    return Err(repeated_argument(name));
+                }
+            }
             None => surplus(name, value)?,
         }
     }
@@ -67,10 +75,10 @@ pub(super) fn trailing_defaults<'a>(
     operands: &'a [Value<'a>],
     given: usize,
 ) -> Option<&'a [Value<'a>]> {
-    // So many default values are passed over, because arguments have been given for them.
-    let unused = parameters.plain_arities.contains(&given).then(|| given - parameters.plain_arities.start)?;
-    // A function's operands are its default values, and then the variables that it has captured.
-    operands.get(unused..parameters.defaults.len())
+    let arities = &parameters.arities_with_defaults;
+    // Each argument beyond the fewest that will do takes the place of a default value.
+    let replaced = arities.contains(&given).then(|| given - arities.start)?;
+    operands.get(replaced..parameters.default_slots.len())
 }
 
 /// Fills the `slots` of all of a Starlark function's parameters, which are unbound, from `arguments` and
@@ -86,19 +94,19 @@ pub(super) fn bind<'a>(
     let parameters = &function.code().parameters;
     let (named_slots, surplus_slots) = slots.split_at_mut(parameters.names.len());
 
-    let (given, surplus) = split_positional(arguments.positional, parameters.positional, parameters.args)
+    let (given, surplus) = split_positional(arguments.positional, parameters.positional, parameters.takes_args)
         .map_err(|error| in_function(error, function))?;
     for (slot, &value) in named_slots.iter_mut().zip(given) {
         *slot = value;
         keep_loop_short();
     }
-    if parameters.args {
+    if parameters.takes_args {
         surplus_slots[0] = Tuple::new(cx, surplus)?.into();
     }
 
     if arguments.keywords.is_none() && star_star.is_none() && given.len() == named_slots.len() {
-        if parameters.kwargs {
-            surplus_slots[usize::from(parameters.args)] = Dict::with_capacity(cx, 0)?.into();
+        if parameters.takes_kwargs {
+            surplus_slots[usize::from(parameters.takes_args)] = Dict::with_capacity(cx, 0)?.into();
         }
         return Ok(());
     }
@@ -110,9 +118,9 @@ pub(super) fn bind<'a>(
         for (slot, value) in named_slots[by_position..].iter_mut().zip(binding.values(values, function.operands())) {
             *slot = value;
         }
-        if parameters.kwargs {
+        if parameters.takes_kwargs {
             let entries = binding.surplus.iter().map(|&at| (Key::from(names[at]), values[at]));
-            surplus_slots[usize::from(parameters.args)] = Dict::of_distinct(cx, entries)?.into();
+            surplus_slots[usize::from(parameters.takes_args)] = Dict::of_distinct(cx, entries)?.into();
         }
         return Ok(());
     }
@@ -128,10 +136,12 @@ pub(super) fn bind<'a>(
 /// Where rules 2 and 3 have just put a site's keywords and the default values, in a call that succeeded.
 #[cold]
 fn binding_of<'a>(parameters: &Parameters<'a>, site: &CallSite<'a>, callee: usize, by_position: usize) -> Binding {
-    let (names, is_plain) = (&site.names, !(site.args || site.kwargs || parameters.args || parameters.kwargs));
+    let (names, is_plain) =
+        (&site.names, !(site.has_star || site.has_star_star || parameters.takes_args || parameters.takes_kwargs));
     let (mut sources, mut surplus) = (vec![0; parameters.names.len()], Vec::new());
-    // A source counts through the site's keywords and then the default values. A keyword replaces a default.
-    (names.len()..).zip(&parameters.defaults).for_each(|(source, &position)| sources[position as usize] = source);
+    // A source is an index into the site's keywords, followed by the function's default values. The defaults go
+    // in first, so that keywords overwrite them.
+    (names.len()..).zip(&parameters.default_slots).for_each(|(source, &position)| sources[position as usize] = source);
     for (source, &name) in names.iter().enumerate() {
         match parameters.position(name.into()) {
             Some(position) => sources[position] = source,
@@ -141,7 +151,7 @@ fn binding_of<'a>(parameters: &Parameters<'a>, site: &CallSite<'a>, callee: usiz
     Binding { callee, by_position, sources: sources[by_position..].into(), surplus: surplus.into(), is_plain }
 }
 
-/// Rules 2 and 3, after the first `given` of the `slots` have been filled by position.
+/// Rules 2 and 3, after the first `by_position` of the `slots` have been filled.
 #[inline(never)]
 fn bind_by_name<'a>(
     cx: Context<'a>,
@@ -149,12 +159,12 @@ fn bind_by_name<'a>(
     arguments: Arguments<'_, 'a>,
     star_star: Option<Dict<'a>>,
     slots: &mut [Value<'a>],
-    given: usize,
+    by_position: usize,
 ) -> Result<()> {
     let parameters = &function.code().parameters;
     let (named_slots, surplus_slots) = slots.split_at_mut(parameters.names.len());
     // The number of named slots that are still unbound.
-    let mut missing = named_slots.len() - given;
+    let mut missing = named_slots.len() - by_position;
     let keyword_count = arguments.keyword_names().len() + star_star.map_or(0, Dict::len);
     let mut kwargs = SmallVec::<[(Key<'a>, Value<'a>); FEW_KEYWORDS]>::new();
     if keyword_count != 0 {
@@ -165,15 +175,15 @@ fn bind_by_name<'a>(
         bind_keywords(function, arguments, star_star, named_slots, &mut kwargs)?;
         missing -= keyword_count - kwargs.len();
     }
-    if parameters.kwargs {
-        surplus_slots[usize::from(parameters.args)] = Dict::of_distinct(cx, kwargs.iter().copied())?.into();
+    if parameters.takes_kwargs {
+        surplus_slots[usize::from(parameters.takes_args)] = Dict::of_distinct(cx, kwargs.iter().copied())?.into();
     } else if let Some(&(name, _)) = kwargs.first() {
         let known = parameters.names.iter().filter_map(|name| name.to_str());
         return Err(in_function(unexpected_keyword(name, known), function));
     }
 
     if missing != 0 {
-        for (&position, &default) in parameters.defaults.iter().zip(function.operands()) {
+        for (&position, &default) in parameters.default_slots.iter().zip(function.operands()) {
             if named_slots[position as usize].is_unbound() {
                 named_slots[position as usize] = default;
                 missing -= 1;
@@ -218,7 +228,7 @@ fn bind_keywords<'a>(
     );
     spread.map_err(|error| in_function(error, function))?;
     for &(name, _) in &kwargs[first..] {
-        keyword_name(name)?;
+        keyword_name(name).map_err(|error| in_function(error, function))?;
     }
     Ok(())
 }

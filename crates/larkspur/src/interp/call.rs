@@ -385,7 +385,7 @@ impl<'a> Quick<'a> {
     ) -> Option<Enter<'a>> {
         let callee = Callee::of(window.callee(site).as_function()?);
         let (written, stars) = window.arguments().positional.split_at_checked(site.positional)?;
-        let spread = match (site.args && site.names.is_empty(), stars) {
+        let spread = match (site.has_star && site.names.is_empty(), stars) {
             (true, [args]) => args.as_tuple()?.items(),
             (true, [args, kwargs]) if kwargs.as_dict()?.is_empty() => args.as_tuple()?.items(),
             _ => return None,
@@ -701,13 +701,13 @@ unsafe fn call_at_site<'a>(
     let arguments = Arguments { receiver, positional, keywords: (!values.is_empty()).then_some(&keywords) };
     let star_star = stars
         .last()
-        .filter(|_| site.kwargs)
+        .filter(|_| site.has_star_star)
         .map(|&it| keyed::as_mapping(cx, it)?.ok_or_else(|| spread::not_a_dict(it)))
         .transpose()?
         .filter(|more| !more.is_empty());
     // SAFETY: as the caller promises.
     unsafe {
-        match stars.first().filter(|_| site.args) {
+        match stars.first().filter(|_| site.has_star) {
             Some(&star) => spread::with_positional(cx, arguments, star, |arguments| {
                 call_or_prepare(cx, callee, arguments, star_star, first)
             }),
@@ -896,7 +896,7 @@ fn run_function<'a>(
                 },
             );
             vm.chain_limit.set(outer_chain);
-            match floor.last_collection(depth != 0) {
+            match floor.collection_before_return(depth != 0) {
                 Some(how_much) => collect_but(cx, [result?], how_much).map(|[result]| result),
                 None => result,
             }

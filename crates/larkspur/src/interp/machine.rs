@@ -1,15 +1,18 @@
 //! Dispatch: the interpreter's state, and how one instruction leads to the next.
 //!
 //! A *register* is one of a frame's places for values, and the *pc* is the instruction that is running. A *step*
-//! is what the step limit counts, which here is a call or a jump back.
+//! is what the step limit counts, which here is a call or a jump back. The *stacks* are the thread's arrays of frames
+//! and of registers. The *verifier* has checked the bytecode once, and the *linker* has made each instruction an [`Op`].
 //!
 //! **What a handler sees.** A handler is a function that does the work of one kind of instruction. It is given the
 //! instruction's [`Operand`]s, and returns an [`Ending`], such as "store this, and go on". Only endings jump,
 //! collect or enter a function, and only they write to registers, but for a loop's own [`LoopState`]. So a handler
-//! is safe code, and no value moves while it holds one. An instruction has one or more handlers, tried in order:
+//! is safe code, and no value moves while it holds one. (A callback may collect, but the handler's values are pinned
+//! then, and `Load` collects before its handler starts.) An instruction has one or more handlers, tried in order:
 //!
 //! - A *quick* handler returns an `Option`, and gives `None` for what is not its case. It has no [`Context`],
-//!   so it cannot fail, call back into Starlark, or allocate beyond what the nursery has ready.
+//!   so it cannot fail, call back into Starlark, or allocate beyond what the nursery has ready. It changes nothing
+//!   before it gives `None`, since the next handler starts afresh.
 //! - A *general* handler returns a `Result`, and may do anything. After it the machine finds the stacks
 //!   again, since a callback may have moved them, and stops at a safepoint if the heap wants one.
 //! - A last handler that needs no context and has no other case returns its ending as it is.
@@ -21,7 +24,8 @@
 //! It decodes the operands, calls the handler, carries out the ending, and last calls the next instruction's
 //! wrapper. A run of such calls is a *chain*. An optimiser makes them jumps, so the state stays in the processor's
 //! registers, but nothing relies on it: the stack pointer is checked at every step and return, and the linker puts
-//! checks between those. If the native stack has grown, the chain returns, and [`run_chains`] starts another.
+//! checks between those. If the native stack has grown, the chain returns an [`Exit`] of `Ok`, and
+//! [`run_chains`] starts another.
 //!
 //! The jump costs more than most instructions do. So a wrapper may also be compiled for one [`Successor`], or kind
 //! of next instruction, which it then runs in line. Either way, the pc is stored in the frame before each instruction, so that
@@ -268,7 +272,7 @@ unsafe fn safepoint_and_next<'a>(
 /// Runs `first`, which starts a chain in a frame whose result goes to Rust, and more chains until that returns.
 ///
 /// # Safety
-/// That frame is above a floor.
+/// That frame is above a floor. The caller puts `chain_limit` back afterwards, for the chain that it is in itself.
 #[inline(always)]
 pub(super) unsafe fn run_chains<'a>(cx: Context<'a>, first: impl FnOnce() -> Exit) -> Result<Value<'a>> {
     /// How far a chain may grow the native stack.
@@ -381,7 +385,7 @@ operands! {
     FunctionId => Runnable<'a>, |_, m| Runnable::new(m.resolved());
     GlobalId => Named<'a>, |id, m| Named { index: id.index(), value: m.function().globals().slots().get_unchecked(id.index()).get() };
     CaptureId => Named<'a>, |id, m| {
-        let value = *m.function().operands().get_unchecked(m.code().parameters.defaults.len() + id.index());
+        let value = *m.function().operands().get_unchecked(m.code().parameters.default_slots.len() + id.index());
         Named { index: id.index(), value }
     };
     i32 => Value<'a>, |&n, _| n.into();
@@ -426,6 +430,7 @@ impl<'a> Register<'a> {
         unsafe { self.0.add(self.number()).read() }
     }
 
+    /// The ending that will put `value` in this register. Nothing is written yet.
     #[inline(always)]
     pub(super) fn store(self, value: impl Into<Value<'a>>) -> Store<'a> {
         Store([(self, value.into())])
@@ -483,7 +488,7 @@ impl<'a, E: Ending<'a>> Conclusion<'a> for Result<E> {
     }
 }
 
-/// Stores so many values, in order, and goes on.
+/// Stores `N` values, in order, and goes on.
 pub(super) struct Store<'a, const N: usize = 1>(pub(super) [(Register<'a>, Value<'a>); N]);
 /// Stores nothing, and goes on.
 pub(super) type Next<'a> = Store<'a, 0>;
@@ -496,7 +501,7 @@ pub(super) fn next<'a>() -> Next<'a> {
 /// Stores the elements of a sequence, one to a register, and goes on.
 pub(super) struct Spread<'a, I>(Outputs<'a>, I);
 
-/// So many registers in a row, which the running instruction writes.
+/// The first and the count of adjacent registers that the running instruction writes.
 #[derive(Clone, Copy)]
 pub(super) struct Outputs<'a>(Register<'a>, usize);
 

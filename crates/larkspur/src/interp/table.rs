@@ -29,6 +29,8 @@ use crate::runtime::{
 /// A row such as `Get = CallMethod { .. } if GUARD,` is for only some instructions of its kind. Its guard sees the
 /// fields as they are, and `linked` is the [`Op`]. The first row that fits is taken.
 ///
+/// Rows run inside `unsafe`. Each `assume` in one rests on the row's guard, or on a check by the verifier.
+///
 /// Each row also declares a type with its name, which is its [`Successor`]. The inner rules are: `@instr` is a row's
 /// pattern, `@pick` and `@assuming` choose a wrapper, `@wrapper` defines one, `@decoded` binds the operands, and
 /// `@try` and `@or` go down the list of handlers.
@@ -351,10 +353,10 @@ table! { |m, linked|
         calls::function_in_field(m.quick(), attr, object, m.row(args, count), dst),
         calls::builtin_in_field(m.quick(), attr, object, m.row(args, count), dst),
         calls::any_method(m.cx, attr, object, m.row(args, count), dst);
-    CallWithArgs = CallSite { dst, args, site } if call_of(linked).args, =>
+    CallWithArgs = CallSite { dst, args, site } if call_of(linked).has_star, =>
         m.quick().enter_spreading(site, Window::new(m, args, site.argument_count()), dst),
         CallAtSite(site, Window::new(m, args, site.argument_count()), dst);
-    CallWithKwargs = CallSite { dst, args, site } if call_of(linked).kwargs, =>
+    CallWithKwargs = CallSite { dst, args, site } if call_of(linked).has_star_star, =>
         CallAtSite(site, Window::new(m, args, site.argument_count()), dst);
     CallSite { dst, args, site } =>
         m.quick().enter_as_bound(site, Window::new(m, args, site.argument_count()), dst),
@@ -402,7 +404,7 @@ table! { |m, linked|
     Stop { kind } => probes::stop(m.cx, kind);
 }
 
-/// Makes `wrapper`. A row is an instruction, and those that run it in line when it comes next.
+/// Makes `wrapper`. `B after A1 A2;` gives each of `A1` and `A2` a wrapper that runs a following `B` in line.
 macro_rules! pairs {
     ($($successor:ident after $($op:ident)*;)*) => {
         /// The wrapper for `instr`, which has this `row`, and may rely on being followed by `successor`.
@@ -510,6 +512,7 @@ unsafe fn report_before_load(Machine { cx, frame, .. }: Machine<'_, impl Success
 
 /// Stands in for an instruction's wrapper where a chain might otherwise go on too long without a look at the native stack.
 unsafe fn check_first<'a>(cx: Context<'a>, frame: *mut FrameRecord, registers: *mut Value<'a>, pc: *const Op) -> Exit {
+    // It stops only once here, so that the new chain always makes progress.
     let has_stopped = &cx.vm().has_stopped_at_check;
     if stack_has_grown(cx) && !has_stopped.replace(true) {
         return Ok(());

@@ -8,7 +8,7 @@ use crate::base::{Error, Result};
 use crate::number::int;
 use crate::runtime::{Context, Struct, Table, Typed, Value, all_equal};
 
-/// So many elements are first compared as plain words, in one go, which passes quickly over identical ones.
+/// This many elements are first compared as plain words, in one go, which passes quickly over identical ones.
 const RUN: usize = 16;
 
 impl<'a> Context<'a> {

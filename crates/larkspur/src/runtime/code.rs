@@ -104,7 +104,7 @@ impl Code<'_> {
     /// The number of default values and captured variables in a function with this code.
     #[inline(always)]
     pub(crate) fn operand_count(&self) -> usize {
-        self.parameters.defaults.len() + self.captures.len()
+        self.parameters.default_slots.len() + self.captures.len()
     }
 
     /// The first state register of each loop that is under way at `pc`.
@@ -147,13 +147,13 @@ pub(crate) struct Parameters<'a> {
     /// The one number of positional arguments that is all the parameters, or `usize::MAX` if there is none.
     pub(crate) exact_arity: usize,
     /// The numbers of positional arguments after which the default values are all that is missing.
-    pub(crate) plain_arities: Range<usize>,
+    pub(crate) arities_with_defaults: Range<usize>,
     /// The names of the positional and keyword-only ones.
     pub(crate) names: Box<[Str<'a>]>,
-    /// The position of each that has a default value.
-    pub(crate) defaults: Box<[u32]>,
-    pub(crate) args: bool,
-    pub(crate) kwargs: bool,
+    /// The position of each that has a default value. The values are in the function, since each closure has its own.
+    pub(crate) default_slots: Box<[u32]>,
+    pub(crate) takes_args: bool,
+    pub(crate) takes_kwargs: bool,
     /// A hash table of the names, probed linearly: each slot has a hash and a position. No string's
     /// hash is 0, which marks an empty slot.
     by_name: Box<[(u32, u32)]>,
@@ -178,11 +178,11 @@ impl<'a> Parameters<'a> {
             count: names.len() + usize::from(args) + usize::from(kwargs),
             positional,
             exact_arity: if is_plain && positional == names.len() { positional } else { usize::MAX },
-            plain_arities: if is_plain { required..positional + 1 } else { 0..0 },
+            arities_with_defaults: if is_plain { required..positional + 1 } else { 0..0 },
             names,
-            defaults: defaults.into(),
-            args,
-            kwargs,
+            default_slots: defaults.into(),
+            takes_args: args,
+            takes_kwargs: kwargs,
             by_name: by_name.into(),
         }
     }
@@ -273,8 +273,8 @@ pub(crate) struct CallSite<'a> {
     pub(crate) positional: usize,
     /// The keywords, which all differ.
     pub(crate) names: Box<[Str<'a>]>,
-    pub(crate) args: bool,
-    pub(crate) kwargs: bool,
+    pub(crate) has_star: bool,
+    pub(crate) has_star_star: bool,
     pub(super) struct_layout: OnceLock<StructLayout>,
     pub(crate) binding: OnceLock<Box<Binding>>,
     /// How often its keywords have been matched by name, up to [`Self::HOT`].
@@ -283,7 +283,7 @@ pub(crate) struct CallSite<'a> {
 
 /// Where a site's keyword arguments go when it calls one function.
 pub(crate) struct Binding {
-    /// The id of the function's routine.
+    /// The id of the function's routine, which no other routine ever gets.
     pub(crate) callee: usize,
     /// How many of its parameters are filled by position.
     pub(crate) by_position: usize,
@@ -307,9 +307,9 @@ impl<'a> CallSite<'a> {
     const HOT: u8 = 16;
 
     pub(crate) fn new(site: &larkspur_compile::Site, names: Box<[Str<'a>]>) -> Self {
-        let &larkspur_compile::Site { positional, args, kwargs, .. } = site;
+        let &larkspur_compile::Site { positional, args: has_star, kwargs: has_star_star, .. } = site;
         let (struct_layout, binding, calls) = Default::default();
-        CallSite { positional: positional as usize, names, args, kwargs, struct_layout, binding, calls }
+        CallSite { positional: positional as usize, names, has_star, has_star_star, struct_layout, binding, calls }
     }
 
     /// Notes that the keywords have been matched by name. Says, once, that remembering the outcome would pay.
@@ -322,7 +322,7 @@ impl<'a> CallSite<'a> {
     /// How many registers the arguments take.
     #[inline(always)]
     pub(crate) fn argument_count(&self) -> usize {
-        self.positional + self.names.len() + usize::from(self.args) + usize::from(self.kwargs)
+        self.positional + self.names.len() + usize::from(self.has_star) + usize::from(self.has_star_star)
     }
 
     /// How its keyword arguments become a struct, which is worked out when they first do.

@@ -191,7 +191,7 @@ impl Context<'_> {
         self.nested_by(1, "values are nested too deeply, or cyclic", body)
     }
 
-    /// Runs `body` so many `levels` deeper, or fails with the message `too_deep`.
+    /// Runs `body` deeper by `levels`, or fails with the message `too_deep`.
     #[inline(always)]
     pub(crate) fn nested_by<R>(
         self,

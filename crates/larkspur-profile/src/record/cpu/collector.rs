@@ -19,7 +19,7 @@ use crate::record::recorder::Recorder;
 use crate::text::format_value;
 use crate::trie::NodeId;
 
-/// How long samples may wait in a ring: so many periods, but at least so long.
+/// How long samples may wait in a ring: a number of periods, and a time that is allowed in any case.
 const WAITING_PERIODS: u64 = 20;
 const INTERVAL: Duration = Duration::from_millis(20);
 

@@ -24,7 +24,7 @@ pub(super) enum Entry {
         weight: Weight,
         labels: Option<Labels>,
     },
-    /// In place of a sample: so many nanoseconds went to the heap profiler.
+    /// In place of a sample: the nanoseconds that went to the heap profiler.
     Overhead(u64),
 }
 

@@ -9,31 +9,37 @@ use crate::runtime::{
 };
 use crate::text;
 
+/// `x[i]`, for a sequence and a small integer.
 #[inline(always)]
 pub(crate) fn element<'a>(dst: Register<'a>, object: Register<'a>, index: Value<'a>) -> Option<Store<'a>> {
     Some(dst.store(index::quick_element(object.get(), index.as_small_int()?)?))
 }
 
+/// `d[key]`, for a dict that has the key. It declines both if the key is absent and if it cannot tell quickly.
 #[inline(always)]
 pub(crate) fn entry<'a>(dst: Register<'a>, object: Register<'a>, key: Value<'a>, class: KeyClass) -> Option<Store<'a>> {
     Some(dst.store(object.get().as_dict()?.table().try_get(class.key(key)?, class)??))
 }
 
+/// `d["key"]`, for a dict that has the key.
 #[inline(always)]
 pub(crate) fn entry_of_constant<'a>(dst: Register<'a>, object: Register<'a>, key: Flat<'a>) -> Option<Store<'a>> {
     Some(dst.store(object.get().as_dict()?.table().try_get_constant(key)?))
 }
 
+/// Any `x[key]`. Every error comes from here.
 #[inline(always)]
 pub(crate) fn index<'a>(cx: Context<'a>, dst: Register<'a>, object: Register<'a>, key: Value<'a>) -> Result<Store<'a>> {
     Ok(dst.store(index::get(cx, object.get(), key)?))
 }
 
+/// `x[i] = src`, for a list. A negative index becomes a huge one, and so goes on to the general handler.
 #[inline(always)]
 pub(crate) fn set_element<'a>(object: Register<'a>, index: Value<'a>, src: Register<'a>) -> Option<Next<'a>> {
     object.get().as_list()?.try_set(index.as_small_int()? as usize, src.get()).map(|()| next())
 }
 
+/// `d[key] = src`, for a dict and a key of this `class`.
 #[inline(always)]
 pub(crate) fn set_entry<'a>(
     object: Register<'a>,
@@ -55,6 +61,7 @@ pub(crate) fn add_entry<'a>(dict: Register<'a>, key: Register<'a>, src: Register
         .map(|_| next())
 }
 
+/// Any `x[key] = src`.
 #[inline(always)]
 pub(crate) fn set_index<'a>(
     cx: Context<'a>,

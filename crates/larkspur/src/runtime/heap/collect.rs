@@ -12,8 +12,8 @@
 //!
 //! What stays in place may refer to what moves. So pinned and remembered objects are roots too.
 //!
-//! **The invariant:** between collections, an old object is either clean or remembered. So a minor
-//! collection finds every reference to a young object without reading the rest of the old space.
+//! **The invariant:** between collections, an old object other than a buffer is either clean or remembered. So a
+//! minor collection finds every reference to a young object without reading the rest of the old space.
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -60,7 +60,9 @@ impl Heap {
             drop(self.with_nursery(|state| unsafe { self.minor(state, roots) })?);
             let state = &mut *self.state.borrow_mut();
             state.account.set_size(self.size());
-            is_major = state.tell_sampler(false) || is_over_limit(state) || state.account.is_in_doubt();
+            let sampler_wants_major = state.tell_sampler(false);
+            // Only a major collection can tell whether the heap, or the whole job, is really over its limit.
+            is_major = sampler_wants_major || is_over_limit(state) || state.account.is_in_doubt();
         }
         if is_major {
             check_system_has(self.size() - self.outside.get())?;
@@ -188,6 +190,7 @@ impl Heap {
 
     /// Copies all that `root` can reach to a frozen heap, and returns that. The `others` are the
     /// remaining roots: what they cannot reach is then freed, and any that has been frozen names the frozen copy.
+    /// After an error, `root` is no longer a value.
     ///
     /// # Safety
     /// There is no floor, and nothing else refers to an object in this heap.
@@ -495,8 +498,7 @@ impl<'r, D: Destination, const COPIES_OLD: bool> Copier<'r, D, COPIES_OLD> {
         }
     }
 
-    /// Copies the *buffer* of a list, a dict or a set: the second object, in which that keeps its elements. The
-    /// buffer thus ends up next to its owner, and a list's loses its spare room.
+    /// Copies the buffer of a list, a dict or a set. It ends up next to its owner, and a list's loses its spare room.
     ///
     /// # Safety
     /// `owner` is one of those.
@@ -522,8 +524,8 @@ impl<'r, D: Destination, const COPIES_OLD: bool> Copier<'r, D, COPIES_OLD> {
         // SAFETY: the destination has room for `size` bytes, every block has slack after its end, and
         // the original is not looked at again but for the value that replaces its header.
         unsafe {
-            // Frozen text is never written, so it is hashed now. A string that is the prefix of a buffer can
-            // be read even if that has been copied already, since only the buffer's header has changed.
+            // Frozen text is never written, so it is hashed now. A string whose bytes are the start of another
+            // object's can be read even if that has been copied already, since only its header has changed.
             let hash = TextObject::of(object).filter(|_| D::FREEZES).map(TextObject::hash_without_keeping);
             let (address, header) = self.to.place(size, Header::with_len(*object.get(0), len));
             let (from, copy) = (object.field::<u8>(0), Object::at(address));

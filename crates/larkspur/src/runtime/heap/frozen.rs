@@ -218,7 +218,7 @@ pub(crate) struct FrozenBuilder {
 }
 
 impl FrozenBuilder {
-    /// For objects that are made in it, which are `expected` to take no more than so many bytes.
+    /// For objects that are made in it, which should take no more than `expected` bytes.
     pub(crate) fn new(expected: usize) -> Self {
         FrozenBuilder {
             heap: Arc::default(),

@@ -8,16 +8,18 @@
 //! | minor collection | Copies the young survivors to the old space, and takes every old object for alive. |
 //! | major collection | Copies all that is alive, young or old, to a new old space. |
 //! | large | An object of more than [`MAX_SMALL`] bytes, which has a block of memory to itself. It is never copied, except to be frozen. |
-//! | clean, remembered | An old object is clean if it holds no young value. Otherwise it is on the list of remembered objects, which a minor collection reads. |
-//! | safepoint | A moment between two instructions, at which every value in use is in one of the VM's registers, so that a collection can find and update it. |
+//! | clean, remembered | An old object is clean if it holds no young value. Otherwise it is on the list of remembered objects, which a minor collection reads. A buffer is neither, since it is read only through its owner. |
+//! | buffer | The second object of a list, a dict or a set, in which that keeps its elements. |
+//! | safepoint | A moment between two instructions, at which every value in use is in one of the VM's registers or in a handle, so that a collection can find and update it. |
+//! | handle | A place outside the registers, in which the host keeps a value alive. |
 //! | floor, pinned | A *callback* is a call from Rust into Starlark. It *raises a floor*: it notes where each space and list ends. All that is below the floor is pinned: it stays alive and in place until the call returns. |
 //! | companion | Something outside the heap, such as a host's Rust value, that is dropped when its object dies. |
 //! | outside | The bytes in large objects and in companions, which are in neither space. |
 //! | retained | The frozen heaps that this one keeps alive, because its values may refer to them. |
 //! | extent | Where the old space and the lists of large objects and retained heaps end. |
-//! | volume | The bytes in the nursery, in large objects and in companions. It grows with every allocation. |
+//! | volume | The bytes in the nursery, in large objects and in companions. Allocating raises it, and collecting lowers it. |
 //! | interval | The volume that may be added between one collection and the next. |
-//! | allowance | The most bytes that may be alive in this heap: the job's memory limit, less what the rest of the job holds. |
+//! | allowance | The most bytes that may be alive in this heap: the memory limit of the *job* (a main file with all that it loads), less what the rest of the job holds. |
 //! | sampler | A memory profiler's hook, which is told of one allocation in every so many bytes. |
 //! | stress | A mode for tests, in which every safepoint collects and freed memory is overwritten. |
 //!
@@ -135,8 +137,8 @@ struct Floor {
     registers: usize,
     /// The heap's volume when the callback began, or when it last collected.
     volume: usize,
-    /// Whether that collection kept so much that the callback should end with a major one. Otherwise its
-    /// caller's next callback would pin all of that, though most of it will be garbage by then.
+    /// Whether the callback's latest collection left many of its own objects alive. If so it ends with a major
+    /// collection, or its caller's next callback would pin them, though most will be garbage by then.
     kept_much: bool,
 }
 
@@ -181,7 +183,7 @@ impl<'a> Nursery<'a> {
     /// The address of the next object, if there is room for `size` bytes there.
     #[inline(always)]
     pub(super) fn peek(self, size: usize) -> Option<NonZero<usize>> {
-        if self.0.cursor.get() + size > self.0.limit.get() {
+        if self.0.cursor.get() + size.max(1) > self.0.limit.get() {
             std::hint::cold_path();
             return None;
         }
@@ -379,7 +381,8 @@ impl Heap {
     /// Has `fill` write all `len` items of the newest object, which start at `start`.
     ///
     /// # Safety
-    /// They are there, and the object is the newest.
+    /// They are there, and the object is the newest. If `fill` fails the object stays, and may be pinned and read by
+    /// a collection. So its header must be that of a kind whose items the collector does not read.
     #[inline(always)]
     pub(super) unsafe fn fill_newest<T: Copy>(
         &self,
@@ -467,7 +470,7 @@ impl Heap {
         self.volume() + self.extent.get().old
     }
 
-    /// Fails if `bytes` more would be too many even if all that might be garbage is.
+    /// Fails if `bytes` more would pass the limit, even allowing for uncollected garbage. A small request always passes.
     #[inline]
     pub(super) fn check_memory(&self, bytes: usize) -> Result<()> {
         if bytes <= MAX_SMALL { Ok(()) } else { self.check_room(&self.state.borrow(), bytes) }
@@ -538,7 +541,7 @@ impl Heap {
             || self.has_grown_by(1, self.floor().get().volume)
     }
 
-    /// Whether so many intervals have been allocated since the volume was `since`.
+    /// Whether the volume has grown from `since` by at least this number of `intervals`.
     #[inline(always)]
     fn has_grown_by(&self, intervals: usize, since: usize) -> bool {
         self.volume() >= since + intervals * self.interval.get()
@@ -569,7 +572,8 @@ impl Heap {
     }
 
     /// Whether the callback has allocated enough to be worth a collection. Each reads every remembered object, so
-    /// one after each of many small callbacks could take quadratic time.
+    /// one after each of many small callbacks could take quadratic time. Asking for a byte of allocation for each
+    /// remembered value keeps it linear.
     #[cold]
     fn callback_pays_for_collection(&self) -> bool {
         const MIN_VOLUME: usize = 256;
@@ -589,12 +593,13 @@ impl RaisedFloor<'_> {
     /// The collection, if any, that a callback should end with, before the next callback pins its garbage.
     /// `has_caller` says that there are frames below it, as when `sorted` calls a key function.
     #[inline(always)]
-    pub(crate) fn last_collection(&self, has_caller: bool) -> Option<Depth> {
+    pub(crate) fn collection_before_return(&self, has_caller: bool) -> Option<Depth> {
         // What the callback has made old, only a major collection can free.
         if self.floor.get().kept_much && has_caller {
             return Some(Depth::Full);
         }
-        // Collecting makes all that is pinned old, so a native function that may end soon gets twice the interval.
+        // The garbage of earlier callbacks is pinned, and collecting now would make it old. So wait for two
+        // intervals, in the hope that the native function returns first.
         (self.heap.has_grown_by(2, self.outer_volume) && self.heap.callback_pays_for_collection()).then_some(Depth::Due)
     }
 }

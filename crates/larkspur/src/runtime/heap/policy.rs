@@ -21,7 +21,7 @@ const MIN_OLD: usize = 4 << 20;
 const GROWTH: usize = 2;
 const GROWTH_WHILE_BUILDING: usize = 3;
 
-/// Under stress, every so many collections is a major one.
+/// Under stress, one collection in this many is a major one.
 const STRESS_PERIOD: usize = 4;
 
 pub(super) struct Policy {
@@ -85,7 +85,7 @@ pub(super) fn ceiling_for_small(limit: usize) -> usize {
     limit.saturating_add((limit / 2).max(4 * MIN_INTERVAL))
 }
 
-/// Whether a callback should end with a major collection, given that an earlier one `kept` so many of its bytes,
+/// Whether a callback should end with a major collection, given that an earlier one left `kept` bytes of its own,
 /// which the next callback would pin. That costs a pass over the `small` objects' bytes. So it is done only if more
 /// than a trifle was kept, and either that is a sixteenth of the cost or the heap's `size` is past half its limit.
 pub(super) fn is_worth_freeing(kept: usize, small: usize, size: usize, limit: usize) -> bool {

@@ -70,7 +70,7 @@ impl Value<'_> {
         let code = self.as_function()?.code();
         let (parameters, mut names) = (&code.parameters, code.locals.iter().map(|local| local.name.to_string()));
         let mut all: Vec<String> = names.by_ref().take(parameters.names.len()).collect();
-        for (stars, is_present) in [("*", parameters.args), ("**", parameters.kwargs)] {
+        for (stars, is_present) in [("*", parameters.takes_args), ("**", parameters.takes_kwargs)] {
             if is_present {
                 all.push(format!("{stars}{}", names.next()?));
             }

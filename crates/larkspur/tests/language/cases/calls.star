@@ -11,7 +11,7 @@ f(1, c = 1, **{"c": 2}) ### multiple values for argument c
 f(1, c = 1, z = 1, **{"z": 2}) ### multiple values for argument z
 f(*1) ### the argument after * must be iterable, not int
 f(**[]) ### the argument after ** must be a dict, not list
-f(**{1: 2}) ### keywords must be strings, not int
+f(**{1: 2}) ### f: keywords must be strings, not int
 f(a = 1, a = 2) ### duplicate keyword argument `a`
 f(a = 1, 2) ### a positional argument cannot follow a keyword argument
 dict(a = 1, **{"a": 2}) ### multiple values for argument a

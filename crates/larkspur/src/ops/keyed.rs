@@ -117,12 +117,17 @@ impl<'a> Dict<'a> {
     /// Fails if two keys have the same string or integer as their [plain data](Context::plain_data), as an enum's
     /// member and its string do. A data format would write that key twice, and a reader would drop one value.
     pub fn check_plain_keys(self, cx: Context<'a>) -> Result<()> {
+        // Most dicts have no such key, and then nothing is allocated.
         let mut key_by_form = None;
         for (key, _) in self.entries() {
             let form = cx.plain_data(key)?.filter(|form| form.as_string().is_some() || form.as_i128().is_some());
             let Some(form) = form else { continue };
-            let seen = *key_by_form.insert(key_by_form.map_or_else(|| Dict::with_capacity(cx, 0), Ok)?);
-            if let Some(other) = self.contains(cx, form)?.then_some(form).or(seen.insert(cx, form, key)?) {
+            let seen = match key_by_form {
+                Some(seen) => seen,
+                None => *key_by_form.insert(Dict::with_capacity(cx, 0)?),
+            };
+            let other = if self.contains(cx, form)? { Some(form) } else { seen.insert(cx, form, key)? };
+            if let Some(other) = other {
                 let [other, key, form] = [other, key, form].map(|value| brief(cx, value));
                 return Err(Error::new(format!("the keys {other} and {key} both stand for {form}")));
             }

@@ -36,6 +36,7 @@ pub(super) fn sorted<'a>(
         let list = cx.to_list(iterable)?;
         return if reverse == (range.bounds().2 < 0) { Ok(list) } else { list.reverse(cx).map(|()| list) };
     }
+    // The elements are read again for their keys, and only a sequence is sure to give the same ones twice.
     let sequence = if iterable.as_sequence().is_some() { iterable } else { cx.to_list(iterable)?.into() };
     // The input stays locked while the key function runs, as in any other iteration.
     let (elements, _lock) = (cx.to_items(sequence)?, iterable.lock());

@@ -183,6 +183,7 @@ impl<'a> Nursery<'a> {
     /// The address of the next object, if there is room for `size` bytes there.
     #[inline(always)]
     pub(super) fn peek(self, size: usize) -> Option<NonZero<usize>> {
+        // Asking for at least a byte refuses a heap with no chunk, whose cursor and limit are both 0.
         if self.0.cursor.get() + size.max(1) > self.0.limit.get() {
             std::hint::cold_path();
             return None;
